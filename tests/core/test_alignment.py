@@ -6,8 +6,8 @@ from functools import cache
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from editd.core import alignment
-from editd.core.alignment import Alignment
+from editd.core.diff import alignment
+from editd.core.diff.alignment import Alignment
 
 few_lines = st.lists(st.sampled_from([b"a", b"b", b"c", b"x", b"x"]), max_size=9)
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editd.core.globs import Glob, escape, is_glob, split_glob
+from editd.core.find.globs import Glob, escape, is_glob, split_glob
 from editd.protocol.errors import Refusal
 
 

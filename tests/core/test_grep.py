@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from editd.core.grep import LINE_BYTES, Pattern, listing
-from editd.core.grep_shortcuts import shortcuts
+from editd.core.find.grep import LINE_BYTES, Pattern, listing
+from editd.core.find.grep_shortcuts import shortcuts
 from editd.protocol.errors import Refusal
 
 

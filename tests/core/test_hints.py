@@ -1,8 +1,8 @@
 import pytest
 
-from editd.core import anchors
-from editd.core.text import Text
-from editd.core.version import Version
+from editd.core.edit import anchors
+from editd.core.text.text import Text
+from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.protocol.params import Replacement
 from support.work import numbered

@@ -1,6 +1,6 @@
 import pytest
 
-from editd.core.outline import MAX_BYTES, outline
+from editd.core.code.outline import MAX_BYTES, outline
 from editd.protocol.errors import Refusal
 
 CASES = {

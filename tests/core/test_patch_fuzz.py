@@ -3,10 +3,11 @@
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from editd.core import diff, patch
-from editd.core.draft import Basis, Draft
-from editd.core.patch import hunks
-from editd.core.version import State, Version
+from editd.core.diff import diff
+from editd.core.edit import patch
+from editd.core.edit.draft import Basis, Draft
+from editd.core.edit.patch import hunks
+from editd.core.text.version import State, Version
 from editd.protocol.errors import Refusal
 
 LINES = [

@@ -1,8 +1,8 @@
 import pytest
 
-from editd.core import splice
-from editd.core.rebase import Conflict, Rebase, merge
-from editd.core.splice import Splice
+from editd.core.diff.rebase import Conflict, Rebase, merge
+from editd.core.text import splice
+from editd.core.text.splice import Splice
 
 
 def text(words):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from editd.core.syntax import MAX_BYTES, broken_by, can_check
+from editd.core.code.syntax import MAX_BYTES, broken_by, can_check
 
 PYTHON = (
     "import os\n\n\nclass A:\n    def f(self):\n        x = 1\n        return x\n\n    def g(self):\n        pass\n"

@@ -6,10 +6,13 @@ import tempfile
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from editd.core import diff, editing, lines, paging, splice
-from editd.core.draft import Basis, Draft
-from editd.core.text import Text, shown
-from editd.core.version import State, Version
+from editd.core.diff import diff
+from editd.core.edit import editing
+from editd.core.edit.draft import Basis, Draft
+from editd.core.read import paging
+from editd.core.text import lines, splice
+from editd.core.text.text import Text, shown
+from editd.core.text.version import State, Version
 from editd.protocol.params import Edit
 from support.work import Work
 

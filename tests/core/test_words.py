@@ -1,6 +1,6 @@
 from collections import Counter
 
-from editd.core.words import asked, best_place, indexed
+from editd.core.find.words import asked, best_place, indexed
 
 
 def test_identifiers_are_split_and_kept():

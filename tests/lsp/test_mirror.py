@@ -6,9 +6,9 @@ from unittest import mock
 from hypothesis import given
 from hypothesis import strategies as st
 
-from editd.core import marks, mirror
-from editd.core.marks import Author
-from editd.core.mirror import Counting, Mirror, Position, TextEdit
+from editd.core.buffer import marks, mirror
+from editd.core.buffer.marks import Author
+from editd.core.buffer.mirror import Counting, Mirror, Position, TextEdit
 
 texts = st.lists(st.sampled_from(["a", "b", "é", "😀", "\n", "\n", "\r\n", "\r", "\x0c", "\u2028"]), max_size=30).map(
     "".join

@@ -15,8 +15,8 @@ from editd.protocol import VERSION, locations, settings
 from editd.server.endpoint import Endpoint, Unusable
 from editd.server.listener import Listener
 from editd.service.hub import Hub
-from editd.service.refresher import POLL_S
-from editd.service.threads import spawn
+from editd.service.tasks.threads import spawn
+from editd.service.watch.refresher import POLL_S
 from editd.system.paths import is_passing
 from editd.system.systemd import Supervisor
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
-from editd.core import lines
+from editd.core.text import lines
 from editd.protocol import values
 from editd.protocol.errors import INVALID_REQUEST, PARSE_ERROR, Refusal
 from editd.protocol.settings import Limits

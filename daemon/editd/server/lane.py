@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from editd.protocol.declare import Method
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import READ
-from editd.service.client import Client
-from editd.service.threads import spawn
+from editd.service.clients.client import Client
+from editd.service.tasks.threads import spawn
 from editd.system.disk import identity
 
 _MOST_AT_ONCE = 16

@@ -14,7 +14,7 @@ from editd.protocol.errors import Refusal
 from editd.server import jsonrpc, native
 from editd.server.connection import Connection
 from editd.service.hub import Hub
-from editd.service.threads import in_thread, spawn
+from editd.service.tasks.threads import in_thread, spawn
 
 Dialect = Callable[[Hub, Connection], Awaitable[None]]
 

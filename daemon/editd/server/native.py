@@ -8,7 +8,7 @@ from editd.server import jsonrpc
 from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lane import Lane
-from editd.service.client import Client
+from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import call
 from editd.service.methods.status import status

@@ -6,16 +6,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from editd.protocol.settings import Settings
-from editd.service.buffers import Buffers
-from editd.service.claims import Claims
-from editd.service.clients import Clients
-from editd.service.files import Files
-from editd.service.history import History
-from editd.service.locks import Locks
-from editd.service.refresher import POLL_S, Refresher
-from editd.service.reservations import Reservations
-from editd.service.subscriptions import Subscriptions
-from editd.service.workspaces import Workspaces
+from editd.service.buffers.buffers import Buffers
+from editd.service.clients.claims import Claims
+from editd.service.clients.clients import Clients
+from editd.service.clients.reservations import Reservations
+from editd.service.files.files import Files
+from editd.service.history.history import History
+from editd.service.tasks.locks import Locks
+from editd.service.watch.refresher import POLL_S, Refresher
+from editd.service.watch.subscriptions import Subscriptions
+from editd.service.watch.workspaces import Workspaces
 from editd.system.saving import Saver
 
 _IDLE_POLL_S = 1.5

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import editorconfig
 
-from editd.core.draft import too_large
-from editd.core.version import State, Version
+from editd.core.edit.draft import too_large
+from editd.core.text.version import State, Version
 from editd.protocol.errors import Refusal
 from editd.system import paths
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-from editd.core.globs import Glob
+from editd.core.find.globs import Glob
 from editd.protocol import settings as config
 from editd.protocol.errors import Refusal
 

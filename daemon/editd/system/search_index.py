@@ -5,7 +5,7 @@ import threading
 from collections.abc import Container
 from typing import NamedTuple
 
-from editd.core import words
+from editd.core.find import words
 from editd.system import paths
 
 FILE_BYTES = 2 << 20

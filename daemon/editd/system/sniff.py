@@ -2,7 +2,7 @@
 
 import os
 
-from editd.core import text
+from editd.core.text import text
 
 
 def is_binary(real: str) -> bool:

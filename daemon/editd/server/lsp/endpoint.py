@@ -24,8 +24,8 @@ from editd.server import jsonrpc
 from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lsp.framing import frame
-from editd.service.editor_link import Declined
-from editd.service.threads import spawn
+from editd.service.buffers.editor_link import Declined
+from editd.service.tasks.threads import spawn
 
 log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from editd.core import encodings
+from editd.core.text import encodings
 from editd.protocol.errors import PARSE_ERROR, Refusal
 from editd.protocol.settings import Limits
 from editd.server import jsonrpc

@@ -7,12 +7,12 @@ from typing import Any
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 
-from editd.core.mirror import Counting, Mirror, Position, TextEdit, Units
+from editd.core.buffer.mirror import Counting, Mirror, Position, TextEdit, Units
 from editd.protocol import VERSION
 from editd.server.lsp import incoming
 from editd.server.lsp.incoming import parse, path_in, text_in
 from editd.server.lsp.link import EditorLink
-from editd.service.editor import Editor
+from editd.service.buffers.editor import Editor
 from editd.service.hub import Hub
 
 _UNITS: dict[str, Units] = {"utf-8": "utf-8", "utf-16": "utf-16", "utf-32": "utf-32"}

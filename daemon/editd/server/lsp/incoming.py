@@ -12,7 +12,7 @@ from urllib.parse import unquote_to_bytes
 import msgspec
 from pygls.exceptions import JsonRpcInvalidParams
 
-from editd.core.mirror import Units
+from editd.core.buffer.mirror import Units
 
 T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0)]

@@ -6,11 +6,11 @@ from typing import Any
 
 from lsprotocol import types
 
-from editd.core.marks import Mark
-from editd.core.mirror import Mirror
+from editd.core.buffer.marks import Mark
+from editd.core.buffer.mirror import Mirror
 from editd.server.connection import Connection
 from editd.server.lsp.endpoint import Endpoint
-from editd.service.editor_link import Edits, Notices
+from editd.service.buffers.editor_link import Edits, Notices
 
 _LONGEST_CATCH_UP_S = 1.0  # An editor that never stops sending must not keep its files from being read.
 

@@ -14,7 +14,7 @@ from editd.protocol import VERSION
 from editd.protocol.errors import INVALID_REQUEST
 from editd.server.jsonrpc import Request
 from editd.server.mcp import tools
-from editd.service.threads import spawn
+from editd.service.tasks.threads import spawn
 
 CallTool = Callable[[str, object], Awaitable[dict[str, Any]]]
 

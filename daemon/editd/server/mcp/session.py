@@ -17,8 +17,8 @@ from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lane import Lane
 from editd.server.mcp import results, tools
 from editd.server.mcp.sdk import Sdk
-from editd.service.client import Client
-from editd.service.clients import real_folder
+from editd.service.clients.client import Client
+from editd.service.clients.clients import real_folder
 from editd.service.hub import Hub
 from editd.service.methods import call
 

@@ -7,7 +7,7 @@ from typing import Any
 from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
-from editd.service.client import Client
+from editd.service.clients.client import Client
 from editd.service.methods import (  # noqa: F401
     apply,
     batch_read,

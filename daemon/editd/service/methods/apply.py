@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from editd.core import anchors, editing, encodings, patch, writing
-from editd.core.patch import hunks
-from editd.core.patch.model import FilePatch
-from editd.core.text import given
+from editd.core.edit import anchors, editing, patch, writing
+from editd.core.edit.patch import hunks
+from editd.core.edit.patch.model import FilePatch
+from editd.core.text import encodings
+from editd.core.text.text import given
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.client import Client
-from editd.service.commit import Committed, Request, commit
+from editd.service.change.commit import Committed, Request, commit
+from editd.service.change.plan import Plan, Target, blaming
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.plan import Plan, Target, blaming
-from editd.service.threads import SMALL, offload
+from editd.service.tasks.threads import SMALL, offload
 
 
 class _Step(NamedTuple):

@@ -6,13 +6,13 @@ import json
 import os
 from functools import partial
 
-from editd.core.reading import Reading
+from editd.core.read.reading import Reading
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service import selection
-from editd.service.client import Client
+from editd.service.clients.client import Client
 from editd.service.methods.read import hand_over, prepare
 from editd.service.methods.registry import handles
+from editd.service.view import selection
 from editd.system import disk
 
 BUDGET = "budget"

@@ -1,11 +1,11 @@
 """`warm` and `clear`."""
 
-from editd.core.version import Version
+from editd.core.text.version import Version
 from editd.protocol import methods, params, replies
-from editd.service import indexes, selection
-from editd.service.client import Client
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.scan import Scan, body_of, each
+from editd.service.view import indexes, selection
+from editd.service.view.scan import Scan, body_of, each
 
 
 @handles(methods.WARM)

@@ -4,18 +4,19 @@ from functools import partial
 from itertools import islice
 from typing import cast
 
-from editd.core import anchors, editing, encodings, excerpts, lines
-from editd.core.draft import binary, not_found
-from editd.core.text import Text, given, is_binary
+from editd.core.edit import anchors, editing, excerpts
+from editd.core.edit.draft import binary, not_found
+from editd.core.text import encodings, lines
+from editd.core.text.text import Text, given, is_binary
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.client import Client
-from editd.service.commit import Committed, Request, commit
-from editd.service.current import current, with_similar
+from editd.service.change.commit import Committed, Request, commit
+from editd.service.change.plan import Target
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
 from editd.service.methods.write import single
-from editd.service.plan import Target
-from editd.service.threads import offload
+from editd.service.tasks.threads import offload
+from editd.service.view.current import current, with_similar
 from editd.system import disk
 
 _PREVIEWED_LINES = 1000

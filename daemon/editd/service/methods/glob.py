@@ -5,10 +5,10 @@ import stat
 from itertools import islice
 
 from editd.protocol import methods, params, replies
-from editd.service import selection
-from editd.service.client import Client
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.threads import in_thread
+from editd.service.tasks.threads import in_thread
+from editd.service.view import selection
 from editd.system import disk, paths
 
 _MOST_MATCHES = 10_000

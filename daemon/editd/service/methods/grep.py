@@ -9,16 +9,16 @@ from itertools import islice, takewhile
 from string import digits
 from typing import NamedTuple
 
-from editd.core import grep as rules
-from editd.core.globs import is_glob
-from editd.core.grep import Pattern
+from editd.core.find import grep as rules
+from editd.core.find.globs import is_glob
+from editd.core.find.grep import Pattern
 from editd.protocol import methods, params, replies
-from editd.service import selection
-from editd.service.client import Client
-from editd.service.current import current
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.scan import Batch, Scan, body_of
-from editd.service.threads import in_thread, offload
+from editd.service.tasks.threads import in_thread, offload
+from editd.service.view import selection
+from editd.service.view.current import current
+from editd.service.view.scan import Batch, Scan, body_of
 
 _SECONDS = 60
 _REPLY_BYTES = 8 << 20

@@ -3,14 +3,14 @@
 from datetime import UTC, datetime
 from functools import partial
 
-from editd.core import draft
-from editd.core.text import Text
-from editd.core.version import State
+from editd.core.edit import draft
+from editd.core.text.text import Text
+from editd.core.text.version import State
 from editd.protocol import methods, params, replies
-from editd.service.client import Client
-from editd.service.history import change_id, number_of
+from editd.service.clients.client import Client
+from editd.service.history.history import change_id, number_of
 from editd.service.methods.registry import handles
-from editd.service.threads import in_thread
+from editd.service.tasks.threads import in_thread
 from editd.system import disk, paths
 from editd.system.history import Query, Recorded, RecordedFile
 

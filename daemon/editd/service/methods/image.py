@@ -3,14 +3,14 @@
 import base64
 import contextlib
 
-from editd.core import images
+from editd.core.read import images
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service import selection
-from editd.service.client import Client
-from editd.service.current import current
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.threads import offload
+from editd.service.tasks.threads import offload
+from editd.service.view import selection
+from editd.service.view.current import current
 from editd.system import disk
 
 MAX_BYTES = 5 << 20

@@ -2,15 +2,16 @@
 
 from functools import partial
 
-from editd.core import encodings, reading
-from editd.core.draft import not_found
-from editd.core.reading import Reading
-from editd.core.version import PARTIAL, Claim
+from editd.core.edit.draft import not_found
+from editd.core.read import reading
+from editd.core.read.reading import Reading
+from editd.core.text import encodings
+from editd.core.text.version import PARTIAL, Claim
 from editd.protocol import methods, params, replies
-from editd.service.client import Client
-from editd.service.current import current, with_similar
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.threads import SMALL, offload
+from editd.service.tasks.threads import SMALL, offload
+from editd.service.view.current import current, with_similar
 from editd.system import disk
 
 

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
 from editd.protocol.declare import Method
-from editd.service.client import Client
+from editd.service.clients.client import Client
 
 R = TypeVar("R")
 Handler = Callable[[Client, Any], Awaitable[R]]

@@ -2,15 +2,16 @@
 
 from functools import partial
 
-from editd.core import grep, lines, words
-from editd.core.version import Version
+from editd.core.find import grep, words
+from editd.core.text import lines
+from editd.core.text.version import Version
 from editd.protocol import methods, params, replies
-from editd.service import indexes, selection
-from editd.service.client import Client
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.scan import Scan, body_of, each
-from editd.service.selection import Selection
-from editd.service.threads import in_thread
+from editd.service.tasks.threads import in_thread
+from editd.service.view import indexes, selection
+from editd.service.view.scan import Scan, body_of, each
+from editd.service.view.selection import Selection
 from editd.system import paths
 from editd.system.search_index import FILE_BYTES, SearchIndex
 

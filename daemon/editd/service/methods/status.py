@@ -4,7 +4,7 @@ import os
 import time
 
 from editd.protocol import VERSION, methods, params, replies
-from editd.service.client import Client
+from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.system import paths

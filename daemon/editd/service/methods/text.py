@@ -2,15 +2,15 @@
 
 from typing import Any, cast
 
-from editd.core import editing
-from editd.core.draft import binary
+from editd.core.edit import editing
+from editd.core.edit.draft import binary
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.client import Client
-from editd.service.commit import Request, commit
+from editd.service.change.commit import Request, commit
+from editd.service.change.plan import Target
+from editd.service.clients.client import Client
 from editd.service.methods import read, write
 from editd.service.methods.registry import handles
-from editd.service.plan import Target
 
 
 @handles(methods.READ_TEXT_FILE)

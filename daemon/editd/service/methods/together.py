@@ -2,11 +2,11 @@
 
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service import subscriptions
-from editd.service.client import Client
+from editd.service.clients.client import Client
+from editd.service.clients.reservations import Reservation, real_glob
 from editd.service.methods.registry import handles
-from editd.service.reservations import Reservation, real_glob
-from editd.service.threads import offload
+from editd.service.tasks.threads import offload
+from editd.service.watch import subscriptions
 
 _BYTES_A_COMPARISON = 5000  # Comparing two globs takes about as long as scanning this much text.
 

@@ -2,20 +2,20 @@
 
 from typing import NamedTuple, cast
 
-from editd.core import writing
-from editd.core.draft import Draft
-from editd.core.rebase import Conflict
-from editd.core.version import State
+from editd.core.diff.rebase import Conflict
+from editd.core.edit import writing
+from editd.core.edit.draft import Draft
+from editd.core.text.version import State
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.client import Client
-from editd.service.commit import Request, commit
-from editd.service.history import change_id, number_of
+from editd.service.change.commit import Request, commit
+from editd.service.change.plan import Plan, Target
+from editd.service.clients.client import Client
+from editd.service.history.history import change_id, number_of
 from editd.service.methods.apply import several
 from editd.service.methods.history import states
 from editd.service.methods.registry import handles
-from editd.service.plan import Plan, Target
-from editd.service.threads import SMALL, in_thread
+from editd.service.tasks.threads import SMALL, in_thread
 from editd.system.history import Query, Recorded
 
 _MOST_SUSPECTS = 200

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from editd.core import encodings, writing
+from editd.core.edit import writing
+from editd.core.text import encodings
 from editd.protocol import methods, params, replies
-from editd.service.client import Client
-from editd.service.commit import Committed, Request, commit
+from editd.service.change.commit import Committed, Request, commit
+from editd.service.change.plan import Target
+from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.plan import Target
 
 
 @handles(methods.WRITE)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from editd.core.version import State
+from editd.core.text.version import State
 
 
 class FileChange(NamedTuple):

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from editd.core.version import Version, hash_in, size_of
+from editd.core.text.version import Version, hash_in, size_of
 from editd.protocol import settings
 from editd.system.history import database, pruning, versions
 from editd.system.history.records import Change, FileChange, Query, Recorded, RecordedFile

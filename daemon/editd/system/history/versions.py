@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import zstandard
 
-from editd.core.diff import common_ends
-from editd.core.version import Version
+from editd.core.diff.diff import common_ends
+from editd.core.text.version import Version
 
 LONGEST_CHAIN = 100
 

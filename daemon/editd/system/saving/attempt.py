@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from editd.core.version import hash_in
+from editd.core.text.version import hash_in
 from editd.system import paths
 from editd.system.saving import calls
 from editd.system.saving.journal import Entry, Intent, Phase, Slot

@@ -8,7 +8,7 @@ import logging
 import os
 from collections.abc import Iterator
 
-from editd.core.version import hash_in
+from editd.core.text.version import hash_in
 from editd.protocol.errors import Refusal
 from editd.system import disk
 from editd.system.saving import calls, journal, metadata, rewrite

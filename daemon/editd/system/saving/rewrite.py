@@ -10,7 +10,7 @@ import fcntl
 import os
 import time
 
-from editd.core.diff import common_ends
+from editd.core.diff.diff import common_ends
 from editd.system import disk
 from editd.system.saving import calls, metadata
 from editd.system.saving.step import Interference, Step

@@ -3,7 +3,7 @@
 import stat
 from typing import NamedTuple
 
-from editd.core.version import State
+from editd.core.text.version import State
 
 
 class Step(NamedTuple):

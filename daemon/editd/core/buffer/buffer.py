@@ -1,0 +1,170 @@
+"""One buffer of one editor, and how it stands to its file.
+
+*Modified*: it holds text that the person has not saved. A plugin says so. Over plain LSP it is so when the text shows
+neither the file, nor a version that the file had since, nor what it showed when last opened, saved or reloaded.
+
+*Behind*: the file has had changes, the `missed` ones, that the buffer lacks. A buffer can be either, both or neither.
+"""
+
+from typing import NamedTuple
+
+from editd.core.buffer import display
+from editd.core.buffer.display import Display
+from editd.core.buffer.mirror import Mirror
+from editd.core.text.version import Version
+
+_MOST_MISSED = 16
+_MOST_MISSED_BYTES = 32 << 20
+
+
+class Missed(NamedTuple):
+    before: Version | None
+    after: Version | None
+    by: str | None  # None if nobody is known to have made it.
+    is_outside: bool
+
+
+class Overwrite(NamedTuple):
+    """The file became what the buffer holds, while the buffer still lacked the `earlier` changes."""
+
+    version: Version
+    earlier: list[Missed]
+
+
+class Unsaved(NamedTuple):
+    """A text as the editor would save it. `is_certain` is false where its encoding is a last resort."""
+
+    version: Version
+    display: Display
+    is_certain: bool
+
+
+class Buffer:
+    def __init__(self, mirror: Mirror, version: int, said_modified: bool | None, is_current: bool | None) -> None:
+        """`said_modified` is None over plain LSP. `is_current` says whether it stands on the file, if that is known."""
+        self.mirror = mirror
+        self.version = version
+        self.said_modified = said_modified
+        self.disk: Version | None = None
+        self.display: Display | None = None
+        self.missed: list[Missed] = []
+        self._is_current = is_current
+        self._is_grounded = False
+        self._opened = self._reloaded = mirror
+        self._unsaved: tuple[Mirror, Version | None, Unsaved] | None = None
+
+    @property
+    def is_grounded(self) -> bool:
+        """Whether `disk` has been set."""
+        return self._is_grounded
+
+    @property
+    def may_be_modified(self) -> bool:
+        """As `is_modified`, without a look at the text."""
+        if self.said_modified is None:
+            return self.mirror is not self._opened and self.mirror is not self._reloaded
+        return self.said_modified
+
+    @property
+    def is_modified(self) -> bool:
+        if self.said_modified is not None or not self.may_be_modified:
+            return self.may_be_modified
+        if self.mirror.fingerprint in (self._opened.fingerprint, self._reloaded.fingerprint):
+            return False
+        return not any(map(self.shows, (self.disk, *(change.after for change in self.missed))))
+
+    def shows(self, version: Version | None) -> bool:
+        return version is not None and display.display_of(self.mirror.fingerprint, version) is not None
+
+    def shown(self, version: Version | None) -> bytes:
+        return (self.display or display.likely_display(version)).shown(version)
+
+    def ground(self, disk: Version | None) -> None:
+        """Takes the first sight of the file."""
+        self.disk, self._is_grounded = disk, True
+        if disk is None:
+            return
+        self.display = display.display_of(self._opened.fingerprint, disk)
+        if not (self.display or self._is_current or (self._is_current is None and self._may_have_opened(disk))):
+            self.missed.append(Missed(None, disk, None, True))
+
+    def miss(self, change: Missed) -> Overwrite | None:
+        """Notes a change to the file. It returns the overwrite, if the change may be this buffer's save."""
+        if self.said_modified is None and self.may_be_modified and change.before and self.shows(change.before):
+            self.missed.clear()
+            self._take_for_reloaded(change.before)
+        self.disk = change.after
+        if change.is_outside and change.after and self.shows(change.after):
+            earlier, self.missed = self.missed, []
+            self._take_for_reloaded(change.after)
+            return Overwrite(change.after, earlier)
+        self.missed.append(change)
+        while len(self.missed) > 2 and self._has_missed_too_much():
+            first, second = self.missed[:2]
+            joined = Missed(first.before, second.after, first.by or second.by, first.is_outside or second.is_outside)
+            self.missed[:2] = [joined]
+        return None
+
+    def notice_reload(self) -> None:
+        """Finds out whether the text now shows a version that it had missed."""
+        shown = next((change.after for change in reversed(self.missed) if self.shows(change.after)), None)
+        if shown:
+            self.caught_up_to(shown)
+            self._take_for_reloaded(shown)
+
+    def caught_up_to(self, version: Version | None) -> None:
+        ends = [index + 1 for index, change in enumerate(self.missed) if change.after is version]
+        del self.missed[: max(ends, default=0)]
+
+    def note_save(self) -> None:
+        self._opened = self._reloaded = self.mirror
+        self.said_modified = None if self.said_modified is None else False
+
+    def find_save(self, text: bytes) -> Overwrite | None:
+        """The missed change that was a save of `text`, although the file does not show it in a way that is known."""
+        for index, change in reversed(list(enumerate(self.missed))):
+            if change.is_outside and change.after and display.may_show(text, change.after):
+                earlier, self.missed = self.missed[:index], self.missed[index + 1 :]
+                return Overwrite(change.after, earlier)
+        return None
+
+    def taken_back(self, overwrite: Overwrite) -> list[str]:
+        """The authors of the changes that an overwrite lacks."""
+        saved = self.shown(overwrite.version)
+        lost = (
+            change.by
+            for change in overwrite.earlier
+            if change.by and not display.has_change(saved, self.shown(change.before), self.shown(change.after))
+        )
+        return list(dict.fromkeys(lost))
+
+    def unsaved(self) -> Unsaved:
+        """Safe in any thread."""
+        mirror, disk, known = self.mirror, self.disk, self._unsaved
+        if known and known[0] is mirror and known[1] is disk:
+            return known[2]
+        text = mirror.text
+        if disk and self.said_modified is None:
+            text = display.with_ends_of(text, disk)
+        way = self.display or display.likely_display(disk, text)
+        version = way.saved(text)
+        unsaved = Unsaved(version, way, True) if version else Unsaved(Version(text), Display(), False)
+        self._unsaved = (mirror, disk, unsaved)
+        return unsaved
+
+    def warm(self, disk: Version | None) -> None:
+        """Does the work that comparing with `disk` takes, so that it is not done later. Safe in any thread."""
+        for mirror in (self._opened, self._reloaded, self.mirror):
+            if disk:
+                display.display_of(mirror.fingerprint, disk)
+
+    def _may_have_opened(self, disk: Version) -> bool:
+        return bool(self.said_modified) or display.may_show(self._opened.text, disk)
+
+    def _take_for_reloaded(self, version: Version) -> None:
+        self._reloaded, self._unsaved = self.mirror, None
+        self.display = display.display_of(self.mirror.fingerprint, version)
+
+    def _has_missed_too_much(self) -> bool:
+        size = sum(len(change.after.data) for change in self.missed if change.after)
+        return len(self.missed) > _MOST_MISSED or size > _MOST_MISSED_BYTES

@@ -1,0 +1,82 @@
+"""Marks: which lines a client changed, kept with their text as it moves."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from editd.core.diff import diff
+from editd.core.text import lines
+
+MOST = 200
+
+
+class Author(NamedTuple):
+    by: str
+    change_id: str
+    time: float
+
+
+class Mark(NamedTuple):
+    """Lines `start` up to `end`, from 0. Where lines were only deleted, it is on the next one."""
+
+    start: int
+    end: int
+    author: Author
+
+
+class _Block(NamedTuple):
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def after_change(marks: Sequence[Mark], old: bytes, new: bytes, author: Author) -> list[Mark]:
+    """The marks in `new`, which `author` made of `old`."""
+    blocks = _blocks(old, new)
+    made = [Mark(block.new_start, max(block.new_end, block.new_start + 1), author) for block in blocks[:MOST]]
+    return [*(part for mark in marks for part in _kept_parts(mark, blocks)), *made][-MOST:]
+
+
+def kept(marks: Sequence[Mark], old: bytes, new: bytes) -> list[Mark]:
+    """The marks in `new`. A line that differs there loses its mark."""
+    blocks = _blocks(old, new) if marks else []
+    return [part for mark in marks for part in _kept_parts(mark, blocks)][-MOST:]
+
+
+def nearest(marks: Sequence[Mark], old: bytes, new: bytes) -> list[Mark]:
+    """The marks in `new`, which may lack the changes that they stand for: each is where its change would go."""
+    blocks = _blocks(old, new) if marks else []
+    spans = ((_place(mark.start, blocks)[0], _place(mark.end - 1, blocks)[1], mark.author) for mark in marks)
+    return [Mark(start, max(end, start + 1), author) for start, end, author in spans]
+
+
+def _blocks(old: bytes, new: bytes) -> list[_Block]:
+    splices = diff.splices_between(old, new)
+    blocks, shift = [], 0
+    for splice, number in zip(splices, lines.numbers(old, (splice.start for splice in splices)), strict=True):
+        start, removed, added = number - 1, lines.total(old[splice.start : splice.end]), lines.total(splice.new)
+        blocks.append(_Block(start, start + removed, start + shift, start + shift + added))
+        shift += added - removed
+    return blocks
+
+
+def _place(line: int, blocks: list[_Block]) -> tuple[int, int]:
+    """The new lines that stand where `line` stood."""
+    index = bisect_right(blocks, line, key=lambda block: block.old_start)
+    block = blocks[index - 1] if index else _Block(0, 0, 0, 0)
+    if line < block.old_end:
+        return block.new_start, block.new_end
+    place = line - block.old_end + block.new_end
+    return place, place + 1
+
+
+def _kept_parts(mark: Mark, blocks: list[_Block]) -> Iterator[Mark]:
+    start = mark.start
+    index = bisect_right(blocks, start, key=lambda block: block.old_end)
+    while start < mark.end:
+        block = blocks[index] if index < len(blocks) else _Block(mark.end, mark.end, 0, 0)
+        if (end := min(block.old_start, mark.end)) > start:
+            place = _place(start, blocks)[0]
+            yield Mark(place, place + end - start, mark.author)
+        start, index = block.old_end, index + 1

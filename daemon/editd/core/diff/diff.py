@@ -1,0 +1,131 @@
+"""Line diffs, as splices and as unified text."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from editd.core.text import lines
+from editd.core.text.splice import Splice
+from editd.core.text.text import shown
+
+CONTEXT = 3
+# Lines times differences. Past this, the differing middle counts as one block: the search would hold the GIL too long.
+_MOST_WORK = 1 << 30
+_NEEDS_QUOTES = re.compile(r'[\x00-\x1f"\\\x7f\udc80-\udcff]')
+
+
+class _Block(NamedTuple):
+    """Lines `old_start` to `old_end`, from 0, became lines `new_start` to `new_end`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def common_ends(a: bytes, b: bytes) -> tuple[int, int]:
+    """The lengths of the common prefix, and of the common suffix after it."""
+    most = min(len(a), len(b))
+    prefix, step = 0, lines.STEP
+    while step:
+        if prefix + step <= most and a.startswith(b[prefix : prefix + step], prefix):
+            prefix += step
+        else:
+            step >>= 1
+    suffix, step = 0, lines.STEP
+    while step:
+        reach = suffix + step
+        if prefix + reach <= most and a.startswith(b[len(b) - reach : len(b) - suffix], len(a) - reach):
+            suffix = reach
+        else:
+            step >>= 1
+    return prefix, suffix
+
+
+def splices_between(old: bytes, new: bytes) -> list[Splice]:
+    """Splices of whole lines that turn `old` into `new`."""
+    start, a, b, blocks = _compare(old, new, 0)
+    offsets = list(accumulate(map(len, a), initial=start))
+    return [Splice(offsets[i], offsets[j], b"".join(b[k:m])) for i, j, k, m in blocks]
+
+
+def unified(name: str, old: bytes | None, new: bytes | None) -> str:
+    """A diff that `git apply` accepts. None is a missing file."""
+    if old == new:
+        return ""
+    before, after = _quoted("a/" + name.lstrip("/")), _quoted("b/" + name.lstrip("/"))
+    tab = "\t" if " " in name else ""
+    head = f"--- {'/dev/null' if old is None else before + tab}\n+++ {'/dev/null' if new is None else after + tab}\n"
+    if not old and not new:  # Only git's own header can say that an empty file came or went.
+        return f"diff --git {before} {after}\n{'new' if old is None else 'deleted'} file mode 100644\n{head}"
+    start, a, b, blocks = _compare(old or b"", new or b"", CONTEXT)
+    skipped = lines.count(old or b"", b"\n", 0, start)
+    return head + shown(b"".join(line for group in _groups(blocks) for line in _hunk(a, b, group, skipped)))
+
+
+def _compare(old: bytes, new: bytes, context: int) -> tuple[int, list[bytes], list[bytes], list[_Block]]:
+    """The offset of the part that differs, its lines on both sides with `context` around them, and the blocks."""
+    prefix, suffix = common_ends(old, new)
+    start = lines.backward(old, prefix, context)
+    tail = len(old) - lines.forward(old, len(old) - suffix, context + 1)
+    a, b = lines.split(old[start : len(old) - tail]), lines.split(new[start : len(new) - tail])
+    return start, a, b, _blocks(a, b)
+
+
+def _blocks(a: list[bytes], b: list[bytes]) -> list[_Block]:
+    if len(a) * len(b) > _MOST_WORK:
+        most = _MOST_WORK // max(len(a), len(b))
+        if Levenshtein.distance(a, b, score_cutoff=most, score_hint=64) > most:
+            head, tail = lines.shared_ends(a, b)
+            return [_Block(head, len(a) - tail, head, len(b) - tail)]
+    blocks: list[_Block] = []
+    for tag, i, j, k, m in Levenshtein.opcodes(a, b, score_hint=64).as_list():
+        if tag == "equal":
+            continue
+        if blocks and blocks[-1].old_end == i:
+            i, _, k, _ = blocks.pop()
+        blocks.append(_Block(i, j, k, m))
+    return blocks
+
+
+def _groups(blocks: list[_Block]) -> list[list[_Block]]:
+    groups: list[list[_Block]] = []
+    for block in blocks:
+        if groups and block.old_start - groups[-1][-1].old_end <= 2 * CONTEXT:
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return groups
+
+
+def _hunk(a: list[bytes], b: list[bytes], group: list[_Block], skipped: int) -> Iterator[bytes]:
+    first, last = group[0], group[-1]
+    above, below = min(CONTEXT, first.old_start), min(CONTEXT, len(a) - last.old_end)
+    old = _range(skipped + first.old_start - above, skipped + last.old_end + below)
+    new = _range(skipped + first.new_start - above, skipped + last.new_end + below)
+    yield f"@@ -{old} +{new} @@\n".encode()
+    at = first.old_start - above
+    for i, j, k, m in group:
+        yield from _marked(b" ", a[at:i])
+        yield from _marked(b"-", a[i:j])
+        yield from _marked(b"+", b[k:m])
+        at = j
+    yield from _marked(b" ", a[at : at + below])
+
+
+def _range(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
+
+
+def _marked(mark: bytes, some: list[bytes]) -> Iterator[bytes]:
+    for line in some:
+        yield mark + line if line.endswith(b"\n") else mark + line + b"\n\\ No newline at end of file\n"
+
+
+def _quoted(name: str) -> str:
+    if not _NEEDS_QUOTES.search(name):
+        return name
+    return '"' + _NEEDS_QUOTES.sub(lambda match: f"\\{ord(match[0]) & 0xFF:03o}", name) + '"'

@@ -1,0 +1,164 @@
+"""The rules of `edit`, `batch_edit` and `str_replace_in_text_file`."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from editd.core.diff.rebase import Conflict, Rebase
+from editd.core.edit import anchors, excerpts
+from editd.core.edit.anchors import Located
+from editd.core.edit.draft import Basis, Draft
+from editd.core.text import encodings, lines, splice
+from editd.core.text.splice import Splice
+from editd.core.text.text import Text, given, is_binary
+from editd.core.text.version import Version
+from editd.protocol.errors import Refusal
+from editd.protocol.params import BatchEdit, Edit, Replacement, StrReplace
+from editd.protocol.replies import Excerpt, Failure
+
+_HINTED_FAILURES = 5  # A hint scans the file, and a batch may hold a thousand misses.
+
+
+class Outcome(NamedTuple):
+    replaced: int
+    line_numbers: list[int]
+    failures: list[Failure]
+
+
+class _Locator:
+    """Locates edits in the version that the caller saw, and carries them to the current one."""
+
+    def __init__(self, draft: Draft, basis: Basis, params: Edit | BatchEdit) -> None:
+        self._draft, self._basis, self._exact = draft, basis, params.exact
+        self.seen = seen_text(draft, basis, params.on_stale)
+        self.text = draft.text()
+        self._rebase = Rebase(self.seen.body, self.text.body) if self.seen else None
+
+    def locate(self, edit: Replacement | Edit, hinted: bool) -> tuple[Located, Located]:
+        """The edit in the current text, and in the caller's."""
+        anchors.check_mode(edit)
+        if not (self.seen and self._rebase):
+            located = anchors.locate(self.text, edit, self._exact, hinted)
+            return located, located
+        located = self._in_seen(self.seen, edit, hinted)
+        try:
+            return self._carried(self.seen, self._rebase, edit, located), located
+        except Conflict as conflict:
+            raise self._draft.stale(self._basis, why=str(conflict)) from None
+
+    def _in_seen(self, seen: Text, edit: Replacement | Edit, hinted: bool) -> Located:
+        try:
+            return anchors.locate(seen, edit, self._exact, hinted=False)
+        except Refusal as refusal:
+            if refusal.kind not in ("no_match", "out_of_range"):
+                raise
+        try:
+            anchors.locate(self.text, edit, self._exact, hinted)
+        except Refusal as second:
+            if second.kind != "ambiguous":
+                raise
+        raise self._draft.stale(self._basis, why="what you name is only in the newer version")
+
+    def _carried(self, seen: Text, rebase: Rebase, edit: Replacement | Edit, located: Located) -> Located:
+        splices = rebase.carry(located.splices)
+        self.text.check_new(splices[0].new)
+        numbers = list(lines.numbers(self.text.body, (start for start, _, _ in splices)))
+        if edit.old_string is None:
+            numbers = list(range(numbers[0], numbers[0] + len(located.line_numbers)))
+        elif edit.replace_all:
+            start, end = anchors.scope(seen, edit.start_line, edit.end_line)
+            within = rebase.span(start if edit.start_line else None, end if edit.end_line else None)
+            now = anchors.matches(self.text, given(edit.old_string), within, self._exact, overlapping=False)
+            if list(islice(now, len(splices) + 1)) != [(start, end) for start, end, _ in splices]:
+                raise Conflict("replace_all would now find other matches")
+        return Located(splices, numbers, located.eol_adapted)
+
+
+def seen_text(draft: Draft, basis: Basis, on_stale: str) -> Text | None:
+    """The text to rebase from, or None if the claim is not stale. It refuses a claim that cannot be rebased."""
+    if not draft.is_stale(basis):
+        return None
+    versions = (basis.claimed, draft.state and draft.state.version)
+    if on_stale != "rebase" or any(not version or is_binary(version.data, draft.encoding) for version in versions):
+        raise draft.stale(basis)
+    assert basis.claimed is not None
+    return draft.caller_text or draft.text_of(basis.claimed)
+
+
+def edit(draft: Draft, basis: Basis, params: Edit | BatchEdit) -> Outcome:
+    edits: Sequence[Replacement | Edit] = params.edits if isinstance(params, BatchEdit) else [params]
+    draft.encoding = encodings.named(params.encoding) or draft.encoding
+    if basis.claim is None and any(entry.start_line is not None or entry.end_line is not None for entry in edits):
+        draft.require_fresh(basis)
+    locator = _Locator(draft, basis, params)
+    done, refusals = _locate_all(locator, edits, params)
+    splices = sorted(change for located, _ in done for change in located.splices)
+    draft.note(basis)
+    draft.splice(locator.text, splices)
+    _require_change(draft, locator.text)
+    if locator.seen:
+        theirs = sorted(change for _, located in done for change in located.splices)
+        draft.caller_text = as_text(splice.apply(locator.seen.body, theirs), locator.seen)
+    draft.eol_adapted |= any(located.eol_adapted for located, _ in done)
+    draft.wants_format |= params.auto_format
+    failures: list[Failure] = [{"index": r.data["index"], "kind": r.kind, "message": r.message} for r in refusals]
+    return Outcome(len(splices), sorted(line for located, _ in done for line in located.line_numbers), failures)
+
+
+def as_text(body: bytes, like: Text) -> Text:
+    """A text that is only compared, never saved."""
+    return Text(Version(body), like.encoding and encodings.UTF8)
+
+
+def replace_occurrence(draft: Draft, params: StrReplace) -> tuple[int, list[Excerpt]]:
+    text, anchor, new = draft.text(), given(params.old_str), given(params.new_str)
+    whole, most = (0, len(text.body)), anchors.MOST_MATCHES
+    found = anchors.matches(text, anchor, whole, False, overlapping=False)
+    spans = list(islice(found, params.occurrence if 0 < params.occurrence <= most else most + 1))
+    if not spans:
+        raise anchors.no_match(text, anchor, new, whole, False, "old_str").adding(match_count=0)
+    if params.occurrence > len(spans):
+        message = f"old_str matches only {len(spans)} times. Pass an occurrence from 1 to {len(spans)}, or -1 for all."
+        raise Refusal("no_match", message, match_count=len(spans))
+    located = anchors.replacing(text, anchor, spans if params.occurrence == -1 else spans[-1:], new, False)
+    draft.splice(text, located.splices)
+    _require_change(draft, text)
+    draft.eol_adapted = located.eol_adapted
+    return len(located.splices), excerpts.around_changes(text.body, located.splices)
+
+
+def _locate_all(
+    locator: _Locator, edits: Sequence[Replacement | Edit], params: Edit | BatchEdit
+) -> tuple[list[tuple[Located, Located]], list[Refusal]]:
+    if isinstance(params, Edit):
+        return [locator.locate(params, True)], []
+    done: list[tuple[Located, Located]] = []
+    refusals: list[Refusal] = []
+    taken: list[tuple[int, int, int]] = []
+    for index, entry in enumerate(edits):
+        try:
+            both = locator.locate(entry, len(refusals) < _HINTED_FAILURES)
+            _take(taken, both[0].splices, index)
+            done.append(both)
+        except Refusal as refusal:
+            refusals.append(refusal.at("edits", index))
+            if not params.partial:
+                break
+    if refusals and not (params.partial and done):
+        raise refusals[0]
+    return done, refusals
+
+
+def _take(taken: list[tuple[int, int, int]], splices: list[Splice], index: int) -> None:
+    for start, end, _ in splices:
+        at = bisect_left(taken, (end,))
+        if at and taken[at - 1][1] > start:
+            raise Refusal("overlap", f"It covers the same text as edits[{taken[at - 1][2]}]. Merge the two.")
+    taken += ((start, end, index) for start, end, _ in splices)
+    taken.sort()
+
+
+def _require_change(draft: Draft, before: Text) -> None:
+    if draft.state and draft.state.version.hash == before.version.hash:
+        raise Refusal("no_change", f"{draft.name} would stay the same: the new text equals the old. Nothing to do.")

@@ -1,0 +1,50 @@
+"""What a reply says of one changed file."""
+
+import stat
+
+from editd.core.code import syntax
+from editd.core.edit.draft import Draft, status_of
+from editd.core.text.text import is_binary
+from editd.core.text.version import PARTIAL
+from editd.protocol.replies import Changed, SyntaxProblem
+
+_WOULD = {"created": "would_create", "updated": "would_update", "deleted": "would_delete"}
+
+
+def report(draft: Draft, dry_run: bool, show_diff: bool) -> Changed:
+    status = "not_found" if draft.was_not_found and draft.state is None else "unchanged"
+    status = status_of(draft.found, draft.state) if draft.is_changed else status
+    reply: Changed = {"path": draft.name, "status": _WOULD.get(status, status) if dry_run else status}
+    holds_all = draft.caller_holds_all and not draft.wants_format
+    if draft.caller_text and draft.state:
+        reply["rebased"] = True
+        if (missed := draft.missed()) is None:
+            holds_all = False
+        else:
+            reply["missed"] = missed
+    if draft.state and not dry_run:
+        reply.update(
+            {"content_hash": draft.state.version.hash}
+            if holds_all
+            else {"file_hash": PARTIAL + draft.state.version.hash}
+        )
+    if draft.eol_adapted:
+        reply["eol_adapted"] = True
+    if problem := _syntax_problem(draft):
+        reply["syntax_error"] = problem
+    if show_diff:
+        reply["diff"] = draft.diff()
+    return reply
+
+
+def _syntax_problem(draft: Draft) -> SyntaxProblem | None:
+    if not (draft.state and draft.is_changed and syntax.can_check(draft.real)):
+        return None
+    before = draft.moved_from.found if draft.moved_from else draft.found
+    states = [state for state in (before, draft.state) if state]
+    if any(stat.S_ISLNK(state.mode) or is_binary(state.version.data, draft.encoding) for state in states):
+        return None
+    try:
+        return syntax.broken_by(draft.real, draft.body_of(before), draft.text_of(draft.state.version).body)
+    except (ImportError, OSError, MemoryError):  # A grammar cannot be loaded just now. The change may be saved already.
+        return None

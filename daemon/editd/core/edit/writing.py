@@ -1,0 +1,149 @@
+"""The rules of `write`, `delete` and `move`, and of taking a change back."""
+
+import codecs
+import stat
+from collections.abc import Collection
+
+from editd.core.diff import rebase
+from editd.core.diff.rebase import Conflict
+from editd.core.edit.draft import Basis, Draft
+from editd.core.edit.editing import as_text, seen_text
+from editd.core.text import encodings, lines
+from editd.core.text.splice import Splice
+from editd.core.text.text import Text, given, is_binary
+from editd.core.text.version import State, Version, hash_in
+from editd.protocol.errors import Refusal
+from editd.protocol.params import Write
+
+_REPLACEMENT = "\ufffd".encode()
+
+
+def write(draft: Draft, basis: Basis, params: Write) -> None:
+    draft.encoding = encodings.named(params.encoding) or draft.encoding
+    if not params.overwrite:
+        require_absent(draft, "Set overwrite to replace it, or edit it.")
+    if params.append:
+        _append(draft, Basis() if draft.is_stale(basis) else basis, params)
+    elif seen := seen_text(draft, basis, params.on_stale):
+        _merge(draft, basis, params, seen)
+    else:
+        draft.require_fresh(basis)
+        text = text_or_blank(draft)
+        draft.put(text.encode(_whole(draft, text, params)))
+        draft.caller_holds_all, draft.caller_is_behind = True, False
+    draft.may_create_parents = params.create_parents
+    draft.wants_format |= params.auto_format
+
+
+def delete(draft: Draft, basis: Basis) -> None:
+    draft.require_fresh(basis)
+    draft.is_touched, draft.caller_is_behind = True, False
+    draft.was_not_found = draft.state is None
+    if draft.state is not None:
+        draft.changeable()
+    draft.state = draft.moved_from = draft.caller_text = None
+
+
+def move(source: Draft, target: Draft, basis: Basis) -> None:
+    require_absent(target, "Delete it first, or choose another name.")
+    if source.is_stale(basis):  # Without a claim it goes ahead: a move loses nothing, and the guard moves along.
+        raise source.stale(basis)
+    source.note(basis)
+    target.state, target.moved_from = source.changeable(), source.moved_from or source
+    target.encoding, target.caller_text = source.encoding, source.caller_text
+    target.caller_holds_all, target.wants_format = source.caller_holds_all, source.wants_format
+    target.caller_is_behind, source.caller_is_behind = source.caller_is_behind, False
+    source.state = source.moved_from = source.caller_text = None
+    source.is_touched = target.is_touched = True
+
+
+def revert(draft: Draft, before: State | None, after: State | None) -> None:
+    """Takes back the change from `before` to `after`, and keeps what came later. It raises Conflict if it cannot."""
+    now = draft.state and draft.changeable()
+    draft.is_touched = True
+    if not (before and after and now):
+        if hash_in(now) != hash_in(after):
+            raise Conflict("it was deleted" if now is None else "it has other content now")
+        draft.state = before
+        return
+    if now.version.hash == after.version.hash:
+        draft.state = State(before.version, now.mode)
+    elif before.version.hash != after.version.hash:
+        _revert_lines(draft, before, after, now)
+    if draft.state and before.mode != after.mode == now.mode:
+        draft.state = draft.state._replace(mode=before.mode)
+
+
+def pair_moves(drafts: Collection[Draft]) -> None:
+    """Takes bytes that leave one file and appear in another for a move, so that the file's attributes go with them."""
+    left = {draft.found.version.hash: draft for draft in drafts if draft.found and draft.state is None}
+    for draft in drafts:
+        source = left.pop(draft.state.version.hash, None) if draft.state and draft.found is None else None
+        if source and source.found and draft.state and source.found.mode == draft.state.mode:
+            draft.state, draft.moved_from = source.found, source
+
+
+def require_absent(draft: Draft, advice: str) -> None:
+    if draft.state is not None:
+        raise Refusal("exists", f"{draft.name} already exists. {advice}", path=draft.name)
+
+
+def text_or_blank(draft: Draft) -> Text:
+    return draft.text() if draft.state else Text.blank(draft.encoding, draft.configured)
+
+
+def _revert_lines(draft: Draft, before: State, after: State, now: State) -> None:
+    if any(is_binary(state.version.data) or stat.S_ISLNK(state.mode) for state in (before, after, now)):
+        raise Conflict("it is not text, and has other content now")
+    old, new, text = (_as_lines(state.version) for state in (before, after, now))
+    if not old.bom == new.bom == text.bom:
+        raise Conflict("its encoding has changed")
+    draft.splice(text, rebase.merge(new.body, old.body, text.body))
+
+
+def _as_lines(version: Version) -> Text:
+    """Its bytes as they are, whatever each version declares. Only UTF-16 and -32 must be decoded to show lines."""
+    marked = encodings.by_bom(version.data)
+    return Text.of(version) if marked and encodings.unit(marked[1]) > 1 else Text(version, None)
+
+
+def _append(draft: Draft, basis: Basis, params: Write) -> None:
+    is_new, text, content = draft.state is None, text_or_blank(draft), given(params.content)
+    text.check_new(content)
+    end = len(text.body)
+    new = content if params.exact else lines.with_breaks(content, lines.break_at(text.body, end))
+    draft.note(basis)
+    draft.splice(text, [Splice(end, end, new)])
+    draft.eol_adapted |= new != content
+    draft.caller_holds_all |= is_new
+    draft.caller_is_behind &= not is_new
+
+
+def _merge(draft: Draft, basis: Basis, params: Write, seen: Text) -> None:
+    text, mine = draft.text(), _whole(draft, seen, params)
+    try:
+        splices = rebase.merge(seen.body, mine, text.body) if mine != text.body else []
+    except Conflict as conflict:
+        raise draft.stale(basis, why=str(conflict)) from None
+    text.check_new(b"".join(new for _, _, new in splices))
+    if text.eol == "crlf" and not params.exact:
+        splices = [change._replace(new=lines.with_breaks(change.new, b"\r\n")) for change in splices]
+    draft.note(basis)
+    draft.splice(text, splices)
+    draft.caller_text = as_text(mine, seen)
+
+
+def _whole(draft: Draft, text: Text, params: Write) -> bytes:
+    """The content of a `write`, as the new body of `text`."""
+    content = given(params.content)
+    if text.bom and not text.body.startswith(codecs.BOM_UTF8):
+        content = content.removeprefix(codecs.BOM_UTF8)  # The file's own BOM is kept, and one is enough.
+    text.check_new(content)
+    if _REPLACEMENT in content and not encodings.is_utf8(text.body):
+        raise Refusal(
+            "encoding",
+            f"{draft.name} has bytes that do not decode, and this would store U+FFFD in their place. Use edit.",
+        )
+    body = lines.with_breaks(content, b"\r\n") if text.eol == "crlf" and not params.exact else content
+    draft.eol_adapted |= body != content
+    return body

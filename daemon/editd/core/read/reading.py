@@ -1,0 +1,85 @@
+"""The rules of `read`: which form of a version the caller gets, and which hash that earns."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from editd.core.code import outline
+from editd.core.diff import diff
+from editd.core.read import paging
+from editd.core.text import encodings
+from editd.core.text.text import Text, is_binary
+from editd.core.text.version import PARTIAL, Claim, Version
+from editd.protocol import params, replies
+
+
+class Reading(NamedTuple):
+    reply: replies.Read
+    form: str
+    bytes_saved: int = 0  # Text that the same read would have sent without its claim.
+
+
+def read(
+    name: str,
+    version: Version,
+    claim: Claim | None,
+    claimed: Version | None,
+    asked: params.Read,
+    max_size: int,
+    configured: Callable[[], str | None],
+) -> Reading:
+    """`claimed` is the version that a stale claim names, if it is held."""
+    encoding = encodings.named(asked.encoding)
+    reply: replies.Read = {"path": name}
+    if claim and claim.hash != version.hash:
+        reply["stale"] = True
+    if is_binary(version.data, encoding):
+        reply.update({"binary": True, "size": len(version.data), "file_hash": PARTIAL + version.hash})
+        return Reading(reply, "binary")
+    text = Text.of(version, encoding, configured)
+    if asked.outline:
+        reply.update({"outline": outline.outline(name, text.body), "file_hash": PARTIAL + version.hash})
+        return Reading(reply, "outline")
+    if claim and claim.is_whole and not asks_for_range(asked):
+        sent_otherwise = min(len(text.body), max_size)
+        if claim.hash == version.hash:
+            return Reading({"path": name, "unchanged": True, "content_hash": version.hash}, "unchanged", sent_otherwise)
+        if claimed and not is_binary(claimed.data, encoding):
+            changes = diff.unified(name, Text.of(claimed, encoding, configured).body, text.body)
+            if (size := len(changes.encode())) < len(text.body) and size <= max_size:
+                reply.update({"is_diff": True, "content_hash": version.hash, "diff": changes})
+                return Reading(_described(reply, text), "diff", sent_otherwise - size)
+    current = claim if claim and claim.hash == version.hash else Claim(version.hash, False)
+    return _part(_described(reply, text), text, current, asked, max_size)
+
+
+def asks_for_range(asked: params.Read) -> bool:
+    return asked.offset is not None or asked.limit is not None or asked.column is not None
+
+
+def _part(reply: replies.Read, text: Text, claim: Claim, asked: params.Read, max_size: int) -> Reading:
+    page = paging.page(text, asked.offset, asked.limit, asked.column, max_size)
+    is_whole = page.end - page.start == len(text.body)
+    reply["lines"] = {"start": page.first_line, "end": page.last_line, "total": text.total_lines}
+    if page.next_offset:
+        reply.update({"truncated": True, "next_offset": page.next_offset})
+    if page.next_column:
+        reply["next_column"] = page.next_column
+    if is_whole or claim.is_whole or (held := claim.widened(page.start, page.end)).covers(0, len(text.body)):
+        reply["content_hash"] = claim.hash
+    else:
+        reply.update({"file_hash": PARTIAL + claim.hash, "coverage_token": held.token()})
+    if claim.spans and claim.covers(page.start, page.end):
+        reply["unchanged"] = True
+        return Reading(reply, "unchanged", page.end - page.start)
+    reply["content"] = paging.content(text, page, asked.line_numbers)
+    return Reading(reply, "whole" if is_whole else "part")
+
+
+def _described(reply: replies.Read, text: Text) -> replies.Read:
+    if text.eol:
+        reply["eol"] = text.eol
+    if text.label:
+        reply["encoding"] = text.label
+    if text.encoding is None:
+        reply["hint"] = f"Bytes that do not decode are shown as U+FFFD. {text.how_to_name_encoding()}"
+    return reply

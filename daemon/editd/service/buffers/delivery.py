@@ -1,0 +1,146 @@
+"""Brings changes into the buffer of an editor with the plugin."""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import time
+from typing import TYPE_CHECKING
+
+from editd.core.buffer import display
+from editd.core.buffer.buffer import Missed
+from editd.core.buffer.mirror import Mirror
+from editd.core.text import encodings
+from editd.core.text.text import is_binary
+from editd.core.text.version import Version
+from editd.protocol.errors import Refusal
+from editd.service.buffers.editor_link import Declined, Edits
+from editd.service.tasks.chore import Chore
+from editd.service.tasks.threads import SMALL, offload
+from editd.system.disk import identity
+
+if TYPE_CHECKING:
+    from editd.service.buffers.open_file import OpenFile
+
+# The editor's share of the time-out. The rest is for its answer, so that an edit made in time is known to be made.
+_IN_TIME = 2 / 3
+_MOST_RELOAD_EDITS = 1000
+
+
+class Delivery:
+    def __init__(self, file: "OpenFile") -> None:
+        self._file, self._buffer, self._link = file, file.buffer, file.editor.link
+        self.delivered_for: str | None = None  # The author of a change that the buffer has, and the disk may yet get.
+        self._reloading = Chore(self._reload)
+        self._merging = Chore(self._merge)
+        self._conflict: Missed | None = None
+
+    def follow(self) -> None:
+        """Brings the buffer up to its file, as far as that can be done without the person."""
+        if self._file.editor.has_plugin and self._buffer.missed:
+            (self._merging if self._buffer.is_modified else self._reloading).wake()
+
+    def stop(self) -> None:
+        self._reloading.stop()
+        self._merging.stop()
+
+    async def edit(self, before: Version, after: Version, by: str) -> bool:
+        mirror, unsaved = self._buffer.mirror, self._buffer.unsaved()
+        if not self._file.editor.has_plugin or unsaved.version.hash != before.hash:
+            return False
+        target = await offload(len(after.data), unsaved.display.text_for, after)
+        if target is None:
+            raise self._cannot_encode()
+        if is_applied := await self._send(mirror, target):
+            self.delivered_for = by
+        return is_applied
+
+    async def accept(self, disk: Version) -> None:
+        """Tells the editor that its buffer lacks nothing of `disk`."""
+        if self._file.editor.follows_disk:
+            self._link.accept(self._file.uri, await offload(len(disk.data), _digest, disk.data))
+
+    async def _send(self, mirror: Mirror, target: bytes) -> bool:
+        file, seconds = self._file, self._file.hub.settings.daemon.editor_timeout_s
+        edits = await offload(len(target) + mirror.size, _edits, mirror, self._buffer.version, target)
+        if edits is None:
+            raise self._cannot_encode()
+        if self._buffer.mirror is not mirror or not file.is_open:
+            return False
+        name, editor = os.path.basename(file.real), file.editor.name
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._link.edit(file.uri, edits, time.time() + seconds * _IN_TIME)
+        except (TimeoutError, ConnectionError):
+            message = f"{editor} did not answer, so {name} may or may not have the change. Read it before you retry."
+            raise Refusal("editor_timeout", message, editor=editor) from None
+        except Declined:
+            message = f"{name} has unsaved changes in {editor}, which takes no edit there. Ask the user to save it."
+            raise Refusal("unsaved", message, editor=editor) from None
+
+    def _cannot_encode(self) -> Refusal:
+        name, editor = os.path.basename(self._file.real), self._file.editor.name
+        message = f"{editor} holds unsaved text of {name} in another encoding. Ask the user to save it, and try again."
+        return Refusal("encoding", message, editor=editor)
+
+    async def _reload(self) -> None:
+        buffer, disk = self._buffer, self._buffer.disk
+        if not (self._file.editor.follows_disk and buffer.missed and disk) or buffer.is_modified:
+            return
+        digest = await offload(len(disk.data), _digest, disk.data)
+        edits = await offload(self._file.size, self._edits_for_reload, buffer.mirror, buffer.version, disk)
+        with contextlib.suppress(Declined, ConnectionError):
+            if await self._link.reload(self._file.uri, digest, edits):
+                buffer.caught_up_to(disk)
+                self._file.notices.refresh()
+
+    def _edits_for_reload(self, mirror: Mirror, version: int, disk: Version) -> Edits | None:
+        """None if more than the text has changed, so that the editor has to read the file itself."""
+        way = display.likely_display(disk)
+        was = self._buffer.display or (None if mirror.size else display.Display())
+        target = way.text_for(disk) if way == was and not is_binary(disk.data) else None
+        if target is None or display.is_crlf(target) != display.is_crlf(mirror.text):
+            return None
+        edits = _edits(mirror, version, target)
+        return edits if edits and len(edits.edits) <= _MOST_RELOAD_EDITS else None
+
+    async def _merge(self) -> None:
+        """A client's change went to the disk while the first keystroke was on its way. The buffer gets it now."""
+        buffer = self._buffer
+        if not self._is_owed():
+            return
+        async with self._file.hub.locks.changes.take([identity(self._file.real)]):
+            with contextlib.suppress(Refusal):
+                while self._is_owed() and await self._take(change := buffer.missed[0]):
+                    buffer.caught_up_to(change.after)
+                    if not buffer.missed and change.after:
+                        await self.accept(change.after)
+        self._file.notices.refresh()
+
+    def _is_owed(self) -> bool:
+        first = next(iter(self._buffer.missed), None)
+        if first is None or first is self._conflict or first.is_outside or first.after is None:
+            return False
+        return self._buffer.is_modified
+
+    async def _take(self, change: Missed) -> bool:
+        mirror = self._buffer.mirror
+        target = await offload(self._file.size + SMALL, self._merged, mirror.text, change)
+        if target is None:
+            self._conflict = change
+            return False
+        return target == mirror.text or await self._send(mirror, target)
+
+    def _merged(self, text: bytes, change: Missed) -> bytes | None:
+        before, after = self._buffer.shown(change.before), self._buffer.shown(change.after)
+        return text if display.has_change(text, before, after) else display.carried(before, after, text)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _edits(mirror: Mirror, version: int, target: bytes) -> Edits | None:
+    """None if they would bring bytes that are not text."""
+    edits = mirror.edits_to(target)
+    return Edits(version, _digest(mirror.text), edits) if all(encodings.is_utf8(edit.new) for edit in edits) else None

@@ -1,0 +1,50 @@
+"""What the service needs of an editor's connection. The LSP dialect provides it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from editd.core.buffer.marks import Mark
+from editd.core.buffer.mirror import Mirror, TextEdit
+
+
+class Edits(NamedTuple):
+    """Edits, and the text that they are for."""
+
+    version: int
+    digest: str
+    edits: list[TextEdit]
+
+
+class Notices(NamedTuple):
+    """What is shown in a buffer, as it was at `version`."""
+
+    version: int
+    mirror: Mirror
+    marks: Sequence[Mark]
+    warnings: Sequence[str]
+
+
+class Declined(Exception):
+    """The editor answered with an error, and has changed nothing."""
+
+
+class Link(Protocol):
+    """A request raises Declined, or ConnectionError if the editor leaves before it answers."""
+
+    async def edit(self, uri: str, edits: Edits, deadline: float) -> bool: ...
+
+    async def reload(self, uri: str, file_digest: str, edits: Edits | None) -> bool: ...
+
+    def accept(self, uri: str, file_digest: str) -> None: ...
+
+    def show(self, uri: str, notices: Notices) -> None: ...
+
+    def warn(self, message: str) -> None: ...
+
+    def name_agents(self, names: list[str]) -> None: ...
+
+    async def drain(self) -> None:
+        """Waits while the editor is behind in reading."""
+
+    async def catch_up(self) -> None:
+        """Waits until what the editor has sent so far has been taken in."""

@@ -1,0 +1,147 @@
+"""Runs a job on many files, each as `read` would give it, in threads and in steps."""
+
+import asyncio
+import contextlib
+import stat
+import threading
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from functools import partial
+from typing import Generic, TypeAlias, TypeVar
+
+from editd.core.find import grep
+from editd.core.text.version import Version
+from editd.protocol.errors import Refusal
+from editd.service.clients.client import Client
+from editd.service.files.cache import Entry
+from editd.service.tasks.threads import SMALL, in_thread
+from editd.service.view.current import current
+from editd.service.view.selection import Selection
+from editd.system import disk, paths, sniff
+from editd.system.disk import Loaded
+
+T = TypeVar("T")
+
+Batch: TypeAlias = list[tuple[str, Version]]  # Real paths of regular files, with their versions.
+_Fresh: TypeAlias = tuple[str, Entry | None, Loaded]  # What was read, and what the cache held before.
+
+_FILES_A_STEP = 512
+_BATCH_BYTES = 2 << 20  # Large, so that the two threads of a grep seldom have to pass the GIL.
+_ADOPTED_AT_ONCE = 16
+
+
+def body_of(real: str, version: Version) -> bytes | None:
+    """The text that finding looks through, or None for a binary file."""
+    return grep.searchable(version, partial(disk.configured_charset, real))
+
+
+def each(job: Callable[[str, Version], T | None]) -> Callable[[Batch], Iterable[T]]:
+    """A job for batches, from one for a single file. A result of None is dropped."""
+    return lambda batch: (result for real, version in batch if (result := job(real, version)) is not None)
+
+
+class Scan(Generic[T]):
+    """`job` runs in a thread, on one batch of files at a time.
+
+    `is_enough` says that the caller will stop at these results of one step, so that the step's other files are spared.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        selection: Selection,
+        job: Callable[[Batch], Iterable[T]],
+        is_enough: Callable[[list[T]], bool] = lambda results: False,
+    ) -> None:
+        self._client = client
+        self._files = client.hub.files
+        self._limits = client.hub.settings.limits
+        self._selection = selection
+        self._job = job
+        self._is_enough = is_enough
+        self._unsaved: dict[str, Version] = {}
+        self._is_over = False
+        # Two threads that stat at once spend their time passing the GIL. So one loads while the other runs the job.
+        self._loading = threading.Lock()
+        self.too_large: list[str] = []  # Text files past the size limit, which the job does not get.
+
+    async def steps(self, stage: str, threads: int = 1) -> AsyncGenerator[list[T], None]:
+        """The results in order, a few files' at a time. Close it to stop early."""
+        await self._find_unsaved()
+        reals = self._selection.reals
+        starts = range(0, len(reals), _FILES_A_STEP)
+        started = (asyncio.ensure_future(self._step(reals[at : at + _FILES_A_STEP])) for at in starts)
+        running = deque(step for _, step in zip(range(threads), started, strict=False))
+        try:
+            for at in starts:
+                results = await running.popleft()
+                running.extend(filter(None, [next(started, None)]))
+                if at:
+                    self._client.progress(stage, at, len(reals))
+                yield results
+        finally:
+            self._is_over = True
+            for step in running:
+                step.cancel()
+
+    async def all(self, stage: str) -> list[T]:
+        async with contextlib.aclosing(self.steps(stage)) as steps:
+            return [result async for results in steps for result in results]
+
+    async def _find_unsaved(self) -> None:
+        for real in self._client.hub.buffers.modified_under(self._selection.top):
+            with contextlib.suppress(Refusal):
+                found = await current(self._client, real)
+                if found.is_buffer and found.state:
+                    self._unsaved[real] = found.state.version
+
+    async def _step(self, reals: list[str]) -> list[T]:
+        results, fresh = await in_thread(self._work, reals, self._room())
+        for count, (real, entry, loaded) in enumerate(fresh, 1):
+            if entry or self._room() > loaded.stamp.size:
+                self._files.adopt(real, entry, loaded)
+            if count % _ADOPTED_AT_ONCE == 0:
+                await asyncio.sleep(0)
+        return results
+
+    def _room(self) -> int:
+        """A scan only fills spare room in the cache: it must not push out versions that clients hold claims to."""
+        return self._limits.cache_bytes * 3 // 4 - self._files.cache.bytes
+
+    def _work(self, reals: list[str], room: int) -> tuple[list[T], list[_Fresh]]:
+        results: list[T] = []
+        fresh: list[_Fresh] = []
+        waiting = iter(reals)
+        while not (self._is_over or self._is_enough(results)) and (batch := self._load_batch(waiting, fresh, room)):
+            results += self._job(batch)
+        return results, fresh
+
+    def _load_batch(self, reals: Iterator[str], fresh: list[_Fresh], room: int) -> Batch:
+        """Adds what the cache should take to `fresh`, up to `room` bytes in all."""
+        batch, size = [], 0
+        room -= sum(loaded.stamp.size for _, _, loaded in fresh)
+        with self._loading:
+            for real in reals:
+                entry = self._files.cache.entry(real)
+                loaded = self._files.peek(real) if entry or self._is_worth_loading(real) else None
+                if loaded and not (entry and entry.loaded is loaded) and (entry or room > loaded.stamp.size):
+                    fresh.append((real, entry, loaded))
+                    room -= loaded.stamp.size
+                if version := self._unsaved.get(real) or (loaded and loaded.state.version):
+                    batch.append((real, version))
+                    if (size := size + len(version.data)) > _BATCH_BYTES:
+                        break
+        return batch
+
+    def _is_worth_loading(self, real: str) -> bool:
+        try:
+            stamp = disk.look(real)
+            if stamp is None or not stat.S_ISREG(stamp.mode) or (stamp.size > SMALL and sniff.is_binary(real)):
+                return False
+        except OSError as error:
+            if paths.is_passing(error):
+                raise
+            return False
+        if stamp.size > self._limits.file_bytes:
+            self.too_large.append(real)
+        return stamp.size <= self._limits.file_bytes
