@@ -17,7 +17,7 @@ from editd.protocol.values import require_few
 
 T = TypeVar("T", bound=Record)
 
-_LARGEST = 2**53
+_MAX_NUMBER = 2**53
 _SHORT_NAMES = {"old": "old_string", "new": "new_string"}
 # What other tools call a parameter. Only used to name the real one in an error.
 _ELSEWHERE = {
@@ -111,7 +111,7 @@ def _boolean(name: str, value: object) -> bool:
 def _number(name: str, kind: type, value: object) -> float:
     number = _from_json(value, 1)
     if isinstance(number, int | float) and not isinstance(number, bool) and -math.inf < number < math.inf:
-        number = max(-_LARGEST, min(number, _LARGEST))
+        number = max(-_MAX_NUMBER, min(number, _MAX_NUMBER))
         if kind is float:
             return number
         if number == int(number):

@@ -7,9 +7,9 @@ import struct
 from collections.abc import Callable
 from typing import cast
 
-_MOST_UNREAD = 4 << 20
-_MOST_UNSENT = 1 << 20
-_HOPELESS = 512 << 20  # Unsent bytes at which a client that does not read is dropped.
+_MAX_UNREAD_BYTES = 4 << 20
+_MAX_UNSENT_BYTES = 1 << 20
+_DROP_AT_UNSENT_BYTES = 512 << 20  # Unsent bytes at which a client that does not read is dropped.
 
 _inbox = memoryview(bytearray(1 << 18))  # Shared: its bytes are copied out before the loop reads another socket.
 
@@ -76,7 +76,7 @@ class Connection(asyncio.BufferedProtocol):
     def write(self, data: bytes) -> None:
         if not self._transport.is_closing():
             self._transport.write(data)
-            if self._transport.get_write_buffer_size() > _HOPELESS:
+            if self._transport.get_write_buffer_size() > _DROP_AT_UNSENT_BYTES:
                 self._transport.abort()
 
     async def drain(self) -> None:
@@ -97,7 +97,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
-        self._transport.set_write_buffer_limits(_MOST_UNSENT)
+        self._transport.set_write_buffer_limits(_MAX_UNSENT_BYTES)
         self._on_open(self)
 
     def get_buffer(self, sizehint: int) -> memoryview:
@@ -105,7 +105,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def buffer_updated(self, nbytes: int) -> None:
         self._buffer += _inbox[:nbytes]
-        if len(self._buffer) > _MOST_UNREAD:
+        if len(self._buffer) > _MAX_UNREAD_BYTES:
             self._is_paused = True
             self._transport.pause_reading()
         self._wake()

@@ -12,12 +12,12 @@ import time
 from typing import Any
 
 from editd.protocol import VERSION, locations, settings
-from editd.server.endpoint import Endpoint, Unusable
+from editd.server.endpoint import Endpoint, SocketUnusable
 from editd.server.listener import Listener
 from editd.service.hub import Hub
 from editd.service.tasks.threads import spawn
 from editd.service.watch.refresher import POLL_S
-from editd.system.paths import is_passing
+from editd.system.paths import is_transient
 from editd.system.systemd import Supervisor
 
 log = logging.getLogger("editd")
@@ -39,7 +39,7 @@ def main(*, exit_when_idle: bool) -> int:
         chosen = settings.load(locations.settings_path())
         endpoint = Endpoint(locations.socket_path(), supervisor.socket)
         asyncio.run(_serve(chosen, endpoint, supervisor, exit_when_idle))
-    except (settings.SettingsError, Unusable) as error:
+    except (settings.SettingsError, SocketUnusable) as error:
         print(f"editd: {error}", file=sys.stderr)
         return 1
     return 0
@@ -88,7 +88,7 @@ async def _serve(chosen: settings.Settings, endpoint: Endpoint, supervisor: Supe
 
 def _log_failure(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     error = context.get("exception")
-    log.error("%s", context["message"], exc_info=None if isinstance(error, OSError) and is_passing(error) else error)
+    log.error("%s", context["message"], exc_info=None if isinstance(error, OSError) and is_transient(error) else error)
 
 
 async def _tend(hub: Hub, endpoint: Endpoint, listener: Listener, exit_when_idle: bool) -> None:

@@ -12,7 +12,7 @@ from editd.protocol import locations
 _HANDOVER_S = 30  # How long an earlier daemon may take to finish its changes.
 
 
-class Unusable(Exception):
+class SocketUnusable(Exception):
     """The message says why, and what to do."""
 
 
@@ -22,11 +22,11 @@ class Endpoint:
         self._bound: os.stat_result | None = None
         self.path: str = activated.getsockname() if activated else path
         if not activated and (problem := locations.socket_problem(path)):
-            raise Unusable(problem)
+            raise SocketUnusable(problem)
         try:
             self._lock()
         except OSError as error:
-            raise Unusable(f"{self.path}.lock cannot be used ({error.strerror}). Check its folder.") from None
+            raise SocketUnusable(f"{self.path}.lock cannot be used ({error.strerror}). Check its folder.") from None
 
     def listen(self) -> socket.socket:
         if self._activated:
@@ -35,13 +35,15 @@ class Endpoint:
         try:
             with contextlib.suppress(FileNotFoundError):
                 if not stat.S_ISSOCK(os.lstat(self.path).st_mode):
-                    raise Unusable(f"{self.path} is not a socket. Remove it, or set EDITD_SOCKET to another path.")
+                    raise SocketUnusable(
+                        f"{self.path} is not a socket. Remove it, or set EDITD_SOCKET to another path."
+                    )
                 os.unlink(self.path)  # Left by a daemon that was killed.
             listening.bind(self.path)
             os.chmod(self.path, 0o600)
             self._bound = os.lstat(self.path)
         except OSError as error:
-            raise Unusable(f"{self.path} cannot be listened on ({error.strerror}). Check its folder.") from None
+            raise SocketUnusable(f"{self.path} cannot be listened on ({error.strerror}). Check its folder.") from None
         return listening
 
     def is_in_place(self) -> bool:
@@ -60,13 +62,13 @@ class Endpoint:
         """The descriptor stays open, and the lock held, until the process ends."""
         os.makedirs(os.path.dirname(self.path), 0o700, exist_ok=True)
         if not self._activated and (problem := locations.socket_problem(self.path)):  # Someone else may have made it.
-            raise Unusable(problem)
+            raise SocketUnusable(problem)
         descriptor = os.open(self.path + ".lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         deadline = time.monotonic() + _HANDOVER_S
         while True:
             is_locked = _try_lock(descriptor)
             if (not self._activated and self._is_live()) or (not is_locked and time.monotonic() > deadline):
-                raise Unusable(f"A daemon is already running on {self.path}. Use it, or end it with editd stop.")
+                raise SocketUnusable(f"A daemon is already running on {self.path}. Use it, or end it with editd stop.")
             if is_locked:
                 return
             time.sleep(0.02)

@@ -11,7 +11,7 @@ from editd.service.clients.client import Client
 from editd.service.tasks.threads import spawn
 from editd.system.disk import identity
 
-_MOST_AT_ONCE = 16
+_MAX_RUNNING = 16
 
 
 class _Job(NamedTuple):
@@ -30,7 +30,7 @@ class Lane:
         if method is READ and not self._running:
             return await run()  # It is short, and the commonest by far: a task would cost a fifth of it.
         job = _Job(method, arguments)
-        while len(self._running) >= _MOST_AT_ONCE:
+        while len(self._running) >= _MAX_RUNNING:
             await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
         if earlier := [task for task, other in self._running.items() if _must_follow(client, job, other)]:
             await asyncio.wait(earlier)

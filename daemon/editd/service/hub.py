@@ -22,7 +22,7 @@ _IDLE_POLL_S = 1.5
 
 
 @dataclass
-class Tally:
+class Counters:
     reads: Counter[str] = field(default_factory=Counter)
     refusals: Counter[str] = field(default_factory=Counter)
     bytes_saved: int = 0
@@ -36,7 +36,7 @@ class Hub:
         self.state_folder = state_folder
         self.started_at = time.monotonic()
         self.stopping = asyncio.Event()
-        self.tally = Tally()
+        self.counters = Counters()
         self.saver = Saver(state_folder)
         self.locks = Locks()
         self.claims = Claims()

@@ -90,7 +90,7 @@ def worktrees(root: str) -> list[str]:
     return tops if root in tops else []
 
 
-def is_passing(error: OSError) -> bool:
+def is_transient(error: OSError) -> bool:
     """Whether an error says nothing about the file, as when descriptors run out. It must not be taken for "none"."""
     return error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
 
@@ -105,7 +105,7 @@ def read_small(path: str, most: int = 1 << 20) -> str:
     except ValueError:
         return ""
     except OSError as error:
-        if is_passing(error):
+        if is_transient(error):
             raise
         return ""
 

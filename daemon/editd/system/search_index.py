@@ -11,7 +11,7 @@ from editd.system import paths
 FILE_BYTES = 2 << 20
 TOTAL_BYTES = 256 << 20
 _NAME_WEIGHT = 3.0
-_MOST_OUTDATED = 0.25
+_MAX_OUTDATED = 0.25
 
 
 class _Row(NamedTuple):
@@ -40,7 +40,7 @@ class SearchIndex:
     def is_worn(self) -> bool:
         """Whether outdated rows distort the ranking or waste memory enough to start afresh."""
         outdated = len(self._owners) - len(self._rows)
-        return outdated > _MOST_OUTDATED * len(self._owners) or self._outdated_bytes > _MOST_OUTDATED * self._bytes
+        return outdated > _MAX_OUTDATED * len(self._owners) or self._outdated_bytes > _MAX_OUTDATED * self._bytes
 
     def has(self, real: str, hash: str) -> bool:
         return (row := self._rows.get(real)) is not None and row.hash == hash

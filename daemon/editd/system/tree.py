@@ -8,7 +8,7 @@ from editd.system import paths
 from editd.system.ignores import Ignores
 from editd.system.watcher import Watcher
 
-MOST_FILES = 2_000_000
+MAX_FILES = 2_000_000
 
 
 class Tree:
@@ -55,7 +55,7 @@ class Tree:
     def scan(self, top: str) -> Generator[str | None, None, None]:
         """Brings `top` up to date, one entry a step. It yields each file that belongs, and None for other entries."""
         waiting = [top]
-        while waiting and self.size < MOST_FILES:
+        while waiting and self.size < MAX_FILES:
             folder = waiting.pop()
             if folder != self.root and os.path.dirname(folder) not in self._files:
                 continue  # It went away while the scan paused.
@@ -134,5 +134,5 @@ def _unless_unreadable() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if paths.is_passing(error):
+        if paths.is_transient(error):
             raise

@@ -23,7 +23,7 @@ _MASK = _WANTED | _SELF | In.IN_ONLYDIR | In.IN_DONT_FOLLOW | In.IN_EXCL_UNLINK
 _REMOTE = ("nfs", "cifs", "smb", "9p", "fuse", "virtiofs", "vboxsf", "ceph", "afs", "lustre", "gfs")
 
 
-class Kind(enum.Enum):
+class WatchKind(enum.Enum):
     CREATED = In.IN_CREATE
     MOVED_IN = In.IN_MOVED_TO
     WRITTEN = In.IN_MODIFY
@@ -33,11 +33,11 @@ class Kind(enum.Enum):
     LOST = In.IN_Q_OVERFLOW
 
 
-_KINDS: dict[int, Kind] = {kind.value: kind for kind in Kind} | {In.IN_MOVED_FROM: Kind.REMOVED}
+_KINDS: dict[int, WatchKind] = {kind.value: kind for kind in WatchKind} | {In.IN_MOVED_FROM: WatchKind.REMOVED}
 
 
-class Event(NamedTuple):
-    kind: Kind
+class WatchEvent(NamedTuple):
+    kind: WatchKind
     real: str
     is_folder: bool
 
@@ -74,7 +74,7 @@ class Watcher:
     def covers(self, folder: str) -> bool:
         return folder in self._watches
 
-    def events(self) -> list[Event] | None:
+    def events(self) -> list[WatchEvent] | None:
         """The next events, or None if the queue is empty."""
         try:
             data = os.read(self.descriptor, 8192)
@@ -84,12 +84,12 @@ class Watcher:
         for watch, mask, _, raw in InotifyFD._parse_event_buffer(data):
             name, folder = os.fsdecode(raw), self._folders.get(watch)
             if mask & In.IN_Q_OVERFLOW:
-                events.append(Event(Kind.LOST, "", True))
+                events.append(WatchEvent(WatchKind.LOST, "", True))
             elif folder is not None and mask & (_SELF | In.IN_IGNORED):
-                events.append(Event(Kind.UNWATCHED, folder, True))
+                events.append(WatchEvent(WatchKind.UNWATCHED, folder, True))
             elif folder is not None and name and not paths.is_temporary(name):
                 real = f"{folder.rstrip('/')}/{name}"
-                events.append(Event(_KINDS[mask & _WANTED], real, bool(mask & In.IN_ISDIR)))
+                events.append(WatchEvent(_KINDS[mask & _WANTED], real, bool(mask & In.IN_ISDIR)))
         return events
 
 

@@ -10,7 +10,7 @@ from editd.system.saving import calls
 from faults.rig.injection import failure
 
 TICK_NS = 2_000_000_000
-MOST_WATCHES = 3
+MAX_WATCHES = 3
 
 
 def _failing(name, note):
@@ -55,7 +55,7 @@ def few_watches(note):
     real, granted = watcher.inotify_add_watch, set()
 
     def add_watch(descriptor, folder, mask):
-        if folder not in granted and len(granted) >= MOST_WATCHES:
+        if folder not in granted and len(granted) >= MAX_WATCHES:
             return _refusing(errno.ENOSPC, note)
         granted.add(folder)
         return real(descriptor, folder, mask)

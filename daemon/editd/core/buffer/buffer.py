@@ -13,8 +13,8 @@ from editd.core.buffer.display import Display
 from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
 
-_MOST_MISSED = 16
-_MOST_MISSED_BYTES = 32 << 20
+_MAX_MISSED = 16
+_MAX_MISSED_BYTES = 32 << 20
 
 
 class Missed(NamedTuple):
@@ -49,14 +49,14 @@ class Buffer:
         self.display: Display | None = None
         self.missed: list[Missed] = []
         self._is_current = is_current
-        self._is_grounded = False
+        self._has_disk_version = False
         self._opened = self._reloaded = mirror
         self._unsaved: tuple[Mirror, Version | None, Unsaved] | None = None
 
     @property
-    def is_grounded(self) -> bool:
+    def has_disk_version(self) -> bool:
         """Whether `disk` has been set."""
-        return self._is_grounded
+        return self._has_disk_version
 
     @property
     def may_be_modified(self) -> bool:
@@ -79,9 +79,9 @@ class Buffer:
     def shown(self, version: Version | None) -> bytes:
         return (self.display or display.likely_display(version)).shown(version)
 
-    def ground(self, disk: Version | None) -> None:
+    def set_initial_disk_version(self, disk: Version | None) -> None:
         """Takes the first sight of the file."""
-        self.disk, self._is_grounded = disk, True
+        self.disk, self._has_disk_version = disk, True
         if disk is None:
             return
         self.display = display.display_of(self._opened.fingerprint, disk)
@@ -167,4 +167,4 @@ class Buffer:
 
     def _has_missed_too_much(self) -> bool:
         size = sum(len(change.after.data) for change in self.missed if change.after)
-        return len(self.missed) > _MOST_MISSED or size > _MOST_MISSED_BYTES
+        return len(self.missed) > _MAX_MISSED or size > _MAX_MISSED_BYTES

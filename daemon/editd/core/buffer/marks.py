@@ -7,7 +7,7 @@ from typing import NamedTuple
 from editd.core.diff import diff
 from editd.core.text import lines
 
-MOST = 200
+MAX_MARKS = 200
 
 
 class Author(NamedTuple):
@@ -34,14 +34,14 @@ class _Block(NamedTuple):
 def after_change(marks: Sequence[Mark], old: bytes, new: bytes, author: Author) -> list[Mark]:
     """The marks in `new`, which `author` made of `old`."""
     blocks = _blocks(old, new)
-    made = [Mark(block.new_start, max(block.new_end, block.new_start + 1), author) for block in blocks[:MOST]]
-    return [*(part for mark in marks for part in _kept_parts(mark, blocks)), *made][-MOST:]
+    made = [Mark(block.new_start, max(block.new_end, block.new_start + 1), author) for block in blocks[:MAX_MARKS]]
+    return [*(part for mark in marks for part in _kept_parts(mark, blocks)), *made][-MAX_MARKS:]
 
 
 def kept(marks: Sequence[Mark], old: bytes, new: bytes) -> list[Mark]:
     """The marks in `new`. A line that differs there loses its mark."""
     blocks = _blocks(old, new) if marks else []
-    return [part for mark in marks for part in _kept_parts(mark, blocks)][-MOST:]
+    return [part for mark in marks for part in _kept_parts(mark, blocks)][-MAX_MARKS:]
 
 
 def nearest(marks: Sequence[Mark], old: bytes, new: bytes) -> list[Mark]:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _QUICK_STEPS = 2_000
-_MOST_STEPS = 500_000
+_MAX_STEPS = 500_000
 
 _Table = list[list[int]]
 
@@ -36,7 +36,7 @@ class Alignment:
             shared = set(old).intersection(new)
             self._old = [n for n, line in enumerate(old) if line in shared]
             self._new = [n for n, line in enumerate(new) if line in shared]
-            runs = _kept_runs([old[n] for n in self._old], [new[n] for n in self._new], _MOST_STEPS)
+            runs = _kept_runs([old[n] for n in self._old], [new[n] for n in self._new], _MAX_STEPS)
         self._runs = runs or []
         self._ends = [run.end - 1 for run in self._runs]
 

@@ -13,7 +13,7 @@ from editd.core.text.text import shown
 
 CONTEXT = 3
 # Lines times differences. Past this, the differing middle counts as one block: the search would hold the GIL too long.
-_MOST_WORK = 1 << 30
+_MAX_WORK = 1 << 30
 _NEEDS_QUOTES = re.compile(r'[\x00-\x1f"\\\x7f\udc80-\udcff]')
 
 
@@ -76,8 +76,8 @@ def _compare(old: bytes, new: bytes, context: int) -> tuple[int, list[bytes], li
 
 
 def _blocks(a: list[bytes], b: list[bytes]) -> list[_Block]:
-    if len(a) * len(b) > _MOST_WORK:
-        most = _MOST_WORK // max(len(a), len(b))
+    if len(a) * len(b) > _MAX_WORK:
+        most = _MAX_WORK // max(len(a), len(b))
         if Levenshtein.distance(a, b, score_cutoff=most, score_hint=64) > most:
             head, tail = lines.shared_ends(a, b)
             return [_Block(head, len(a) - tail, head, len(b) - tail)]

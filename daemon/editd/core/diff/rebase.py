@@ -13,7 +13,7 @@ from editd.core.diff.alignment import Alignment
 from editd.core.text import lines
 from editd.core.text.splice import Splice, apply
 
-_MOST_SLID = 100
+_MAX_SLID = 100
 
 
 class Conflict(Exception):
@@ -108,7 +108,7 @@ def _slid_up(base: bytes, splices: Iterable[Splice]) -> Iterator[Splice]:
     floor = 0
     for start, end, new in splices:
         following = end
-        for _ in range(_MOST_SLID if (start == end) != (not new) else 0):
+        for _ in range(_MAX_SLID if (start == end) != (not new) else 0):
             above = base[lines.start_of(base, start - 1) : start] if start > floor else b""
             if not above or not (b"\n" + (new or base[start:end])).endswith(b"\n" + above):
                 break

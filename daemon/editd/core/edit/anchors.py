@@ -16,7 +16,7 @@ from editd.protocol.errors import Refusal
 from editd.protocol.params import Edit, Replacement
 
 LISTED = 50
-MOST_MATCHES = 1_000_000
+MAX_MATCHES = 1_000_000
 
 Span = tuple[int, int]
 
@@ -50,7 +50,7 @@ def locate(text: Text, edit: Replacement | Edit, exact: bool, hinted: bool = Tru
     anchor = given(edit.old_string)
     within = scope(text, edit.start_line, edit.end_line)
     found = matches(text, anchor, within, exact, overlapping=not edit.replace_all)
-    spans = list(islice(found, MOST_MATCHES + 1 if edit.replace_all else LISTED))
+    spans = list(islice(found, MAX_MATCHES + 1 if edit.replace_all else LISTED))
     if not spans:
         raise no_match(text, anchor, new, within, exact) if hinted else Refusal("no_match", "old_string was not found.")
     if len(spans) > 1 and not edit.replace_all:
@@ -59,8 +59,8 @@ def locate(text: Text, edit: Replacement | Edit, exact: bool, hinted: bool = Tru
 
 
 def replacing(text: Text, anchor: bytes, spans: list[Span], new: bytes, exact: bool) -> Located:
-    if len(spans) > MOST_MATCHES:
-        raise Refusal("too_large", f"There are more than {MOST_MATCHES} matches. Replace them in ranges of lines.")
+    if len(spans) > MAX_MATCHES:
+        raise Refusal("too_large", f"There are more than {MAX_MATCHES} matches. Replace them in ranges of lines.")
     text.check_new(new)
     body = text.body
     adapts = not exact and b"\n" in new and text.eol is not None
@@ -113,7 +113,7 @@ def occurrences(text: Text, anchor: bytes, within: Span, exact: bool, *, overlap
 
 
 def count_rest(found: Iterator[Span]) -> int:
-    return sum(1 for _ in islice(found, MOST_MATCHES))
+    return sum(1 for _ in islice(found, MAX_MATCHES))
 
 
 def no_match(text: Text, anchor: bytes, new: bytes, within: Span, exact: bool, name: str = "old_string") -> Refusal:

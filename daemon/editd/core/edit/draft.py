@@ -12,7 +12,7 @@ from editd.core.text.text import Text, is_binary, shown
 from editd.core.text.version import Claim, State, Version, hash_in
 from editd.protocol.errors import Refusal
 
-MOST_NEWS = 20_000  # Bytes of what a caller missed that a reply carries.
+MAX_MISSED_DIFF_BYTES = 20_000  # Bytes of what a caller missed that a reply carries.
 
 
 class Basis(NamedTuple):
@@ -126,7 +126,7 @@ class Draft:
         """The diff from the text that a rebased caller expects to the real one, unless it is too long."""
         assert self.caller_text is not None
         missed = diff.unified(self.name, self.caller_text.body, self.body_of(self.state))
-        return missed if len(missed.encode(errors="replace")) <= MOST_NEWS else None
+        return missed if len(missed.encode(errors="replace")) <= MAX_MISSED_DIFF_BYTES else None
 
     def _news(self, basis: Basis, now: Version) -> dict[str, Any]:
         if not (basis.claim and basis.claim.is_whole and basis.claimed) or is_binary(now.data, self.encoding):
@@ -135,7 +135,11 @@ class Draft:
         form, news = "diff", diff.unified(self.name, self.text_of(basis.claimed).body, body)
         if len(body) < len(news.encode(errors="replace")):
             form, news = "content", shown(body)
-        return {form: news, "content_hash": now.hash} if len(news.encode(errors="replace")) <= MOST_NEWS else {}
+        return (
+            {form: news, "content_hash": now.hash}
+            if len(news.encode(errors="replace")) <= MAX_MISSED_DIFF_BYTES
+            else {}
+        )
 
     def _mode_if_recreated(self) -> int:
         return self.found.mode if self.found and stat.S_ISREG(self.found.mode) else 0

@@ -113,7 +113,7 @@ def as_text(body: bytes, like: Text) -> Text:
 
 def replace_occurrence(draft: Draft, params: StrReplace) -> tuple[int, list[Excerpt]]:
     text, anchor, new = draft.text(), given(params.old_str), given(params.new_str)
-    whole, most = (0, len(text.body)), anchors.MOST_MATCHES
+    whole, most = (0, len(text.body)), anchors.MAX_MATCHES
     found = anchors.matches(text, anchor, whole, False, overlapping=False)
     spans = list(islice(found, params.occurrence if 0 < params.occurrence <= most else most + 1))
     if not spans:

@@ -7,8 +7,8 @@ matches its tail `Error\\(`, so that tail can find the lines worth trying.
 import re
 from itertools import takewhile
 
-_MOST = 4
-_LONGEST = 1000
+_MAX_SHORTCUTS = 4
+_MAX_LENGTH = 1000
 _TOKEN = re.compile(r"\\.|\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^]])*+\]|\(\?(?:P?<\w+>|:)|\{[0-9,]*\}|.", re.DOTALL)
 _NOT_UNDERSTOOD = re.compile(r"\\[QxpP0-9]|\(\?(?!:|P?<)")
 _PLAIN = re.compile(r"\\\W|[^\\.^$*+?()[\]{}|]")
@@ -25,14 +25,14 @@ _FREQUENCY = {
 
 def shortcuts(pattern: str) -> list[str]:
     """Patterns of which at least one matches within each match of the valid RE2 `pattern`. Empty if none is known."""
-    if len(pattern) > _LONGEST or _NOT_UNDERSTOOD.search(pattern):
+    if len(pattern) > _MAX_LENGTH or _NOT_UNDERSTOOD.search(pattern):
         return []
     return _for_choices(_TOKEN.findall(pattern))
 
 
 def _for_choices(tokens: list[str]) -> list[str]:
     found = [_for_sequence(items) for items in _choices(tokens)]
-    return [tail for tails in found for tail in tails] if all(found) and sum(map(len, found)) <= _MOST else []
+    return [tail for tails in found for tail in tails] if all(found) and sum(map(len, found)) <= _MAX_SHORTCUTS else []
 
 
 def _choices(tokens: list[str]) -> list[list[list[str]]]:

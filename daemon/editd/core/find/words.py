@@ -17,7 +17,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[A-Za-z]{2})(?=[0-9])")
 _SEPARATORS = bytes(code if code > 0x7F or chr(code).isalnum() else 0x20 for code in range(256))
-_LONGEST = 80
+_MAX_LENGTH = 80
 
 
 @lru_cache(maxsize=4096)
@@ -25,7 +25,7 @@ def _spelled_out(run: bytes) -> bytes:
     """The words in a run of letters and digits. One with humps is given whole, and in its parts."""
     found = []
     for word in _WORD.findall(shown(run)):
-        if len(word) <= _LONGEST:
+        if len(word) <= _MAX_LENGTH:
             parts = _HUMP.split(word)
             found += [word, *parts] if len(parts) > 1 else parts
     return " ".join(found).encode() + b" "
@@ -49,7 +49,7 @@ def indexed(body: bytes) -> str:
 
 
 def _words_in(run: bytes) -> bytes:
-    if len(run) > _LONGEST:
+    if len(run) > _MAX_LENGTH:
         return _spelled_out.__wrapped__(run)
     return run + b" " if run.isalpha() and run[1:].islower() else _spelled_out(run)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import xxhash
 
 PARTIAL = "partial:"
-MOST_SPANS = 32
+MAX_SPANS = 32
 
 _CLAIM = re.compile(r"(partial:)?([0-9a-f]{16})(?(1)((?::\d{1,12}-\d{1,12})*))")
 
@@ -68,7 +68,7 @@ class Claim(NamedTuple):
                 merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
             else:
                 merged.append((first, last))
-        widest = sorted(merged, key=lambda span: span[0] - span[1])[:MOST_SPANS]
+        widest = sorted(merged, key=lambda span: span[0] - span[1])[:MAX_SPANS]
         return Claim(self.hash, False, tuple(sorted(widest)))
 
     def token(self) -> str:

@@ -33,7 +33,7 @@ _pygls_log = logging.getLogger("pygls")  # It quotes messages, and with them peo
 _pygls_log.propagate = False
 _pygls_log.setLevel(logging.CRITICAL + 1)
 
-_MOST_AT_ONCE = 8
+_MAX_RUNNING = 8
 
 _converter = converters.get_converter()
 
@@ -49,7 +49,7 @@ class _Writer:
         self._connection.close()
 
 
-class Endpoint(JsonRPCServer):
+class LspEndpoint(JsonRPCServer):
     def __init__(self, connection: Connection) -> None:
         super().__init__(JsonRPCProtocol, lambda: _converter)
         self._writer = _Writer(connection)
@@ -110,7 +110,7 @@ class Endpoint(JsonRPCServer):
         """pygls would start any number of slow requests, and let the editor cancel an undo half-way."""
         if request.is_notification:
             return
-        if len(self._running) >= _MOST_AT_ONCE:
+        if len(self._running) >= _MAX_RUNNING:
             raise BadMessage(
                 Refusal("too_large", "Too many requests wait. Send it again later.").as_error(), request.id
             )

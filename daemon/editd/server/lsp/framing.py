@@ -8,8 +8,8 @@ from editd.protocol.settings import Limits
 from editd.server import jsonrpc
 from editd.server.connection import Connection, TooLong
 
-_LONGEST_HEADER = 1024
-_MOST_HEADERS = 16
+_MAX_HEADER_BYTES = 1024
+_MAX_HEADERS = 16
 
 
 class BadFrame(Exception):
@@ -38,9 +38,9 @@ async def read_message(connection: Connection, limits: Limits) -> Any:
 
 async def _read_headers(connection: Connection) -> int:
     size = None
-    for _ in range(_MOST_HEADERS):
+    for _ in range(_MAX_HEADERS):
         try:
-            line = await connection.read_line(_LONGEST_HEADER)
+            line = await connection.read_line(_MAX_HEADER_BYTES)
         except TooLong:
             break
         if not line.endswith(b"\n"):

@@ -11,7 +11,7 @@ from editd.core.buffer.mirror import Counting, Mirror, Position, TextEdit, Units
 from editd.protocol import VERSION
 from editd.server.lsp import incoming
 from editd.server.lsp.incoming import parse, path_in, text_in
-from editd.server.lsp.link import EditorLink
+from editd.server.lsp.link import LspLink
 from editd.service.buffers.editor import Editor
 from editd.service.hub import Hub
 
@@ -23,7 +23,7 @@ _LF_ONLY = {"neovim", "helix", "eglot", "emacs"}
 class Handlers:
     """One editor's handlers, from its `initialize` on."""
 
-    def __init__(self, hub: Hub, link: EditorLink, params: object) -> None:
+    def __init__(self, hub: Hub, link: LspLink, params: object) -> None:
         asked = parse(incoming.Initialize, params)
         name = (asked.client_info or incoming.ClientInfo()).name
         capabilities = asked.capabilities or incoming.Capabilities()

@@ -18,7 +18,7 @@ T = TypeVar("T")
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
 _FILE_URI = re.compile(r"file:(?://(?:localhost)?(?=/)|(?!//))(/.*)", re.IGNORECASE | re.DOTALL)
-_LONGEST_PATH = 4096
+_MAX_PATH_LENGTH = 4096
 
 
 class _Params(msgspec.Struct, rename="camel", frozen=True):
@@ -114,7 +114,7 @@ def path_in(uri: str) -> str | None:
     if not (match := _FILE_URI.fullmatch(uri)):
         return None
     path = unquote_to_bytes(text_in(match[1], "utf-8"))
-    return os.fsdecode(path) if 0 not in path and len(path) <= _LONGEST_PATH else None
+    return os.fsdecode(path) if 0 not in path and len(path) <= _MAX_PATH_LENGTH else None
 
 
 def text_in(text: str, units: Units) -> bytes:

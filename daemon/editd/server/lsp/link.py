@@ -9,14 +9,14 @@ from lsprotocol import types
 from editd.core.buffer.marks import Mark
 from editd.core.buffer.mirror import Mirror
 from editd.server.connection import Connection
-from editd.server.lsp.endpoint import Endpoint
+from editd.server.lsp.endpoint import LspEndpoint
 from editd.service.buffers.editor_link import Edits, Notices
 
-_LONGEST_CATCH_UP_S = 1.0  # An editor that never stops sending must not keep its files from being read.
+_MAX_CATCH_UP_S = 1.0  # An editor that never stops sending must not keep its files from being read.
 
 
-class EditorLink:
-    def __init__(self, connection: Connection, endpoint: Endpoint) -> None:
+class LspLink:
+    def __init__(self, connection: Connection, endpoint: LspEndpoint) -> None:
         self._connection, self._endpoint = connection, endpoint
         self.has_plugin = False
         self.has_backlog = False  # Messages have arrived that are not yet handled.
@@ -55,7 +55,7 @@ class EditorLink:
         await self._connection.drain()
 
     async def catch_up(self) -> None:
-        until = time.monotonic() + _LONGEST_CATCH_UP_S
+        until = time.monotonic() + _MAX_CATCH_UP_S
         while self.has_backlog and time.monotonic() < until:  # noqa: ASYNC110 (it is set for one turn of the loop)
             await asyncio.sleep(0)
 

@@ -11,10 +11,10 @@ from editd.protocol.errors import INVALID_REQUEST
 from editd.server import jsonrpc
 from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
-from editd.server.lsp.endpoint import Endpoint
+from editd.server.lsp.endpoint import LspEndpoint
 from editd.server.lsp.framing import BadFrame, read_message
 from editd.server.lsp.handlers import Handlers
-from editd.server.lsp.link import EditorLink
+from editd.server.lsp.link import LspLink
 from editd.service.hub import Hub
 
 _SLICE_S = 0.002  # A flood never has to wait for input, and would otherwise keep the event loop.
@@ -27,9 +27,9 @@ async def serve(hub: Hub, connection: Connection) -> None:
 class _Session:
     def __init__(self, hub: Hub, connection: Connection) -> None:
         self._hub, self._connection = hub, connection
-        self._endpoint = Endpoint(connection)
+        self._endpoint = LspEndpoint(connection)
         self._endpoint.handle({types.INITIALIZE: self._initialize, types.SHUTDOWN: self._shut_down})
-        self._link = EditorLink(connection, self._endpoint)
+        self._link = LspLink(connection, self._endpoint)
         self._handlers: Handlers | None = None
         self._is_shut_down = self._has_exited = False
 

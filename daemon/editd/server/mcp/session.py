@@ -23,7 +23,7 @@ from editd.service.hub import Hub
 from editd.service.methods import call
 
 _RESERVED = "io.modelcontextprotocol/"
-_MOST_LISTED = 100
+_MAX_LISTED = 100
 
 
 class _Opening(Record):
@@ -152,7 +152,7 @@ class _Session:
         """Leaves out a file for which this very result brings a new hash."""
         if not self._stale:
             return []
-        paths = list(self._stale)[:_MOST_LISTED]
+        paths = list(self._stale)[:_MAX_LISTED]
         for path in paths:
             del self._stale[path]
         return [path for path in paths if not self._hub.claims.is_held(client, os.path.join(client.root, path))]

@@ -15,7 +15,7 @@ from editd.core.text.text import is_binary
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.buffers.editor_link import Declined, Edits
-from editd.service.tasks.chore import Chore
+from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import SMALL, offload
 from editd.system.disk import identity
 
@@ -24,15 +24,15 @@ if TYPE_CHECKING:
 
 # The editor's share of the time-out. The rest is for its answer, so that an edit made in time is known to be made.
 _IN_TIME = 2 / 3
-_MOST_RELOAD_EDITS = 1000
+_MAX_RELOAD_EDITS = 1000
 
 
 class Delivery:
     def __init__(self, file: "OpenFile") -> None:
         self._file, self._buffer, self._link = file, file.buffer, file.editor.link
         self.delivered_for: str | None = None  # The author of a change that the buffer has, and the disk may yet get.
-        self._reloading = Chore(self._reload)
-        self._merging = Chore(self._merge)
+        self._reloading = CoalescedTask(self._reload)
+        self._merging = CoalescedTask(self._merge)
         self._conflict: Missed | None = None
 
     def follow(self) -> None:
@@ -102,7 +102,7 @@ class Delivery:
         if target is None or display.is_crlf(target) != display.is_crlf(mirror.text):
             return None
         edits = _edits(mirror, version, target)
-        return edits if edits and len(edits.edits) <= _MOST_RELOAD_EDITS else None
+        return edits if edits and len(edits.edits) <= _MAX_RELOAD_EDITS else None
 
     async def _merge(self) -> None:
         """A client's change went to the disk while the first keystroke was on its way. The buffer gets it now."""

@@ -10,22 +10,22 @@ from editd.core.buffer.buffer import Buffer
 from editd.core.buffer.mirror import Mirror
 from editd.protocol import params
 from editd.protocol.errors import Refusal
-from editd.service.buffers.editor_link import Link
+from editd.service.buffers.editor_link import EditorLink
 from editd.service.buffers.open_file import OpenFile
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import call
-from editd.service.tasks.chore import Chore
+from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.watch.refresher import POLL_S
 from editd.system import disk, paths
 
-_MOST_FILES = 10_000
-_MOST_FOLDERS = 32
+_MAX_FILES = 10_000
+_MAX_FOLDERS = 32
 _AGENTS_PAUSE_S = 0.1  # So that a shell command, which joins and leaves, is not shown.
 
 
 class Editor:
-    def __init__(self, hub: Hub, link: Link, name: str, folders: list[str], *, plugin: bool, follows_disk: bool):
+    def __init__(self, hub: Hub, link: EditorLink, name: str, folders: list[str], *, plugin: bool, follows_disk: bool):
         self.hub, self.link = hub, link
         self.has_plugin, self.follows_disk = plugin, follows_disk
         self.files: dict[str, OpenFile] = {}
@@ -33,7 +33,7 @@ class Editor:
         self.name = f"{self._stem}-{os.urandom(3).hex()}"
         self._client: Client | None = None
         self._agents: list[str] = []
-        self._naming_agents = Chore(self._name_agents)
+        self._naming_agents = CoalescedTask(self._name_agents)
         self._timer = asyncio.get_running_loop().call_later(POLL_S, self._poll)
         hub.clients.listeners.append(self._naming_agents.wake)
         hub.reservations.listeners.append(self._on_reservations)
@@ -53,7 +53,7 @@ class Editor:
         if self._client:
             self.hub.clients.leave(self._client)
             self._client = None
-        if roots := [folder for folder in folders[:_MOST_FOLDERS] if _is_project(folder)]:
+        if roots := [folder for folder in folders[:_MAX_FOLDERS] if _is_project(folder)]:
             self._client = self._join(roots)
             self.name = self._client.name
             for root in self._client.roots:
@@ -61,7 +61,7 @@ class Editor:
 
     def open(self, uri: str, path: str, mirror: Mirror, version: int, modified: bool, file_time: str | None) -> None:
         self.close(uri)
-        if len(self.files) >= _MOST_FILES:
+        if len(self.files) >= _MAX_FILES:
             return
         real = paths.real(path)
         is_current = file_time == _file_time(real) if self.follows_disk else None

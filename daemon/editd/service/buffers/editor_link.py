@@ -28,7 +28,7 @@ class Declined(Exception):
     """The editor answered with an error, and has changed nothing."""
 
 
-class Link(Protocol):
+class EditorLink(Protocol):
     """A request raises Declined, or ConnectionError if the editor leaves before it answers."""
 
     async def edit(self, uri: str, edits: Edits, deadline: float) -> bool: ...

@@ -9,7 +9,7 @@ from editd.core.buffer import marks
 from editd.core.buffer.marks import Author, Mark
 from editd.core.text.version import Version
 from editd.service.buffers.editor_link import Notices
-from editd.service.tasks.chore import Chore
+from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import offload
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 _LIFETIME_S = 300.0
 _PAUSE_S = 0.05  # Long enough for a reload, or a save in steps, to finish before a warning would flash.
 _BYTES_A_SECOND = 10e6
-_MOST_WAITING = 32
-_LARGEST_MARKED = 4 << 20  # Placing marks takes a diff after every pause in typing.
+_MAX_WAITING = 32
+_MAX_MARKED_BYTES = 4 << 20  # Placing marks takes a diff after every pause in typing.
 
 
 class _Change(NamedTuple):
@@ -28,18 +28,18 @@ class _Change(NamedTuple):
     author: Author
 
 
-class Noticeboard:
+class BufferNotices:
     def __init__(self, file: "OpenFile") -> None:
         self._file, self._buffer, self._link = file, file.buffer, file.editor.link
-        self._waiting: deque[_Change] = deque(maxlen=_MOST_WAITING)
+        self._waiting: deque[_Change] = deque(maxlen=_MAX_WAITING)
         self._marks: list[Mark] = []
         self._text = b""  # The text that `_marks` count lines in.
         self._loss: tuple[str, float] | None = None
         self._is_showing = False
-        self._publishing = Chore(self._publish)
+        self._publishing = CoalescedTask(self._publish)
 
     def mark(self, before: Version | None, after: Version, by: str, change_id: str) -> None:
-        if len(after.data) <= _LARGEST_MARKED:
+        if len(after.data) <= _MAX_MARKED_BYTES:
             self._waiting.append(_Change(before, after, Author(by, change_id, time.monotonic())))
         self._loss = None
         self.refresh()

@@ -12,9 +12,9 @@ from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.buffers.delivery import Delivery
-from editd.service.buffers.notices import Noticeboard
+from editd.service.buffers.notices import BufferNotices
 from editd.service.files.files import DISK, Event
-from editd.service.tasks.chore import Chore
+from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import SMALL, in_thread, offload, spawn
 from editd.system.disk import identity
 
@@ -31,9 +31,9 @@ class OpenFile:
         self.hub = editor.hub
         self.is_open = True
         self.delivery = Delivery(self)
-        self.notices = Noticeboard(self)
-        self._claims = Chore(self._tell_claimants)
-        self._review = Chore(self._review_now)
+        self.notices = BufferNotices(self)
+        self._claims = CoalescedTask(self._tell_claimants)
+        self._review = CoalescedTask(self._review_now)
         self._saved: Mirror | None = None  # The text of a save that was reported, and is not yet found on disk.
         self._overwrite: tuple[Overwrite, float] | None = None  # The reverse.
         self.hub.buffers.add(self)
@@ -82,8 +82,8 @@ class OpenFile:
     def see(self, disk: Version | None) -> None:
         """Takes a fresh sight of the file, which may have changed with no event if the cache had dropped it."""
         buffer = self.buffer
-        if not buffer.is_grounded:
-            buffer.ground(disk)
+        if not buffer.has_disk_version:
+            buffer.set_initial_disk_version(disk)
             self._review.wake()
         elif (disk and disk.hash) != (buffer.disk and buffer.disk.hash):
             self._miss(Missed(buffer.disk, disk, None, True))
@@ -97,7 +97,7 @@ class OpenFile:
     def on_disk_change(self, event: Event) -> None:
         before, after = (state.version if state else None for state in (event.before, event.after))
         # An outside change that is found at the first sight of the file came before the editor read it.
-        self.see(after if event.is_outside and not self.buffer.is_grounded else before)
+        self.see(after if event.is_outside and not self.buffer.has_disk_version else before)
         if after and not event.is_outside and event.by == self.delivery.delivered_for:
             self.buffer.disk = after
             spawn(self.delivery.accept(after))
@@ -138,7 +138,7 @@ class OpenFile:
     async def _review_now(self) -> None:
         """Compares the buffer with its file."""
         buffer, saved = self.buffer, self._saved
-        if saved or not buffer.is_grounded:
+        if saved or not buffer.has_disk_version:
             await self._load()
         if saved and self._saved is saved:
             self._saved = None

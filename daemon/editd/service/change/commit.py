@@ -27,10 +27,10 @@ T = TypeVar("T")
 _NO_VERSION = ""
 _ATTEMPTS = 6
 _CONTENDED_AFTER = 2
-_REPORTED_MEANWHILE = 64 << 10
+_MAX_INLINE_REPORT_BYTES = 64 << 10
 
 
-class Request(NamedTuple):
+class ChangeRequest(NamedTuple):
     method: str
     targets: Sequence[Target]
     dry_run: bool = False
@@ -47,7 +47,7 @@ class Committed(NamedTuple, Generic[T]):
     change_id: str | None
 
 
-async def commit(client: Client, request: Request, make: Callable[[Plan], T]) -> Committed[T]:
+async def commit(client: Client, request: ChangeRequest, make: Callable[[Plan], T]) -> Committed[T]:
     """`make` is pure, and may run in a thread and more than once."""
     locks = client.hub.locks
     reals = {target.real for target in request.targets}
@@ -66,7 +66,9 @@ async def commit(client: Client, request: Request, make: Callable[[Plan], T]) ->
     raise Refusal("stale", message, path=name)
 
 
-async def _attempt(client: Client, request: Request, make: Callable[[Plan], T], is_contended: bool) -> Committed[T]:
+async def _attempt(
+    client: Client, request: ChangeRequest, make: Callable[[Plan], T], is_contended: bool
+) -> Committed[T]:
     plan = Plan(client)
     for target in request.targets:
         await plan.open(target)
@@ -82,7 +84,7 @@ async def _attempt(client: Client, request: Request, make: Callable[[Plan], T], 
             files.update({draft.real: reporting.report(draft, request.dry_run, request.show_diff) for draft in touched})
 
     # A small report, mostly the syntax check, is made while the save waits for the disk.
-    if work > _REPORTED_MEANWHILE or request.show_diff:
+    if work > _MAX_INLINE_REPORT_BYTES or request.show_diff:
         await in_thread(report)
     landed = None
     if not request.dry_run and (plan.changed or request.undoes):
@@ -97,7 +99,7 @@ async def _attempt(client: Client, request: Request, make: Callable[[Plan], T], 
     return Committed(outcome, list(files.values()), history.change_id(landed.number) if landed else None)
 
 
-def _note(plan: Plan, request: Request, files: dict[str, Changed]) -> None:
+def _note(plan: Plan, request: ChangeRequest, files: dict[str, Changed]) -> None:
     """Notes what the caller now knows."""
     client, hub = plan.client, plan.client.hub
     for real, said in files.items():
@@ -107,7 +109,7 @@ def _note(plan: Plan, request: Request, files: dict[str, Changed]) -> None:
             hub.claims.drop(client, real)
         elif request.gives_hashes:
             hub.files.give(client, real, said)
-        hub.tally.rebases += bool(said.get("rebased"))
+        hub.counters.rebases += bool(said.get("rebased"))
 
 
 async def _completed(client: Client, refusal: Refusal, reals: set[str]) -> Refusal:

@@ -43,7 +43,7 @@ async def land(
         except (Refusal, Interference):
             await landing.revert_buffers()
             raise
-    hub.tally.changes += 1
+    hub.counters.changes += 1
     return Landed(number, landing.on_disk)
 
 
@@ -85,10 +85,10 @@ class _Landing:
             self._hub.history.settle(draft.real)
         number = self._hub.history.new_id(self._by)
         try:
-            with self._hub.workspaces.hushed(step.real for step in self._steps[:1]):
+            with self._hub.workspaces.events_paused(step.real for step in self._steps[:1]):
                 saved = await in_save_thread(partial(self._save_and_record, number), self._pins.close)
         except OSError as error:
-            with self._plan.blaming(error.filename):
+            with self._plan.tag_with_op(error.filename):
                 raise disk.refusal_for(error, self._plan.client.name_of(error.filename)) from None
         for step, loaded in saved:
             for link in self._hub.files.saved(step.real, step.before, loaded, self._by):

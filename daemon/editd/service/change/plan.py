@@ -26,13 +26,13 @@ class Target(NamedTuple):
 _NOBODY = contextlib.nullcontext()
 
 
-def blaming(index: int | None, name: str) -> contextlib.AbstractContextManager[None]:
+def tag_with_op(index: int | None, name: str) -> contextlib.AbstractContextManager[None]:
     """Has a refusal name the op that it is about, if it is about one."""
-    return _NOBODY if index is None else _blaming(index, name)
+    return _NOBODY if index is None else _tagging(index, name)
 
 
 @contextlib.contextmanager
-def _blaming(index: int, name: str) -> Iterator[None]:
+def _tagging(index: int, name: str) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
@@ -61,7 +61,7 @@ class Plan:
 
     async def open(self, target: Target) -> None:
         client, real = self.client, target.real
-        with blaming(target.op, client.name_of(real)):
+        with tag_with_op(target.op, client.name_of(real)):
             if not target.is_guard:
                 self.require_unreserved(real)
             if real not in self.drafts:
@@ -80,13 +80,13 @@ class Plan:
         claim = Claim.parse(target.known_hash)
         return Basis(claim, self._claimed.get((target.real, claim.hash)))
 
-    def blaming(self, real: str) -> contextlib.AbstractContextManager[None]:
-        return blaming(self._indexes.get(real), self.client.name_of(real))
+    def tag_with_op(self, real: str) -> contextlib.AbstractContextManager[None]:
+        return tag_with_op(self._indexes.get(real), self.client.name_of(real))
 
     def check(self) -> None:
         """The checks that depend on what the drafts have become. A dry run makes them too."""
         for draft in self.changed:
-            with self.blaming(draft.real):
+            with self.tag_with_op(draft.real):
                 self.require_unreserved(draft.real)
                 is_text_change = draft.found and draft.state and draft.found.mode == draft.state.mode
                 if self.found[draft.real].overlay and (draft.moved_from or not is_text_change):

@@ -4,7 +4,7 @@ from collections.abc import KeysView
 
 from editd.core.text.version import PARTIAL
 from editd.protocol.replies import Hashed, Invalidated
-from editd.service.clients.client import MOST_REMEMBERED, Client
+from editd.service.clients.client import MAX_FILES_PER_CLIENT, Client
 
 
 class Claims:
@@ -33,7 +33,7 @@ class Claims:
         holders[client] = given
         files = self._by_client.setdefault(client, set())
         files.add(real)
-        if len(files) > MOST_REMEMBERED:
+        if len(files) > MAX_FILES_PER_CLIENT:
             self.drop(client, files.pop())
 
     def changed(self, real: str, hash: str | None, by: str) -> None:

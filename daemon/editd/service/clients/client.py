@@ -13,8 +13,8 @@ from editd.system import paths
 if TYPE_CHECKING:
     from editd.service.hub import Hub
 
-MOST_REMEMBERED = 100_000
-_LONGEST_PATH = 4096
+MAX_FILES_PER_CLIENT = 100_000
+_MAX_PATH_LENGTH = 4096
 _PROGRESS_EVERY_S = 0.1
 
 
@@ -78,7 +78,7 @@ class Client:
     def saw(self, real: str, hash: str | None) -> None:
         self.seen[real] = hash
         self.seen.move_to_end(real)
-        if len(self.seen) > MOST_REMEMBERED:
+        if len(self.seen) > MAX_FILES_PER_CLIENT:
             self.seen.popitem(last=False)
 
     def is_behind(self, real: str, hash: str | None) -> bool:
@@ -93,8 +93,8 @@ class Client:
             self.notify("progress", report)
 
     def _real(self, path: str, as_entry: bool) -> str:
-        if "\0" in path or len(path) > _LONGEST_PATH:
-            raise Refusal("invalid_params", f"A path has no NUL and at most {_LONGEST_PATH} characters. Correct it.")
+        if "\0" in path or len(path) > _MAX_PATH_LENGTH:
+            raise Refusal("invalid_params", f"A path has no NUL and at most {_MAX_PATH_LENGTH} characters. Correct it.")
         try:
             os.fsencode(path)
             return (paths.real_entry if as_entry else paths.real)(path if path[:1] == "/" else self._stem + path)

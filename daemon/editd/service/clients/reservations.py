@@ -9,7 +9,7 @@ from editd.core.find.globs import Glob, escape, is_glob, split_glob
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 
-MOST_A_CLIENT = 5000
+MAX_PER_CLIENT = 5000
 
 
 class Reservation(NamedTuple):
@@ -64,8 +64,8 @@ class Reservations:
     def take(self, client: Client, wanted: dict[str, Glob], reason: str | None, seconds: float) -> None:
         """Whether others' reservations are in the way has been checked."""
         mine = self._held.setdefault(client, {})
-        if len(mine.keys() | {glob.pattern for glob in wanted.values()}) > MOST_A_CLIENT:
-            raise Refusal("too_large", f"A client can hold {MOST_A_CLIENT} reservations. Use globs, or release some.")
+        if len(mine.keys() | {glob.pattern for glob in wanted.values()}) > MAX_PER_CLIENT:
+            raise Refusal("too_large", f"A client can hold {MAX_PER_CLIENT} reservations. Use globs, or release some.")
         for name, glob in wanted.items():
             if renewed := mine.get(glob.pattern):
                 renewed.expiry.cancel()

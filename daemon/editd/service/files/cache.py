@@ -11,7 +11,7 @@ from editd.system.disk import Loaded, Stamp
 _OVERHEAD = 1000  # Bytes that Python spends on an entry besides the text.
 
 
-class Entry(NamedTuple):
+class CachedFile(NamedTuple):
     loaded: Loaded | None  # None if the file was found missing.
     by: str  # Who made it so.
 
@@ -21,10 +21,10 @@ class Entry(NamedTuple):
 
 
 class Cache:
-    def __init__(self, limit: int, on_drop: Callable[[str, Entry], None]) -> None:
+    def __init__(self, limit: int, on_drop: Callable[[str, CachedFile], None]) -> None:
         self._limit = limit
         self._on_drop = on_drop
-        self._latest: OrderedDict[str, Entry] = OrderedDict()
+        self._latest: OrderedDict[str, CachedFile] = OrderedDict()
         self._older: OrderedDict[tuple[str, str], Version] = OrderedDict()
         self._latest_bytes = self._older_bytes = 0
 
@@ -39,7 +39,7 @@ class Cache:
     def bytes(self) -> int:
         return self._latest_bytes + self._older_bytes
 
-    def entry(self, real: str) -> Entry | None:
+    def entry(self, real: str) -> CachedFile | None:
         """Safe in any thread."""
         return self._latest.get(real)
 
@@ -66,7 +66,7 @@ class Cache:
             self._latest.move_to_end(real)
             return
         self.retire(real, loaded.state.version if loaded else None)
-        self._latest[real] = Entry(loaded, by)
+        self._latest[real] = CachedFile(loaded, by)
         self._latest_bytes += _cost(loaded.state.version if loaded else None)
         self._trim()
 
@@ -99,7 +99,7 @@ class Cache:
         while self.bytes > self._limit:
             self._drop(next(iter(self._latest)))
 
-    def _drop(self, real: str) -> Entry:
+    def _drop(self, real: str) -> CachedFile:
         entry = self._latest.pop(real)
         self._latest_bytes -= _cost(entry.state.version if entry.state else None)
         self._on_drop(real, entry)

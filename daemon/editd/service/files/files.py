@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from editd.core.text.version import State, Version, hash_in
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Hashed
-from editd.service.files.cache import Cache, Entry
+from editd.service.files.cache import Cache, CachedFile
 from editd.service.tasks.locks import Turns
 from editd.service.tasks.threads import SMALL, in_thread
 from editd.system import disk, paths
@@ -62,11 +62,11 @@ class Files:
         except Refusal:
             return None
         except OSError as error:
-            if paths.is_passing(error):
+            if paths.is_transient(error):
                 raise
             return None
 
-    def adopt(self, real: str, entry: Entry | None, loaded: Loaded) -> None:
+    def adopt(self, real: str, entry: CachedFile | None, loaded: Loaded) -> None:
         """Caches what `peek` found, unless the cache has moved on from `entry`, which it held before."""
         if real not in self.turns and self.cache.entry(real) is entry:
             self._found(real, loaded)
@@ -137,7 +137,7 @@ class Files:
             self.cache.retire(real)
             self._hub.workspaces.record(real, entry.loaded is not None, True, DISK)
 
-    def _on_drop(self, real: str, entry: Entry) -> None:
+    def _on_drop(self, real: str, entry: CachedFile) -> None:
         if self._hub.refresher.is_awaited(real):  # There is nothing left to compare it with, so the event is believed.
             self._hub.workspaces.record(real, entry.loaded is not None, os.path.lexists(real), DISK)
 

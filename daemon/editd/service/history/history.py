@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 _SETTLING_S = 0.25
-_MOST_QUEUED = 256 << 20
+_MAX_QUEUED_BYTES = 256 << 20
 
 
 class _Unsettled(NamedTuple):
@@ -79,7 +79,7 @@ class History:
         if unsettled := self._unsettled.pop(real, None):
             before, after, by, timer = unsettled
             timer.cancel()
-            if hash_in(before) != hash_in(after) and self._queued_bytes < _MOST_QUEUED:
+            if hash_in(before) != hash_in(after) and self._queued_bytes < _MAX_QUEUED_BYTES:
                 method = "disk" if by == DISK else "save"
                 self._enqueue(Change(self.new_id(by), by, method, [FileChange(real, before, after)]))
 

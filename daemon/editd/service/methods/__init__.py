@@ -38,7 +38,7 @@ async def call(client: Client, method: str, given: object) -> dict[str, Any]:
         reply: dict[str, Any] = await HANDLERS[method](client, params)
     except Exception as error:
         refusal = _refusal_for(method, error)
-        client.hub.tally.refusals[refusal.kind] += 1
+        client.hub.counters.refusals[refusal.kind] += 1
         raise refusal from None
     return reply
 

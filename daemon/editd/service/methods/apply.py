@@ -10,14 +10,14 @@ from editd.core.text import encodings
 from editd.core.text.text import given
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import Committed, Request, commit
-from editd.service.change.plan import Plan, Target, blaming
+from editd.service.change.commit import ChangeRequest, Committed, commit
+from editd.service.change.plan import Plan, Target, tag_with_op
 from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import SMALL, offload
 
 
-class _Step(NamedTuple):
+class _PlannedOp(NamedTuple):
     targets: list[Target]
     make: Callable[[Plan], object]
 
@@ -37,10 +37,10 @@ async def apply(client: Client, asked: params.Apply) -> replies.Applied:
 
     def make(plan: Plan) -> None:
         for guard in guards:
-            with blaming(guard.op, client.name_of(guard.real)):
+            with tag_with_op(guard.op, client.name_of(guard.real)):
                 plan.drafts[guard.real].require_fresh(plan.basis(guard))
         for index, step in enumerate(steps):
-            with blaming(index, client.name_of(step.targets[0].real)):
+            with tag_with_op(index, client.name_of(step.targets[0].real)):
                 step.make(plan)
 
     # An op's own dry_run or show_diff counts for the whole: ignoring the first would write what was not meant to be.
@@ -48,11 +48,13 @@ async def apply(client: Client, asked: params.Apply) -> replies.Applied:
         getattr(asked, flag) or any(getattr(op.params, flag, False) for op in asked.ops or ())
         for flag in ("dry_run", "show_diff")
     )
-    committed = await commit(client, Request("apply", [*targets, *guards], dry_run, show_diff, size=SMALL + 1), make)
-    return several(committed, "would_apply" if dry_run else "applied", dry_run)
+    committed = await commit(
+        client, ChangeRequest("apply", [*targets, *guards], dry_run, show_diff, size=SMALL + 1), make
+    )
+    return multi_file_reply(committed, "would_apply" if dry_run else "applied", dry_run)
 
 
-def several(committed: Committed[None], status: str, dry_run: bool) -> replies.Applied:
+def multi_file_reply(committed: Committed[None], status: str, dry_run: bool) -> replies.Applied:
     """The reply to a change of several files."""
     reply: replies.Applied = {"status": status, "files": committed.files}
     if committed.change_id:
@@ -69,7 +71,7 @@ class _Resolver:
         self.claims = {client.resolve(path): known for path, known in known_hashes.items()}
 
     def target(self, index: int, path: str, known_hash: str | None = None, *, as_entry: bool = False) -> Target:
-        with blaming(index, path):
+        with tag_with_op(index, path):
             if self._entries and not as_entry:  # A symlink that an earlier op removed is no longer followed.
                 as_entry = self._client.entry_of(path) in self._entries
             real = self._client.resolve_to_change(path, as_entry=as_entry)
@@ -80,25 +82,25 @@ class _Resolver:
 
 def _checked(ops: list[params.Op]) -> list[params.Op]:
     for index, op in enumerate(ops):
-        with blaming(index, op.params.path):
+        with tag_with_op(index, op.params.path):
             encodings.named(getattr(op.params, "encoding", None))
             if isinstance(op.params, params.Edit):
                 anchors.check_mode(op.params)
     return ops
 
 
-def _op_step(resolver: _Resolver, index: int, op: params.Op) -> _Step:
+def _op_step(resolver: _Resolver, index: int, op: params.Op) -> _PlannedOp:
     asked = op.params
     assert isinstance(asked, params.Edit | params.Write | params.Delete | params.Move)
     first = resolver.target(index, asked.path, asked.known_hash, as_entry=op.op in ("delete", "move"))
     if isinstance(asked, params.Edit):
-        return _Step([first], lambda plan: editing.edit(plan.drafts[first.real], plan.basis(first), asked))
+        return _PlannedOp([first], lambda plan: editing.edit(plan.drafts[first.real], plan.basis(first), asked))
     if isinstance(asked, params.Write):
-        return _Step([first], lambda plan: writing.write(plan.drafts[first.real], plan.basis(first), asked))
+        return _PlannedOp([first], lambda plan: writing.write(plan.drafts[first.real], plan.basis(first), asked))
     if isinstance(asked, params.Delete):
-        return _Step([first], lambda plan: writing.delete(plan.drafts[first.real], plan.basis(first)))
+        return _PlannedOp([first], lambda plan: writing.delete(plan.drafts[first.real], plan.basis(first)))
     to = resolver.target(index, asked.to, as_entry=True)
-    return _Step(
+    return _PlannedOp(
         [first, to], lambda plan: writing.move(plan.drafts[first.real], plan.drafts[to.real], plan.basis(first))
     )
 
@@ -110,7 +112,7 @@ async def _parsed(client: Client, text: str) -> list[FilePatch]:
     return files
 
 
-def _patch_step(resolver: _Resolver, index: int, file: FilePatch) -> _Step:
+def _patch_step(resolver: _Resolver, index: int, file: FilePatch) -> _PlannedOp:
     as_entry = file.old != file.new and not file.is_copy
     old, new = (resolver.target(index, path, as_entry=as_entry) if path else None for path in (file.old, file.new))
     targets = [target for target in (old, new) if target]
@@ -118,4 +120,4 @@ def _patch_step(resolver: _Resolver, index: int, file: FilePatch) -> _Step:
     def make(plan: Plan) -> None:
         hunks.apply(file, old and plan.drafts[old.real], new and plan.drafts[new.real], plan.basis(targets[0]))
 
-    return _Step(targets, make)
+    return _PlannedOp(targets, make)

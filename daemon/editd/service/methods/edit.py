@@ -10,11 +10,11 @@ from editd.core.text import encodings, lines
 from editd.core.text.text import Text, given, is_binary
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import Committed, Request, commit
+from editd.service.change.commit import ChangeRequest, Committed, commit
 from editd.service.change.plan import Target
 from editd.service.clients.client import Client
 from editd.service.methods.registry import handles
-from editd.service.methods.write import single
+from editd.service.methods.write import one_file_reply
 from editd.service.tasks.threads import offload
 from editd.service.view.current import current, with_similar
 from editd.system import disk
@@ -66,12 +66,12 @@ async def _commit(
 ) -> Committed[editing.Outcome]:
     encodings.named(asked.encoding)
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
-    request = Request(method, [target], asked.dry_run, asked.show_diff, passes, size)
+    request = ChangeRequest(method, [target], asked.dry_run, asked.show_diff, passes, size)
     return await commit(client, request, lambda plan: editing.edit(plan.drafts[target.real], plan.basis(target), asked))
 
 
 def _reply(committed: Committed[editing.Outcome], asked: params.Edit | params.BatchEdit) -> replies.Edited:
-    reply = cast(replies.Edited, single(committed, asked.dry_run))
+    reply = cast(replies.Edited, one_file_reply(committed, asked.dry_run))
     reply["status"] = "would_edit" if asked.dry_run else "edited"
     reply["replaced"], reply["line_numbers"], _ = committed.outcome
     reply["diff_state"] = "full" if asked.show_diff else "omitted"

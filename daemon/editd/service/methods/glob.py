@@ -11,7 +11,7 @@ from editd.service.tasks.threads import in_thread
 from editd.service.view import selection
 from editd.system import disk, paths
 
-_MOST_MATCHES = 10_000
+_MAX_MATCHES = 10_000
 
 
 @handles(methods.GLOB)
@@ -28,7 +28,7 @@ async def glob(client: Client, asked: params.Glob) -> replies.Glob:
 def _reply(client: Client, reals: list[str], unsaved: set[str]) -> replies.Glob:
     files = (real for real in reals if real in unsaved or _is_file(client, real))
     matches: list[replies.GlobMatch] = [
-        {"path": client.name_of(real), "cached": _is_cached(client, real)} for real in islice(files, _MOST_MATCHES)
+        {"path": client.name_of(real), "cached": _is_cached(client, real)} for real in islice(files, _MAX_MATCHES)
     ]
     return {"matches": matches, "complete": next(files, None) is None}
 

@@ -23,7 +23,7 @@ from editd.service.view.scan import Batch, Scan, body_of
 _SECONDS = 60
 _REPLY_BYTES = 8 << 20
 _BYTES_A_LINE = 16  # Besides its text.
-_MOST_MATCHES = _REPLY_BYTES // _BYTES_A_LINE
+_MAX_MATCHES = _REPLY_BYTES // _BYTES_A_LINE
 _LINE_BREAK = re.compile(r"\n|(?<![\\^])\\n")
 
 
@@ -45,7 +45,7 @@ class _Grep:
     def __init__(self, client: Client, asked: params.Grep, pattern: Pattern) -> None:
         self._client, self._asked, self._pattern = client, asked, pattern
         self._reply: replies.Grep = {"total_matches": 0, "complete": True, "files": []}
-        self._most = min(asked.max_matches, _MOST_MATCHES)
+        self._most = min(asked.max_matches, _MAX_MATCHES)
         self._room = _REPLY_BYTES
         self._deadline = time.monotonic() + _SECONDS
 

@@ -42,11 +42,11 @@ async def prepare(client: Client, real: str, asked: params.Read) -> Reading:
 
 
 def hand_over(client: Client, real: str, result: Reading, *, with_hash: bool = True) -> replies.Read:
-    reply, tally = result.reply, client.hub.tally
+    reply, counters = result.reply, client.hub.counters
     if result.form != "outline":
         client.saw(real, reply.get("content_hash") or reply["file_hash"].removeprefix(PARTIAL))
     if with_hash:
         client.hub.files.give(client, real, reply)
-    tally.reads[result.form] += 1
-    tally.bytes_saved += result.bytes_saved
+    counters.reads[result.form] += 1
+    counters.bytes_saved += result.bytes_saved
     return reply

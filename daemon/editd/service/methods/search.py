@@ -15,7 +15,7 @@ from editd.service.view.selection import Selection
 from editd.system import paths
 from editd.system.search_index import FILE_BYTES, SearchIndex
 
-_MOST_MATCHES = 1000
+_MAX_MATCHES = 1000
 _PREVIEW_BYTES = 200
 
 
@@ -24,7 +24,7 @@ async def search(client: Client, asked: params.Search) -> replies.Search:
     folder = await selection.real_folder(client, asked.directory)
     if not (wanted := words.asked(asked.query)):
         return {"matches": [], "complete": True}
-    return await client.hub.locks.consistently(partial(_search, client, folder, wanted, min(asked.k, _MOST_MATCHES)))
+    return await client.hub.locks.consistently(partial(_search, client, folder, wanted, min(asked.k, _MAX_MATCHES)))
 
 
 async def _search(client: Client, folder: str, wanted: list[str], most: int) -> replies.Search:

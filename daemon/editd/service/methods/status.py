@@ -31,12 +31,12 @@ def status(hub: Hub) -> replies.Status:
 
 @handles(methods.STATS)
 async def stats(client: Client, _: params.Nothing) -> replies.Stats:
-    tally = client.hub.tally
+    counters = client.hub.counters
     return {
-        "reads": {form: tally.reads[form] for form in _FORMS},
-        "bytes_saved": tally.bytes_saved,
-        "tokens_saved": tally.bytes_saved // _BYTES_A_TOKEN,
-        "changes": tally.changes,
-        "rebases": tally.rebases,
-        "refusals": dict(tally.refusals),
+        "reads": {form: counters.reads[form] for form in _FORMS},
+        "bytes_saved": counters.bytes_saved,
+        "tokens_saved": counters.bytes_saved // _BYTES_A_TOKEN,
+        "changes": counters.changes,
+        "rebases": counters.rebases,
+        "refusals": dict(counters.refusals),
     }

@@ -6,7 +6,7 @@ from editd.core.edit import editing
 from editd.core.edit.draft import binary
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import Request, commit
+from editd.service.change.commit import ChangeRequest, commit
 from editd.service.change.plan import Target
 from editd.service.clients.client import Client
 from editd.service.methods import read, write
@@ -37,9 +37,9 @@ async def str_replace_in_text_file(client: Client, asked: params.StrReplace) -> 
     if asked.occurrence < 1 and asked.occurrence != -1:
         raise Refusal("invalid_params", f"occurrence is {asked.occurrence}. Pass 1 or more, or -1 for all.")
     target = Target(client.resolve_to_change(asked.file_path))
-    request = Request(methods.STR_REPLACE.name, [target], size=len(asked.new_str), gives_hashes=False)
+    request = ChangeRequest(methods.STR_REPLACE.name, [target], size=len(asked.new_str), gives_hashes=False)
     committed = await commit(client, request, lambda plan: editing.replace_occurrence(plan.drafts[target.real], asked))
-    reply = cast(replies.TextChanged, _renamed(write.single(committed, False), replies.TextChanged))
+    reply = cast(replies.TextChanged, _renamed(write.one_file_reply(committed, False), replies.TextChanged))
     reply["replacements"], reply["changes"] = committed.outcome
     del reply["status"]
     return reply
@@ -49,7 +49,7 @@ async def str_replace_in_text_file(client: Client, asked: params.StrReplace) -> 
 async def write_text_file(client: Client, asked: params.WriteTextFile) -> replies.TextChanged:
     whole = params.Write(path=asked.file_path, content=asked.content, overwrite=asked.overwrite)
     committed = await write.commit_write(client, methods.WRITE_TEXT_FILE.name, whole, gives_hashes=False)
-    return cast(replies.TextChanged, _renamed(write.single(committed, False), replies.TextChanged))
+    return cast(replies.TextChanged, _renamed(write.one_file_reply(committed, False), replies.TextChanged))
 
 
 def _renamed(reply: replies.Read | replies.Changed, form: type) -> dict[str, Any]:

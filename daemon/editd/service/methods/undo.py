@@ -8,18 +8,18 @@ from editd.core.edit.draft import Draft
 from editd.core.text.version import State
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import Request, commit
+from editd.service.change.commit import ChangeRequest, commit
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
 from editd.service.history.history import change_id, number_of
-from editd.service.methods.apply import several
+from editd.service.methods.apply import multi_file_reply
 from editd.service.methods.history import states
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import SMALL, in_thread
 from editd.system.history import Query, Recorded
 
-_MOST_SUSPECTS = 200
-_MOST_BYTES = 1 << 30
+_MAX_SUSPECTS = 200
+_MAX_BYTES = 1 << 30
 
 
 class _Reversal(NamedTuple):
@@ -47,12 +47,14 @@ async def undo(client: Client, asked: params.Undo) -> replies.Undone:
         reversals = await _reversals(client, changes)
         targets = [Target(real, as_entry=True) for real in dict.fromkeys(reversal.real for reversal in reversals)]
         undoes = tuple(change.id for change in changes)
-        request = Request("undo", targets, asked.dry_run, asked.show_diff, size=SMALL + 1, undoes=undoes)
+        request = ChangeRequest("undo", targets, asked.dry_run, asked.show_diff, size=SMALL + 1, undoes=undoes)
         try:
             committed = await commit(client, request, lambda plan: _revert(plan, reversals))
         except _Blocked as blocked:
             raise await _in_the_way(client, blocked, undoes) from None
-    reply = cast(replies.Undone, several(committed, "would_undo" if asked.dry_run else "undone", asked.dry_run))
+    reply = cast(
+        replies.Undone, multi_file_reply(committed, "would_undo" if asked.dry_run else "undone", asked.dry_run)
+    )
     reply["undid"] = [change_id(number) for number in undoes]
     if len(changes) < len(chosen):
         reply["skipped"] = [change_id(change.id) for change in chosen if change.is_partial]
@@ -114,7 +116,7 @@ async def _reversals(client: Client, changes: list[Recorded]) -> list[_Reversal]
                 raise _not_kept(change.id)
             reversals.append(_Reversal(change, file.real, *both))
             sizes.update((state.version.hash, len(state.version.data)) for state in both if state)
-        if len(sizes) % 16 == 0 and sum(sizes.values()) > _MOST_BYTES:
+        if len(sizes) % 16 == 0 and sum(sizes.values()) > _MAX_BYTES:
             raise Refusal("too_large", "That is too much to undo at once. Undo the latest changes by change_id first.")
     return reversals
 
@@ -134,7 +136,7 @@ async def _in_the_way(client: Client, blocked: _Blocked, undoes: tuple[int, ...]
     later = await client.hub.history.find(Query([reversal.real], after=reversal.change.id, only_standing=True))
     suspects = [change for change in reversed(later) if change.id not in undoes]
     message = f"Change {change_id(reversal.change.id)} cannot be undone in {name}: {blocked.conflict}."
-    for change in suspects[:_MOST_SUSPECTS]:
+    for change in suspects[:_MAX_SUSPECTS]:
         file = next((file for file in change.files if file.real == reversal.real), None)
         if file and (both := await states(client, file)) and not await in_thread(_fits, reversal, both[1]):
             culprit = change_id(change.id)
@@ -145,7 +147,7 @@ async def _in_the_way(client: Client, blocked: _Blocked, undoes: tuple[int, ...]
 
 def _fits(reversal: _Reversal, state: State | None) -> bool:
     try:
-        writing.revert(Draft(reversal.real, "", state, _MOST_BYTES), reversal.before, reversal.after)
+        writing.revert(Draft(reversal.real, "", state, _MAX_BYTES), reversal.before, reversal.after)
     except (Conflict, Refusal):
         return False
     return True

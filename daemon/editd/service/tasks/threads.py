@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 # Work on fewer bytes than this is quicker done at once than handed to a thread.
 SMALL = 256 << 10
 
-_MOST_THREADS = 16
+_MAX_THREADS = 16
 
 
 class _Job(NamedTuple):
@@ -36,7 +36,7 @@ class _Pool:
 
     def run(self, work: Callable[[], T], afterwards: Callable[[], object] | None = None) -> asyncio.Future[T]:
         self._busy += 1
-        if self._threads < min(self._busy, _MOST_THREADS):
+        if self._threads < min(self._busy, _MAX_THREADS):
             try:
                 threading.Thread(target=self._serve, name=self._name, daemon=True).start()
                 self._threads += 1

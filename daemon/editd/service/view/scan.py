@@ -13,7 +13,7 @@ from editd.core.find import grep
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.files.cache import Entry
+from editd.service.files.cache import CachedFile
 from editd.service.tasks.threads import SMALL, in_thread
 from editd.service.view.current import current
 from editd.service.view.selection import Selection
@@ -23,7 +23,7 @@ from editd.system.disk import Loaded
 T = TypeVar("T")
 
 Batch: TypeAlias = list[tuple[str, Version]]  # Real paths of regular files, with their versions.
-_Fresh: TypeAlias = tuple[str, Entry | None, Loaded]  # What was read, and what the cache held before.
+_Fresh: TypeAlias = tuple[str, CachedFile | None, Loaded]  # What was read, and what the cache held before.
 
 _FILES_A_STEP = 512
 _BATCH_BYTES = 2 << 20  # Large, so that the two threads of a grep seldom have to pass the GIL.
@@ -139,7 +139,7 @@ class Scan(Generic[T]):
             if stamp is None or not stat.S_ISREG(stamp.mode) or (stamp.size > SMALL and sniff.is_binary(real)):
                 return False
         except OSError as error:
-            if paths.is_passing(error):
+            if paths.is_transient(error):
                 raise
             return False
         if stamp.size > self._limits.file_bytes:

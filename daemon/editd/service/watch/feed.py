@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-MOST_KEPT = 200_000
+MAX_NOTES = 200_000
 
 
 class Note(NamedTuple):
@@ -44,7 +44,7 @@ class Feed:
     def record(self, real: str, note: Note) -> None:
         self._kept += not self.is_noted(real)
         _merge(self._periods[-1], real, note)
-        while self._kept > MOST_KEPT:
+        while self._kept > MAX_NOTES:
             if len(self._periods) == 1:
                 return self.reset()
             self._kept -= len(self._periods.popleft())

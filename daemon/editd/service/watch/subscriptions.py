@@ -11,7 +11,7 @@ from editd.service.watch.workspace import Workspace
 
 # A batch goes out once events have paused this long, or have gone on that long.
 _QUIET_S = 0.05
-_LONGEST_S = 1.0
+_MAX_DELAY_S = 1.0
 
 
 def changes(client: Client, workspace: Workspace, since: str | None, globs: list[Glob] | None) -> replies.Changes:
@@ -50,7 +50,7 @@ async def _push(client: Client, workspace: Workspace, clock: str, globs: list[Gl
     try:
         while True:
             await stirred.wait()
-            latest = time.monotonic() + _LONGEST_S
+            latest = time.monotonic() + _MAX_DELAY_S
             while stirred.is_set() and time.monotonic() < latest:
                 stirred.clear()
                 await asyncio.sleep(_QUIET_S)

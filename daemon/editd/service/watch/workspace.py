@@ -13,7 +13,7 @@ from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.feed import Feed, Note
 from editd.system import ignores, watcher
 from editd.system.tree import Tree
-from editd.system.watcher import Event, Kind, Watcher
+from editd.system.watcher import Watcher, WatchEvent, WatchKind
 
 if TYPE_CHECKING:
     from editd.service.hub import Hub
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _SLICE_S = 0.0002  # A scan runs on the event loop, in slices this long, so that the tree needs no lock.
-_HUSH_S = 0.01
-_MOST_READS = 1000  # Enough to empty a full kernel queue, and an end if events never stop.
+_MAX_PAUSE_S = 0.01
+_MAX_READS = 1000  # Enough to empty a full kernel queue, and an end if events never stop.
 
 
 class Workspace:
@@ -32,7 +32,7 @@ class Workspace:
         self.feed = Feed()
         self._scans: dict[str, bool] = {}  # Folders to scan, and whether what is found there is new.
         self._scanner: asyncio.Task[None] | None = None
-        self._hushed: asyncio.TimerHandle | None = None
+        self._resume_timer: asyncio.TimerHandle | None = None
         self._failure: OSError | None = None  # Why the tree cannot be trusted until it is scanned again.
         self._start()
 
@@ -55,17 +55,17 @@ class Workspace:
             self.tree.watcher = None
             spawn(in_thread(watching.close))  # The kernel takes milliseconds over it.
 
-    def hush(self) -> None:
-        """Leaves events unread until `listen`, but only briefly. `drain` still gets them."""
-        if self.tree.watcher and not self._hushed:
+    def pause_events(self) -> None:
+        """Leaves events unread until `resume_events`, but only briefly. `drain` still gets them."""
+        if self.tree.watcher and not self._resume_timer:
             loop = asyncio.get_running_loop()
             loop.remove_reader(self.tree.watcher.descriptor)
-            self._hushed = loop.call_later(_HUSH_S, self.listen)
+            self._resume_timer = loop.call_later(_MAX_PAUSE_S, self.resume_events)
 
-    def listen(self) -> None:
-        if self._hushed:
-            self._hushed.cancel()
-            self._hushed = None
+    def resume_events(self) -> None:
+        if self._resume_timer:
+            self._resume_timer.cancel()
+            self._resume_timer = None
             if self.tree.watcher:
                 asyncio.get_running_loop().add_reader(self.tree.watcher.descriptor, self._read_events)
 
@@ -75,7 +75,7 @@ class Workspace:
             self._restart()
 
     def drain(self) -> None:
-        for _ in range(_MOST_READS):
+        for _ in range(_MAX_READS):
             if not self._read_events():
                 return
 
@@ -133,7 +133,7 @@ class Workspace:
         events = watching.events() if watching else None
         try:
             for event in events or ():
-                if event.kind is Kind.LOST or (event.kind is Kind.UNWATCHED and event.real == self.root):
+                if event.kind is WatchKind.LOST or (event.kind is WatchKind.UNWATCHED and event.real == self.root):
                     self._restart()
                     break
                 (self._on_folder if event.is_folder else self._on_file)(event)
@@ -141,31 +141,31 @@ class Workspace:
             self._failure = error
         return events is not None
 
-    def _on_file(self, event: Event) -> None:
+    def _on_file(self, event: WatchEvent) -> None:
         kind, real, _ = event
         is_held = self._hub.refresher.is_held(real)
-        if kind is not Kind.CLOSED and not self.tree.ignores.excludes(real, False):
-            existed = self.tree.lists(real) if kind is Kind.MOVED_IN else kind is not Kind.CREATED
-            exists = (kind is Kind.WRITTEN and self.tree.lists(real)) or os.path.lexists(real)
+        if kind is not WatchKind.CLOSED and not self.tree.ignores.excludes(real, False):
+            existed = self.tree.lists(real) if kind is WatchKind.MOVED_IN else kind is not WatchKind.CREATED
+            exists = (kind is WatchKind.WRITTEN and self.tree.lists(real)) or os.path.lexists(real)
             self.tree.note(real, exists)
             if real not in self._hub.files.cache:  # A held file is recorded once its bytes are seen to differ.
                 self.feed.record(real, Note(existed, exists, DISK))
         if is_held:
-            self._hub.refresher.schedule(real, is_complete=kind in (Kind.CLOSED, Kind.MOVED_IN))
+            self._hub.refresher.schedule(real, is_complete=kind in (WatchKind.CLOSED, WatchKind.MOVED_IN))
         if real.endswith("/" + ignores.FILE):
             self.tree.ignores.forget(os.path.dirname(real))
             self._scan(os.path.dirname(real), is_new=False)
 
-    def _on_folder(self, event: Event) -> None:
+    def _on_folder(self, event: WatchEvent) -> None:
         kind, real, _ = event
-        if kind in (Kind.REMOVED, Kind.UNWATCHED):
+        if kind in (WatchKind.REMOVED, WatchKind.UNWATCHED):
             gone = self.tree.drop(real)
             for file in gone:
                 if file not in self._hub.files.cache:
                     self.feed.record(file, Note(True, False, DISK))
                 if self._hub.refresher.is_held(file):
                     self._hub.refresher.schedule(file)
-        if kind is not Kind.WRITTEN and os.path.isdir(real) and not os.path.islink(real):
+        if kind is not WatchKind.WRITTEN and os.path.isdir(real) and not os.path.islink(real):
             self._scan(real, is_new=True)
 
     def _scan(self, folder: str, *, is_new: bool) -> None:

@@ -15,7 +15,7 @@ from editd.system import paths
 if TYPE_CHECKING:
     from editd.service.hub import Hub
 
-_MOST_LINGERING = 8  # Each takes one of the user's inotify instances, of which there are usually 128.
+_MAX_LINGERING = 8  # Each takes one of the user's inotify instances, of which there are usually 128.
 
 
 class Workspaces:
@@ -42,7 +42,7 @@ class Workspaces:
             if not users:
                 del self._users[root]
                 self._left_at[root] = time.monotonic()
-        for root in list(self._left_at)[:-_MOST_LINGERING]:
+        for root in list(self._left_at)[:-_MAX_LINGERING]:
             self._close(root)
 
     def poll(self) -> None:
@@ -77,16 +77,16 @@ class Workspaces:
             workspace.drain()
 
     @contextlib.contextmanager
-    def hushed(self, reals: Iterable[str]) -> Iterator[None]:
+    def events_paused(self, reals: Iterable[str]) -> Iterator[None]:
         """Lets a save's own events queue up. Each would wake the loop, which would take the GIL from the save."""
         workspaces = [workspace for real in reals for workspace in self._holding(real)]
         for workspace in workspaces:
-            workspace.hush()
+            workspace.pause_events()
         try:
             yield
         finally:
             for workspace in workspaces:
-                asyncio.get_running_loop().call_soon(workspace.listen)
+                asyncio.get_running_loop().call_soon(workspace.resume_events)
 
     def record(self, real: str, existed: bool, exists: bool, by: str) -> None:
         for workspace in self._holding(real):

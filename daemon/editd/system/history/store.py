@@ -150,7 +150,7 @@ class Store:
             if before and not stored:
                 packed[before.version.hash, None] = versions.pack(before.version, None)
             if after:
-                base = before.version if before and not (stored and stored.depth >= versions.LONGEST_CHAIN) else None
+                base = before.version if before and not (stored and stored.depth >= versions.MAX_CHAIN_LENGTH) else None
                 packed[after.version.hash, base.hash if base else None] = versions.pack(after.version, base)
         return packed
 
@@ -162,7 +162,7 @@ class Store:
         base, link = None, None
         for version in (state.version for state in (before, after) if state):
             if not (found := versions.find(db, path, version.hash)):
-                base = base if link and link.depth < versions.LONGEST_CHAIN else None
+                base = base if link and link.depth < versions.MAX_CHAIN_LENGTH else None
                 packed = prepacked.get((version.hash, base.hash if base else None)) or versions.pack(version, base)
                 found = versions.insert(db, path, version.hash, packed, link)
                 self._unpruned += len(packed.data)

@@ -9,12 +9,12 @@ import zstandard
 from editd.core.diff.diff import common_ends
 from editd.core.text.version import Version
 
-LONGEST_CHAIN = 100
+MAX_CHAIN_LENGTH = 100
 
 _local = threading.local()  # A compressor serves one thread at a time.
 
 
-class Link(NamedTuple):
+class ChainLink(NamedTuple):
     id: int
     chain: int
     depth: int
@@ -28,10 +28,10 @@ class Packed(NamedTuple):
     suffix: int = 0
 
 
-def find(db: sqlite3.Connection, path: bytes, hash: str) -> Link | None:
+def find(db: sqlite3.Connection, path: bytes, hash: str) -> ChainLink | None:
     sql = "SELECT id, coalesce(chain, id), depth FROM versions WHERE path = ? AND hash = ?"
     row = db.execute(sql, (path, hash)).fetchone()
-    return row and Link(*row)
+    return row and ChainLink(*row)
 
 
 def pack(version: Version, base: Version | None) -> Packed:
@@ -44,13 +44,13 @@ def pack(version: Version, base: Version | None) -> Packed:
     return Packed(_local.compressor.compress(memoryview(data)[prefix : len(data) - suffix]), prefix, suffix)
 
 
-def insert(db: sqlite3.Connection, path: bytes, hash: str, packed: Packed, base: Link | None) -> Link:
+def insert(db: sqlite3.Connection, path: bytes, hash: str, packed: Packed, base: ChainLink | None) -> ChainLink:
     base = base if packed.prefix or packed.suffix else None
     place = (base.id, base.chain, base.depth + 1) if base else (None, None, 0)
     sql = "INSERT INTO versions (path, hash, base, chain, depth, prefix, suffix, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
     row = db.execute(sql, (path, hash, *place, packed.prefix, packed.suffix, packed.data)).lastrowid
     assert row is not None
-    return Link(row, base.chain if base else row, place[2])
+    return ChainLink(row, base.chain if base else row, place[2])
 
 
 def chain(db: sqlite3.Connection, path: bytes, hash: str) -> list[Packed]:

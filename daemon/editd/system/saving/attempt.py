@@ -9,7 +9,7 @@ from functools import partial
 from editd.core.text.version import hash_in
 from editd.system import paths
 from editd.system.saving import calls
-from editd.system.saving.journal import Entry, Intent, Phase, Slot
+from editd.system.saving.journal import Intent, JournalEntry, Phase, Slot
 from editd.system.saving.rewrite import Rewrite
 from editd.system.saving.step import Interference, Step
 from editd.system.saving.swap import Swap
@@ -125,8 +125,10 @@ class Attempt:
         return True
 
 
-def _entry(step: Step, inode: int | None, in_place: bool) -> Entry:
-    entry = Entry(os.fsencode(step.real), paths.temporary_name(), inode, hash_in(step.before), hash_in(step.after))
+def _entry(step: Step, inode: int | None, in_place: bool) -> JournalEntry:
+    entry = JournalEntry(
+        os.fsencode(step.real), paths.temporary_name(), inode, hash_in(step.before), hash_in(step.after)
+    )
     if in_place and step.before and step.after:
         entry.rewrite = (step.before.version.data, step.after.version.data, step.before.mode)
     return entry

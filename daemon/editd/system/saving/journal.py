@@ -28,7 +28,7 @@ class Phase(enum.IntEnum):
     SWITCHING = 3  # It takes the files back.
 
 
-class Entry(msgspec.Struct):
+class JournalEntry(msgspec.Struct):
     path: bytes
     temporary: str
     inode: int | None  # Of the old file.
@@ -38,7 +38,7 @@ class Entry(msgspec.Struct):
 
 
 class Intent(msgspec.Struct):
-    entries: list[Entry]
+    entries: list[JournalEntry]
     folders: list[bytes]  # To be created, outermost first.
 
     @property

@@ -12,7 +12,7 @@ from editd.core.text.version import hash_in
 from editd.protocol.errors import Refusal
 from editd.system import disk
 from editd.system.saving import calls, journal, metadata, rewrite
-from editd.system.saving.journal import Entry, Intent, Phase
+from editd.system.saving.journal import Intent, JournalEntry, Phase
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +66,7 @@ def _folder_of(real: str) -> Iterator[int | None]:
             calls.close(folder)
 
 
-def _take_back(entry: Entry, real: str, folder: int) -> bytes | None:
+def _take_back(entry: JournalEntry, real: str, folder: int) -> bytes | None:
     """Returns the old bytes if they cannot be put back."""
     now, name = _load(real), os.path.basename(real)
     if entry.rewrite:
@@ -87,12 +87,12 @@ def _take_back(entry: Entry, real: str, folder: int) -> bytes | None:
     return None
 
 
-def _is_old(entry: Entry, found: disk.Loaded) -> bool:
+def _is_old(entry: JournalEntry, found: disk.Loaded) -> bool:
     """Not every filesystem keeps inode numbers over a restart, and a change of mode keeps the hash."""
     return found.stamp.inode == entry.inode or found.state.version.hash == entry.before != entry.after
 
 
-def _restore(entry: Entry, now: disk.Loaded | None, folder: int, name: str) -> bytes | None:
+def _restore(entry: JournalEntry, now: disk.Loaded | None, folder: int, name: str) -> bytes | None:
     assert entry.rewrite
     old, new, mode = entry.rewrite
     if now and now.state.version.data == old and now.state.mode == mode:

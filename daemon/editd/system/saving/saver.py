@@ -16,7 +16,7 @@ from editd.system.saving.step import Interference, NotReplaceable, Step
 log = logging.getLogger(__name__)
 
 # Each file that turns out not to be replaceable starts the save anew. After this many, the rest are taken to be alike.
-_MOST_RESTARTS = 8
+_MAX_RESTARTS = 8
 
 
 class Saver:
@@ -58,7 +58,7 @@ class Saver:
                 return self._journalled(attempt)
             except NotReplaceable:
                 in_place.add(attempt.current)
-                if (restarts := restarts + 1) == _MOST_RESTARTS:
+                if (restarts := restarts + 1) == _MAX_RESTARTS:
                     in_place.update(step.real for step in steps if step.is_update)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, attempt.current) from error

@@ -93,7 +93,7 @@ def _place(text: Text, hunk: Hunk, rows: list[tuple[bytes, bytes]]) -> int:
     old = b"".join(line for mark, line in rows if mark != ADD)
     if not old:
         return _insertion_place(text, hunk)
-    starts = list(islice(_starts(text, old, hunk.at_end), anchors.MOST_MATCHES))
+    starts = list(islice(_starts(text, old, hunk.at_end), anchors.MAX_MATCHES))
     if not starts:
         new = b"".join(line for mark, line in rows if mark in (KEEP, ADD))
         raise anchors.no_match(text, old, new, (0, len(body)), False, "Its context")

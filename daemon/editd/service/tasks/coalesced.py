@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from editd.service.tasks.threads import spawn
 
 
-class Chore:
+class CoalescedTask:
     def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
         self._work = work
         self._task: asyncio.Task[None] | None = None
