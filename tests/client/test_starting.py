@@ -10,7 +10,7 @@ import pytest
 
 from editd.protocol import VERSION
 from editd_client import Client, launch
-from editd_client.connect import is_older
+from editd_client.versions import is_older
 from support.daemon import EDITD
 from support.waiting import PATIENCE, until
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 
 from editd.protocol import VERSION
-from editd_client.link import PATIENCE_S, Link, dial, unreachable
+from editd_client.link import PATIENCE_S, Link, dial, silent, unreachable
+from editd_client.versions import is_older
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,21 +35,6 @@ def connect(address: str, greet: Callable[[Link], dict[str, Any]], start: bool =
         lifecycle.replace_older(address)
         may_replace = False
     raise unreachable(f"The daemon on {address} closes every connection. Run `editd doctor`.")
-
-
-def is_older(version: str, other: str) -> bool:
-    return version != other and _release(version) < _release(other)
-
-
-def silent(address: str) -> Exception:
-    return unreachable(f"The daemon on {address} does not answer. Run `editd doctor`.")
-
-
-def _release(version: str) -> tuple[list[int], bool]:
-    """The numbers of a version, and whether it is final: 1.2rc1 comes before 1.2."""
-    suffix = version.lstrip("0123456789.")
-    numbers = [int(part) for part in version.removesuffix(suffix).split(".") if part]
-    return numbers + [0] * (4 - len(numbers)), not suffix or suffix.startswith(("+", "post"))
 
 
 def _started(address: str, start: bool) -> Link:

@@ -9,8 +9,8 @@ import time
 
 from editd.protocol import locations
 from editd_client import codec
-from editd_client.connect import ATTEMPTS, connect, silent
-from editd_client.link import Link, unreachable
+from editd_client.connect import ATTEMPTS, connect
+from editd_client.link import Link, silent, unreachable
 from editd_client.root import search_path
 
 TYPE_CHECKING = False

@@ -1,6 +1,7 @@
 """Every command. Parsing, help and completions all read this table."""
 
-from editd_client.cli.grammar import Command, Option
+from editd_client.cli.grammar import Command
+from editd_client.cli.option import Option
 
 _JSON = Option("--json", "Print the result or the error as JSON")
 _ROOT = Option("--root", "The workspace (default: the git top level, else the current folder)", "DIR")

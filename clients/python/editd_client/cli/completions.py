@@ -4,8 +4,9 @@ from shlex import quote
 
 from editd.protocol.methods import METHODS
 from editd_client.cli.commands import COMMANDS
-from editd_client.cli.grammar import Command, Option, Values
+from editd_client.cli.grammar import Command, Values
 from editd_client.cli.help import listed
+from editd_client.cli.option import Option
 from editd_client.cli.streams import out
 
 _BASH = """\

@@ -5,7 +5,7 @@ from typing import Literal, get_args, get_origin
 
 from editd.protocol.declare import REQUIRED, Field, fields
 from editd.protocol.methods import METHODS
-from editd_client.cli.grammar import Command, Option
+from editd_client.cli.option import Option
 
 # A declaration describes only what a model could not guess. A person reading --help is told the rest.
 _ABOUT = {
@@ -34,10 +34,10 @@ _ABOUT = {
 _PLACEHOLDERS = {"path": "PATH", "paths": "PATH", "priority": "PATH", "directory": "DIR", "known_hash": "HASH"}
 
 
-def options_of(command: Command) -> Iterator[Option]:
-    own_flags = {flag for option in command.own_options for flag in option.flags}
-    arguments = {argument.strip("[.]") for argument in command.arguments}
-    for field in fields(METHODS[command.method].params).values():
+def options_of(method: str, own: tuple[Option, ...], positional: list[str]) -> Iterator[Option]:
+    own_flags = {flag for option in own for flag in option.flags}
+    arguments = {argument.strip("[.]") for argument in positional}
+    for field in fields(METHODS[method].params).values():
         for option in _options(field):
             option.listed = option.listed and field.name not in arguments
             if option.flags[0] not in own_flags:

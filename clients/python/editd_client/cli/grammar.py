@@ -5,6 +5,8 @@ argparse is not used: it takes longer to load than a read takes, and it mistakes
 
 from __future__ import annotations
 
+from editd_client.cli.option import Option
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -15,31 +17,6 @@ Values = dict[str, "Any"]
 
 class Usage(Exception):
     """A mistake on the command line."""
-
-
-class Option:
-    """`flags` sets the value `name`. Without `takes`, the word for its value, it is a switch that sets `gives`."""
-
-    def __init__(
-        self,
-        flags: str,
-        about: str,
-        takes: str = "",
-        *,
-        name: str = "",
-        gives: object = True,
-        choices: tuple[str, ...] = (),
-        repeats: bool = False,
-        listed: bool = True,
-    ) -> None:
-        self.flags = flags.split()
-        self.about = about
-        self.takes = takes
-        self.name = name or self.flags[-1].lstrip("-").replace("-", "_")
-        self.gives = gives
-        self.choices = choices
-        self.repeats = repeats
-        self.listed = listed
 
 
 class Command:
@@ -71,7 +48,7 @@ class Command:
         if self.method:
             from editd_client.cli.declared import options_of
 
-            yield from options_of(self)
+            yield from options_of(self.method, self.own_options, self.arguments)
 
 
 def parse(command: Command, words: list[str]) -> Values:

@@ -3,7 +3,8 @@
 import textwrap
 
 from editd_client.cli.commands import COMMANDS
-from editd_client.cli.grammar import Command, Option
+from editd_client.cli.grammar import Command
+from editd_client.cli.option import Option
 
 _WIDTH = 100
 

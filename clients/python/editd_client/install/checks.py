@@ -11,12 +11,12 @@ from typing import Literal, NamedTuple
 from editd.protocol import VERSION, locations, settings
 from editd_client import lifecycle
 from editd_client.cli.tables import size
-from editd_client.connect import is_older
 from editd_client.errors import EditdError
 from editd_client.install import files, systemd, units
 from editd_client.install.host_config import HostConfig, reason
 from editd_client.install.hosts import Host, hosts
 from editd_client.link import dial
+from editd_client.versions import is_older
 
 _PATIENCE_S = 5
 _FEW_WATCHES = 16384
