@@ -68,14 +68,17 @@ def identity(real: str) -> Hashable:
     return real
 
 
-def load(real: str, stamp: Stamp, limit: int, known: Version | None = None) -> Loaded | None:
-    """Reads the file or symlink that `look` found. It returns `known` as the version if the bytes are the same."""
+def load(real: str, stamp: Stamp, limit: int, known: Version | None = None, *, may_wait: bool = True) -> Loaded | None:
+    """Reads the file or symlink that `look` found. It returns `known` as the version if the bytes are the same.
+
+    It raises BlockingIOError if another program holds a lease on the file: at once, or with `may_wait` after 0.5 s.
+    """
     if stat.S_ISLNK(stamp.mode):
         return Loaded(State(Version(os.readlink(os.fsencode(real))), stamp.mode), stamp)
     require_file(real, stamp, limit)
     now = time.time_ns()
     try:
-        descriptor = _open(real)
+        descriptor = open_waiting(real) if may_wait else os.open(real, _READING)
     except FileNotFoundError:
         return None
     try:
@@ -147,6 +150,8 @@ def configured_charset(real: str) -> str | None:
     files = list(filter(os.path.exists, files))
     if not files or not all(map(os.path.isfile, files)):  # Opening a FIFO would hang.
         return None
+    for file in files:  # The library's own open would sleep until another program's lease ends.
+        paths.read_small(file, 0)
     try:
         charset: str | None = editorconfig.get_properties(real).get("charset")
     except (editorconfig.EditorConfigError, ValueError, OSError, RecursionError):
@@ -159,6 +164,8 @@ def refusal_for(error: OSError, name: str) -> Refusal:
         return Refusal("permission", f"{name}: {error.strerror}. Check its permissions, and its folder's.", path=name)
     if error.errno in (errno.ENOTDIR, errno.EISDIR, errno.ELOOP):
         return Refusal("not_a_file", f"{name}: {error.strerror}. A part of that path is not a folder.", path=name)
+    if error.errno == errno.EAGAIN:
+        return Refusal("io", f"{name}: another program holds a lease on a file. Try again in a moment.", path=name)
     if error.errno == errno.ENAMETOOLONG:
         return Refusal("invalid_params", f"{name[:100]}…: the name is too long. Use at most 255 bytes.")
     is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -171,8 +178,8 @@ def swapped(real: str) -> Refusal:
     return Refusal("outside_root", f"A folder above {name} was moved or replaced by a symlink just now. Try again.")
 
 
-def _open(real: str) -> int:
-    """Without blocking, in case the name has just become a FIFO. A lease then fails the call, but is soon over."""
+def open_waiting(real: str) -> int:
+    """Opens a file for reading, and waits briefly for a lease to end. A blocking open could hang on a FIFO."""
     for _ in range(_LEASE_WAITS):
         try:
             return os.open(real, _READING)

@@ -92,15 +92,15 @@ def worktrees(root: str) -> list[str]:
 
 def is_transient(error: OSError) -> bool:
     """Whether an error says nothing about the file, as when descriptors run out. It must not be taken for "none"."""
-    return error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
+    return error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.EAGAIN)
 
 
 def read_small(path: str, most: int = 1 << 20) -> str:
-    """A settings file's text, or "" if it is missing or is not a plain file."""
+    """A settings file's text, or "" if it is missing or is not a plain file. It never waits for a lease."""
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return ""
-        with open(path, "rb") as file:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
             return os.fsdecode(file.read(most)).removeprefix("\ufeff")
     except ValueError:
         return ""

@@ -3,10 +3,11 @@
 import os
 
 from editd.core.text import text
+from editd.system import disk
 
 
 def is_binary(real: str) -> bool:
-    descriptor = os.open(real, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY)
+    descriptor = disk.open_waiting(real)
     try:
         return text.is_binary(os.pread(descriptor, text.SNIFFED, 0))
     finally:

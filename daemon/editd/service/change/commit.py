@@ -4,6 +4,7 @@ A method only says which files it concerns, and what it makes of their drafts. I
 of them before the save, it is planned again on the new text.
 """
 
+import asyncio
 import contextlib
 from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -88,7 +89,8 @@ async def _attempt(
         await in_thread(report)
     landed = None
     if not request.dry_run and (plan.changed or request.undoes):
-        landed = await land(plan, request.method, request.undoes, is_contended, report)
+        asyncio.get_running_loop().call_soon(report)
+        landed = await land(plan, request.method, request.undoes, is_contended)
     report()
     for real, said in formats.items():
         files[real] = {**said, **files[real]}

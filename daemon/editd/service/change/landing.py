@@ -1,8 +1,6 @@
 """Lands a finished plan: in editors' buffers, on disk and in the history, all or none."""
 
-import asyncio
 import contextlib
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -28,13 +26,10 @@ class Landed(NamedTuple):
     on_disk: dict[str, bool]  # For each file whose change went into a buffer.
 
 
-async def land(
-    plan: Plan, method: str, undoes: tuple[int, ...], is_contended: bool, meanwhile: Callable[[], object]
-) -> Landed:
-    """It raises Interference if the plan's basis has moved. `meanwhile` may be called while the disk is busy."""
+async def land(plan: Plan, method: str, undoes: tuple[int, ...], is_contended: bool) -> Landed:
+    """It raises Interference if the plan's basis has moved."""
     hub, changed = plan.client.hub, plan.changed
-    on_sync = partial(asyncio.get_running_loop().call_soon_threadsafe, meanwhile)
-    landing = _Landing(plan, method, undoes, is_contended, on_sync)
+    landing = _Landing(plan, method, undoes, is_contended)
     with hub.locks.switching() if len(changed) > 1 else contextlib.nullcontext():
         try:
             await landing.edit_buffers()
@@ -48,11 +43,8 @@ async def land(
 
 
 class _Landing:
-    def __init__(
-        self, plan: Plan, method: str, undoes: tuple[int, ...], is_contended: bool, on_sync: Callable[[], object]
-    ) -> None:
+    def __init__(self, plan: Plan, method: str, undoes: tuple[int, ...], is_contended: bool) -> None:
         self._plan, self._method, self._undoes, self._is_contended = plan, method, undoes, is_contended
-        self._on_sync = on_sync
         self.on_disk: dict[str, bool] = {}
         self._hub, self._by = plan.client.hub, plan.client.name
         self._buffered = [draft for draft in plan.changed if plan.found[draft.real].is_buffer]
@@ -121,7 +113,7 @@ class _Landing:
                 self._hub.saver.save(self._steps + self._carried)
                 return self._steps + self._carried
         if self._steps:
-            self._hub.saver.save(self._steps, contended=self._is_contended, on_sync=self._on_sync)
+            self._hub.saver.save(self._steps, contended=self._is_contended)
         return self._steps
 
     def _is_secret(self, draft: Draft) -> bool:

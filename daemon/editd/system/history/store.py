@@ -88,6 +88,13 @@ class Store:
         with self._using() as db:
             return [_recorded(db, *row) for row in db.execute(sql, [*values, query.limit]).fetchall()]
 
+    def authors(self, under: list[str]) -> list[str]:
+        """Who has a record of a file at or beneath one of those paths."""
+        within, bounds = database.within("path", under)
+        sql = f"SELECT DISTINCT author FROM changes WHERE EXISTS (SELECT 1 FROM files WHERE change = id AND {within})"
+        with self._using() as db:
+            return [author for (author,) in db.execute(sql, bounds)]
+
     def version(self, real: str, hash: str) -> Version | None:
         with self._using() as db:
             links = versions.chain(db, os.fsencode(real), hash)

@@ -18,10 +18,8 @@ log = logging.getLogger(__name__)
 
 
 class Attempt:
-    def __init__(
-        self, steps: Sequence[Step], inodes: dict[str, int], in_place: set[str], on_sync: Callable[[], object]
-    ) -> None:
-        self._steps, self._on_sync = steps, on_sync
+    def __init__(self, steps: Sequence[Step], inodes: dict[str, int], in_place: set[str]) -> None:
+        self._steps = steps
         self._closing = contextlib.ExitStack()
         self._folders: dict[str, int] = {}
         self._created: list[str] = []
@@ -61,11 +59,7 @@ class Attempt:
         for step, entry in zip(self._steps, self.intent.entries, strict=True):
             self.current, closing = step.real, self._closing
             folder = self._folder(os.path.dirname(step.real), create=step.before is None)
-            part = (
-                Rewrite(step, folder, closing)
-                if entry.rewrite
-                else Swap(step, folder, entry.temporary, closing, self._on_sync)
-            )
+            part = Rewrite(step, folder, closing) if entry.rewrite else Swap(step, folder, entry.temporary, closing)
             self._parts[step.real] = part
             part.prepare()
 

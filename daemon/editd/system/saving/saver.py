@@ -4,7 +4,7 @@ import errno
 import logging
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from editd.protocol.errors import Refusal
 from editd.system import disk
@@ -38,13 +38,10 @@ class Saver:
             except OSError as error:
                 log.error("The journal in %s cannot be read (%s).", self._journal.folder, error.strerror)
 
-    def save(
-        self, steps: Sequence[Step], *, contended: bool = False, on_sync: Callable[[], object] = lambda: None
-    ) -> None:
+    def save(self, steps: Sequence[Step], *, contended: bool = False) -> None:
         """An OSError has the real path of the file that failed as its `filename`.
 
-        A file that is `contended` is rewritten in place: under a write lease, that always gets through. `on_sync` is
-        called before each wait for a new file to reach the disk.
+        A file that is `contended` is rewritten in place: under a write lease, that always gets through.
         """
         if self._is_recovery_due or self._unfinished:
             self._require_recovered(steps)
@@ -53,7 +50,7 @@ class Saver:
         in_place = {step.real for step in steps if step.is_update and (contended or found[step.real].links > 1)}
         restarts = 0
         while True:
-            attempt = Attempt(steps, inodes, in_place, on_sync)
+            attempt = Attempt(steps, inodes, in_place)
             try:
                 return self._journalled(attempt)
             except NotReplaceable:

@@ -9,7 +9,7 @@ import errno
 import fcntl
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from editd.system import disk
 from editd.system.saving import calls, metadata
@@ -20,10 +20,7 @@ _LATECOMER_WAITS = 100
 
 
 class Swap:
-    def __init__(
-        self, step: Step, folder: int, temporary: str, closing: contextlib.ExitStack, on_sync: Callable[[], object]
-    ) -> None:
-        self._on_sync = on_sync
+    def __init__(self, step: Step, folder: int, temporary: str, closing: contextlib.ExitStack) -> None:
         self._step, self._folder, self._temporary, self._closing = step, folder, temporary, closing
         self._name = os.path.basename(step.real)
         self._old: int | None = None
@@ -154,7 +151,6 @@ class Swap:
                     raise NotReplaceable
             elif stat.S_IFMT(mode):
                 metadata.set_mode(descriptor, mode)
-            self._on_sync()
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
