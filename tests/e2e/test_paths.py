@@ -28,6 +28,21 @@ def test_either_normal_form_finds_a_file(client, work, stored, asked):
     assert client.delete(path=unicodedata.normalize(asked, name))["status"] == "deleted"
 
 
+@pytest.mark.parametrize(("stored", "asked"), [("\u202f", " "), (" ", "\u00a0"), ("\u3000", "\u2009")])
+def test_any_kind_of_space_finds_a_file(client, work, stored, asked):
+    name = f"My{stored}shots/9.15{stored}AM.txt"
+    work.put(name, "1")
+    assert client.read(path=name.replace(stored, asked))["path"] == name
+    assert client.delete(path=name.replace(stored, asked))["status"] == "deleted"
+
+
+def test_a_space_that_could_mean_two_files_means_neither(client, work):
+    work.put("a\u00a0b", "1")
+    work.put("a\u202fb", "2")
+    client.refused("not_found", "read", path="a b")
+    assert client.read(path="a\u202fb")["content"] == "2"
+
+
 @pytest.mark.parametrize("asked", ["src/Config.py", "src/confg.py", "scr/config.py", "config.py", "src/config.pyi"])
 def test_not_found_suggests_close_paths(client, work, asked):
     work.put("src/config.py", "")

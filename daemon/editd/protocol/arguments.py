@@ -1,70 +1,119 @@
 """Turns arguments, as language models send them, into a method's typed parameters.
 
 Booleans, numbers, lists and maps may come as text. `null`, and "" for anything but text to be written, mean "not
-given". Text is never parsed, trimmed or unescaped.
+given". Text is never parsed, trimmed or unescaped. A parameter may come under another tool's name for it (aliases.py),
+and a path in any of the forms of path_forms.py.
 """
 
 import difflib
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
+from editd.protocol import path_forms
+from editd.protocol.aliases import ALIASES, COUNTERPARTS, IGNORED
 from editd.protocol.declare import Field, Record, fields, required
 from editd.protocol.errors import Refusal
-from editd.protocol.params import OPS, Op, Replacement
+from editd.protocol.params import OPS, Glob, Op, Replacement
 from editd.protocol.values import require_few
 
 T = TypeVar("T", bound=Record)
 
 _MAX_NUMBER = 2**53
+_MAX_LIST_CHARACTERS = 1 << 18  # Of paths with commas between them. Splitting more would hold up the event loop.
+_MIN_LIKENESS = 0.7
 _SHORT_NAMES = {"old": "old_string", "new": "new_string"}
-# What other tools call a parameter. Only used to name the real one in an error.
-_ELSEWHERE = {
-    "file": "path",
-    "filename": "path",
-    "text": "content",
-    "data": "content",
-    "oldText": "old_string",
-    "newText": "new_string",
-    "start_line": "offset",
-    "end_line": "limit",
-    "query": "pattern",
-    "regex": "pattern",
-    "pattern": "query",
-    "path": "directory",
-}
+_PATH_FIELDS = {"path", "paths", "file_path", "directory", "to", "priority", "exclude", "known_hashes"}
 
 
-def parse(record: type[T], arguments: object, most: int) -> T:
-    """The arguments as a `record`, in which no list or map has more than `most` entries."""
+def parse(record: type[T], arguments: object, most: int, exists: Callable[[str], bool] | None = None) -> T:
+    """The arguments as a `record`, in which no list or map has more than `most` entries.
+
+    `exists` says whether a file has a given name. With it, a list of paths may be one string with commas.
+    """
     if arguments is None or arguments == []:
         arguments = {}
     if not isinstance(arguments, dict):
         raise _invalid(f"Pass the parameters as an object with names, not as {_describe(arguments)}.")
     declared = fields(record)
     values = {}
-    for name, value in arguments.items():
-        field = declared.get(name)
-        if field is None:
-            raise _unknown(name, declared)
-        if value is not None and (value != "" or field.is_text):
-            values[name] = value if field.type is type(value) is str else _checked(field, value, most)
+    for name, value in renamed(record, arguments).items():
+        field = declared[name]
+        if not _is_given(field, value):
+            continue
+        if exists and isinstance(value, str) and field.type == list[str]:
+            value = _listed_paths(value, most, exists)
+        value = value if field.type is type(value) is str else _checked(field, value, most)
+        values[name] = _expanded(value) if name in _PATH_FIELDS or (record is Glob and name == "pattern") else value
     for name in required(record):
         if name not in values:
             raise _invalid(f"{name} is missing or empty. Add it.")
     return record(**values)
 
 
+def renamed(record: type[Record], arguments: dict[str, Any]) -> dict[str, Any]:
+    """The arguments under the record's own names. A name that is neither its own nor an alias is refused."""
+    declared = fields(record)
+    if arguments.keys() <= declared.keys():
+        return arguments
+    result = {name: arguments[name] for name in declared if name in arguments}
+    for given, value in arguments.items():
+        if given in declared or given in IGNORED:
+            continue
+        alias = ALIASES.get(given)
+        if alias is None or (name := alias.name_among(declared)) is None:
+            raise _unknown(given, declared)
+        value = alias.translate(value)
+        if not _is_given(declared[name], result.get(name)):
+            result[name] = value
+        elif _is_given(declared[name], value) and value != result[name] and not alias.is_fallback:
+            raise _invalid(f"{given} stands for {name}, which is given too, with another value. Keep one.")
+    return result
+
+
+def suggestion(name: str, names: Iterable[str]) -> str:
+    """A sentence to append, with a space before it, that offers the nearest of `names`. It is "" if none is near."""
+    by_letters = {_letters(known): known for known in names}
+    near = difflib.get_close_matches(_letters(name[:100]), by_letters, 1, _MIN_LIKENESS)
+    return f" Did you mean {by_letters[near[0]]}?" if near else ""
+
+
 def nearest(name: str, names: Iterable[str]) -> str | None:
     return next(iter(difflib.get_close_matches(name[:100], list(names), 1, 0)), None)
+
+
+def _letters(name: str) -> str:
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def _is_given(field: Field, value: object) -> bool:
+    return value is not None and (value != "" or field.is_text)
 
 
 def _unknown(name: str, declared: dict[str, Field]) -> Refusal:
     if not declared:
         return _invalid(f"Unknown parameter {name[:100]!r}. This method takes none.")
-    meant = _ELSEWHERE[name] if _ELSEWHERE.get(name) in declared else nearest(name, declared)
-    return _invalid(f"Unknown parameter {name[:100]!r}. Did you mean {meant}? There are: {', '.join(declared)}.")
+    counterpart = COUNTERPARTS.get(name)
+    advice = f" Use {counterpart}." if counterpart in declared else suggestion(name, declared)
+    return _invalid(f"Unknown parameter {name[:100]!r}.{advice} There are: {', '.join(declared)}.")
+
+
+def _listed_paths(text: str, most: int, exists: Callable[[str], bool]) -> object:
+    if "," not in text or _is_texts(_from_json(text, most)) or exists(path_forms.expanded(text)):
+        return text
+    if len(text) > _MAX_LIST_CHARACTERS:
+        raise Refusal("too_large", f"A string of paths has {len(text):,} characters. Pass a list, or use a glob.")
+    return path_forms.split(text, most)
+
+
+def _expanded(value: Any) -> Any:
+    """A path, a list of paths or a map from paths, with `~/` and `file://` resolved."""
+    if isinstance(value, str):
+        return path_forms.expanded(value)
+    if isinstance(value, list):
+        return [path_forms.expanded(path) for path in value]
+    return {path_forms.expanded(path): entry for path, entry in value.items()}
 
 
 def _checked(field: Field, value: object, most: int) -> object:
@@ -163,10 +212,12 @@ def _op(value: object, most: int) -> Op:
     if not isinstance(value, dict):
         raise _wrong("it", value, "an object with op and path")
     name = _convert("op", fields(Op)["op"].type, value.get("op"), most)
+    given = {key: value[key] for key in value if key != "op"}
     try:
-        return Op(op=name, params=parse(OPS[name], {key: value[key] for key in value if key != "op"}, most))
+        given = renamed(OPS[name], given)
+        return Op(op=name, params=parse(OPS[name], given, most))
     except Refusal as refusal:
-        raise (refusal.adding(path=value["path"]) if isinstance(value.get("path"), str) else refusal) from None
+        raise (refusal.adding(path=given["path"]) if isinstance(given.get("path"), str) else refusal) from None
 
 
 def _from_json(value: object, most: int) -> object:

@@ -3,6 +3,7 @@
 import difflib
 import errno
 import os
+import re
 import stat
 import unicodedata
 from itertools import islice
@@ -10,7 +11,9 @@ from itertools import islice
 from rapidfuzz import fuzz, process
 
 TEMPORARY = ".editd-"
-_LISTED = 20_000
+_MAX_LISTED_ENTRIES = 20_000
+# Unicode's other space separators. macOS puts U+202F in the names of screenshots, and models write a plain space.
+_OTHER_SPACE = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 
 
 def is_temporary(name: str) -> bool:
@@ -36,11 +39,11 @@ def of_descriptor(descriptor: int) -> str:
 
 
 def real(path: str) -> str:
-    """`path` with every symlink resolved. A missing name stands for the one entry that equals it when normalised."""
+    """`path` with every symlink resolved. A missing name stands for the one entry that looks the same, if any does."""
     try:
         descriptor = os.open(path, os.O_PATH)
     except OSError:
-        return os.path.realpath(path if path.isascii() else _respelt(path))
+        return os.path.realpath(_respelt(path) if _has_other_spellings(path) else path)
     try:
         # Several times quicker than realpath. But any other name may be where a rename has just taken the file.
         is_real = of_descriptor(descriptor) == path
@@ -56,6 +59,15 @@ def real_entry(path: str) -> str:
         return real(path)
     folder = real(folder)
     return os.path.join(folder, _entry(folder, name))
+
+
+def has_new_name_with_line_break(real: str) -> bool:
+    """Whether creating `real` would make a file or folder whose name starts or ends with a line break."""
+    while ("\n" in real or "\r" in real) and not os.path.lexists(real):
+        real, name = os.path.split(real)
+        if name != name.strip("\r\n"):
+            return True
+    return False
 
 
 def similar(missing: str, root: str, namesakes: list[str]) -> list[str]:
@@ -126,13 +138,13 @@ def _first_line(path: str) -> str:
 def _names(folder: str) -> list[str]:
     try:
         with os.scandir(folder) as entries:
-            return [entry.name for entry in islice(entries, _LISTED)]
+            return [entry.name for entry in islice(entries, _MAX_LISTED_ENTRIES)]
     except OSError:
         return []
 
 
 def _folded(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+    return name.lower() if name.isascii() else _composed(name).casefold()
 
 
 def _near(name: str, folder: str) -> list[str]:
@@ -148,9 +160,25 @@ def _respelt(path: str) -> str:
     return found
 
 
+def _has_other_spellings(name: str) -> bool:
+    return " " in name or not name.isascii()
+
+
 def _entry(folder: str, name: str) -> str:
-    if name.isascii() or os.path.lexists(os.path.join(folder, name)):
+    """`name`, or if it is missing the one entry that differs from it only in Unicode form or in its kind of space."""
+    if not _has_other_spellings(name) or os.path.lexists(os.path.join(folder, name)):
         return name
-    wanted = unicodedata.normalize("NFC", name)
-    equal = [entry for entry in _names(folder) if unicodedata.normalize("NFC", entry) == wanted]
-    return equal[0] if len(equal) == 1 else name
+    entries = [entry for entry in _names(folder) if _has_other_spellings(entry)]
+    for normal in (_composed, _with_plain_spaces):
+        wanted = normal(name)
+        if equal := [entry for entry in entries if normal(entry) == wanted]:
+            return equal[0] if len(equal) == 1 else name
+    return name
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", name)
+
+
+def _with_plain_spaces(name: str) -> str:
+    return _OTHER_SPACE.sub(" ", _composed(name))
