@@ -1,6 +1,7 @@
 """Versions, and the claims that name them."""
 
 import re
+import stat
 from typing import Any, NamedTuple
 
 import xxhash
@@ -14,16 +15,17 @@ _CLAIM = re.compile(r"(partial:)?([0-9a-f]{16})(?(1)((?::\d{1,12}-\d{1,12})*))")
 class Version:
     """Immutable bytes with their hash. `facts` remembers what was costly to learn about them."""
 
-    __slots__ = ("data", "facts", "hash")
+    __slots__ = ("data", "facts", "hash", "size")
 
     def __init__(self, data: bytes) -> None:
         self.data = data
+        self.size = len(data)
         self.hash = hash_of(data)
         self.facts: dict[str, Any] = {}
 
 
 class State(NamedTuple):
-    """What a path holds. For a symlink, the version is its target."""
+    """What a path holds. For a symlink, the version is its target. For a folder, see `folder_state`."""
 
     version: Version
     mode: int  # As in stat. A file yet to be created has no type, only the bits that it asks for beyond 0o666.
@@ -38,7 +40,19 @@ def hash_in(state: State | None) -> str | None:
 
 
 def size_of(*states: State | None) -> int:
-    return sum(len(state.version.data) for state in states if state)
+    return sum(state.version.size for state in states if state)
+
+
+_FOLDER = Version(b"\0folder")
+
+
+def folder_state(mode: int) -> State:
+    """A folder itself, without what is in it. All folders share one version, which no text file has."""
+    return State(_FOLDER, stat.S_IFDIR | stat.S_IMODE(mode))
+
+
+def is_folder(state: State | None) -> bool:
+    return state is not None and stat.S_ISDIR(state.mode)
 
 
 class Claim(NamedTuple):
