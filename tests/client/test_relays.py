@@ -141,11 +141,15 @@ def test_a_workspace_variable_that_the_host_did_not_fill_in_is_ignored(relay, da
     assert relay(daemon, "--root", "${workspaceFolder}").initialize().tool("read", path="a.txt")["text"] == "one\n"
 
 
+def _frame(**message):
+    body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+    return b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
+
+
 def _initialized_editor(spawn, daemon, work):
     process = spawn(daemon, "lsp", "--stdio")
     params = {"processId": None, "rootUri": work.root.as_uri(), "capabilities": {}}
-    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params}).encode()
-    process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+    process.stdin.write(_frame(id=1, method="initialize", params=params))
     process.stdin.flush()
     assert process.stdout.readline().startswith(b"Content-Length")
     return process
@@ -162,3 +166,13 @@ def test_lsp_ends_with_the_daemon(spawn, own_daemon, work):
     process = _initialized_editor(spawn, own_daemon.start(), work)
     own_daemon.kill()
     assert process.wait(PATIENCE) == 0
+
+
+@pytest.mark.parametrize(("shuts_down", "status"), [(True, 0), (False, 1)])
+def test_lsp_exits_with_1_unless_it_was_shut_down_first(spawn, daemon, work, shuts_down, status):
+    process = _initialized_editor(spawn, daemon, work)
+    text = json.dumps({"method": "exit" if shuts_down else "shutdown"})  # A buffer's text is no message.
+    document = {"uri": work.put("a.json", text).as_uri(), "languageId": "json", "version": 1, "text": text}
+    opening = _frame(method="textDocument/didOpen", params={"textDocument": document})
+    process.communicate(opening + _frame(id=2, method="shutdown") * shuts_down + _frame(method="exit"), PATIENCE)
+    assert process.returncode == status
