@@ -63,7 +63,7 @@ class Client:
     """A connection to the daemon, for one workspace. Threads may share it; their requests take turns.
 
     `root` defaults to the git top level of the current folder, else that folder. `start=False` neither starts nor
-    replaces a daemon. `timeout` is how many seconds a request may take.
+    replaces a daemon. `timeout` is how many seconds a request may take. `label` is shown in `status`.
     """
 
     def __init__(
@@ -76,10 +76,12 @@ class Client:
         start: bool = True,
         timeout: float | None = None,
         progress: bool = False,
+        label: str | None = None,
     ) -> None:
         self.root = find_root(None if root is None else os.fspath(root))
         further = [wire_name(os.path.abspath(folder)) for folder in roots]
         hello = {"root": wire_name(self.root), "name": name, "roots": further, "progress": progress}
+        hello |= {"label": label} if label else {}
         self._inbox = Inbox()
         address = None if socket is None else os.path.abspath(socket)
         self._session = Session(hello, self._inbox.put, address, start, timeout)

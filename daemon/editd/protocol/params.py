@@ -20,6 +20,7 @@ class Hello(Record):
     path_env: str | None = None
     resume: str | None = None
     progress: bool = False
+    label: str | None = None
 
 
 class OnePath(Record):

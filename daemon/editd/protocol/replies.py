@@ -18,6 +18,7 @@ class ClientStatus(TypedDict):
     name: str
     root: str
     kind: str
+    label: NotRequired[str]
 
 
 class WorkspaceStatus(TypedDict):
@@ -286,6 +287,7 @@ class Entry(TypedDict):
 
 class History(TypedDict):
     entries: list[Entry]
+    hint: NotRequired[str]
 
 
 class Forgotten(TypedDict):

@@ -1,11 +1,10 @@
 """One client's byte stream, with a bound on what is buffered in each direction."""
 
 import asyncio
-import os
-import socket
-import struct
 from collections.abc import Callable
 from typing import cast
+
+from editd.system.sockets import Hangups, Peer, peer_of
 
 _MAX_UNREAD_BYTES = 4 << 20
 _MAX_UNSENT_BYTES = 1 << 20
@@ -22,10 +21,17 @@ class TooLong(Exception):
 
 
 class Connection(asyncio.BufferedProtocol):
-    """Reads raise EOFError once the client has sent all that it will."""
+    """Lines and bytes from one client, and replies to it.
 
-    def __init__(self, on_open: "Callable[[Connection], None]") -> None:
-        self._on_open = on_open
+    Reads raise EOFError once the client has sent all that it will. The client may then still wait for answers, so
+    `on_gone` is called only when it has closed its end altogether.
+    """
+
+    def __init__(self, on_open: "Callable[[Connection], None]", hangups: Hangups) -> None:
+        self._on_open, self._hangups = on_open, hangups
+        self.on_gone: Callable[[], None] = lambda: None
+        self.is_gone = False
+        self.is_stopping = False  # The daemon is stopping, and starts no more of this client's requests.
         self._loop = asyncio.get_running_loop()
         self._buffer = bytearray()
         self._is_ended = self._is_skipping = self._is_paused = False
@@ -35,9 +41,8 @@ class Connection(asyncio.BufferedProtocol):
         self.closed = asyncio.Event()
 
     @property
-    def is_own_user(self) -> bool:
-        peer = self._transport.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        return bool(struct.unpack("iII", peer)[1] == os.geteuid())
+    def peer(self) -> Peer:
+        return peer_of(self._transport.get_extra_info("socket"))
 
     @property
     def is_behind(self) -> bool:
@@ -85,6 +90,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def stop_reading(self) -> None:
         """Ends the input here. What was not yet read is dropped."""
+        self.is_stopping = True
         self._buffer.clear()
         self._transport.pause_reading()
         self.eof_received()
@@ -98,6 +104,8 @@ class Connection(asyncio.BufferedProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(_MAX_UNSENT_BYTES)
+        self._descriptor: int = transport.get_extra_info("socket").fileno()
+        self._hangups.watch(self._descriptor, self._note_gone)
         self._on_open(self)
 
     def get_buffer(self, sizehint: int) -> memoryview:
@@ -119,12 +127,20 @@ class Connection(asyncio.BufferedProtocol):
         self.eof_received()
         self._writable.set()
         self.closed.set()
+        self._hangups.unwatch(self._descriptor)
+        self._note_gone()
 
     def pause_writing(self) -> None:
         self._writable.clear()
 
     def resume_writing(self) -> None:
         self._writable.set()
+
+    def _note_gone(self) -> None:
+        if not self.is_gone:
+            self.is_gone = True
+            on_gone, self.on_gone = self.on_gone, lambda: None  # Or the session would wait for the garbage collector.
+            on_gone()
 
     def _take(self, size: int) -> bytes:
         with memoryview(self._buffer) as view:

@@ -15,6 +15,7 @@ from editd.protocol import VERSION, locations, settings
 from editd.server.endpoint import Endpoint, SocketUnusable
 from editd.server.listener import Listener
 from editd.service.hub import Hub
+from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import spawn
 from editd.service.watch.refresher import POLL_S
 from editd.system.paths import is_transient
@@ -61,7 +62,7 @@ def _set_up_process(supervisor: Supervisor) -> None:
 
 async def _serve(chosen: settings.Settings, endpoint: Endpoint, supervisor: Supervisor, exit_when_idle: bool) -> None:
     loop = asyncio.get_running_loop()
-    loop.set_exception_handler(_log_failure)
+    loop.set_exception_handler(_log_loop_failure)
     hub = Hub(chosen, locations.state_folder())
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
@@ -86,9 +87,13 @@ async def _serve(chosen: settings.Settings, endpoint: Endpoint, supervisor: Supe
     log.info("Stopped.")
 
 
-def _log_failure(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+def _log_loop_failure(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """asyncio's own message is left out: it may quote a callback's arguments."""
     error = context.get("exception")
-    log.error("%s", context["message"], exc_info=None if isinstance(error, OSError) and is_transient(error) else error)
+    if isinstance(error, OSError) and is_transient(error):
+        log.error("The event loop ran short of a resource (%s).", os.strerror(error.errno or 0))
+    elif error:
+        log_failure("A callback", error)
 
 
 async def _tend(hub: Hub, endpoint: Endpoint, listener: Listener, exit_when_idle: bool) -> None:

@@ -73,8 +73,8 @@ def request(message: object) -> Request:
     return Request(message["method"], message.get("params"), id, "id" not in message)
 
 
-async def messages(connection: Connection, limits: Limits) -> AsyncIterator[Any]:
-    """One message a line, until the input ends. It answers those that cannot be decoded."""
+async def messages(connection: Connection, limits: Limits) -> AsyncIterator[tuple[Any, int]]:
+    """Each line's message and size, until the input ends. It answers those that cannot be decoded."""
     with contextlib.suppress(EOFError):
         while True:
             for _ in range(_MESSAGES_A_TURN):
@@ -82,7 +82,7 @@ async def messages(connection: Connection, limits: Limits) -> AsyncIterator[Any]
                     await connection.drain()
                 try:
                     if not (line := await _read_line(connection, limits)).isspace():
-                        yield decode(line, limits)
+                        yield decode(line, limits), len(line)
                 except BadMessage as bad:
                     connection.write(failure(bad.id, bad.error) + b"\n")
             await asyncio.sleep(0)  # A flood never has to wait for input, and would otherwise keep the loop.

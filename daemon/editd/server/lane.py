@@ -1,59 +1,123 @@
 """Runs one client's requests side by side, except where their order matters."""
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, NamedTuple
 
 from editd.protocol.declare import Method
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import READ
+from editd.server.connection import Connection
 from editd.service.clients.client import Client
+from editd.service.tasks.cancellation import cancel_unless_protected
+from editd.service.tasks.eager import start_eagerly
 from editd.service.tasks.threads import spawn
 from editd.system.disk import identity
 
 _MAX_RUNNING = 16
+_MAX_WAITING = 1000
+_MAX_WAITING_BYTES = 4 << 20
 
 
-class _Job(NamedTuple):
-    method: Method[..., Any]
-    arguments: object
+class Job(NamedTuple):
+    """One request. `run` carries it out and answers it. Without a `method` it runs alone, as a batch does."""
+
+    run: Callable[[], Coroutine[Any, Any, None]]
+    method: Method[..., Any] | None = None
+    arguments: object = None
+    id: object = None
+    size: int = 0
+
+    @property
+    def only_reads(self) -> bool:
+        return self.method is not None and not self.method.changes and self.method.scope != "daemon"
 
 
 class Lane:
-    def __init__(self) -> None:
-        self._running: dict[asyncio.Task[None], _Job] = {}
+    """A queue of one connection's requests. They start in order, each once nothing that it must follow is running.
 
-    async def start(
-        self, client: Client, method: Method[..., Any], arguments: object, run: Callable[[], Coroutine[Any, Any, None]]
-    ) -> None:
-        """Returns once the request has been started, after every earlier one that it could overtake has ended."""
-        if method is READ and not self._running:
-            return await run()  # It is short, and the commonest by far: a task would cost a fifth of it.
-        job = _Job(method, arguments)
-        while len(self._running) >= _MAX_RUNNING:
+    The session goes on reading while requests wait here, so that it sees a ping or a cancellation at once. Only a
+    full queue makes it wait. The session sets `client`, by which two paths are found to be one file.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.client: Client | None = None
+        self._waiting: deque[Job] = deque()
+        self._waiting_bytes = 0
+        self._running: dict[asyncio.Task[None], Job] = {}
+
+    async def add(self, job: Job) -> None:
+        """Returns at once, unless the queue is full."""
+        while len(self._waiting) >= _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES:
             await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
-        if earlier := [task for task, other in self._running.items() if _must_follow(client, job, other)]:
-            await asyncio.wait(earlier)
-        task = spawn(run())
-        self._running[task] = job
-        return task.add_done_callback(self._running.__delitem__)
+        self._waiting.append(job)
+        self._waiting_bytes += job.size
+        self._start_ready()
 
     async def finish(self) -> None:
-        if self._running:
+        while self._running:
             await asyncio.wait(self._running)
 
+    def cancel(self, id: object) -> None:
+        """Drops or stops the request with that id, unless it is a change that has begun."""
+        self._stop(lambda job: job.id == id and type(job.id) is type(id))
 
-def _must_follow(client: Client, job: _Job, other: _Job) -> bool:
-    if not (job.method.changes or other.method.changes):
-        return False
-    if job.method.scope != "file" or other.method.scope != "file" or "delete" in (job.method.name, other.method.name):
-        return True
-    return _file(client, job) == _file(client, other)
+    def stop_reads(self) -> None:
+        """For when nobody is left to read the answers. Changes that the client has sent are still made."""
+        self._stop(lambda job: job.only_reads)
 
+    def _stop(self, is_meant: Callable[[Job], bool]) -> None:
+        self._waiting = deque(job for job in self._waiting if not is_meant(job))
+        self._waiting_bytes = sum(job.size for job in self._waiting)
+        for task, job in self._running.items():
+            if is_meant(job):
+                cancel_unless_protected(task)
+        self._start_ready()
 
-def _file(client: Client, job: _Job) -> Hashable:
-    path = job.arguments.get("path") or job.arguments.get("file_path") if isinstance(job.arguments, dict) else None
-    try:
-        return identity(client.resolve(path)) if isinstance(path, str) else None
-    except (Refusal, OSError):
-        return None
+    def _start_ready(self) -> None:
+        while self._waiting and len(self._running) < _MAX_RUNNING:
+            job = self._waiting[0]
+            if any(self._must_follow(job, other) for other in self._running.values()):
+                return
+            self._waiting_bytes -= self._waiting.popleft().size
+            if not (self._connection.is_stopping or (self._connection.is_gone and job.only_reads)):
+                self._start(job)
+
+    def _start(self, job: Job) -> None:
+        task: asyncio.Task[None] | None
+        if self._connection.is_behind:
+            task = spawn(self._run_when_read(job))
+        elif job.method is READ or (job.method and job.method.scope == "daemon"):
+            task = start_eagerly(job.run())  # A read is short, and the commonest by far: a task would add a fifth.
+        else:
+            task = spawn(job.run())
+        if task:
+            self._running[task] = job
+            task.add_done_callback(self._on_done)
+
+    async def _run_when_read(self, job: Job) -> None:
+        """A client that does not read its replies gets no more of them for now."""
+        await self._connection.drain()
+        await job.run()
+
+    def _on_done(self, task: asyncio.Task[None]) -> None:
+        del self._running[task]
+        self._start_ready()
+
+    def _must_follow(self, job: Job, other: Job) -> bool:
+        if not (job.method and other.method) or "daemon" in (job.method.scope, other.method.scope):
+            return True
+        if not (job.method.changes or other.method.changes):
+            return False
+        if {job.method.scope, other.method.scope} != {"file"} or "delete" in (job.method.name, other.method.name):
+            return True
+        return self._file(job) == self._file(other)
+
+    def _file(self, job: Job) -> Hashable:
+        path = job.arguments.get("path") or job.arguments.get("file_path") if isinstance(job.arguments, dict) else None
+        try:
+            return identity(self.client.resolve(path)) if self.client and isinstance(path, str) else None
+        except (Refusal, OSError):
+            return None

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import importlib
+import os
 import resource
 import socket
 import time
@@ -15,6 +16,7 @@ from editd.server import jsonrpc, native
 from editd.server.connection import Connection
 from editd.service.hub import Hub
 from editd.service.tasks.threads import in_thread, spawn
+from editd.system.sockets import Hangups
 
 Dialect = Callable[[Hub, Connection], Awaitable[None]]
 
@@ -24,6 +26,8 @@ _FLUSHING_S = 1
 
 
 class Listener:
+    """Runs a session for each connection of the daemon's own user. The MCP and LSP dialects load on first use."""
+
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._sessions: dict[Connection, asyncio.Task[None]] = {}
@@ -32,7 +36,9 @@ class Listener:
 
     async def start(self, listening: socket.socket) -> None:
         loop = asyncio.get_running_loop()
-        self._server = await loop.create_server(lambda: Connection(self._accept), sock=listening, backlog=8)
+        hangups = Hangups()
+        loop.add_reader(hangups.descriptor, hangups.report)
+        self._server = await loop.create_server(lambda: Connection(self._accept, hangups), sock=listening, backlog=8)
         # asyncio also accepts that many in one turn, before any can be refused, which could take every descriptor.
         listening.listen(1024)
 
@@ -46,12 +52,12 @@ class Listener:
         for connection in connections:
             connection.stop_reading()
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._hub.locks.changes.all_taken(), _FINISHING_S)
+            await asyncio.wait_for(self._hub.turns.all_taken(), _FINISHING_S)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(each.closed.wait() for each in connections)), _FLUSHING_S)
 
     def _accept(self, connection: Connection) -> None:
-        if not connection.is_own_user or self._hub.stopping.is_set():
+        if connection.peer.uid != os.geteuid() or self._hub.stopping.is_set():
             connection.abort()
         elif len(self._sessions) >= resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2:
             # The other half of the descriptors is for the files of those who are connected.

@@ -1,13 +1,15 @@
 """The native dialect: JSON-RPC 2.0, one message a line."""
 
+from functools import partial
 from typing import Any
 
 from editd.protocol import PROTOCOL, VERSION, arguments, methods, params, replies
+from editd.protocol.declare import Method
 from editd.protocol.errors import INVALID_REQUEST, METHOD_NOT_FOUND, Refusal
 from editd.server import jsonrpc
 from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
-from editd.server.lane import Lane
+from editd.server.lane import Job, Lane
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import call
@@ -19,32 +21,42 @@ async def serve(hub: Hub, connection: Connection) -> None:
 
 
 class _Session:
+    """One native connection. `ping` and `status` are answered at once. Other requests go through the lane."""
+
     def __init__(self, hub: Hub, connection: Connection) -> None:
         self._hub, self._connection = hub, connection
         self._limits = hub.settings.limits
-        self._lane = Lane()
+        self._lane, self._batch_lane = Lane(connection), Lane(connection)
         self._client: Client | None = None
+        connection.on_gone = self._on_gone
 
     async def run(self) -> None:
         try:
-            async for message in jsonrpc.messages(self._connection, self._limits):
-                await self._dispatch(message)
+            async for message, size in jsonrpc.messages(self._connection, self._limits):
+                await self._dispatch(message, size)
             await self._lane.finish()
         finally:
-            if self._client:
-                self._hub.clients.leave(self._client)
+            self._leave()
 
-    async def _dispatch(self, message: Any) -> None:
+    def _on_gone(self) -> None:
+        self._lane.stop_reads()
+        self._batch_lane.stop_reads()
+        self._leave()
+
+    def _leave(self) -> None:
+        if self._client:
+            self._hub.clients.leave(self._client)
+
+    async def _dispatch(self, message: Any, size: int) -> None:
         if isinstance(message, list):
-            await self._lane.finish()
-            return self._send(await self._batch(message))
-        name = message.get("method") if isinstance(message, dict) else None
-        method = methods.METHODS.get(name) if isinstance(name, str) else None
-        if self._client and method and method.scope != "daemon":
-            return await self._lane.start(self._client, method, message.get("params"), lambda: self._reply(message))
-        if method in (methods.HELLO, methods.SHUTDOWN):
-            await self._lane.finish()
-        return await self._reply(message)
+            await self._lane.add(Job(lambda: self._reply_to_batch(message), size=size))
+        elif (method := _method_of(message)) in (None, methods.PING, methods.STATUS):
+            await self._reply(message)
+        else:
+            await self._lane.add(Job(lambda: self._reply(message), method, message.get("params"), size=size))
+
+    async def _reply_to_batch(self, batch: list[Any]) -> None:
+        self._send(await self._batch(batch))
 
     async def _reply(self, message: object) -> None:
         self._send(await self._answer(message))
@@ -59,11 +71,15 @@ class _Session:
         if len(batch) > self._limits.operations:
             message = f"The batch has {len(batch)} requests, and the limit is {self._limits.operations}. Split it."
             return jsonrpc.failure(None, Refusal("too_large", message).as_error())
-        answers, size = [], 0
-        for message in batch:
-            if answer := await self._answer(message, is_overfull=size > self._limits.message_bytes):
+        answers: list[bytes] = []
+
+        async def run(message: object) -> None:
+            if answer := await self._answer(message, is_overfull=sum(map(len, answers)) > self._limits.message_bytes):
                 answers.append(answer)
-                size += len(answer)
+
+        for message in batch:
+            await self._batch_lane.add(Job(partial(run, message), _method_of(message)))
+            await self._batch_lane.finish()
         return b"[" + b",".join(answers) + b"]" if answers else None
 
     async def _answer(self, message: object, *, is_overfull: bool = False) -> bytes | None:
@@ -90,7 +106,7 @@ class _Session:
         if method.scope != "daemon":
             if self._client is None:
                 raise Refusal("invalid_params", "Send hello with your root first.")
-            return await call(self._client, method.name, request.params)
+            return await call(self._hub, self._client, method.name, request.params)
         asked = arguments.parse(method.params, request.params, self._limits.operations)
         if isinstance(asked, params.Hello):
             return self._hello(asked)
@@ -100,9 +116,13 @@ class _Session:
 
     def _hello(self, asked: params.Hello) -> replies.Hello:
         client = self._hub.clients.join(asked, "native")
-        if self._client:
-            self._hub.clients.leave(self._client)
-        self._client = client
+        self._leave()
+        self._client = self._lane.client = client
         client.notify = lambda method, notice: self._send(jsonrpc.notification(method, notice))
         client.drain = self._connection.drain
         return {"protocol": PROTOCOL, "version": VERSION, "client": client.name, "root": client.root}
+
+
+def _method_of(message: object) -> Method[..., Any] | None:
+    name = message.get("method") if isinstance(message, dict) else None
+    return methods.METHODS.get(name) if isinstance(name, str) else None

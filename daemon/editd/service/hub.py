@@ -2,17 +2,24 @@
 
 import asyncio
 import time
-from collections import Counter
-from dataclasses import dataclass, field
 
 from editd.protocol.settings import Settings
 from editd.service.buffers.buffers import Buffers
+from editd.service.buffers.editor import EditorServices
+from editd.service.buffers.open_file import FileServices
+from editd.service.change.commit import Committer
+from editd.service.change.landing import Lander
 from editd.service.clients.claims import Claims
 from editd.service.clients.clients import Clients
 from editd.service.clients.reservations import Reservations
+from editd.service.counters import Counters
+from editd.service.files.events import ChangeStream
 from editd.service.files.files import Files
 from editd.service.history.history import History
-from editd.service.tasks.locks import Locks
+from editd.service.tasks.turns import Turns
+from editd.service.view.current import View
+from editd.service.view.invalidator import Invalidator
+from editd.service.view.snapshots import Snapshots
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.subscriptions import Subscriptions
 from editd.service.watch.workspaces import Workspaces
@@ -21,16 +28,9 @@ from editd.system.saving import Saver
 _IDLE_POLL_S = 1.5
 
 
-@dataclass
-class Counters:
-    reads: Counter[str] = field(default_factory=Counter)
-    refusals: Counter[str] = field(default_factory=Counter)
-    bytes_saved: int = 0
-    changes: int = 0
-    rebases: int = 0
-
-
 class Hub:
+    """Builds each part from the parts that it uses, and connects the listeners. No part knows the hub."""
+
     def __init__(self, settings: Settings, state_folder: str) -> None:
         self.settings = settings
         self.state_folder = state_folder
@@ -38,19 +38,48 @@ class Hub:
         self.stopping = asyncio.Event()
         self.counters = Counters()
         self.saver = Saver(state_folder)
-        self.locks = Locks()
+        self.turns = Turns()  # Changes take these, by file.
+        self.events = ChangeStream()
         self.claims = Claims()
         self.reservations = Reservations()
         self.subscriptions = Subscriptions()
-        self.clients = Clients(self)
-        self.files = Files(self)
-        self.refresher = Refresher(self)
-        self.workspaces = Workspaces(self)
-        self.history = History(self)
-        self.buffers = Buffers(self)
+        self.buffers = Buffers()
+        self.files = Files(settings.limits, self.events, self.buffers.editor_that_saved)
+        self.refresher = Refresher(self.files, self.claims, self.buffers)
+        self.workspaces = Workspaces(settings.workspace, self.files.cache, self.refresher, self.events)
+        self.history = History(settings.history, state_folder)
+        self.clients = Clients(self.history.authors)
+        self.view = View(self.files, self.buffers, self.history, self.workspaces)
+        self.snapshots = Snapshots(self.view)
+        self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
+        lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
+        self.committer = Committer(
+            self.turns, self.view, self.reservations, lander, self.invalidator, settings.format, self.counters
+        )
+        for_files = FileServices(
+            self.files, self.events, self.history, self.reservations, self.turns, settings.daemon.editor_timeout_s
+        )
+        self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
+        self._connect()
 
     def poll(self) -> float:
         """All periodic work, on one timer, so that an idle daemon wakes seldom. Returns the seconds until the next."""
         self.workspaces.poll()
         self.history.poll()
-        return POLL_S if self.refresher.poll() else _IDLE_POLL_S
+        self.clients.expire(time.monotonic())
+        return POLL_S if self.refresher.poll(self.workspaces.covers) else _IDLE_POLL_S
+
+    def _connect(self) -> None:
+        self.events.connect(
+            self.workspaces.on_change,  # The tree and the feed come first: the others may ask what is listed.
+            self.history.on_change,  # Before the buffers, which may find that its new record is an editor's save.
+            self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
+            self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
+        )
+        self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
+        self.clients.on_leave += (
+            self.claims.drop_all,
+            self.reservations.release,
+            self.subscriptions.end,
+            self.workspaces.leave,
+        )

@@ -74,6 +74,7 @@ _ALL = (
     Command("serve", "", "cli.serve:serve", "Run the daemon in the foreground", "serve"),
     Command("mcp", "", "relay.mcp:mcp", "Speak MCP on stdio, for an agent host",
             "mcp --tools text", _ROOT, Option("--name", "What to call this client (default: the host's name)", "NAME"),
+            Option("--label", "A few words that tell this agent from others in `editd status`", "TEXT"),
             Option("--tools", "default, text, all, or names with commas between them", "TOOLS"),
             Option("--max-size", "The default for read's max_size, in bytes", "N")),
     Command("lsp", "", "relay.lsp:lsp", "Speak LSP on stdio, for an editor",

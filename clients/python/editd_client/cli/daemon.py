@@ -44,10 +44,10 @@ def _described(found: replies.Status, address: str, paint: Paint) -> str:
         f"memory  {size(found['memory_bytes'])}",
         f"cache   {cached}",
     ]
-    clients = [(client["name"], client["kind"], client["root"]) for client in found["clients"]]
+    clients = [(client["name"], client["kind"], client["root"], client.get("label", "")) for client in found["clients"]]
     workspaces = [(each["root"], "yes" if each["watching"] else "no") for each in found["workspaces"]]
     parts = [summary]
-    for heading, rows in ((("CLIENT", "KIND", "ROOT"), clients), (("WORKSPACE", "WATCHED"), workspaces)):
+    for heading, rows in ((("CLIENT", "KIND", "ROOT", "LABEL"), clients), (("WORKSPACE", "WATCHED"), workspaces)):
         first, *rest = table([heading, *rows])
         parts.append([paint(BOLD, first), *rest] if rows else [f"no {heading[0].lower()}s"])
     return "\n\n".join("\n".join(part) for part in parts) + "\n"

@@ -1,7 +1,9 @@
 """log and undo."""
 
 import os
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
 from editd.protocol import replies
 from editd_client.cli.changing import show_files, wants_diff
@@ -9,7 +11,7 @@ from editd_client.cli.colors import RED, YELLOW
 from editd_client.cli.grammar import Usage, Values
 from editd_client.cli.job import Job
 from editd_client.cli.pager import page
-from editd_client.cli.streams import out
+from editd_client.cli.streams import out, say
 from editd_client.errors import EditdError
 
 
@@ -17,7 +19,7 @@ def log(values: Values) -> int | None:
     show = out if values.pop("no_pager", False) or not os.isatty(1) else page
     job = Job(values)
     if "forget" not in job.params:
-        return job.answer("history", lambda job, reply: show("\n".join(_entry(job, e) for e in reply["entries"])))
+        return job.answer("history", partial(_show_log, show))
     if len(job.params) > 1:
         raise Usage("--forget removes all of a path's record, and goes with no other option or path.")
     job.params["path"] = job.params.pop("forget")
@@ -31,6 +33,12 @@ def undo(values: Values) -> int | None:
     job = Job(values)
     is_bare = not job.params.keys() & {"change_id", "client"}
     return job.answer("undo", _show_undone, anyone=is_bare, show_diff=wants_diff(job))
+
+
+def _show_log(show: Callable[[str], object], job: Job, reply: replies.History) -> None:
+    show("\n".join(_entry(job, entry) for entry in reply["entries"]))
+    if "hint" in reply:
+        say(reply["hint"])
 
 
 def _entry(job: Job, entry: replies.Entry) -> str:

@@ -8,7 +8,6 @@ import asyncio
 import inspect
 import logging
 import sys
-import traceback
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -25,9 +24,8 @@ from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lsp.framing import frame
 from editd.service.buffers.editor_link import Declined
+from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import spawn
-
-log = logging.getLogger(__name__)
 
 _pygls_log = logging.getLogger("pygls")  # It quotes messages, and with them people's text.
 _pygls_log.propagate = False
@@ -128,8 +126,7 @@ class LspEndpoint(JsonRPCServer):
             self._writer.write(jsonrpc.success(request.id, result))
 
     def report_server_error(self, error: Exception, source: Any) -> None:
-        """pygls wraps what a handler raised. That may quote a buffer, so only its type and place are logged."""
+        """pygls wraps what a handler raised."""
         cause = sys.exception() or error
         if not isinstance(cause, JsonRpcException):
-            place = "".join(traceback.format_tb(cause.__traceback__))
-            log.error("An editor's message failed with %s. Traceback:\n%s", type(cause).__name__, place)
+            log_failure("An editor's message", cause)

@@ -9,11 +9,13 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from editd.core.buffer.mirror import Counting, Mirror, Position, TextEdit, Units
 from editd.protocol import VERSION
+from editd.protocol.errors import Refusal
 from editd.server.lsp import incoming
 from editd.server.lsp.incoming import parse, path_in, text_in
 from editd.server.lsp.link import LspLink
 from editd.service.buffers.editor import Editor
 from editd.service.hub import Hub
+from editd.service.methods import call
 
 _UNITS: dict[str, Units] = {"utf-8": "utf-8", "utf-16": "utf-16", "utf-32": "utf-32"}
 # LSP ends a line at a lone CR too, but these editors count it as a character.
@@ -24,6 +26,7 @@ class Handlers:
     """One editor's handlers, from its `initialize` on."""
 
     def __init__(self, hub: Hub, link: LspLink, params: object) -> None:
+        self._hub = hub
         asked = parse(incoming.Initialize, params)
         name = (asked.client_info or incoming.ClientInfo()).name
         capabilities = asked.capabilities or incoming.Capabilities()
@@ -34,7 +37,9 @@ class Handlers:
         self._units: Units = next((_UNITS[units] for units in offered if units in _UNITS), "utf-16")
         self._is_lf_only = link.has_plugin or name.lower() in _LF_ONLY
         self._folders = _paths(asked.workspace_folders or [incoming.Located(asked.root_uri or "")])
-        self.editor = Editor(hub, link, name, self._folders, plugin=link.has_plugin, follows_disk=follows_disk)
+        self.editor = Editor(
+            hub.for_editors, link, name, self._folders, plugin=link.has_plugin, follows_disk=follows_disk
+        )
 
     def table(self) -> dict[str, Callable[[Any], object]]:
         return {
@@ -54,7 +59,7 @@ class Handlers:
             position_encoding=self._units,
             text_document_sync=types.TextDocumentSyncOptions(open_close=True, change=incremental, save=True),
             workspace=types.WorkspaceOptions(workspace_folders=folders),
-            experimental={"editd": {"maxMessageBytes": self.editor.hub.settings.limits.message_bytes}},
+            experimental={"editd": {"maxMessageBytes": self._hub.settings.limits.message_bytes}},
         )
         return types.InitializeResult(capabilities, types.ServerInfo("editd", VERSION))
 
@@ -77,10 +82,12 @@ class Handlers:
             else:
                 start, end = (Position(at.line, at.character) for at in (change.range.start, change.range.end))
                 mirror = mirror.edited(TextEdit(start, end, text_in(change.text, self._units)))
-        if mirror.size > self.editor.hub.settings.limits.file_bytes:
+        if mirror.size > self._hub.settings.limits.file_bytes:
             self.editor.close(file.uri)
         else:
-            file.change(mirror, said.text_document.version or 0, said.modified if self.editor.has_plugin else None)
+            file.change(
+                mirror, said.text_document.version or 0, said.modified if self.editor.profile.has_plugin else None
+            )
 
     def _did_save(self, params: object) -> None:
         if file := self.editor.files.get(parse(incoming.AboutDocument, params).text_document.uri):
@@ -97,11 +104,16 @@ class Handlers:
         self.editor.work_in(self._folders)
 
     async def _history(self, params: object) -> dict[str, Any]:
-        return await self.editor.history(_file(parse(incoming.Located, params)))
+        path = _file(parse(incoming.Located, params))
+        with self.editor.reaching(path) as client:
+            return await call(self._hub, client, "history", {"path": path, "show_diff": True, "limit": 50})
 
     async def _undo(self, params: object) -> dict[str, Any]:
         asked = parse(incoming.Undo, params)
-        return await self.editor.undo(_file(asked), asked.change_id)
+        if not asked.change_id:
+            raise Refusal("invalid_params", "Name the change to undo.")
+        with self.editor.reaching(_file(asked)) as client:
+            return await call(self._hub, client, "undo", {"change_id": asked.change_id})
 
     def _mirror(self, text: str) -> Mirror:
         return Mirror.of(text_in(text, self._units), Counting(self._units, not self._is_lf_only))

@@ -1,7 +1,7 @@
 """The official SDK's server for one connection, driven one message at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import anyio
@@ -16,16 +16,19 @@ from editd.server.jsonrpc import Request
 from editd.server.mcp import tools
 from editd.service.tasks.threads import spawn
 
-CallTool = Callable[[str, object], Awaitable[dict[str, Any]]]
-
 
 class Sdk:
-    def __init__(self, names: Iterable[str], call_tool: CallTool) -> None:
+    """Checks and answers MCP's own messages. It runs no tool: a call that it accepts gets an empty result at once.
+
+    The session then runs the tool itself, so that a slow tool never holds up a ping or a cancellation.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
         async def on_list(context: object, params: object) -> Any:
             return types.ListToolsResult.model_validate({"tools": [tools.described(name) for name in names]})
 
         async def on_call(context: object, params: types.CallToolRequestParams) -> Any:
-            return types.CallToolResult.model_validate(await call_tool(params.name, params.arguments))
+            return types.CallToolResult(content=[])
 
         server: Server[Any] = Server(
             "editd", version=VERSION, instructions=tools.INSTRUCTIONS, on_list_tools=on_list, on_call_tool=on_call

@@ -6,6 +6,7 @@ the tool does, so once it has accepted a host, well-formed calls in that same re
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any
 
 from editd.protocol import RELAY_PREFIX, VERSION, arguments, params
@@ -14,7 +15,7 @@ from editd.protocol.errors import Refusal
 from editd.server import jsonrpc
 from editd.server.connection import Connection, TooLong
 from editd.server.jsonrpc import BadMessage, Request
-from editd.server.lane import Lane
+from editd.server.lane import Job, Lane
 from editd.server.mcp import results, tools
 from editd.server.mcp.sdk import Sdk
 from editd.service.clients.client import Client
@@ -35,6 +36,7 @@ class _Opening(Record):
     max_size: Annotated[int | None, Minimum(1)] = None
     path_env: str | None = None
     resume: str | None = None
+    label: str | None = None
 
 
 async def serve(hub: Hub, connection: Connection) -> None:
@@ -59,8 +61,9 @@ class _Session:
         self._hub, self._connection, self._opening = hub, connection, opening
         real_folder(opening.root)
         self._tools = tools.chosen(opening.tools)
-        self._sdk = Sdk(self._tools, self._call_tool)
-        self._lane = Lane()
+        self._sdk = Sdk(self._tools)
+        self._lane = Lane(connection)
+        connection.on_gone = self._on_gone
         self._client: Client | None = None
         self._stale: dict[str, None] = {}
         # The envelope that the SDK has accepted (empty after a handshake), and what it adds to each result under it.
@@ -69,16 +72,23 @@ class _Session:
 
     async def run(self) -> None:
         try:
-            async for message in jsonrpc.messages(self._connection, self._hub.settings.limits):
+            async for message, size in jsonrpc.messages(self._connection, self._hub.settings.limits):
                 if not (isinstance(message, dict) and "method" not in message and message.keys() & {"result", "error"}):
-                    await self._dispatch(message)
+                    await self._dispatch(message, size)
             await self._lane.finish()
         finally:
-            if self._client:
-                self._hub.clients.leave(self._client)
+            self._leave()
             await self._sdk.close()
 
-    async def _dispatch(self, message: object) -> None:
+    def _on_gone(self) -> None:
+        self._lane.stop_reads()
+        self._leave()
+
+    def _leave(self) -> None:
+        if self._client:
+            self._hub.clients.leave(self._client)
+
+    async def _dispatch(self, message: object, size: int) -> None:
         try:
             request = jsonrpc.request(message)
             client = self._client or self._join(request)
@@ -86,11 +96,13 @@ class _Session:
             bad = error if isinstance(error, BadMessage) else BadMessage(error.as_error(), request.id)
             self._connection.write(jsonrpc.failure(bad.id, bad.error) + b"\n")
             return
-        if client and self._is_plain_call(request):
-            method, given = self._tools[request.params["name"]], request.params.get("arguments")
-            await self._lane.start(client, method, given, lambda: self._answer_call(request.id, method.name, given))
-        else:
-            await self._ask_sdk(request)
+        if request.method == "notifications/cancelled" and request.is_notification:
+            if isinstance(request.params, dict):
+                self._lane.cancel(request.params.get("requestId"))
+        elif (client and self._is_plain_call(request)) or await self._ask_sdk(request):
+            name, given = request.params["name"], request.params.get("arguments")
+            run = partial(self._answer_call, request.id, name, given, self._stamp)
+            await self._lane.add(Job(run, self._tools.get(name), given, request.id, size))
 
     def _is_plain_call(self, request: Request) -> bool:
         given = request.params
@@ -106,20 +118,21 @@ class _Session:
             and _envelope(request) == self._envelope
         )
 
-    async def _answer_call(self, id: jsonrpc.Id, name: str, given: object) -> None:
-        self._connection.write(jsonrpc.success(id, await self._call_tool(name, given) | self._stamp) + b"\n")
+    async def _answer_call(self, id: jsonrpc.Id, name: str, given: object, stamp: dict[str, Any]) -> None:
+        self._connection.write(jsonrpc.success(id, await self._call_tool(name, given) | stamp) + b"\n")
 
-    async def _ask_sdk(self, request: Request) -> None:
-        if request.method == "tools/call":
-            await self._lane.finish()
+    async def _ask_sdk(self, request: Request) -> bool:
+        """Answers the request, unless it is a tool call that the SDK accepts. Returns whether it is."""
         if (response := await self._sdk.ask(request)) is None:
-            return
-        if "result" in response and request.method == "initialize":
-            self._envelope, self._stamp = {}, {}
-        elif "result" in response and request.method == "tools/call":
+            return False
+        if "result" in response and request.method == "tools/call":
             self._envelope = _envelope(request)
             self._stamp = {key: value for key, value in response["result"].items() if key in ("resultType", "_meta")}
+            return True
+        if "result" in response and request.method == "initialize":
+            self._envelope, self._stamp = {}, {}
         self._connection.write(jsonrpc.encode({"jsonrpc": "2.0", "id": request.id, **response}) + b"\n")
+        return False
 
     async def _call_tool(self, name: str, given: object) -> dict[str, Any]:
         assert self._client is not None
@@ -127,7 +140,7 @@ class _Session:
             if name not in self._tools:
                 meant = arguments.nearest(name, self._tools)
                 raise Refusal("invalid_params", f"There is no tool {name[:100]!r}. Did you mean {meant}?")
-            reply = await call(self._client, name, given)
+            reply = await call(self._hub, self._client, name, given)
         except Refusal as refusal:
             return results.of_refusal(refusal, self._newly_stale(self._client))
         return results.of_reply(name, reply, self._newly_stale(self._client))
@@ -141,8 +154,10 @@ class _Session:
         name = host.get("name") if isinstance(host, dict) else None
         opening = self._opening
         name = opening.name or (name if name and isinstance(name, str) else "mcp")
-        hello = params.Hello(root=opening.root, name=name, path_env=opening.path_env, resume=opening.resume)
-        client = self._client = self._hub.clients.join(hello, "mcp")
+        hello = params.Hello(
+            root=opening.root, name=name, path_env=opening.path_env, resume=opening.resume, label=opening.label
+        )
+        client = self._client = self._lane.client = self._hub.clients.join(hello, "mcp")
         client.max_size = opening.max_size or client.max_size
         client.notify = lambda method, notice: self._stale.update({notice["path"]: None})
         _tell_relay(self._connection, {"client": client.name})

@@ -1,16 +1,13 @@
 """The buffers of connected editors, as the rest of the daemon sees them."""
 
 import contextlib
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from editd.core.text.version import State, Version
+from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
-from editd.service.files.files import Event
+from editd.service.buffers.open_file import OpenFile
+from editd.service.files.events import ChangeEvent
 from editd.system import paths
-
-if TYPE_CHECKING:
-    from editd.service.buffers.open_file import OpenFile
-    from editd.service.hub import Hub
 
 
 class Overlay(NamedTuple):
@@ -23,17 +20,18 @@ class Overlay(NamedTuple):
 
 
 class Buffers:
-    def __init__(self, hub: "Hub") -> None:
-        self._open: dict[str, list[OpenFile]] = {}
-        hub.files.listeners.append(self._on_change)
+    """The open files of all editors, by real path. Several editors may have one file open."""
 
-    def __contains__(self, real: str) -> bool:
+    def __init__(self) -> None:
+        self._open: dict[str, list[OpenFile]] = {}
+
+    def __contains__(self, real: object) -> bool:
         return real in self._open
 
-    def add(self, file: "OpenFile") -> None:
+    def add(self, file: OpenFile) -> None:
         self._open.setdefault(file.real, []).append(file)
 
-    def remove(self, file: "OpenFile") -> None:
+    def remove(self, file: OpenFile) -> None:
         self._open[file.real].remove(file)
         if not self._open[file.real]:
             del self._open[file.real]
@@ -45,7 +43,7 @@ class Buffers:
             await file.warm()
 
     def overlay(self, real: str, disk: Version | None) -> Overlay | None:
-        """`disk` must have been loaded just now."""
+        """The file's unsaved text, if it has any. `disk` must have been loaded just now."""
         if real not in self._open:
             return None
         for file in self._open[real]:
@@ -64,31 +62,24 @@ class Buffers:
         inside = (real for real in self._open if paths.is_within(real, folder))
         return [real for real in inside if any(file.buffer.may_be_modified for file in self._open[real])]
 
-    def author_of(self, real: str, disk: Version | None) -> str | None:
-        """The editor whose save an outside change is."""
+    def editor_that_saved(self, real: str, disk: Version | None) -> str | None:
+        """The editor whose buffer the file's new version is, if there is one."""
         return next((file.editor.name for file in self._open.get(real, ()) if disk and file.has_saved(disk)), None)
 
     async def edit(self, real: str, before: Version, after: Version, by: str) -> bool:
         """Changes the unsaved text, unless it is no longer `before`."""
         modified = self._modified(real)
-        if not modified or not await modified[0].delivery.edit(before, after, by):
+        if not modified or not await modified[0].take_edit(before, after, by):
             return False
         for twin in modified[1:]:
             # The change stands by now. A second editor that misses it merely differs from the first.
             with contextlib.suppress(Refusal):
-                await twin.delivery.edit(before, after, by)
+                await twin.take_edit(before, after, by)
         return True
 
-    def landed(self, real: str, before: State | None, after: State | None, by: str, change_id: str) -> None:
-        """A client's change is complete, on disk or in buffers."""
-        for file in self._open.get(real, ()):
-            file.delivery.delivered_for = None
-            if after:
-                file.notices.mark(before.version if before else None, after.version, by, change_id)
-
-    def _modified(self, real: str) -> "list[OpenFile]":
+    def _modified(self, real: str) -> list[OpenFile]:
         return [file for file in self._open.get(real, ()) if file.buffer.is_modified]
 
-    def _on_change(self, event: Event) -> None:
+    def on_change(self, event: ChangeEvent) -> None:
         for file in self._open.get(event.real, ()):
-            file.on_disk_change(event)
+            file.on_change(event)

@@ -5,7 +5,6 @@ import contextlib
 import hashlib
 import os
 import time
-from typing import TYPE_CHECKING
 
 from editd.core.buffer import display
 from editd.core.buffer.buffer import Missed
@@ -14,13 +13,13 @@ from editd.core.text import encodings
 from editd.core.text.text import is_binary
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
+from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import Declined, Edits
+from editd.service.buffers.notices import BufferNotices
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import SMALL, offload
+from editd.service.tasks.turns import Turns
 from editd.system.disk import identity
-
-if TYPE_CHECKING:
-    from editd.service.buffers.open_file import OpenFile
 
 # The editor's share of the time-out. The rest is for its answer, so that an edit made in time is known to be made.
 _IN_TIME = 2 / 3
@@ -28,8 +27,14 @@ _MAX_RELOAD_EDITS = 1000
 
 
 class Delivery:
-    def __init__(self, file: "OpenFile") -> None:
+    """Sends a buffer a client's edit, a reload, or a change on disk that it lacks.
+
+    Each request names the text that it is for, so the plugin declines it if the person has typed meanwhile.
+    """
+
+    def __init__(self, file: Document, notices: BufferNotices, turns: Turns, timeout_s: float) -> None:
         self._file, self._buffer, self._link = file, file.buffer, file.editor.link
+        self._notices, self._turns, self._timeout_s = notices, turns, timeout_s
         self.delivered_for: str | None = None  # The author of a change that the buffer has, and the disk may yet get.
         self._reloading = CoalescedTask(self._reload)
         self._merging = CoalescedTask(self._merge)
@@ -44,16 +49,18 @@ class Delivery:
         self._reloading.stop()
         self._merging.stop()
 
-    async def edit(self, before: Version, after: Version, by: str) -> bool:
+    async def edit(self, before: Version, after: Version, by: str) -> bytes | None:
+        """Returns the buffer's new text, or None if the buffer no longer holds `before`."""
         mirror, unsaved = self._buffer.mirror, self._buffer.unsaved()
         if not self._file.editor.has_plugin or unsaved.version.hash != before.hash:
-            return False
+            return None
         target = await offload(len(after.data), unsaved.display.text_for, after)
         if target is None:
             raise self._cannot_encode()
-        if is_applied := await self._send(mirror, target):
-            self.delivered_for = by
-        return is_applied
+        if not await self._send(mirror, target):
+            return None
+        self.delivered_for = by
+        return target
 
     async def accept(self, disk: Version) -> None:
         """Tells the editor that its buffer lacks nothing of `disk`."""
@@ -61,7 +68,7 @@ class Delivery:
             self._link.accept(self._file.uri, await offload(len(disk.data), _digest, disk.data))
 
     async def _send(self, mirror: Mirror, target: bytes) -> bool:
-        file, seconds = self._file, self._file.hub.settings.daemon.editor_timeout_s
+        file, seconds = self._file, self._timeout_s
         edits = await offload(len(target) + mirror.size, _edits, mirror, self._buffer.version, target)
         if edits is None:
             raise self._cannot_encode()
@@ -92,7 +99,7 @@ class Delivery:
         with contextlib.suppress(Declined, ConnectionError):
             if await self._link.reload(self._file.uri, digest, edits):
                 buffer.caught_up_to(disk)
-                self._file.notices.refresh()
+                self._notices.refresh()
 
     def _edits_for_reload(self, mirror: Mirror, version: int, disk: Version) -> Edits | None:
         """None if more than the text has changed, so that the editor has to read the file itself."""
@@ -109,13 +116,13 @@ class Delivery:
         buffer = self._buffer
         if not self._is_owed():
             return
-        async with self._file.hub.locks.changes.take([identity(self._file.real)]):
+        async with self._turns.take([identity(self._file.real)]):
             with contextlib.suppress(Refusal):
                 while self._is_owed() and await self._take(change := buffer.missed[0]):
                     buffer.caught_up_to(change.after)
                     if not buffer.missed and change.after:
                         await self.accept(change.after)
-        self._file.notices.refresh()
+        self._notices.refresh()
 
     def _is_owed(self) -> bool:
         first = next(iter(self._buffer.missed), None)

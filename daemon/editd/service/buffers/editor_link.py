@@ -29,7 +29,7 @@ class Declined(Exception):
 
 
 class EditorLink(Protocol):
-    """A request raises Declined, or ConnectionError if the editor leaves before it answers."""
+    """Messages to one editor. A request raises Declined, or ConnectionError if the editor leaves without answering."""
 
     async def edit(self, uri: str, edits: Edits, deadline: float) -> bool: ...
 

@@ -3,17 +3,16 @@
 import asyncio
 import time
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from editd.core.buffer import marks
 from editd.core.buffer.marks import Author, Mark
 from editd.core.text.version import Version
+from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import Notices
+from editd.service.clients.reservations import Reservations
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import offload
-
-if TYPE_CHECKING:
-    from editd.service.buffers.open_file import OpenFile
 
 _LIFETIME_S = 300.0
 _PAUSE_S = 0.05  # Long enough for a reload, or a save in steps, to finish before a warning would flash.
@@ -29,7 +28,10 @@ class _Change(NamedTuple):
 
 
 class BufferNotices:
-    def __init__(self, file: "OpenFile") -> None:
+    """Collects marks and warnings, and sends them to the editor after a short pause, placed in the buffer's text."""
+
+    def __init__(self, file: Document, reservations: Reservations) -> None:
+        self._reservations = reservations
         self._file, self._buffer, self._link = file, file.buffer, file.editor.link
         self._waiting: deque[_Change] = deque(maxlen=_MAX_WAITING)
         self._marks: list[Mark] = []
@@ -108,7 +110,7 @@ class BufferNotices:
         return "Behind the disk: the file has changed. Reload it; a save would overwrite that."
 
     def _reserved(self) -> str | None:
-        held = self._file.hub.reservations.covering(self._file.real)
+        held = self._reservations.covering(self._file.real)
         return held and f"This file is reserved by {held.holder.name}" + (f": {held.reason}" if held.reason else ".")
 
 

@@ -4,50 +4,66 @@ import asyncio
 import contextlib
 import os
 import time
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from editd.core.buffer import display
-from editd.core.buffer.buffer import Buffer, Missed, Overwrite
+from editd.core.buffer.buffer import Missed, Overwrite
 from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.buffers.delivery import Delivery
+from editd.service.buffers.document import Document
 from editd.service.buffers.notices import BufferNotices
-from editd.service.files.files import DISK, Event
+from editd.service.clients.reservations import Reservations
+from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
+from editd.service.files.files import Files
+from editd.service.history.history import History, change_id
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import SMALL, in_thread, offload, spawn
-from editd.system.disk import identity
-
-if TYPE_CHECKING:
-    from editd.service.buffers.editor import Editor
+from editd.service.tasks.turns import Turns
 
 # How long before an editor reports a save the file may have been seen to change.
 _SAVE_REPORTED_WITHIN_S = 10.0
 
 
+class FileServices(NamedTuple):
+    """The parts of the service that an open file uses."""
+
+    files: Files
+    events: ChangeStream
+    history: History
+    reservations: Reservations
+    turns: Turns
+    timeout_s: float
+
+
 class OpenFile:
-    def __init__(self, editor: "Editor", uri: str, real: str, buffer: Buffer) -> None:
-        self.editor, self.uri, self.real, self.buffer = editor, uri, real, buffer
-        self.hub = editor.hub
-        self.is_open = True
-        self.delivery = Delivery(self)
-        self.notices = BufferNotices(self)
-        self._claims = CoalescedTask(self._tell_claimants)
+    """Keeps one buffer's state in step with the editor's reports and with the disk, and publishes the person's typing.
+
+    An editor's save arrives twice, in either order: as its own report, and as an outside change on disk. The two are
+    matched here, so that the save gets the editor's name and a save that took back a client's change gets a warning.
+    """
+
+    def __init__(self, document: Document, services: FileServices) -> None:
+        self._document, self._services = document, services
+        self.editor, self.uri, self.real, self.buffer = document.editor, document.uri, document.real, document.buffer
+        self.notices = BufferNotices(document, services.reservations)
+        self.delivery = Delivery(document, self.notices, services.turns, services.timeout_s)
+        self._is_taking_edit = False
         self._review = CoalescedTask(self._review_now)
         self._saved: Mirror | None = None  # The text of a save that was reported, and is not yet found on disk.
         self._overwrite: tuple[Overwrite, float] | None = None  # The reverse.
-        self.hub.buffers.add(self)
         self._review.wake()
-        self._claims.wake()
-
-    @property
-    def size(self) -> int:
-        return max(self.buffer.mirror.size, len(self.buffer.disk.data) if self.buffer.disk else 0)
 
     @property
     def takes_disk_changes(self) -> bool:
         """Not while it is behind: the editor would then take the changes that it lacks for known as well."""
         return self.editor.follows_disk and not self.buffer.missed and self.buffer.unsaved().is_certain
+
+    def announce(self) -> None:
+        """Call it once the file is listed in `Buffers`: a buffer may be modified already when it is opened."""
+        if self.buffer.may_be_modified:
+            self._publish_typing()
 
     def change(self, mirror: Mirror, version: int, modified: bool | None) -> None:
         buffer = self.buffer
@@ -55,12 +71,12 @@ class OpenFile:
         buffer.mirror, buffer.version, buffer.said_modified = mirror, version, modified
         if not modified:
             self.delivery.delivered_for = None
-        if buffer.missed and not modified and self.size <= SMALL:
+        if buffer.missed and not modified and self._document.size <= SMALL:
             buffer.notice_reload()  # At once, because the next key would hide it.
         if buffer.missed:
             self._review.wake()
-        if (could_matter or buffer.may_be_modified) and self.real in self.hub.claims:
-            self._claims.wake()
+        if (could_matter or buffer.may_be_modified) and not self._is_taking_edit:
+            self._publish_typing()
         self.notices.refresh()
 
     def save(self) -> None:
@@ -69,18 +85,17 @@ class OpenFile:
         if self._overwrite and time.monotonic() - self._overwrite[1] < _SAVE_REPORTED_WITHIN_S:
             self._own(self._overwrite[0])
         self._review.wake()
-        self._claims.wake()
+        self._publish_typing()
 
     def close(self) -> None:
-        self.is_open = False
-        self.hub.buffers.remove(self)
+        self._document.is_open = False
         self.delivery.stop()
         self.notices.clear()
         if self.buffer.may_be_modified:
-            self._claims.wake()
+            self._publish_typing()
 
     def see(self, disk: Version | None) -> None:
-        """Takes a fresh sight of the file, which may have changed with no event if the cache had dropped it."""
+        """Notes the version on disk, which may have changed with no event if the cache had dropped the file."""
         buffer = self.buffer
         if not buffer.has_disk_version:
             buffer.set_initial_disk_version(disk)
@@ -94,24 +109,53 @@ class OpenFile:
             return display.may_show(self._saved.text, disk)
         return self.buffer.is_modified and self.buffer.shows(disk)
 
-    def on_disk_change(self, event: Event) -> None:
+    async def take_edit(self, before: Version, after: Version, by: str) -> bool:
+        """Brings a client's change into the buffer. The editor reports that like typing, which it must not pass for."""
+        mirror, delivered = self.buffer.mirror, None
+        self._is_taking_edit = True
+        try:
+            delivered = await self.delivery.edit(before, after, by)
+        finally:
+            self._is_taking_edit = False
+            if self.buffer.mirror is not mirror and self.buffer.mirror.text != delivered:
+                self._publish_typing()
+        return delivered is not None
+
+    def on_change(self, event: ChangeEvent) -> None:
         before, after = (state.version if state else None for state in (event.before, event.after))
-        # An outside change that is found at the first sight of the file came before the editor read it.
-        self.see(after if event.is_outside and not self.buffer.has_disk_version else before)
-        if after and not event.is_outside and event.by == self.delivery.delivered_for:
+        is_delivered = event.by == self.delivery.delivered_for
+        if event.source is Source.OUTSIDE:
+            # An outside change that is found at the first load of the file came before the editor read it.
+            self.see(before if self.buffer.has_disk_version else after)
+            self._miss_unless_known(before, after, event)
+        elif event.source is Source.SAVE and after and is_delivered:  # The buffer's own event follows.
+            self.see(before)
             self.buffer.disk = after
             spawn(self.delivery.accept(after))
-        elif self.buffer.disk is not after:
-            by = None if event.by in (DISK, self.editor.name) else event.by
-            self._miss(Missed(before, after, by, event.is_outside), is_own=event.by == self.editor.name)
+        elif event.source is Source.SAVE:
+            self.see(before)
+            self._miss_unless_known(before, after, event)
+            self._mark(before, after, event)
+        elif event.source is Source.BUFFER_EDIT and is_delivered:
+            self._mark(before, after, event)
 
     async def warm(self) -> None:
-        """Has a thread do for a large buffer what `Buffers.overlay` would do on the event loop."""
+        """Prepares a large buffer's text in a thread, so that `Buffers.overlay` need not do so on the event loop."""
         buffer = self.buffer
-        if self.size > SMALL and buffer.may_be_modified:
+        if self._document.size > SMALL and buffer.may_be_modified:
             if not self.editor.has_plugin:
                 await in_thread(buffer.warm, buffer.disk)
             await in_thread(buffer.unsaved)
+
+    def _mark(self, before: Version | None, after: Version | None, event: ChangeEvent) -> None:
+        self.delivery.delivered_for = None
+        if after and event.change_id:
+            self.notices.mark(before, after, event.by, change_id(event.change_id))
+
+    def _miss_unless_known(self, before: Version | None, after: Version | None, event: ChangeEvent) -> None:
+        if self.buffer.disk is not after:
+            by = None if event.by in (DISK, self.editor.name) else event.by
+            self._miss(Missed(before, after, by, event.source is Source.OUTSIDE), is_own=event.by == self.editor.name)
 
     def _miss(self, change: Missed, *, is_own: bool = False) -> None:
         overwrite = self.buffer.miss(change)
@@ -123,7 +167,7 @@ class OpenFile:
     def _own(self, overwrite: Overwrite) -> None:
         """The overwrite is this editor's save."""
         self._saved = self._overwrite = None
-        self.hub.history.attribute(self.real, overwrite.version.hash, self.editor.name)
+        self._services.history.attribute(self.real, overwrite.version.hash, self.editor.name)
         if overwrite.earlier:
             spawn(self._report_losses(overwrite))
 
@@ -145,30 +189,21 @@ class OpenFile:
             if overwrite := buffer.find_save(saved.text):
                 self._own(overwrite)
         if buffer.missed and not buffer.said_modified:
-            await offload(self.size, buffer.warm, buffer.disk)
+            await offload(self._document.size, buffer.warm, buffer.disk)
             buffer.notice_reload()
         self.delivery.follow()
         self.notices.refresh()
-        if self.size > SMALL:
-            await asyncio.sleep(self.size / 100e6)  # Or typing in a large buffer that is behind would fill a core.
+        if self._document.size > SMALL:
+            await asyncio.sleep(
+                self._document.size / 100e6
+            )  # Or typing in a large buffer that is behind would fill a core.
 
     async def _load(self) -> None:
         with contextlib.suppress(Refusal, OSError):  # The buffer of an unreadable file is left as it stands.
-            if self.size > SMALL and (state := await self.hub.files.load(self.real)):
+            if self._document.size > SMALL and (state := await self._services.files.load(self.real)):
                 await in_thread(self.buffer.warm, state.version)
-            state = await self.hub.files.load(self.real)
+            state = await self._services.files.load(self.real)
             self.see(state.version if state else None)
 
-    async def _tell_claimants(self) -> None:
-        hub = self.hub
-        if self.real not in hub.claims:
-            return
-        # In the file's turn, or a client's edit that the editor reports before it answers would pass for typing.
-        async with hub.locks.changes.take([identity(self.real)]):
-            with contextlib.suppress(Refusal, OSError):
-                await self.warm()
-                state = await hub.files.load(self.real)
-                disk = state.version if state else None
-                overlay = hub.buffers.overlay(self.real, disk)
-                now = (overlay and overlay.version) or disk
-                hub.claims.changed(self.real, now.hash if now else None, self.editor.name)
+    def _publish_typing(self) -> None:
+        self._services.events.publish(ChangeEvent(self.real, Source.TYPING, self.editor.name))

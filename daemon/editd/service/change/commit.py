@@ -1,25 +1,30 @@
-"""The one way to change a file: take its turn, plan, save, record, and tell.
-
-A method only says which files it concerns, and what it makes of their drafts. If a program or a person changes one
-of them before the save, it is planned again on the new text.
-"""
+"""Runs a change from its turn to its report."""
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from editd.core.edit import reporting
+from editd.core.edit.draft import Draft
 from editd.core.text.version import hash_in
+from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Changed
 from editd.service.change.formatting import format_draft
-from editd.service.change.landing import land
-from editd.service.change.plan import Plan, Target
+from editd.service.change.landing import Landed, Lander
+from editd.service.change.plan import Plan
+from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.history import history
-from editd.service.tasks.threads import SMALL, in_thread, offload
-from editd.service.view.current import with_similar
+from editd.service.clients.reservations import Reservations
+from editd.service.counters import Counters
+from editd.service.history.history import change_id
+from editd.service.tasks.cancellation import protect_from_cancel
+from editd.service.tasks.threads import SMALL, in_thread
+from editd.service.tasks.turns import Turns
+from editd.service.view.current import View
+from editd.service.view.invalidator import Invalidator
 from editd.system import disk
 from editd.system.saving import Interference
 
@@ -31,94 +36,114 @@ _CONTENDED_AFTER = 2
 _MAX_INLINE_REPORT_BYTES = 64 << 10
 
 
-class ChangeRequest(NamedTuple):
-    method: str
-    targets: Sequence[Target]
-    dry_run: bool = False
-    show_diff: bool = False
-    passes: int = 1  # How often planning goes over the text, which decides whether it needs a thread.
-    size: int = 0  # Of the text that the request brings.
-    gives_hashes: bool = True
-    undoes: tuple[int, ...] = ()
-
-
 class Committed(NamedTuple, Generic[T]):
+    """What the method's function returned, and what the reply says of each file."""
+
     outcome: T
     files: list[Changed]
     change_id: str | None
 
 
-async def commit(client: Client, request: ChangeRequest, make: Callable[[Plan], T]) -> Committed[T]:
-    """`make` is pure, and may run in a thread and more than once."""
-    locks = client.hub.locks
-    reals = {target.real for target in request.targets}
-    try:
-        async with (
-            locks.several_files() if len(reals) > 1 else contextlib.nullcontext(),
-            locks.changes.take(map(disk.identity, reals)),
-        ):
-            for attempt in range(_ATTEMPTS):
-                with contextlib.suppress(Interference):
-                    return await _attempt(client, request, make, attempt >= _CONTENDED_AFTER)
-    except Refusal as refusal:
-        raise await _completed(client, refusal, reals) from None
-    name = client.name_of(request.targets[0].real)
-    message = f"{name} keeps changing under someone else's hands, so nothing was saved. Read it, and try again."
-    raise Refusal("stale", message, path=name)
+class _Report:
+    """What the reply says of each draft. It is worked out once, wherever `make` is first called."""
+
+    def __init__(self, drafts: list[Draft], request: ChangeRequest) -> None:
+        self._drafts, self._request = drafts, request
+        self._files: dict[str, Changed] | None = None
+
+    def make(self) -> dict[str, Changed]:
+        if self._files is None:
+            dry_run, show_diff = self._request.dry_run, self._request.show_diff
+            self._files = {draft.real: reporting.report(draft, dry_run, show_diff) for draft in self._drafts}
+        return self._files
 
 
-async def _attempt(
-    client: Client, request: ChangeRequest, make: Callable[[Plan], T], is_contended: bool
-) -> Committed[T]:
-    plan = Plan(client)
-    for target in request.targets:
-        await plan.open(target)
-    work = (plan.size + request.size) * request.passes + (SMALL if plan.may_rebase else 0)
-    outcome = await offload(work, make, plan)
-    plan.check()
-    touched = [draft for draft in plan.drafts.values() if draft.is_touched and not draft.only_passed_through]
-    formats = {draft.real: await format_draft(client, draft) for draft in touched if draft.wants_format and draft.state}
-    files: dict[str, Changed] = {}
+@dataclass
+class Committer:
+    """Every change to a file goes through `commit`. A method only names its files, and says what to make of them."""
 
-    def report() -> None:
-        if not files:
-            files.update({draft.real: reporting.report(draft, request.dry_run, request.show_diff) for draft in touched})
+    turns: Turns
+    view: View
+    reservations: Reservations
+    lander: Lander
+    invalidator: Invalidator
+    formatting: settings.Format
+    counters: Counters
 
-    # A small report, mostly the syntax check, is made while the save waits for the disk.
-    if work > _MAX_INLINE_REPORT_BYTES or request.show_diff:
-        await in_thread(report)
-    landed = None
-    if not request.dry_run and (plan.changed or request.undoes):
-        asyncio.get_running_loop().call_soon(report)
-        landed = await land(plan, request.method, request.undoes, is_contended)
-    report()
-    for real, said in formats.items():
+    async def commit(self, client: Client, request: ChangeRequest, make: Callable[[Plan], T]) -> Committed[T]:
+        """`make` is pure, and may run in a thread and more than once. A change that has its turn finishes."""
+        reals = {target.real for target in request.targets}
+        try:
+            async with self.turns.take(map(disk.identity, reals)):
+                protect_from_cancel()
+                for attempt in range(_ATTEMPTS):
+                    with contextlib.suppress(Interference):
+                        return await self._attempt(client, request, make, attempt >= _CONTENDED_AFTER)
+        except Refusal as refusal:
+            raise await self._completed(client, refusal, reals) from None
+        name = client.name_of(request.targets[0].real)
+        message = f"{name} keeps changing under someone else's hands, so nothing was saved. Read it, and try again."
+        raise Refusal("stale", message, path=name)
+
+    async def _attempt(
+        self, client: Client, request: ChangeRequest, make: Callable[[Plan], T], is_contended: bool
+    ) -> Committed[T]:
+        plan = Plan(client, self.view, self.reservations)
+        for target in request.targets:
+            await plan.open(target)
+        size = (plan.size + request.size) * request.passes
+        is_slow = request.needs_thread or plan.may_rebase
+        outcome = await in_thread(make, plan) if is_slow or size > SMALL else make(plan)
+        plan.check()
+        touched = [draft for draft in plan.drafts.values() if draft.is_touched and not draft.only_passed_through]
+        formatted = await self._format(client, touched)
+        report = _Report(touched, request)
+        if is_slow or size > _MAX_INLINE_REPORT_BYTES or request.show_diff:
+            await in_thread(report.make)
+        landed = None
+        if not request.dry_run and (plan.changed or request.undoes):
+            # A small report is mostly the syntax check. The loop makes it while the save waits for the disk.
+            asyncio.get_running_loop().call_soon(report.make)
+            landed = await self.lander.land(plan, request, is_contended)
+            self.counters.changes += 1
+        files = _merged(report.make(), formatted, landed)
+        if not request.dry_run:
+            self._note_shown(plan, request, files, landed)
+        return Committed(outcome, list(files.values()), change_id(landed.number) if landed else None)
+
+    async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
+        wanted = (draft for draft in drafts if draft.wants_format and draft.state)
+        return {draft.real: await format_draft(client, draft, self.formatting) for draft in wanted}
+
+    def _note_shown(self, plan: Plan, request: ChangeRequest, files: dict[str, Changed], landed: Landed | None) -> None:
+        """Notes what the caller knows now that it has this reply."""
+        client = plan.client
+        for real, said in files.items():
+            draft = plan.drafts[real]
+            client.sights.saw(real, _NO_VERSION if draft.caller_is_behind else hash_in(draft.state))
+            for link in landed.links.get(real, ()) if landed else ():
+                if not client.sights.is_behind(link, hash_in(draft.found)):
+                    client.sights.saw(link, hash_in(draft.state))
+            if draft.state is None:
+                self.invalidator.drop(client, real)
+            elif request.gives_hashes:
+                self.invalidator.give(client, real, said)
+            self.counters.rebases += bool(said.get("rebased"))
+
+    async def _completed(self, client: Client, refusal: Refusal, reals: set[str]) -> Refusal:
+        """Does for a refusal what `core` cannot: notes the hash that it hands out, or looks for close paths."""
+        real = next((real for real in reals if client.name_of(real) == refusal.data.get("path")), None)
+        if real and "content_hash" in refusal.data:
+            self.invalidator.give(client, real, {"content_hash": refusal.data["content_hash"]})
+        if real and refusal.kind == "not_found":
+            return await self.view.missing(client, real, refusal)
+        return refusal
+
+
+def _merged(files: dict[str, Changed], formatted: dict[str, Changed], landed: Landed | None) -> dict[str, Changed]:
+    """Adds to each file's report what the formatter and the landing have to say."""
+    for real, said in formatted.items():
         files[real] = {**said, **files[real]}
     for real, on_disk in landed.on_disk.items() if landed else ():
         files[real].update({"source": "buffer", "on_disk": on_disk})
-    if not request.dry_run:
-        _note(plan, request, files)
-    return Committed(outcome, list(files.values()), history.change_id(landed.number) if landed else None)
-
-
-def _note(plan: Plan, request: ChangeRequest, files: dict[str, Changed]) -> None:
-    """Notes what the caller now knows."""
-    client, hub = plan.client, plan.client.hub
-    for real, said in files.items():
-        draft = plan.drafts[real]
-        client.saw(real, _NO_VERSION if draft.caller_is_behind else hash_in(draft.state))
-        if draft.state is None:
-            hub.claims.drop(client, real)
-        elif request.gives_hashes:
-            hub.files.give(client, real, said)
-        hub.counters.rebases += bool(said.get("rebased"))
-
-
-async def _completed(client: Client, refusal: Refusal, reals: set[str]) -> Refusal:
-    """Does for a refusal what `core` cannot: notes the hash that it hands out, or looks for close paths."""
-    real = next((real for real in reals if client.name_of(real) == refusal.data.get("path")), None)
-    if real and "content_hash" in refusal.data:
-        client.hub.files.give(client, real, {"content_hash": refusal.data["content_hash"]})
-    if real and refusal.kind == "not_found":
-        return await with_similar(client, real, refusal)
-    return refusal
+    return files

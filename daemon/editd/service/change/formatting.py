@@ -3,6 +3,7 @@
 from editd.core.diff import diff
 from editd.core.edit.draft import Draft
 from editd.core.text import encodings, lines
+from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Changed
 from editd.service.clients.client import Client
@@ -10,7 +11,7 @@ from editd.service.tasks.threads import offload
 from editd.system import formatters
 
 
-async def format_draft(client: Client, draft: Draft) -> Changed:
+async def format_draft(client: Client, draft: Draft, chosen: settings.Format) -> Changed:
     """Returns what the reply says of it. Whatever goes wrong, the draft keeps its unformatted change."""
     said: Changed = {"path": draft.name, "status": ""}
     try:
@@ -18,7 +19,7 @@ async def format_draft(client: Client, draft: Draft) -> Changed:
         if not encodings.is_utf8(text.body):
             raise formatters.FormatError(f"A formatter would damage undecoded bytes. {text.how_to_name_encoding()}")
         root = client.root_of(draft.real) or client.root
-        body = await formatters.format_text(draft.real, root, text.body, client.path_env, client.hub.settings.format)
+        body = await formatters.format_text(draft.real, root, text.body, client.path_env, chosen)
         if text.eol == "crlf":
             body = lines.with_breaks(body, b"\r\n")
         text.check_new(body)

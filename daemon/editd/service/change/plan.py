@@ -11,11 +11,14 @@ from editd.core.edit.draft import Basis, Draft
 from editd.core.text.version import Claim, Version, hash_in, size_of
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.view.current import Current, current
+from editd.service.clients.reservations import Reservations
+from editd.service.view.current import Current, View
 from editd.system import disk, paths
 
 
 class Target(NamedTuple):
+    """A file that a change concerns."""
+
     real: str
     known_hash: str | None = None
     as_entry: bool = False  # A symlink is meant itself.
@@ -23,12 +26,12 @@ class Target(NamedTuple):
     op: int | None = None  # The index of the op that names it.
 
 
-_NOBODY = contextlib.nullcontext()
+_UNTAGGED = contextlib.nullcontext()
 
 
 def tag_with_op(index: int | None, name: str) -> contextlib.AbstractContextManager[None]:
-    """Has a refusal name the op that it is about, if it is about one."""
-    return _NOBODY if index is None else _tagging(index, name)
+    """Adds the op's index and path to any Refusal. Without an index it does nothing."""
+    return _UNTAGGED if index is None else _tagging(index, name)
 
 
 @contextlib.contextmanager
@@ -40,8 +43,13 @@ def _tagging(index: int, name: str) -> Iterator[None]:
 
 
 class Plan:
-    def __init__(self, client: Client) -> None:
-        self.client = client
+    """One attempt at a change: each file as it was `found`, and the draft that the method makes of it.
+
+    It refuses what the client may not change, both when a file is opened and, in `check`, once the drafts are done.
+    """
+
+    def __init__(self, client: Client, view: View, reservations: Reservations) -> None:
+        self.client, self._view, self._reservations = client, view, reservations
         self.drafts: dict[str, Draft] = {}
         self.found: dict[str, Current] = {}
         self._indexes: dict[str, int | None] = {}
@@ -70,7 +78,7 @@ class Plan:
             if overlay and not target.is_guard and not (overlay.version and overlay.takes_edits):
                 raise self.unsaved(real)
         if target.known_hash and (claim := Claim.parse(target.known_hash)).hash != hash_in(self.drafts[real].found):
-            self._claimed[real, claim.hash] = await client.hub.files.version(real, claim.hash)
+            self._claimed[real, claim.hash] = await self._view.version(real, claim.hash)
 
     def basis(self, target: Target) -> Basis:
         found = self.drafts[target.real].found
@@ -98,7 +106,7 @@ class Plan:
             _require_distinct(rewritten)
 
     def require_unreserved(self, real: str) -> None:
-        if held := self.client.hub.reservations.covering(real, besides=self.client):
+        if held := self._reservations.covering(real, besides=self.client):
             raise held.refusal(self.client.name_of(real))
 
     def unsaved(self, real: str) -> Refusal:
@@ -109,15 +117,15 @@ class Plan:
 
     async def _load(self, target: Target) -> None:
         client, real = self.client, target.real
-        found = self.found[real] = await current(client, real, as_entry=target.as_entry)
+        found = self.found[real] = await self._view.current(client, real, as_entry=target.as_entry)
         self.drafts[real] = Draft(
             real,
             client.name_of(real),
             found.state,
-            client.hub.settings.limits.file_bytes,
+            self._view.files.limits.file_bytes,
             found.on_disk is None or disk.is_writable(real, found.on_disk.mode),
             partial(disk.configured_charset, real),
-            client.is_behind(real, hash_in(found.state)),
+            client.sights.is_behind(real, hash_in(found.state)),
         )
         self._indexes[real] = target.op
 

@@ -4,10 +4,13 @@ from collections.abc import KeysView
 
 from editd.core.text.version import PARTIAL
 from editd.protocol.replies import Hashed, Invalidated
-from editd.service.clients.client import MAX_FILES_PER_CLIENT, Client
+from editd.service.clients.client import Client
+from editd.service.clients.sights import MAX_FILES_PER_CLIENT
 
 
 class Claims:
+    """The latest hash that each client was given of each file. A claim that goes stale is announced and dropped."""
+
     def __init__(self) -> None:
         self._by_file: dict[str, dict[Client, str]] = {}
         self._by_client: dict[Client, set[str]] = {}

@@ -1,21 +1,19 @@
 """A connected client: what it may reach, what it calls things, and what it has seen."""
 
+import asyncio
 import os
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Progress
+from editd.service.clients.sights import Sights
 from editd.system import paths
 
-if TYPE_CHECKING:
-    from editd.service.hub import Hub
-
-MAX_FILES_PER_CLIENT = 100_000
 _MAX_PATH_LENGTH = 4096
 _PROGRESS_EVERY_S = 0.1
+_MAX_SCAN_THREADS = 2  # However many searches a client sends, threads remain for the others.
 
 
 async def _at_once() -> None:
@@ -23,9 +21,13 @@ async def _at_once() -> None:
 
 
 class Client:
-    def __init__(self, hub: "Hub", name: str, kind: str, roots: list[str], path_env: str | None) -> None:
-        self.hub = hub
+    """One agent, script or editor. It turns the client's paths into real ones and back, and refuses those outside its
+    roots. A client that resumes after a lost connection is a new object, with the old one's name and `sights`.
+    """
+
+    def __init__(self, name: str, kind: str, roots: list[str], path_env: str | None = None) -> None:
         self.name = name
+        self.label: str | None = None
         self.kind = kind
         self.root = roots[0]
         self.roots = roots
@@ -35,8 +37,8 @@ class Client:
         self.drain: Callable[[], Awaitable[None]] = _at_once
         self.wants_progress = False
         self.max_size = 100_000  # For a read that gives none.
-        # The hash that each file had when this client last read or wrote it; None if it was missing.
-        self.seen: OrderedDict[str, str | None] = OrderedDict()
+        self.sights = Sights()
+        self.scan_slots = asyncio.Semaphore(_MAX_SCAN_THREADS)
         self._stem = self.root.rstrip("/") + "/"
         self._git_folder = paths.git_folder(self.root)
         self._progress_at = 0.0
@@ -74,15 +76,6 @@ class Client:
 
     def name_of(self, real: str) -> str:
         return "." if real == self.root else real.removeprefix(self._stem)
-
-    def saw(self, real: str, hash: str | None) -> None:
-        self.seen[real] = hash
-        self.seen.move_to_end(real)
-        if len(self.seen) > MAX_FILES_PER_CLIENT:
-            self.seen.popitem(last=False)
-
-    def is_behind(self, real: str, hash: str | None) -> bool:
-        return self.seen.get(real, hash) != hash
 
     def progress(self, stage: str, done: int, total: int | None = None) -> None:
         if self.wants_progress and (now := time.monotonic()) - self._progress_at > _PROGRESS_EVERY_S:

@@ -2,29 +2,47 @@
 
 import os
 import re
+import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Container, Iterator
+from typing import NamedTuple
 
 from editd.protocol import params
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
+from editd.service.clients.sights import Sights
 from editd.system import paths
 
-if TYPE_CHECKING:
-    from editd.service.hub import Hub
-
-_RESUMABLE, _RESUMABLE_FILES = 256, 20_000
 _NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{1,64}-[0-9a-f]{4,16}")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+KEPT_S = 24 * 3600.0
+_MAX_KEPT_FILES = 1_000_000  # Of all departed clients together.
+_MAX_LABEL = 200
+
+
+class _Departed(NamedTuple):
+    sights: Sights
+    label: str | None
+    left_at: float
+    files: int
+
+
 class Clients:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    """Gives each client a unique name, and keeps what it has been shown for a day after its connection ends.
+
+    Parts that hold something for a client add themselves to `on_join` and `on_leave`. `authors` are the names in the
+    history, which a new client must not get.
+    """
+
+    def __init__(self, authors: Container[str]) -> None:
+        self._authors = authors
         self._connected: dict[str, Client] = {}
-        self._departed: OrderedDict[str, OrderedDict[str, str | None]] = OrderedDict()  # What each had seen.
-        self.listeners: list[Callable[[], None]] = []  # Told whenever a client joins or leaves.
+        self._departed: OrderedDict[str, _Departed] = OrderedDict()
+        self._kept_files = 0
+        self.on_join: list[Callable[[Client], object]] = []
+        self.on_leave: list[Callable[[Client], object]] = []
 
     def __iter__(self) -> Iterator[Client]:
         return iter(list(self._connected.values()))
@@ -35,27 +53,43 @@ class Clients:
     def join(self, hello: params.Hello, kind: str) -> Client:
         """`kind` is "native", "mcp" or "editor"."""
         roots = [real_folder(root) for root in (hello.root, *(hello.roots or ()))]
-        client = Client(self._hub, self._name_for(hello), kind, roots, hello.path_env)
-        client.seen = self._departed.pop(client.name, client.seen)
+        client = Client(self._name_for(hello), kind, roots, hello.path_env)
         client.wants_progress = hello.progress
+        if client.name in self._departed:
+            client.sights, client.label, _, _ = self._take_departed(client.name)
+        if hello.label:
+            client.label = _UNPRINTABLE.sub(" ", hello.label[:_MAX_LABEL])
         self._connected[client.name] = client
-        self._hub.workspaces.use(client, client.root)
-        self._changed()
+        for listener in self.on_join:
+            listener(client)
         return client
 
     def leave(self, client: Client) -> None:
-        if self._connected.get(client.name) is not client:
-            return
-        del self._connected[client.name]
-        while len(self._departed) >= _RESUMABLE or sum(map(len, self._departed.values())) > _RESUMABLE_FILES:
-            self._departed.popitem(last=False)
-        # The client is part of a cycle with its connection, and may wait long for the collector.
-        self._departed[client.name], client.seen = client.seen, OrderedDict()
-        self._hub.claims.drop_all(client)
-        self._hub.reservations.release(client)
-        self._hub.subscriptions.end(client)
-        self._hub.workspaces.leave(client)
-        self._changed()
+        """Ends what the client holds. Call it again if the client's requests went on after the first call."""
+        if self._connected.get(client.name) is client:
+            del self._connected[client.name]
+            self._keep(client)
+        for listener in self.on_leave:
+            listener(client)
+
+    def expire(self, now: float) -> None:
+        """Forgets the clients that left over a day ago, and the earliest ones if they take too much memory."""
+        while self._departed:
+            name, earliest = next(iter(self._departed.items()))
+            if now - earliest.left_at < KEPT_S and self._kept_files <= _MAX_KEPT_FILES:
+                return
+            self._take_departed(name)
+
+    def _keep(self, client: Client) -> None:
+        """A client that was shown nothing needs no record, so passing commands cannot push others out."""
+        if files := len(client.sights):
+            self._departed[client.name] = _Departed(client.sights, client.label, time.monotonic(), files)
+            self._kept_files += files
+
+    def _take_departed(self, name: str) -> _Departed:
+        departed = self._departed.pop(name)
+        self._kept_files -= departed.files
+        return departed
 
     def _name_for(self, hello: params.Hello) -> str:
         if hello.resume and _NAME.fullmatch(hello.resume) and hello.resume not in self._connected:
@@ -63,13 +97,9 @@ class Clients:
         stem = _UNPRINTABLE.sub("?", hello.name[:64])
         for size in (2, 2, 3, 4, 8):
             name = f"{stem}-{os.urandom(size).hex()}"
-            if not (name in self._connected or name in self._departed or name in self._hub.history.authors):
+            if not (name in self._connected or name in self._departed or name in self._authors):
                 break
         return name
-
-    def _changed(self) -> None:
-        for listener in self.listeners:
-            listener()
 
 
 def real_folder(root: str) -> str:

@@ -12,8 +12,10 @@ _OVERHEAD = 1000  # Bytes that Python spends on an entry besides the text.
 
 
 class CachedFile(NamedTuple):
+    """What a path held when it was last loaded."""
+
     loaded: Loaded | None  # None if the file was found missing.
-    by: str  # Who made it so.
+    by: str  # The author of its last change.
 
     @property
     def state(self) -> State | None:
@@ -21,6 +23,10 @@ class CachedFile(NamedTuple):
 
 
 class Cache:
+    """Holds at most `limit` bytes. The latest version of a file is what an outside change is compared with, so
+    `on_drop` is told when one goes. Older versions serve diffs and rebases.
+    """
+
     def __init__(self, limit: int, on_drop: Callable[[str, CachedFile], None]) -> None:
         self._limit = limit
         self._on_drop = on_drop
@@ -28,7 +34,7 @@ class Cache:
         self._older: OrderedDict[tuple[str, str], Version] = OrderedDict()
         self._latest_bytes = self._older_bytes = 0
 
-    def __contains__(self, real: str) -> bool:
+    def __contains__(self, real: object) -> bool:
         return real in self._latest
 
     @property

@@ -5,17 +5,15 @@ import contextlib
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from editd.core.find.globs import Glob
 from editd.core.text.version import State, Version, hash_in, size_of
+from editd.protocol import settings
 from editd.protocol.errors import Refusal
-from editd.service.files.files import DISK, Event
+from editd.service.files.events import DISK, ChangeEvent, Source
 from editd.service.tasks.threads import in_thread
 from editd.system.history import Change, FileChange, Query, Recorded, Store, Unavailable
-
-if TYPE_CHECKING:
-    from editd.service.hub import Hub
 
 T = TypeVar("T")
 
@@ -45,18 +43,18 @@ def number_of(change_id: str) -> int:
 
 
 class History:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
-        self._is_enabled = hub.settings.history.enabled
-        self._secrets = [Glob(pattern, any_depth=True) for pattern in hub.settings.history.secrets]
-        self.store = Store(hub.state_folder, hub.settings.history)
+    """Numbers changes, records those of other programs, and answers questions without holding up the event loop."""
+
+    def __init__(self, chosen: settings.History, state_folder: str) -> None:
+        self._is_enabled = chosen.enabled
+        self._secrets = [Glob(pattern, any_depth=True) for pattern in chosen.secrets]
+        self.store = Store(state_folder, chosen)
         self.authors, self._last_id = self.store.open() if self._is_enabled else (set[str](), 0)
         self.unrecorded: dict[str, int] = {}  # Each author's latest change that the store failed to take.
         # One thread takes outside changes and queries in order, so that a query sees all that came before it.
         self._queue = ThreadPoolExecutor(1, "history")
         self._queued_bytes = 0
         self._unsettled: dict[str, _Unsettled] = {}
-        hub.files.listeners.append(self._on_change)
 
     def is_secret(self, real: str) -> bool:
         return any(secret.lists(real) for secret in self._secrets)
@@ -99,6 +97,9 @@ class History:
     async def find(self, query: Query) -> list[Recorded]:
         return await self._ask(self.store.find, query)
 
+    async def authors_within(self, folders: list[str]) -> list[str]:
+        return await self._ask(self.store.authors, folders)
+
     async def forget(self, real: str) -> int:
         return await self._ask(self.store.forget, real)
 
@@ -135,9 +136,9 @@ class History:
 
         asyncio.get_running_loop().run_in_executor(self._queue, self.record, change).add_done_callback(done)
 
-    def _on_change(self, event: Event) -> None:
+    def on_change(self, event: ChangeEvent) -> None:
         """Programs remove or empty a file, then fill it. Such steps in quick succession are one change."""
-        if not (event.is_outside and self._is_enabled) or self.is_secret(event.real):
+        if not (event.source is Source.OUTSIDE and self._is_enabled) or self.is_secret(event.real):
             return
         earlier = self._unsettled.get(event.real)
         if earlier and _is_step(earlier.after, event.after):

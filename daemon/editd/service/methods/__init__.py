@@ -1,44 +1,47 @@
-"""The handlers, one module a method family. Importing a module registers its handlers."""
+"""The handlers, one module a method family. Importing a module registers its handlers.
 
-import logging
-import traceback
+A handler gets the hub, the client and its typed parameters, and returns a reply or raises a Refusal. It resolves
+paths, asks the service's parts, and shapes the reply. The rules that it applies are in `editd.core`.
+"""
+
 from typing import Any
 
 from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 from editd.service.methods import (  # noqa: F401
     apply,
     batch_read,
     caching,
+    changes,
     edit,
     glob,
     grep,
     history,
     image,
     read,
+    reservations,
     search,
     status,
     text,
-    together,
     undo,
     write,
 )
 from editd.service.methods.registry import HANDLERS
+from editd.service.tasks.failures import log_failure
 from editd.system import disk
 
-log = logging.getLogger(__name__)
 
-
-async def call(client: Client, method: str, given: object) -> dict[str, Any]:
+async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str, Any]:
     """Runs a method on arguments as they came over the wire. It raises nothing but a Refusal."""
     try:
-        params = arguments.parse(METHODS[method].params, given, client.hub.settings.limits.operations)
-        reply: dict[str, Any] = await HANDLERS[method](client, params)
+        params = arguments.parse(METHODS[method].params, given, hub.settings.limits.operations)
+        reply: dict[str, Any] = await HANDLERS[method](hub, client, params)
     except Exception as error:
         refusal = _refusal_for(method, error)
-        client.hub.counters.refusals[refusal.kind] += 1
+        hub.counters.refusals[refusal.kind] += 1
         raise refusal from None
     return reply
 
@@ -50,7 +53,5 @@ def _refusal_for(method: str, error: Exception) -> Refusal:
         return disk.refusal_for(error, method)
     if isinstance(error, MemoryError):
         return Refusal("too_large", "The daemon ran out of memory for this request. Ask for less at once.")
-    # An exception's own message may quote a file, so only its type and place are logged.
-    place = "".join(traceback.format_tb(error.__traceback__))
-    log.error("%s failed with %s. Traceback:\n%s", method, type(error).__name__, place)
+    log_failure(method, error)
     return Refusal("io", f"editd has a bug: {type(error).__name__} in {method}. Read the file before you try again.")

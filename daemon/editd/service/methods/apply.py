@@ -10,11 +10,13 @@ from editd.core.text import encodings
 from editd.core.text.text import given
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import ChangeRequest, Committed, commit
+from editd.service.change.commit import Committed
 from editd.service.change.plan import Plan, Target, tag_with_op
+from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 from editd.service.methods.registry import handles
-from editd.service.tasks.threads import SMALL, offload
+from editd.service.tasks.threads import offload
 
 
 class _PlannedOp(NamedTuple):
@@ -23,14 +25,14 @@ class _PlannedOp(NamedTuple):
 
 
 @handles(methods.APPLY)
-async def apply(client: Client, asked: params.Apply) -> replies.Applied:
+async def apply(hub: Hub, client: Client, asked: params.Apply) -> replies.Applied:
     if bool(asked.ops) == (asked.patch is not None):
         raise Refusal("invalid_params", "Give either ops, with at least one op, or patch.")
     resolver = _Resolver(client, asked.known_hashes or {})
     if asked.patch is None:
         steps = [_op_step(resolver, index, op) for index, op in enumerate(_checked(asked.ops or []))]
     else:
-        steps = [_patch_step(resolver, index, file) for index, file in enumerate(await _parsed(client, asked.patch))]
+        steps = [_patch_step(resolver, index, file) for index, file in enumerate(await _parsed(hub, asked.patch))]
     targets = [target for step in steps for target in step.targets]
     indexes = {target.real: target.op for target in reversed(targets)}
     guards = [Target(real, known, True, True, indexes.get(real)) for real, known in resolver.claims.items()]
@@ -48,8 +50,8 @@ async def apply(client: Client, asked: params.Apply) -> replies.Applied:
         getattr(asked, flag) or any(getattr(op.params, flag, False) for op in asked.ops or ())
         for flag in ("dry_run", "show_diff")
     )
-    committed = await commit(
-        client, ChangeRequest("apply", [*targets, *guards], dry_run, show_diff, size=SMALL + 1), make
+    committed = await hub.committer.commit(
+        client, ChangeRequest("apply", [*targets, *guards], dry_run, show_diff, needs_thread=True), make
     )
     return multi_file_reply(committed, "would_apply" if dry_run else "applied", dry_run)
 
@@ -105,9 +107,9 @@ def _op_step(resolver: _Resolver, index: int, op: params.Op) -> _PlannedOp:
     )
 
 
-async def _parsed(client: Client, text: str) -> list[FilePatch]:
+async def _parsed(hub: Hub, text: str) -> list[FilePatch]:
     files = await offload(16 * len(text), patch.parse, given(text))
-    if len(files) > (most := client.hub.settings.limits.operations):
+    if len(files) > (most := hub.settings.limits.operations):
         raise Refusal("too_large", f"The patch has {len(files)} files, and the limit is {most}. Split it.")
     return files
 

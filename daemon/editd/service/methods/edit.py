@@ -5,31 +5,32 @@ from itertools import islice
 from typing import cast
 
 from editd.core.edit import anchors, editing, excerpts
-from editd.core.edit.draft import binary, not_found
+from editd.core.edit.draft import binary
 from editd.core.text import encodings, lines
 from editd.core.text.text import Text, given, is_binary
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import ChangeRequest, Committed, commit
+from editd.service.change.commit import Committed
 from editd.service.change.plan import Target
+from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.methods.write import one_file_reply
 from editd.service.tasks.threads import offload
-from editd.service.view.current import current, with_similar
 from editd.system import disk
 
 _PREVIEWED_LINES = 1000
 
 
 @handles(methods.EDIT)
-async def edit(client: Client, asked: params.Edit) -> replies.Edited:
+async def edit(hub: Hub, client: Client, asked: params.Edit) -> replies.Edited:
     anchors.check_mode(asked)
-    return _reply(await _commit(client, "edit", asked, 1, len(asked.new_string)), asked)
+    return _reply(await _commit(hub, client, "edit", asked, 1, len(asked.new_string)), asked)
 
 
 @handles(methods.BATCH_EDIT)
-async def batch_edit(client: Client, asked: params.BatchEdit) -> replies.Edited:
+async def batch_edit(hub: Hub, client: Client, asked: params.BatchEdit) -> replies.Edited:
     if not asked.edits:
         raise Refusal("invalid_params", "edits is empty. Give at least one {old_string, new_string}.")
     for index, entry in enumerate([] if asked.partial else asked.edits):
@@ -38,7 +39,7 @@ async def batch_edit(client: Client, asked: params.BatchEdit) -> replies.Edited:
         except Refusal as refusal:
             raise refusal.at("edits", index) from None
     size = sum(len(entry.new_string) for entry in asked.edits)
-    committed = await _commit(client, "batch_edit", asked, len(asked.edits), size)
+    committed = await _commit(hub, client, "batch_edit", asked, len(asked.edits), size)
     failures = committed.outcome.failures
     reply = _reply(committed, asked)
     reply.update({"succeeded": len(asked.edits) - len(failures), "failed": len(failures), "failures": failures})
@@ -46,13 +47,13 @@ async def batch_edit(client: Client, asked: params.BatchEdit) -> replies.Edited:
 
 
 @handles(methods.EDIT_PREVIEW)
-async def edit_preview(client: Client, asked: params.EditPreview) -> replies.Preview:
+async def edit_preview(hub: Hub, client: Client, asked: params.EditPreview) -> replies.Preview:
     anchors.check_order(asked.start_line, asked.end_line)
     encoding = encodings.named(asked.encoding)
     real = client.resolve(asked.path)
     name = client.name_of(real)
-    if (state := (await current(client, real)).state) is None:
-        raise await with_similar(client, real, not_found(name))
+    if (state := (await hub.view.current(client, real)).state) is None:
+        raise await hub.view.missing(client, real)
     if is_binary(state.version.data, encoding):
         raise binary(name)
     configured = partial(disk.configured_charset, real)
@@ -62,12 +63,14 @@ async def edit_preview(client: Client, asked: params.EditPreview) -> replies.Pre
 
 
 async def _commit(
-    client: Client, method: str, asked: params.Edit | params.BatchEdit, passes: int, size: int
+    hub: Hub, client: Client, method: str, asked: params.Edit | params.BatchEdit, passes: int, size: int
 ) -> Committed[editing.Outcome]:
     encodings.named(asked.encoding)
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
     request = ChangeRequest(method, [target], asked.dry_run, asked.show_diff, passes, size)
-    return await commit(client, request, lambda plan: editing.edit(plan.drafts[target.real], plan.basis(target), asked))
+    return await hub.committer.commit(
+        client, request, lambda plan: editing.edit(plan.drafts[target.real], plan.basis(target), asked)
+    )
 
 
 def _reply(committed: Committed[editing.Outcome], asked: params.Edit | params.BatchEdit) -> replies.Edited:

@@ -14,11 +14,12 @@ from editd.core.find.globs import is_glob
 from editd.core.find.grep import Pattern
 from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread, offload
 from editd.service.view import selection
-from editd.service.view.current import current
 from editd.service.view.scan import Batch, Scan, body_of
+from editd.service.view.snapshots import Snapshot
 
 _SECONDS = 60
 _REPLY_BYTES = 8 << 20
@@ -35,15 +36,16 @@ class _Found(NamedTuple):
 
 
 @handles(methods.GREP)
-async def grep(client: Client, asked: params.Grep) -> replies.Grep:
+async def grep(hub: Hub, client: Client, asked: params.Grep) -> replies.Grep:
     compile_pattern = partial(Pattern, asked.pattern, fixed=asked.fixed_string, case_sensitive=asked.case_sensitive)
     pattern = await in_thread(compile_pattern)
-    return await client.hub.locks.consistently(lambda: _Grep(client, asked, pattern).run())
+    with hub.snapshots.take(client) as snapshot:
+        return await _Grep(snapshot, asked, pattern).run()
 
 
 class _Grep:
-    def __init__(self, client: Client, asked: params.Grep, pattern: Pattern) -> None:
-        self._client, self._asked, self._pattern = client, asked, pattern
+    def __init__(self, snapshot: Snapshot, asked: params.Grep, pattern: Pattern) -> None:
+        self._snapshot, self._client, self._asked, self._pattern = snapshot, snapshot.client, asked, pattern
         self._reply: replies.Grep = {"total_matches": 0, "complete": True, "files": []}
         self._most = min(asked.max_matches, _MAX_MATCHES)
         self._room = _REPLY_BYTES
@@ -51,7 +53,7 @@ class _Grep:
 
     async def run(self) -> replies.Grep:
         chosen = await self._select()
-        scan = Scan(self._client, chosen, self._look_through, self._is_too_much)
+        scan = Scan(self._snapshot, chosen, self._look_through, self._is_too_much)
         async with contextlib.aclosing(scan.steps("grep", threads=2)) as steps:
             async for found in steps:
                 await offload(sum(len(one.body) for one in found), self._add_all, found)
@@ -71,11 +73,11 @@ class _Grep:
 
     async def _select(self) -> selection.Selection:
         path = self._asked.path or "."
-        chosen = await selection.select(self._client, path, any_depth=True)
+        chosen = await selection.select(self._snapshot, path, any_depth=True)
         if chosen.is_one_file:
-            await current(self._client, chosen.top)  # A scan would pass over a file that cannot be read in silence.
+            await self._snapshot.current(chosen.top)  # A scan would pass over a file that cannot be read in silence.
         elif not chosen.reals and not is_glob(path):
-            await selection.real_folder(self._client, path)
+            await selection.real_folder(self._snapshot.view, self._client, path)
         return chosen
 
     def _look_through(self, batch: Batch) -> Iterable[_Found]:

@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 from editd.protocol.declare import Method
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 
 R = TypeVar("R")
-Handler = Callable[[Client, Any], Awaitable[R]]
+Handler = Callable[[Hub, Client, Any], Awaitable[R]]
 
 HANDLERS: dict[str, Handler[Any]] = {}
 

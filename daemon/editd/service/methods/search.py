@@ -7,11 +7,13 @@ from editd.core.text import lines
 from editd.core.text.version import Version
 from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread
 from editd.service.view import indexes, selection
 from editd.service.view.scan import Scan, body_of, each
 from editd.service.view.selection import Selection
+from editd.service.view.snapshots import Snapshot
 from editd.system import paths
 from editd.system.search_index import FILE_BYTES, SearchIndex
 
@@ -20,18 +22,20 @@ _PREVIEW_BYTES = 200
 
 
 @handles(methods.SEARCH)
-async def search(client: Client, asked: params.Search) -> replies.Search:
-    folder = await selection.real_folder(client, asked.directory)
+async def search(hub: Hub, client: Client, asked: params.Search) -> replies.Search:
+    folder = await selection.real_folder(hub.view, client, asked.directory)
     if not (wanted := words.asked(asked.query)):
         return {"matches": [], "complete": True}
-    return await client.hub.locks.consistently(partial(_search, client, folder, wanted, min(asked.k, _MAX_MATCHES)))
+    with hub.snapshots.take(client) as snapshot:
+        return await _search(snapshot, folder, wanted, min(asked.k, _MAX_MATCHES))
 
 
-async def _search(client: Client, folder: str, wanted: list[str], most: int) -> replies.Search:
-    workspace = client.hub.workspaces.use(client, client.root_of(folder) or client.root)
+async def _search(snapshot: Snapshot, folder: str, wanted: list[str], most: int) -> replies.Search:
+    client = snapshot.client
+    workspace = snapshot.view.workspaces.use(client, client.root_of(folder) or client.root)
     async with indexes.use(workspace) as index:
-        chosen = await selection.beneath(client, folder)
-        scan = Scan(client, chosen, each(partial(_update, index, workspace.root)))
+        chosen = await selection.beneath(snapshot, folder)
+        scan = Scan(snapshot, chosen, each(partial(_update, index, workspace.root)))
         is_whole = dict(await scan.all("index"))
         await in_thread(index.keep_only, is_whole, folder)
         scores = dict(await in_thread(index.rank, wanted, is_whole, most))
@@ -46,7 +50,7 @@ async def _search(client: Client, folder: str, wanted: list[str], most: int) -> 
             "preview": grep.excerpt(body, place, _PREVIEW_BYTES).strip(),
         }
 
-    matches = await Scan(client, Selection(folder, list(scores)), each(describe)).all("search")
+    matches = await Scan(snapshot, Selection(folder, list(scores)), each(describe)).all("search")
     return {"matches": matches, "complete": all(is_whole.values()) and not scan.too_large}
 
 

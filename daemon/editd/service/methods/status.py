@@ -19,7 +19,7 @@ def status(hub: Hub) -> replies.Status:
         "version": VERSION,
         "pid": os.getpid(),
         "uptime_s": round(time.monotonic() - hub.started_at, 3),
-        "clients": [{"name": client.name, "root": client.root, "kind": client.kind} for client in hub.clients],
+        "clients": [_described(client) for client in hub.clients],
         "workspaces": [{"root": workspace.root, "watching": workspace.is_watched} for workspace in hub.workspaces],
         "cache": {"files": hub.files.cache.files, "bytes": hub.files.cache.bytes},
         "memory_bytes": sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE"),
@@ -29,9 +29,16 @@ def status(hub: Hub) -> replies.Status:
     return reply
 
 
+def _described(client: Client) -> replies.ClientStatus:
+    described: replies.ClientStatus = {"name": client.name, "root": client.root, "kind": client.kind}
+    if client.label:
+        described["label"] = client.label
+    return described
+
+
 @handles(methods.STATS)
-async def stats(client: Client, _: params.Nothing) -> replies.Stats:
-    counters = client.hub.counters
+async def stats(hub: Hub, client: Client, _: params.Nothing) -> replies.Stats:
+    counters = hub.counters
     return {
         "reads": {form: counters.reads[form] for form in _FORMS},
         "bytes_saved": counters.bytes_saved,

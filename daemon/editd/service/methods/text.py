@@ -6,15 +6,16 @@ from editd.core.edit import editing
 from editd.core.edit.draft import binary
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import ChangeRequest, commit
 from editd.service.change.plan import Target
+from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 from editd.service.methods import read, write
 from editd.service.methods.registry import handles
 
 
 @handles(methods.READ_TEXT_FILE)
-async def read_text_file(client: Client, asked: params.ReadTextFile) -> replies.TextRead:
+async def read_text_file(hub: Hub, client: Client, asked: params.ReadTextFile) -> replies.TextRead:
     bounds = asked.line_range or [1, -1]
     if len(bounds) != 2 or bounds[0] < 0 or (bounds[1] != -1 and bounds[1] < max(bounds[0], 1)):
         raise Refusal("invalid_params", "Pass line_range as [first, last], from 1, where a last of -1 is the end.")
@@ -26,19 +27,23 @@ async def read_text_file(client: Client, asked: params.ReadTextFile) -> replies.
         limit=None if last == -1 else last - first + 1,
         line_numbers=asked.include_line_numbers,
     )
-    reading = await read.prepare(client, real, part)
+    reading = await read.prepare(hub, client, real, await hub.view.current(client, real), part)
     if reading.form == "binary":
         raise binary(client.name_of(real))
-    return cast(replies.TextRead, _renamed(read.hand_over(client, real, reading, with_hash=False), replies.TextRead))
+    return cast(
+        replies.TextRead, _renamed(read.hand_over(hub, client, real, reading, with_hash=False), replies.TextRead)
+    )
 
 
 @handles(methods.STR_REPLACE)
-async def str_replace_in_text_file(client: Client, asked: params.StrReplace) -> replies.TextChanged:
+async def str_replace_in_text_file(hub: Hub, client: Client, asked: params.StrReplace) -> replies.TextChanged:
     if asked.occurrence < 1 and asked.occurrence != -1:
         raise Refusal("invalid_params", f"occurrence is {asked.occurrence}. Pass 1 or more, or -1 for all.")
     target = Target(client.resolve_to_change(asked.file_path))
     request = ChangeRequest(methods.STR_REPLACE.name, [target], size=len(asked.new_str), gives_hashes=False)
-    committed = await commit(client, request, lambda plan: editing.replace_occurrence(plan.drafts[target.real], asked))
+    committed = await hub.committer.commit(
+        client, request, lambda plan: editing.replace_occurrence(plan.drafts[target.real], asked)
+    )
     reply = cast(replies.TextChanged, _renamed(write.one_file_reply(committed, False), replies.TextChanged))
     reply["replacements"], reply["changes"] = committed.outcome
     del reply["status"]
@@ -46,9 +51,9 @@ async def str_replace_in_text_file(client: Client, asked: params.StrReplace) -> 
 
 
 @handles(methods.WRITE_TEXT_FILE)
-async def write_text_file(client: Client, asked: params.WriteTextFile) -> replies.TextChanged:
+async def write_text_file(hub: Hub, client: Client, asked: params.WriteTextFile) -> replies.TextChanged:
     whole = params.Write(path=asked.file_path, content=asked.content, overwrite=asked.overwrite)
-    committed = await write.commit_write(client, methods.WRITE_TEXT_FILE.name, whole, gives_hashes=False)
+    committed = await write.commit_write(hub, client, methods.WRITE_TEXT_FILE.name, whole, gives_hashes=False)
     return cast(replies.TextChanged, _renamed(write.one_file_reply(committed, False), replies.TextChanged))
 
 

@@ -7,6 +7,8 @@ from editd.service.tasks.threads import spawn
 
 
 class CoalescedTask:
+    """Runs `work` after each `wake`, never twice at once. Wakes that come before it starts count as one."""
+
     def __init__(self, work: Callable[[], Awaitable[None]]) -> None:
         self._work = work
         self._task: asyncio.Task[None] | None = None
@@ -19,7 +21,7 @@ class CoalescedTask:
             self._task = spawn(self._run())
 
     def stop(self) -> None:
-        """Work that is under way is finished."""
+        """Prevents further runs. A run that is under way finishes."""
         self._is_stopped = True
 
     async def _run(self) -> None:

@@ -2,22 +2,20 @@
 
 import asyncio
 import contextlib
-import logging
 import threading
 from collections.abc import Callable, Coroutine
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
+from editd.service.tasks.failures import log_failure
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
-log = logging.getLogger(__name__)
 
 # Work on fewer bytes than this is quicker done at once than handed to a thread.
 SMALL = 256 << 10
-
-_MAX_THREADS = 16
 
 
 class _Job(NamedTuple):
@@ -29,14 +27,14 @@ class _Job(NamedTuple):
 class _Pool:
     """Threads for jobs. A ThreadPoolExecutor's locks and second future would add a tenth to a small edit."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, max_threads: int) -> None:
+        self._name, self._max_threads = name, max_threads
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
         self._threads = self._busy = 0
 
     def run(self, work: Callable[[], T], afterwards: Callable[[], object] | None = None) -> asyncio.Future[T]:
         self._busy += 1
-        if self._threads < min(self._busy, _MAX_THREADS):
+        if self._threads < min(self._busy, self._max_threads):
             try:
                 threading.Thread(target=self._serve, name=self._name, daemon=True).start()
                 self._threads += 1
@@ -69,13 +67,18 @@ class _Pool:
             future.set_exception(error) if error else future.set_result(result)
 
 
-# Saves have threads of their own, so that no number of searches can hold one up.
-_heavy, _saves = _Pool("heavy"), _Pool("save")
+# Saves and scans have threads of their own, so that no number of searches can hold up a read or a change.
+_heavy, _saves, _scans = _Pool("heavy", 16), _Pool("save", 16), _Pool("scan", 64)
 _tasks: set[asyncio.Task[Any]] = set()
 
 
 async def in_thread(job: Callable[..., T], *arguments: Any) -> T:
     return await _heavy.run(partial(job, *arguments))
+
+
+async def in_scan_thread(job: Callable[..., T], *arguments: Any) -> T:
+    """For work that may take many seconds, such as matching a pattern against many files."""
+    return await _scans.run(partial(job, *arguments))
 
 
 def in_save_thread(job: Callable[[], T], afterwards: Callable[[], object]) -> asyncio.Future[T]:
@@ -101,4 +104,4 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
 def _finished(task: asyncio.Task[Any]) -> None:
     _tasks.discard(task)
     if not task.cancelled() and (error := task.exception()):
-        log.error("A background task failed.", exc_info=error)
+        log_failure("A background task", error)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import stat
 import threading
+import time
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from functools import partial
@@ -12,11 +13,10 @@ from typing import Generic, TypeAlias, TypeVar
 from editd.core.find import grep
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
-from editd.service.clients.client import Client
 from editd.service.files.cache import CachedFile
-from editd.service.tasks.threads import SMALL, in_thread
-from editd.service.view.current import current
+from editd.service.tasks.threads import SMALL, in_scan_thread
 from editd.service.view.selection import Selection
+from editd.service.view.snapshots import Snapshot
 from editd.system import disk, paths, sniff
 from editd.system.disk import Loaded
 
@@ -26,7 +26,9 @@ Batch: TypeAlias = list[tuple[str, Version]]  # Real paths of regular files, wit
 _Fresh: TypeAlias = tuple[str, CachedFile | None, Loaded]  # What was read, and what the cache held before.
 
 _FILES_A_STEP = 512
-_BATCH_BYTES = 2 << 20  # Large, so that the two threads of a grep seldom have to pass the GIL.
+# A scan can stop only between batches, so they grow only while the job is quick. Large ones pass the GIL less often.
+_FIRST_BATCH_BYTES, _MAX_BATCH_BYTES = 32 << 10, 2 << 20
+_QUICK_S = 0.05
 _ADOPTED_AT_ONCE = 16
 
 
@@ -48,14 +50,14 @@ class Scan(Generic[T]):
 
     def __init__(
         self,
-        client: Client,
+        snapshot: Snapshot,
         selection: Selection,
         job: Callable[[Batch], Iterable[T]],
         is_enough: Callable[[list[T]], bool] = lambda results: False,
     ) -> None:
-        self._client = client
-        self._files = client.hub.files
-        self._limits = client.hub.settings.limits
+        self._snapshot, self._client = snapshot, snapshot.client
+        self._files, self._limits = snapshot.view.files, snapshot.view.files.limits
+        self._batch_bytes = _FIRST_BATCH_BYTES
         self._selection = selection
         self._job = job
         self._is_enough = is_enough
@@ -89,14 +91,15 @@ class Scan(Generic[T]):
             return [result async for results in steps for result in results]
 
     async def _find_unsaved(self) -> None:
-        for real in self._client.hub.buffers.modified_under(self._selection.top):
+        for real in self._snapshot.view.buffers.modified_under(self._selection.top):
             with contextlib.suppress(Refusal):
-                found = await current(self._client, real)
+                found = await self._snapshot.current(real)
                 if found.is_buffer and found.state:
                     self._unsaved[real] = found.state.version
 
     async def _step(self, reals: list[str]) -> list[T]:
-        results, fresh = await in_thread(self._work, reals, self._room())
+        async with self._client.scan_slots:
+            results, fresh = await in_scan_thread(self._work, reals, self._room())
         for count, (real, entry, loaded) in enumerate(fresh, 1):
             if entry or self._room() > loaded.stamp.size:
                 self._files.adopt(real, entry, loaded)
@@ -113,7 +116,10 @@ class Scan(Generic[T]):
         fresh: list[_Fresh] = []
         waiting = iter(reals)
         while not (self._is_over or self._is_enough(results)) and (batch := self._load_batch(waiting, fresh, room)):
+            started = time.thread_time()
             results += self._job(batch)
+            is_quick = time.thread_time() - started < _QUICK_S
+            self._batch_bytes = min(4 * self._batch_bytes, _MAX_BATCH_BYTES) if is_quick else _FIRST_BATCH_BYTES
         return results, fresh
 
     def _load_batch(self, reals: Iterator[str], fresh: list[_Fresh], room: int) -> Batch:
@@ -127,11 +133,16 @@ class Scan(Generic[T]):
                 if loaded and not (entry and entry.loaded is loaded) and (entry or room > loaded.stamp.size):
                     fresh.append((real, entry, loaded))
                     room -= loaded.stamp.size
-                if version := self._unsaved.get(real) or (loaded and loaded.state.version):
+                if version := self._version_of(real, loaded):
                     batch.append((real, version))
-                    if (size := size + len(version.data)) > _BATCH_BYTES:
+                    if (size := size + len(version.data)) > self._batch_bytes:
                         break
         return batch
+
+    def _version_of(self, real: str, loaded: Loaded | None) -> Version | None:
+        if was := self._snapshot.earlier.get(real):
+            return was.state.version if was.state and stat.S_ISREG(was.state.mode) else None
+        return self._unsaved.get(real) or (loaded and loaded.state.version)
 
     def _is_worth_loading(self, real: str) -> bool:
         try:

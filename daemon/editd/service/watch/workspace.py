@@ -5,18 +5,15 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Container, Sequence
 
-from editd.service.files.files import DISK
+from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
 from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.feed import Feed, Note
+from editd.service.watch.refresher import Refresher
 from editd.system import ignores, watcher
 from editd.system.tree import Tree
 from editd.system.watcher import Watcher, WatchEvent, WatchKind
-
-if TYPE_CHECKING:
-    from editd.service.hub import Hub
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +23,16 @@ _MAX_READS = 1000  # Enough to empty a full kernel queue, and an end if events n
 
 
 class Workspace:
-    def __init__(self, hub: "Hub", root: str) -> None:
-        self._hub = hub
+    """One watched root. It reads the watcher's events on the event loop, and scans each folder that appears.
+
+    An event updates the tree. For a file that is not cached it also goes into the feed and the change stream as it is.
+    A held file is handed to the refresher instead. When events are lost, the workspace starts afresh.
+    """
+
+    def __init__(
+        self, root: str, ignore: Sequence[str], cache: Container[str], refresher: Refresher, events: ChangeStream
+    ) -> None:
+        self._ignore, self._cache, self._refresher, self._events = ignore, cache, refresher, events
         self.root = root
         self.feed = Feed()
         self._scans: dict[str, bool] = {}  # Folders to scan, and whether what is found there is new.
@@ -101,7 +106,7 @@ class Workspace:
     async def catch_up(self, progress: Callable[[str, int], None]) -> None:
         """Returns once the feed, too, has every such change."""
         await self.list_all(progress)
-        await self._hub.refresher.catch_up()
+        await self._refresher.catch_up([self.root])
 
     def record(self, real: str, note: Note) -> None:
         try:
@@ -119,7 +124,7 @@ class Workspace:
             asyncio.get_running_loop().add_reader(watching.descriptor, self._read_events)
         except OSError as error:
             log.warning("%s cannot be watched (%s), so it is polled. Run editd doctor.", self.root, error.strerror)
-        self.tree = Tree(self.root, ignores.Ignores(self.root, self._hub.settings.workspace.ignore), watching)
+        self.tree = Tree(self.root, ignores.Ignores(self.root, self._ignore), watching)
         self.tree.is_watched &= not self._is_remote
         self._scan(self.root, is_new=False)
 
@@ -127,6 +132,11 @@ class Workspace:
         self.stop()
         self.feed.reset()
         self._start()
+        self._events.publish(ChangeEvent(self.root, Source.LOST))
+
+    def _report_unread(self, real: str, existed: bool, exists: bool) -> None:
+        self.feed.record(real, Note(existed, exists, DISK))
+        self._events.publish(ChangeEvent(real, Source.UNREAD))
 
     def _read_events(self) -> bool:
         watching = self.tree.watcher
@@ -143,15 +153,15 @@ class Workspace:
 
     def _on_file(self, event: WatchEvent) -> None:
         kind, real, _ = event
-        is_held = self._hub.refresher.is_held(real)
+        is_held = self._refresher.is_held(real)
         if kind is not WatchKind.CLOSED and not self.tree.ignores.excludes(real, False):
             existed = self.tree.lists(real) if kind is WatchKind.MOVED_IN else kind is not WatchKind.CREATED
             exists = (kind is WatchKind.WRITTEN and self.tree.lists(real)) or os.path.lexists(real)
             self.tree.note(real, exists)
-            if real not in self._hub.files.cache:  # A held file is recorded once its bytes are seen to differ.
-                self.feed.record(real, Note(existed, exists, DISK))
+            if real not in self._cache:  # A held file is recorded once its bytes are seen to differ.
+                self._report_unread(real, existed, exists)
         if is_held:
-            self._hub.refresher.schedule(real, is_complete=kind in (WatchKind.CLOSED, WatchKind.MOVED_IN))
+            self._refresher.schedule(real, is_complete=kind in (WatchKind.CLOSED, WatchKind.MOVED_IN))
         if real.endswith("/" + ignores.FILE):
             self.tree.ignores.forget(os.path.dirname(real))
             self._scan(os.path.dirname(real), is_new=False)
@@ -161,10 +171,10 @@ class Workspace:
         if kind in (WatchKind.REMOVED, WatchKind.UNWATCHED):
             gone = self.tree.drop(real)
             for file in gone:
-                if file not in self._hub.files.cache:
-                    self.feed.record(file, Note(True, False, DISK))
-                if self._hub.refresher.is_held(file):
-                    self._hub.refresher.schedule(file)
+                if file not in self._cache:
+                    self._report_unread(file, True, False)
+                if self._refresher.is_held(file):
+                    self._refresher.schedule(file)
         if kind is not WatchKind.WRITTEN and os.path.isdir(real) and not os.path.islink(real):
             self._scan(real, is_new=True)
 
@@ -191,13 +201,15 @@ class Workspace:
             for real in steps:
                 if real and is_new and not self.feed.is_noted(real):
                     self.feed.record(real, Note(False, True, DISK))
-                if real and is_new and self._hub.refresher.is_held(real):
-                    self._hub.refresher.schedule(real)
+                if real and is_new and real not in self._cache:
+                    self._events.publish(ChangeEvent(real, Source.UNREAD))
+                if real and is_new and self._refresher.is_held(real):
+                    self._refresher.schedule(real)
                 if time.monotonic() > pause_at:
                     await asyncio.sleep(0)
                     pause_at = time.monotonic() + _SLICE_S
         if not is_new:
-            self._hub.refresher.recheck(folder)
+            self._refresher.recheck(folder)
 
 
 def _identity(root: str) -> tuple[int, int] | None:

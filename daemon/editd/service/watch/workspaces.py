@@ -2,36 +2,41 @@
 
 import asyncio
 import contextlib
+import os
 import time
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Container, Iterable, Iterator
 
+from editd.protocol import settings
 from editd.service.clients.client import Client
-from editd.service.files.files import Event
+from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.watch.feed import Note
+from editd.service.watch.refresher import Refresher
 from editd.service.watch.workspace import Workspace
 from editd.system import paths
-
-if TYPE_CHECKING:
-    from editd.service.hub import Hub
 
 _MAX_LINGERING = 8  # Each takes one of the user's inotify instances, of which there are usually 128.
 
 
 class Workspaces:
-    def __init__(self, hub: "Hub") -> None:
-        self._hub = hub
+    """Opens a workspace when a client first uses its root, and closes it some time after the last has left.
+
+    Roots may lie within one another, so a change goes to the feed of every workspace that holds the file.
+    """
+
+    def __init__(
+        self, chosen: settings.Workspace, cache: Container[str], refresher: Refresher, events: ChangeStream
+    ) -> None:
+        self._settings, self._cache, self._refresher, self._events = chosen, cache, refresher, events
         self._open: dict[str, Workspace] = {}
         self._users: dict[str, set[Client]] = {}
         self._left_at: dict[str, float] = {}
-        hub.files.listeners.append(self._on_change)
 
     def __iter__(self) -> Iterator[Workspace]:
         return iter(list(self._open.values()))
 
     def use(self, client: Client, root: str) -> Workspace:
         if root not in self._open:
-            self._open[root] = Workspace(self._hub, root)
+            self._open[root] = Workspace(root, self._settings.ignore, self._cache, self._refresher, self._events)
         self._users.setdefault(root, set()).add(client)
         self._left_at.pop(root, None)
         return self._open[root]
@@ -47,7 +52,7 @@ class Workspaces:
 
     def poll(self) -> None:
         for root, left_at in list(self._left_at.items()):
-            if time.monotonic() - left_at > self._hub.settings.workspace.linger_s:
+            if time.monotonic() - left_at > self._settings.linger_s:
                 self._close(root)
         for workspace in self:
             workspace.check_root()
@@ -64,17 +69,13 @@ class Workspaces:
         return workspace
 
     async def notice_changes(self, client: Client) -> None:
-        """Has held files that changed reloaded, without waiting for a scan."""
+        """Reloads changed files that are cached or claimed, without waiting for a scan."""
         self.use(client, client.root).drain()
-        self._hub.refresher.recheck(client.root, only_uncovered=True)
-        await self._hub.refresher.catch_up()
+        self._refresher.recheck(client.root, self.covers)
+        await self._refresher.catch_up(client.reach())
 
     def covers(self, real: str) -> bool:
         return any(workspace.covers(real) for workspace in self._open.values())
-
-    def drain(self, real: str) -> None:
-        for workspace in self._holding(real):
-            workspace.drain()
 
     @contextlib.contextmanager
     def events_paused(self, reals: Iterable[str]) -> Iterator[None]:
@@ -88,12 +89,16 @@ class Workspaces:
             for workspace in workspaces:
                 asyncio.get_running_loop().call_soon(workspace.resume_events)
 
-    def record(self, real: str, existed: bool, exists: bool, by: str) -> None:
-        for workspace in self._holding(real):
-            workspace.record(real, Note(existed, exists, by))
-
-    def _on_change(self, event: Event) -> None:
-        self.record(event.real, event.before is not None, event.after is not None, event.by)
+    def on_change(self, event: ChangeEvent) -> None:
+        """Writes the feeds. A workspace has already put the events that it published itself into its own."""
+        real, source = event.real, event.source
+        if source is Source.FIRST_LOAD:
+            for workspace in self._holding(real):
+                workspace.drain()
+        elif source in (Source.SAVE, Source.OUTSIDE, Source.DROPPED):
+            exists = os.path.lexists(real) if source is Source.DROPPED else event.after is not None
+            for workspace in self._holding(real):
+                workspace.record(real, Note(event.before is not None, exists, event.by))
 
     def _holding(self, real: str) -> list[Workspace]:
         return [workspace for root, workspace in self._open.items() if paths.is_within(real, root) and real != root]

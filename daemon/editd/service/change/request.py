@@ -1,0 +1,20 @@
+"""What a method asks of the commit path."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from editd.service.change.plan import Target
+
+
+class ChangeRequest(NamedTuple):
+    """The files that a change concerns, and how it is to be made and reported."""
+
+    method: str
+    targets: Sequence[Target]
+    dry_run: bool = False
+    show_diff: bool = False
+    passes: int = 1  # How often planning goes over the text. With the sizes, it decides whether that needs a thread.
+    size: int = 0  # Of the text that the request brings.
+    gives_hashes: bool = True
+    undoes: tuple[int, ...] = ()
+    needs_thread: bool = False  # Planning may be slow whatever the sizes are.

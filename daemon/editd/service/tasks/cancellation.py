@@ -1,0 +1,18 @@
+"""Marks the point in a request after which a client can no longer cancel it."""
+
+import asyncio
+from typing import Any
+from weakref import WeakSet
+
+_protected: WeakSet[asyncio.Task[Any]] = WeakSet()
+
+
+def protect_from_cancel() -> None:
+    """Lets the current request run to its end. A change calls it before it first touches anything."""
+    if task := asyncio.current_task():
+        _protected.add(task)
+
+
+def cancel_unless_protected(task: asyncio.Task[Any]) -> None:
+    if task not in _protected:
+        task.cancel()
