@@ -5,12 +5,13 @@ matches its tail `Error\\(`, so that tail can find the lines worth trying.
 """
 
 import re
-from itertools import takewhile
+from itertools import chain, takewhile
+
+from editd.core.find import syntax
 
 _MAX_SHORTCUTS = 4
 _MAX_LENGTH = 1000
-_TOKEN = re.compile(r"\\.|\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^]])*+\]|\(\?(?:P?<\w+>|:)|\{[0-9,]*\}|.", re.DOTALL)
-_NOT_UNDERSTOOD = re.compile(r"\\[QxpP0-9]|\(\?(?!:|P?<)")
+_SETS_FLAGS = re.compile(r"\(\?[a-zA-Z-]+[:)]")
 _PLAIN = re.compile(r"\\\W|[^\\.^$*+?()[\]{}|]")
 # Per mille of source code. Any other character counts as 2.
 _FREQUENCY = {
@@ -23,14 +24,14 @@ _FREQUENCY = {
 }
 
 
-def shortcuts(pattern: str) -> list[str]:
-    """Patterns of which at least one matches within each match of the valid RE2 `pattern`. Empty if none is known."""
-    if len(pattern) > _MAX_LENGTH or _NOT_UNDERSTOOD.search(pattern):
+def shortcuts(tokens: list[str]) -> list[list[str]]:
+    """Patterns of which at least one matches within each match of a valid one. Empty if none is known."""
+    if len(tokens) > _MAX_LENGTH or any(map(_SETS_FLAGS.match, tokens)):
         return []
-    return _for_choices(_TOKEN.findall(pattern))
+    return _for_choices(tokens)
 
 
-def _for_choices(tokens: list[str]) -> list[str]:
+def _for_choices(tokens: list[str]) -> list[list[str]]:
     found = [_for_sequence(items) for items in _choices(tokens)]
     return [tail for tails in found for tail in tails] if all(found) and sum(map(len, found)) <= _MAX_SHORTCUTS else []
 
@@ -46,17 +47,17 @@ def _choices(tokens: list[str]) -> list[list[list[str]]]:
             choices.append([])
         else:
             choices[-1].append([token])
-        depth += token.startswith("(") - (token == ")")
+        depth += syntax.depth_change(token)
     return choices
 
 
-def _for_sequence(items: list[list[str]]) -> list[str]:
+def _for_sequence(items: list[list[str]]) -> list[list[str]]:
     texts = ["".join(item) for item in items]
-    repeated = [text[0] in "*+?{" for text in texts[1:]] + [False]
+    repeated = [syntax.is_repeat(text) for text in texts[1:]] + [False]
     plain = [bool(_PLAIN.fullmatch(text)) and not repeats for text, repeats in zip(texts, repeated, strict=False)]
     if starts := [index for index, is_plain in enumerate(plain) if is_plain]:
         best = min(starts, key=lambda index: _cost(texts[index][-1], plain, index))
-        return ["".join(texts[best:])]
+        return [list(chain(*items[best:]))]
     groups = (item for item, repeats in zip(items, repeated, strict=False) if 1 < len(item) < 200 and not repeats)
     return next(filter(None, (_for_choices(group[1:-1]) for group in groups)), [])
 

@@ -1,0 +1,205 @@
+"""A pattern as ripgrep reads it, and its matches in UTF-8 text."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import NamedTuple
+
+from editd.core.find import dialects, syntax
+from editd.core.find.boundaries import UnicodeProgram, character_after
+from editd.core.find.grep_shortcuts import shortcuts
+from editd.core.find.programs import Compiler, Program, Runner, Spans
+from editd.core.text import lines
+from editd.core.text.text import given
+from editd.protocol.errors import Refusal
+
+MAX_PATTERN = 10_000
+_FALSE_LEADS = 16
+_JOINED_BYTES = 4 << 20
+_LONGEST_STRETCH, _SHORTEST_STRETCH = 1 << 20, 512
+_FILE_ANCHOR = re.compile(r"\\[Az]|\(\?\w*-")
+
+
+class _Lead(NamedTuple):
+    """Where a shortcut matches next."""
+
+    offset: int
+    shortcut: Program
+
+
+class Pattern:
+    r"""Making one may take a moment, so do it in a thread. Any thread may then use it.
+
+    A match lies within one line unless the pattern is `multiline`. CRLF counts as `\n`. Only with `groups` do matches
+    tell where their groups are, which takes longer.
+    """
+
+    def __init__(
+        self,
+        pattern: str,
+        *,
+        fixed: bool = False,
+        case_sensitive: bool = True,
+        word: bool = False,
+        multiline: bool = False,
+        groups: bool = False,
+        runner: Runner | None = None,
+    ) -> None:
+        if len(given(pattern)) > MAX_PATTERN:
+            raise Refusal("too_large", f"A pattern may have {MAX_PATTERN:,} bytes. Look for a part of it.")
+        if fixed:
+            pattern = syntax.escape(pattern.replace("\r\n", "\n"))
+        if pattern.startswith("(?i)") and pattern[4:5] not in "*+?{":
+            pattern, case_sensitive = pattern[4:], False
+        tokens = syntax.tokens_of(pattern)
+        dialects.refuse_misread(tokens)
+        compiler = Compiler(runner or Runner(), "", multiline, groups)
+        compiler.compile(syntax.for_ascii(tokens))  # The reason for a refusal should quote only what the caller wrote.
+        self._compiler = compiler._replace(flags="(?m)" if case_sensitive else "(?mi)")
+        self._tokens = tokens = syntax.simplified(syntax.as_word(tokens) if word else tokens)
+        self._ascii = self._compiler.compile(syntax.for_ascii(tokens))
+        self.group_count, self.group_names = self._ascii.group_count, self._ascii.group_names
+
+        self._multiline = multiline
+        self._depends_on_unicode = any(map(syntax.depends_on_unicode, tokens))
+        self._is_exact_for_ascii = syntax.for_ascii(tokens) == "".join(tokens)
+        self._needs_whole_file = multiline or _FILE_ANCHOR.search(pattern) is not None
+        self._sees_line_ends = "$" in pattern
+        tails = [] if multiline else shortcuts(tokens)
+        self._shortcuts = [self._compiler.compile(syntax.loosely(tail)) for tail in tails]
+        self._leads_are_matches = "|".join(map(syntax.loosely, tails)) == "".join(tokens)
+        self._scanners = self._shortcuts or [self._compiler.compile(syntax.loosely(tokens))]
+
+    @property
+    def fell_back_to_ascii(self) -> bool:
+        r"""Whether `\w`, `\d` and `\s` have been taken as ASCII in other text, to keep the program small enough."""
+        return "_unicode" in vars(self) and not self._unicode.has_unicode_classes
+
+    def among(self, bodies: Sequence[bytes]) -> Iterator[tuple[int, bytes, Iterator[int]]]:
+        """For each body that may match: its index, its text with LF for CRLF, and its `matches`."""
+        if self._needs_whole_file or len(bodies) < 2 or sum(map(len, bodies)) > _JOINED_BYTES:
+            leads: dict[int, list[_Lead]] = {}
+            candidates: Iterable[int] = range(len(bodies))
+        else:
+            bodies = [_with_bare_breaks(body) for body in bodies] if self._sees_line_ends else bodies
+            candidates = sorted(leads := self._first_leads(bodies))
+        for index in candidates:
+            body = bodies[index] if leads and self._sees_line_ends else _with_bare_breaks(bodies[index])
+            yield index, body, self.matches(body, leads.get(index) if body is bodies[index] else None)
+
+    def matches(self, body: bytes, leads: list[_Lead] | None = None) -> Iterator[int]:
+        """For each line that a match touches, the first place where one does. The lines of `body` end in a bare LF."""
+        if self._multiline:
+            yield from _in_each_line(body, self._all(body))
+            return
+        at = 0
+        if self._shortcuts:
+            leads = leads or [_Lead(_find(shortcut, body, 0), shortcut) for shortcut in self._shortcuts]
+            at = yield from self._follow(body, leads)
+        for start, end in self._stretches(body, at):
+            program = self._program_for(body, start, end)
+            while start <= end and (spans := program.search(body, start, end)):
+                yield spans[0][0]
+                start = body.find(b"\n", spans[0][0], end) + 1 or end + 1
+
+    def occurrences(self, body: bytes) -> Iterator[Spans]:
+        """All matches, none overlapping, in a text that may have CRLF. None begins or ends between CR and LF."""
+        bare = _with_bare_breaks(body)
+        if len(bare) == len(body):
+            yield from self._all(body)
+            return
+        # Where, in the bare text, each LF stands that has lost its CR.
+        shortened = [found.start() - count for count, found in enumerate(re.finditer(b"\r\n", body))]
+        for spans in self._all(bare):
+            yield [(start + bisect_left(shortened, start), end + bisect_left(shortened, end)) for start, end in spans]
+
+    def _all(self, body: bytes) -> Iterator[Spans]:
+        for at, end in [(0, len(body))] if self._multiline else self._stretches(body, 0):
+            program, last_end = self._program_for(body, at, end), -1
+            while at <= end and (spans := program.search(body, at, end)):
+                start, at = spans[0]
+                is_past_last_line = start == len(body) and body[-1:] in (b"", b"\n")
+                if start < at or not (start == last_end or is_past_last_line):
+                    yield spans
+                last_end, at = at, at if start < at else character_after(body, at)
+
+    def _stretches(self, body: bytes, at: int) -> Iterator[tuple[int, int]]:
+        """Runs of whole lines from `at` on, without their last break. Those that are not ASCII are short."""
+        size = _LONGEST_STRETCH if self._depends_on_unicode else len(body)
+        while at < len(body):
+            end = lines.end_of(body, at + size)
+            if self._depends_on_unicode and size > _SHORTEST_STRETCH and not body[at:end].isascii():
+                size = min(size, end - at) // 4
+            else:
+                yield at, end - body.endswith(b"\n", at, end)
+                at, size = end, min(2 * size + 1, _LONGEST_STRETCH)
+
+    def _program_for(self, body: bytes, start: int, end: int) -> Program | UnicodeProgram:
+        is_plain = not self._depends_on_unicode or (self._is_exact_for_ascii and body[start:end].isascii())
+        return self._ascii if is_plain else self._unicode
+
+    @cached_property
+    def _unicode(self) -> UnicodeProgram:
+        return UnicodeProgram(self._tokens, self._compiler)
+
+    def _first_leads(self, bodies: Sequence[bytes]) -> dict[int, list[_Lead]]:
+        """One scan of many small texts together is much cheaper than a scan of each."""
+        starts = list(accumulate((len(body) + 1 for body in bodies), initial=0))
+        joined, found = b"\n".join(bodies), dict[int, list[_Lead]]()
+        for scanner in self._scanners:
+            at = 0
+            while at < len(joined) and (spans := scanner.search(joined, at, len(joined))):
+                index = bisect_right(starts, spans[0][0]) - 1
+                found.setdefault(index, []).append(_Lead(spans[0][0] - starts[index], scanner))
+                at = starts[index + 1]
+        return found
+
+    def _follow(self, body: bytes, leads: list[_Lead]) -> Generator[int, None, int]:
+        """Tries the lines that shortcuts find, until too many fail. Returns where a plain scan must go on."""
+        missed = 0
+        while (offset := min(lead.offset for lead in leads)) < len(body):
+            start, after = lines.start_of(body, offset), lines.end_of(body, offset)
+            end = after - body.endswith(b"\n", start, after)
+            if missed == _FALSE_LEADS:
+                return start
+            if self._leads_are_matches:
+                yield offset
+            elif spans := self._program_for(body, start, end).search(body, start, end):
+                yield spans[0][0]
+            else:
+                missed += 1
+            leads = [
+                old if old.offset >= after else _Lead(_find(old.shortcut, body, after), old.shortcut) for old in leads
+            ]
+        return len(body)
+
+
+def _find(program: Program, body: bytes, at: int) -> int:
+    spans = program.search(body, at, len(body))
+    return spans[0][0] if spans else len(body)
+
+
+def _in_each_line(body: bytes, matches: Iterable[Spans]) -> Iterator[int]:
+    next_line = 0
+    for (start, end), *_ in matches:
+        at = max(start, next_line)
+        while at < end or at == start >= next_line:
+            yield at
+            at = next_line = body.find(b"\n", at) + 1 or len(body) + 1
+
+
+def _with_bare_breaks(body: bytes) -> bytes:
+    """LF for each CRLF."""
+    if lines.find(body, b"\r") < 0:
+        return body
+    return b"".join(piece.replace(b"\r\n", b"\n") for piece in _pieces(body))
+
+
+def _pieces(body: bytes) -> Iterator[bytes]:
+    at = 0
+    while at < len(body):
+        end = lines.end_of(body, at + lines.STEP)
+        yield body[at:end]
+        at = end

@@ -1,0 +1,155 @@
+r"""Rewrites a pattern from ripgrep's dialect for RE2.
+
+The two differ mainly in that ripgrep's `\w`, `\d`, `\s` and word boundaries know Unicode. Unicode classes make a large
+program, so a pattern has several forms, and the costly one runs only on text that is not ASCII.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+BOUNDARY, NO_BOUNDARY = r"\b", r"\B"
+WORD_START, WORD_END = r"\b{start}", r"\b{end}"
+NO_WORD_BEFORE, NO_WORD_AFTER = r"\b{start-half}", r"\b{end-half}"
+ASSERTIONS = (BOUNDARY, NO_BOUNDARY, WORD_START, WORD_END, NO_WORD_BEFORE, NO_WORD_AFTER)
+
+_ESCAPE = (
+    r"\\(?:b\{(?:start|end)(?:-half)?\}|[pPxuU]\{[^}]*\}|[pP].|x\w\w|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)"
+)
+_CLASS = r"\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^]])*+\]?"
+_OPENER = r"\(\?(?:P?<\w+>|[a-zA-Z-]*[:)])"
+_TOKEN = re.compile(rf"\\Q.*?(?:\\E|\Z)|{_ESCAPE}|{_CLASS}|{_OPENER}|\{{[0-9]+,?[0-9]*\}}|.", re.DOTALL)
+_ESCAPES = re.compile(_ESCAPE, re.DOTALL)
+_ASCII_WORD = re.compile(r"(?![kKsS])\w", re.ASCII)  # If case is ignored, k and s also match other letters.
+_RENAMED = {r"\<": WORD_START, r"\>": WORD_END}
+
+_WORD = r"\pL\pM\p{Nd}\p{Nl}\x{200c}\x{200d}\p{Pc}"
+# What stands for each class between brackets. None ends in one character, which a following "-" would make a range.
+_UNICODE = {
+    r"\w": _WORD,
+    r"\W": r"\p{No}\p{Pd}\p{Ps}\p{Pe}\p{Pi}\p{Pf}\p{Po}\pS\pZ\pC",
+    r"\d": r"\p{Nd}",
+    r"\D": r"\P{Nd}",
+    r"\s": r"\x85\pZ\s",
+    r"\S": r"\x00-\x08\x0b\x0e-\x1f!-\x84\x86-\x9f\xa1-\x{167f}\x{1681}-\x{1fff}\x{200b}-\x{2027}\x{202a}-\x{202e}"
+    r"\x{2030}-\x{205e}\x{2060}-\x{2fff}\x{3001}-\x{10ffff}",
+}
+
+
+def escape(text: str) -> str:
+    return re.sub(r"[\\.^$*+?()[\]{}|]", r"\\\g<0>", text)
+
+
+def tokens_of(pattern: str) -> list[str]:
+    """Each character, escape, class, opening of a group and operator, in one spelling."""
+    tokens: list[str] = []
+    for token in _TOKEN.findall(pattern):
+        if token.startswith(r"\Q"):
+            tokens += map(escape, token[2:].removesuffix(r"\E"))
+        else:
+            tokens.append(_RENAMED.get(token) or _ESCAPES.sub(_code_point, token))
+    return tokens
+
+
+def depth_change(token: str) -> int:
+    return (token[0] == "(") - (token[0] in "()" and token[-1] == ")")
+
+
+def is_repeat(token: str) -> bool:
+    return token in ("*", "+", "?") or (token[0] == "{" and len(token) > 1)
+
+
+def as_word(tokens: list[str]) -> list[str]:
+    """A pattern whose matches have no word character on either side, as with `rg -w`."""
+    found, depth = [NO_WORD_BEFORE], 0
+    for token in tokens:
+        depth += depth_change(token)
+        found += [NO_WORD_AFTER, "|", NO_WORD_BEFORE] if token == "|" and not depth else [token]
+    return [*found, NO_WORD_AFTER]
+
+
+def simplified(tokens: list[str]) -> list[str]:
+    r"""Puts `\b`, which RE2 has, for each other assertion that means the same beside a word character."""
+
+    def is_boundary(at: int) -> bool:
+        if tokens[at] in (WORD_START, NO_WORD_BEFORE):
+            return _starts_with_word(tokens[at + 1 : at + 3])
+        return tokens[at] in (WORD_END, NO_WORD_AFTER) and _ends_with_word(tokens[max(at - 2, 0) : at])
+
+    return [BOUNDARY if is_boundary(at) else token for at, token in enumerate(tokens)]
+
+
+def depends_on_unicode(token: str) -> bool:
+    if token[0] != "[":
+        return token in _UNICODE or token in ASSERTIONS
+    classes = {found for found in _ESCAPES.findall(token) if found in _UNICODE}
+    return bool(classes) and not any(found.swapcase() in classes for found in classes)  # [\s\S] is anything anyway.
+
+
+def has_inner_boundary(tokens: list[str]) -> bool:
+    """Whether a word boundary has some of the pattern on both of its sides."""
+    return not set(_after_text(tokens, 1)).isdisjoint(len(tokens) - 1 - at for at in _after_text(tokens[::-1], -1))
+
+
+def for_ascii(tokens: list[str]) -> str:
+    r"""The pattern for ASCII text. It is exact if its only assertions are `\b` and `\B`."""
+    return "".join("(?:)" if token in ASSERTIONS[2:] else token for token in tokens)
+
+
+def for_unicode(tokens: list[str], assertion: Callable[[int], str], *, widens: bool = True) -> str:
+    """The pattern with Unicode classes if it `widens`, and with what `assertion` gives for the index of each one."""
+    return "".join(
+        assertion(at) if token in ASSERTIONS else _widened(token) if widens and depends_on_unicode(token) else token
+        for at, token in enumerate(tokens)
+    )
+
+
+def loosely(tokens: list[str]) -> str:
+    """A small pattern that matches whatever the Unicode form does, and somewhat more."""
+
+    def loose(at: int, token: str) -> str:
+        if token not in ASSERTIONS:
+            return rf"(?:{token}|(?-i:[^\x00-\x7f]))" if depends_on_unicode(token) else token
+        return token if token == BOUNDARY and at and _ASCII_WORD.fullmatch(tokens[at - 1]) else "(?:)"
+
+    return "".join(loose(at, token) for at, token in enumerate(tokens))
+
+
+def _code_point(escaped: re.Match[str]) -> str:
+    text = escaped[0]
+    return rf"\x{{{text[2:].strip('{}')}}}" if text[1] in "uU" and len(text) > 2 else text
+
+
+def _widened(token: str) -> str:
+    if token in (r"\W", r"\S"):
+        return f"[^{_UNICODE[token.lower()]}]"
+    inside = _ESCAPES.sub(lambda found: _UNICODE.get(found[0], found[0]), token)
+    return inside if token[0] == "[" else f"[{inside}]"
+
+
+def _is_word(token: str) -> bool:
+    return token in (r"\w", r"\d", "_") or token.isalpha() or token.isdecimal()
+
+
+def _starts_with_word(tokens: list[str]) -> bool:
+    return bool(tokens) and _is_word(tokens[0]) and (tokens[-1] == "+" or not is_repeat(tokens[-1]))
+
+
+def _ends_with_word(tokens: list[str]) -> bool:
+    return bool(tokens) and _is_word(tokens[0 if tokens[-1] == "+" else -1])
+
+
+def _after_text(tokens: list[str], opens: int) -> Iterator[int]:
+    """The indexes of the assertions that follow something which takes text. `opens` is -1 for reversed tokens."""
+    has_text = [False]  # At the start of each open group, and then at the current place.
+    for at, token in enumerate(tokens):
+        change = depth_change(token) * opens
+        if token in ASSERTIONS:
+            yield from [at] * has_text[-1]
+        elif change > 0:
+            has_text.append(has_text[-1])
+        elif token == "|":
+            has_text[-1] = len(has_text) > 1 and has_text[-2]
+        elif change < 0:
+            has_text[-2:] = [True]
+        elif token[0] not in "(^$":
+            has_text[-1] = True
