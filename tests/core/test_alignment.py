@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from editd.core.diff import alignment
-from editd.core.diff.alignment import Alignment
 
 few_lines = st.lists(st.sampled_from([b"a", b"b", b"c", b"x", b"x"]), max_size=9)
 
@@ -28,8 +27,7 @@ def agreed_places(a, b):
 
 
 def places(a, b):
-    found = Alignment(a, b)
-    return {line: place for line in range(len(a)) if (place := found.place(line)) is not None}
+    return {line: line + shift for start, end, shift in alignment.kept_runs(a, b) for line in range(start, end)}
 
 
 @settings(max_examples=1500)
@@ -50,9 +48,9 @@ def test_leaving_out_lines_of_one_side_changes_nothing(monkeypatch):
 def test_a_large_rewrite_elsewhere_keeps_the_other_lines():
     a = [b"%d" % n for n in range(20_000)]
     b = a[:100] + [b"new %d" % n for n in range(7000)] + a[5000:]
-    assert Alignment(a, b).place(5000) == 7100
+    assert places(a, b)[5000] == 7100
 
 
-def test_past_the_bound_nothing_is_kept():
+def test_past_the_bound_there_is_no_answer():
     a = [b"%d" % n for n in range(1600)]
-    assert Alignment([b"top", *a], [b"top", *reversed(a)]).place(0) is None
+    assert alignment.kept_runs([b"top", *a], [b"top", *reversed(a)]) is None

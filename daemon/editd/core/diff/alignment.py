@@ -6,11 +6,9 @@ library gives one shortest diff and cannot say whether others disagree, so this 
 Every shortest diff makes the same numbers of deletions and insertions, P and Q. `ahead[p][q]` is the furthest old line
 that p deletions and q insertions reach from the top (Myers's greedy rule), and the same table for the reversed texts
 says from where the rest of P and Q reach the bottom. Between the two lies a run of lines that some shortest diff keeps.
-The work is (P + 1) * (Q + 1) steps, and past a bound nothing counts as kept.
+The work is (P + 1) * (Q + 1) steps, and it is given up past a bound.
 """
 
-from bisect import bisect_left
-from collections.abc import Sequence
 from typing import NamedTuple
 
 _QUICK_STEPS = 2_000
@@ -19,39 +17,27 @@ _MAX_STEPS = 500_000
 _Table = list[list[int]]
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
+    """Old lines `start` up to `end`, from 0, are kept, and are now `shift` lines further down."""
+
     start: int
     end: int
     shift: int
 
 
-class Alignment:
-    def __init__(self, old: list[bytes], new: list[bytes]) -> None:
-        self._size = len(old)
-        self._old: Sequence[int] = range(len(old))
-        self._new: Sequence[int] = range(len(new))
-        runs = _kept_runs(old, new, _QUICK_STEPS)
-        if runs is None:
-            # A line that only one side has is in no diff's common part, so leaving it out changes nothing.
-            shared = set(old).intersection(new)
-            self._old = [n for n, line in enumerate(old) if line in shared]
-            self._new = [n for n, line in enumerate(new) if line in shared]
-            runs = _kept_runs([old[n] for n in self._old], [new[n] for n in self._new], _MAX_STEPS)
-        self._runs = runs or []
-        self._ends = [run.end - 1 for run in self._runs]
-
-    def place(self, line: int) -> int | None:
-        """Where old line `line` is now, if it is kept. Lines count from 0."""
-        index = bisect_left(self._old, line)
-        if not 0 <= line < self._size or index == len(self._old) or self._old[index] != line:
-            return None
-        at = bisect_left(self._ends, index)
-        if at == len(self._runs) or index < self._runs[at].start:
-            return None
-        return self._new[index + self._runs[at].shift]
+def kept_runs(old: list[bytes], new: list[bytes]) -> list[Run] | None:
+    """The kept lines in order, or None if the versions are too different to tell."""
+    if (runs := _kept_runs(old, new, _QUICK_STEPS)) is not None:
+        return runs
+    # A line that only one side has is in no diff's common part, so leaving it out changes nothing.
+    shared = set(old).intersection(new)
+    was, now = ([n for n, line in enumerate(side) if line in shared] for side in (old, new))
+    if (runs := _kept_runs([old[n] for n in was], [new[n] for n in now], _MAX_STEPS)) is None:
+        return None
+    return [Run(was[n], was[n] + 1, now[n + shift] - was[n]) for start, end, shift in runs for n in range(start, end)]
 
 
-def _kept_runs(a: list[bytes], b: list[bytes], most_steps: int) -> list[_Run] | None:
+def _kept_runs(a: list[bytes], b: list[bytes], most_steps: int) -> list[Run] | None:
     ahead = _reach(a, b, most_steps)
     behind = ahead and _reach(a[::-1], b[::-1], most_steps)
     if not ahead or not behind:
@@ -70,13 +56,13 @@ def _kept_runs(a: list[bytes], b: list[bytes], most_steps: int) -> list[_Run] | 
     return _undisputed(sorted(edges, key=lambda edge: edge[:2]))
 
 
-def _undisputed(edges: list[tuple[int, int, int | None]]) -> list[_Run]:
-    runs: list[_Run] = []
+def _undisputed(edges: list[tuple[int, int, int | None]]) -> list[Run]:
+    runs: list[Run] = []
     open_now: dict[int | None, int] = {}
     start = 0
     for at, step, shift in edges:
         if at > start and len(open_now) == 1 and (only := next(iter(open_now))) is not None:
-            runs.append(_Run(start, at, only))
+            runs.append(Run(start, at, only))
         start = at
         open_now[shift] = open_now.get(shift, 0) + step
         if not open_now[shift]:

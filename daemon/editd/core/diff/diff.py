@@ -17,7 +17,7 @@ _MAX_WORK = 1 << 30
 _NEEDS_QUOTES = re.compile(r'[\x00-\x1f"\\\x7f\udc80-\udcff]')
 
 
-class _Block(NamedTuple):
+class Block(NamedTuple):
     """Lines `old_start` to `old_end`, from 0, became lines `new_start` to `new_end`."""
 
     old_start: int
@@ -66,33 +66,34 @@ def unified(name: str, old: bytes | None, new: bytes | None) -> str:
     return head + shown(b"".join(line for group in _groups(blocks) for line in _hunk(a, b, group, skipped)))
 
 
-def _compare(old: bytes, new: bytes, context: int) -> tuple[int, list[bytes], list[bytes], list[_Block]]:
+def _compare(old: bytes, new: bytes, context: int) -> tuple[int, list[bytes], list[bytes], list[Block]]:
     """The offset of the part that differs, its lines on both sides with `context` around them, and the blocks."""
     prefix, suffix = common_ends(old, new)
     start = lines.backward(old, prefix, context)
     tail = len(old) - lines.forward(old, len(old) - suffix, context + 1)
     a, b = lines.split(old[start : len(old) - tail]), lines.split(new[start : len(new) - tail])
-    return start, a, b, _blocks(a, b)
+    return start, a, b, blocks_between(a, b)
 
 
-def _blocks(a: list[bytes], b: list[bytes]) -> list[_Block]:
+def blocks_between(a: list[bytes], b: list[bytes]) -> list[Block]:
+    """The blocks in which two lists of lines differ."""
     if len(a) * len(b) > _MAX_WORK:
         most = _MAX_WORK // max(len(a), len(b))
         if Levenshtein.distance(a, b, score_cutoff=most, score_hint=64) > most:
             head, tail = lines.shared_ends(a, b)
-            return [_Block(head, len(a) - tail, head, len(b) - tail)]
-    blocks: list[_Block] = []
+            return [Block(head, len(a) - tail, head, len(b) - tail)]
+    blocks: list[Block] = []
     for tag, i, j, k, m in Levenshtein.opcodes(a, b, score_hint=64).as_list():
         if tag == "equal":
             continue
         if blocks and blocks[-1].old_end == i:
             i, _, k, _ = blocks.pop()
-        blocks.append(_Block(i, j, k, m))
+        blocks.append(Block(i, j, k, m))
     return blocks
 
 
-def _groups(blocks: list[_Block]) -> list[list[_Block]]:
-    groups: list[list[_Block]] = []
+def _groups(blocks: list[Block]) -> list[list[Block]]:
+    groups: list[list[Block]] = []
     for block in blocks:
         if groups and block.old_start - groups[-1][-1].old_end <= 2 * CONTEXT:
             groups[-1].append(block)
@@ -101,7 +102,7 @@ def _groups(blocks: list[_Block]) -> list[list[_Block]]:
     return groups
 
 
-def _hunk(a: list[bytes], b: list[bytes], group: list[_Block], skipped: int) -> Iterator[bytes]:
+def _hunk(a: list[bytes], b: list[bytes], group: list[Block], skipped: int) -> Iterator[bytes]:
     first, last = group[0], group[-1]
     above, below = min(CONTEXT, first.old_start), min(CONTEXT, len(a) - last.old_end)
     old = _range(skipped + first.old_start - above, skipped + last.old_end + below)

@@ -1,117 +1,158 @@
-"""Carries splices from the version that a caller saw to the current one.
+"""Carries a change from the version that its author saw, the base, to the current one.
 
-A splice is carried if the lines that it touches are kept, and still together. When in doubt it is refused: a
-refusal costs one retry, and a change on a line that merely looks the same costs much more.
+An edit names its place, so `Rebase` carries its splices as they are. A whole new text names none, so `merge` first
+works out its hunks. Either is carried only if the other side left its lines alone, no line would end up in another
+block, and no text would be doubled.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import accumulate
+from typing import NamedTuple
 
-from editd.core.diff import diff
-from editd.core.diff.alignment import Alignment
+from editd.core.diff import conflicts, diff, nesting
+from editd.core.diff.comparison import Comparison, Hunk
+from editd.core.diff.conflicts import Conflict, Theirs
+from editd.core.diff.regions import Region, regions
 from editd.core.text import lines
-from editd.core.text.splice import Splice, apply
+from editd.core.text.splice import Splice
 
-_MAX_SLID = 100
+__all__ = ["Conflict", "Merged", "Rebase", "merge", "merge_hunks"]
 
 
-class Conflict(Exception):
-    """The reason why a change cannot be carried, as a clause."""
+class Merged(NamedTuple):
+    """The splices of the current text for the hunks that could be carried, and a conflict for each of the others."""
+
+    splices: list[Splice]
+    conflicts: list[Conflict]
 
 
 class Rebase:
+    """Carries an edit's splices, and the ends of its scope, from `base` to `current`."""
+
     def __init__(self, base: bytes, current: bytes) -> None:
-        self._base, self._current = base, current
-        # An empty line stands for the end of each text, so that it can be touched like any other line.
-        old, new = [*lines.split(base), b""], [*lines.split(current), b""]
-        self._alignment = Alignment(old, new)
-        self._old = list(accumulate(map(len, old[:-1]), initial=0))
-        self._new = list(accumulate(map(len, new[:-1]), initial=0))
+        self._base = base
+        self._theirs = Theirs(base, current)
+        self._offsets = list(accumulate(map(len, self._theirs.base), initial=0))
 
     def carry(self, splices: Iterable[Splice]) -> list[Splice]:
-        carried: list[Splice] = []
-        for splice in splices:
-            shift = self._shift(splice)
-            if carried and splice.start + shift < carried[-1].end:
-                raise Conflict("its places are no longer in the same order")
-            carried.append(Splice(splice.start + shift, splice.end + shift, splice.new))
+        """Each splice must replace at least one byte, as those of an anchor or a range of lines do."""
+        theirs, offsets = self._theirs, self._offsets
+        carried = []
+        checked = (0, 0)
+        for start, end, new in splices:
+            first, stop = self._line(start), self._line(end - 1) + 1
+            leaves_break = new.endswith(b"\n") if new else start == offsets[first]
+            joins_next_line = self._base[end - 1] == 0x0A and not leaves_break
+            theirs.check_lines(first, stop + joins_next_line)
+            if (first, stop) != checked:  # One long line may have thousands of matches.
+                made = self._base[offsets[first] : start] + new + self._base[end : offsets[stop]]
+                hunk, checked = Hunk(first, theirs.base[first:stop], lines.split(made)), (first, stop)
+                theirs.check_not_doubled(hunk)
+                theirs.check_nesting(hunk)
+            shift = theirs.offsets[theirs.place(first)] - offsets[first]
+            carried.append(Splice(start + shift, end + shift, new))
         return carried
 
     def span(self, start: int | None, end: int | None) -> tuple[int, int]:
         """Where whole lines are now. If the first or last is not kept, all up to the next kept line counts."""
-        first, last = self._line(start or 0), self._line((end or 1) - 1)
-        (above, top), (below, bottom) = self._kept(first, -1), self._kept(last, 1)
-        return (
-            0 if start is None else self._new[top + (above != first)],
-            len(self._current) if end is None else self._new[bottom + (below == last)],
-        )
+        theirs = self._theirs
+        first = 0 if start is None else theirs.place(self._line(start))
+        last = len(theirs.version) if end is None else theirs.place_after(self._line(end - 1) + 1)
+        return theirs.offsets[first], theirs.offsets[last]
 
     def _line(self, offset: int) -> int:
-        return bisect_right(self._old, offset) - 1
+        return bisect_right(self._offsets, offset) - 1
 
-    def _kept(self, line: int, step: int) -> tuple[int, int]:
-        """The nearest kept line from `line` on, and its place. The top and the end always count."""
-        while 0 <= line < len(self._old) - 1:
-            if (place := self._alignment.place(line)) is not None:
-                return line, place
-            line += step
-        return (-1, -1) if line < 0 else (len(self._old) - 1, len(self._new) - 1)
 
-    def _shift(self, splice: Splice) -> int:
-        start, end, new = splice
-        first = self._line(start)
-        if start == end:
-            return self._gap(first, new) - start
-        last = self._line(end - 1)
-        leaves_break = new.endswith(b"\n") if new else start == self._old[first]
-        if self._base[end - 1] == 0x0A and not leaves_break:
-            last += 1  # The next line is joined to this one, and so is touched too.
-        place = self._alignment.place(first)
-        if place is None or any(self._alignment.place(n) != place + n - first for n in range(first, last + 1)):
-            raise Conflict(f"the text at line {first + 1} has changed, or it is unclear where it went")
-        return self._new[place] - self._old[first]
+def merge(base: bytes, mine: bytes, current: bytes, *, allow_alike: bool = False) -> list[Splice]:
+    """Splices of `current` that add to it all that `mine` did to `base`. It raises Conflict if it cannot."""
+    merged = merge_hunks(base, mine, current, allow_alike=allow_alike)
+    if merged.conflicts:
+        raise merged.conflicts[0]
+    return merged.splices
 
-    def _gap(self, line: int, new: bytes) -> int:
-        """Where lines that were to go before `line` go now: beside whichever neighbour is kept."""
-        (above, top), (below, bottom) = self._kept(line - 1, -1), self._kept(line, 1)
-        start, end = self._new[top + 1], self._new[bottom]
-        place = start if above == line - 1 else end
-        if (above == line - 1) == (below == line):
-            is_clear = above == line - 1 and start == end  # If others put lines there too, the order is unknown.
+
+def merge_hunks(base: bytes, mine: bytes, current: bytes, *, allow_alike: bool = False) -> Merged:
+    """Carries to `current` each hunk of `mine` that can be carried, and reports the others.
+
+    A change that both sides made alike is a conflict, since two increments of a counter are not one. With `allow_alike`
+    it counts as made, provided that `mine` changes something else as well.
+    """
+    if base in (current, mine):
+        return Merged(diff.splices_between(base, mine), [])
+    return _Merge(base, mine, current, allow_alike).result()
+
+
+class _Merge:
+    """One three-way merge. It sorts our hunks into those that are carried, refused, or made by both sides."""
+
+    def __init__(self, base: bytes, mine: bytes, current: bytes, allow_alike: bool) -> None:
+        self._theirs = Theirs(base, current)
+        self._ours = Comparison(self._theirs.base, lines.split(mine), may_guess=True)
+        self._allow_alike = allow_alike
+        self._moved = nesting.moved_lines(self._ours)
+        self._swapped = {hunk.start: body for hunk, body in nesting.swapped_bodies(self._ours, self._moved)}
+        self._carried: dict[int, tuple[Hunk, Splice]] = {}  # By their first line in the base.
+        self._refused: list[tuple[Hunk, Conflict]] = []
+        self._alike: list[Conflict] = []
+
+    def result(self) -> Merged:
+        for region in regions(self._ours, self._theirs):
+            self._take(region)
+        self._refuse_half_moves()
+        if not (self._carried or self._refused):
+            return Merged([], self._alike)
+        refusals = sorted(self._refused, key=lambda refusal: refusal[0].start)
+        return Merged([splice for _, splice in self._carried.values()], [conflict for _, conflict in refusals])
+
+    def _take(self, region: Region) -> None:
+        mine = region.mine
+        if (united := region.united()) is not None:
+            self._alike.append(Conflict.at(mine.start, conflicts.ALIKE))
+            if not self._allow_alike:
+                self._refused.append((mine, self._alike[-1]))
+            elif united != region.theirs.new:
+                self._carry(mine, region.place, region.theirs.new, united)
+            return
+        both = region.side_by_side(self._theirs.base) if region.theirs.new != mine.old else None
+        for hunk in region.my_hunks if both is None else [mine]:
+            try:
+                self._check(hunk, needs_own_place=both is None)
+            except Conflict as conflict:
+                self._refused.append((hunk, conflict))
+                continue
+            if both is None:
+                self._carry(hunk, self._theirs.place(hunk.start), hunk.old, hunk.new)
+            else:
+                self._carry(hunk, region.place, region.theirs.new, both)
+
+    def _check(self, hunk: Hunk, needs_own_place: bool) -> None:
+        theirs = self._theirs
+        if needs_own_place:
+            theirs.check_lines(hunk.start, hunk.end)
+            theirs.check_nesting(hunk)
+            theirs.check_edges(hunk)
         else:
-            is_clear = b"\n" + new not in b"\n" + self._current[start:end]  # They may have added these very lines.
-        follows_break = place == 0 or self._current[place - 1] == 0x0A
-        if is_clear and follows_break and (new.endswith(b"\n") or place == len(self._current)):
-            return place
-        raise Conflict(f"the text around line {line + 1} has changed")
+            theirs.check_header(hunk.start, hunk.end)
+        theirs.check_not_doubled(hunk)
+        if (body := self._swapped.get(hunk.start)) and theirs.touching(body.start, body.stop):
+            raise Conflict.at(hunk.start, conflicts.STRAYS)
 
+    def _carry(self, hunk: Hunk, place: int, now: list[bytes], new: list[bytes]) -> None:
+        """Replaces the lines `now`, at `place` in the current text, apart from those that `new` starts or ends with."""
+        head, tail = lines.shared_ends(now, new)
+        start, end = self._theirs.offsets[place + head], self._theirs.offsets[place + len(now) - tail]
+        self._carried[hunk.start] = hunk, Splice(start, end, b"".join(new[head : len(new) - tail]))
 
-def merge(base: bytes, mine: bytes, current: bytes) -> Sequence[Splice]:
-    """Splices of `current` that add to it what `mine` did to `base`."""
-    splices = diff.splices_between(base, mine)
-    if base == current:
-        return splices
-    rebase = Rebase(base, current)
-    carried = rebase.carry(splices)
-    try:
-        others = rebase.carry(_slid_up(base, splices))
-    except Conflict:
-        return carried
-    if others != carried and apply(current, others) != apply(current, carried):
-        raise Conflict("it is unclear which of several equal lines is meant")
-    return carried
-
-
-def _slid_up(base: bytes, splices: Iterable[Splice]) -> Iterator[Splice]:
-    """The same change, with each removal or insertion among equal lines as early as it can be."""
-    floor = 0
-    for start, end, new in splices:
-        following = end
-        for _ in range(_MAX_SLID if (start == end) != (not new) else 0):
-            above = base[lines.start_of(base, start - 1) : start] if start > floor else b""
-            if not above or not (b"\n" + (new or base[start:end])).endswith(b"\n" + above):
-                break
-            start, end, new = start - len(above), end - len(above), new and above + new[: -len(above)]
-        floor = following
-        yield Splice(start, end, new)
+    def _refuse_half_moves(self) -> None:
+        """If one end of a move is refused, so is the other. Alone, it would lose the moved lines or double them."""
+        starts = defaultdict(list)
+        for start, (hunk, _) in self._carried.items():
+            for line in self._moved.intersection(hunk.old + hunk.new):
+                starts[line].append(start)
+        for hunk, _ in self._refused:  # The list grows meanwhile, since a hunk may be an end of several moves.
+            for start in {start for line in hunk.old + hunk.new for start in starts.get(line, ())}:
+                if other := self._carried.pop(start, None):
+                    self._refused.append((other[0], Conflict.at(start, conflicts.HALF_MOVED)))
