@@ -108,3 +108,66 @@ async def test_an_abandoned_formatter_is_killed_with_its_children(work):
 
 async def test_a_child_left_behind_does_not_hold_up_the_result(work):
     assert await formatted(work, "a.txt", "x\n", commands={"*": (script(work, "f", "cat; sleep 600 &"),)}) == "x\n"
+
+
+@pytest.mark.parametrize(("manifest", "edition"), [("", "2015"), ('edition = "2018"', "2018")])
+async def test_a_crate_does_not_inherit_an_edition_unasked(work, manifest, edition):
+    script(work, "bin/rustfmt", 'echo "$@"')
+    work.put("Cargo.toml", '[workspace.package]\nedition = "2024"\n')
+    work.put("a/Cargo.toml", f"[package]\n{manifest}\n")
+    assert (await formatted(work, "a/lib.rs", "x", path=str(work.root / "bin"))).endswith(f"--edition {edition}\n")
+
+
+async def test_a_file_that_shfmt_ignores_stays_as_it_is(work):
+    script(work, ".venv/bin/shfmt", '[ "$1" = --apply-ignore ] || echo formatted')
+    assert await formatted(work, "a.sh", "x\n") == "x\n"
+
+
+async def test_an_older_shfmt_still_formats(work):
+    refuse = 'echo "flag provided but not defined: -apply-ignore" >&2; exit 2'
+    script(work, ".venv/bin/shfmt", f'if [ "$1" = --apply-ignore ]; then {refuse}; fi; echo formatted')
+    assert await formatted(work, "a.sh", "x\n") == "formatted\n"
+
+
+def careless_formatters(work):
+    for name in ("clang-format", "prettier", "shfmt"):
+        script(work, f".venv/bin/{name}", "echo formatted")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("half.m", "function y = half(x)\n% halve it\ny = x / 2\nend\n"),
+        ("octave.m", "# include the mean\ny = mean(x)\n"),
+        ("map.mm", '<map version="1.0">\n</map>\n'),
+        ("a.hh", "<?hh\nfunction f(): void {}\n"),
+        ("entry.h", "#define A 1\n.macro save r\n  push r\n.endm\n"),
+        ("robot.proto", "#VRML_SIM R2023 utf8\nPROTO A []\n"),
+        ("chart.yaml", "name: {{ .Values.name }}\n"),
+        ("page.html", "<p>{% if a %}x{% endif %}</p>\n"),
+        ("tiles.tsx", '<tileset name="a">\n</tileset>\n'),
+        ("arm.md", ';; Patterns\n(define_insn "*add"\n)\n'),
+        ("run.sh", '#!/bin/sh\n# \\\nexec tclsh "$0" "$@"\nputs a\n'),
+        ("run.sh", "#!/bin/csh\nset a = 1\n"),
+    ],
+)
+async def test_a_file_that_may_be_in_another_language_is_formatted_only_by_a_setting(work, name, text):
+    careless_formatters(work)
+    with pytest.raises(FormatError, match="could damage"):
+        await formatted(work, name, text)
+    assert await formatted(work, name, text, commands={name: ("prettier",)}) == "formatted\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("view.m", '// A view.\n#import "view.h"\n'),
+        ("a.c", "struct s a[] = {\n  {{0}},\n  .section = 1,\n};\n"),
+        ("ci.yml", 'a: ${{ matrix.os }}\nb: "{{ item }}"\n'),
+        ("run.sh", "#!/usr/bin/env bash\nexec true\n"),
+        ("page.html", "<style>a { b: c }</style>\n"),
+    ],
+)
+async def test_ordinary_files_are_not_taken_for_others(work, name, text):
+    careless_formatters(work)
+    assert await formatted(work, name, text) == "formatted\n"

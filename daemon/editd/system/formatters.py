@@ -9,16 +9,18 @@ import os
 import re
 import signal
 import tomllib
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
+from editd.core.code.lookalikes import lookalike
 from editd.core.find.globs import Glob
 from editd.protocol import settings as config
 from editd.protocol.errors import Refusal
 
 _RUFF = ("ruff", "format", "--no-cache", "--force-exclude", "--stdin-filename", "{path}", "-")
 _BLACK = ("black", "-q", "--stdin-filename", "{path}", "-")
+_APPLY_IGNORE = "--apply-ignore"
 _BUILT_IN = {
     "py pyi": (_RUFF, _BLACK),
     "js jsx mjs cjs ts tsx mts cts json jsonc json5 css scss less html vue md markdown mdx yaml yml graphql": (
@@ -28,7 +30,7 @@ _BUILT_IN = {
     "rs": (("rustfmt", "--emit", "stdout"),),
     "c h cc cpp cxx hh hpp hxx m mm java proto": (("clang-format", "--assume-filename={path}"),),
     "lua luau": (("stylua", "--search-parent-directories", "--stdin-filepath", "{path}", "-"),),
-    "sh bash": (("shfmt", "--filename", "{path}"),),
+    "sh bash": (("shfmt", _APPLY_IGNORE, "--filename", "{path}"),),
 }
 _BY_EXTENSION = {f".{extension}": commands for names, commands in _BUILT_IN.items() for extension in names.split()}
 _PROJECT_BINS = ("node_modules/.bin", ".venv/bin", "venv/bin")
@@ -48,11 +50,25 @@ async def format_text(real: str, root: str, body: bytes, path_env: str | None, s
         raise FormatError("Formatting is turned off: see `enabled` under [format] in editd's settings.")
     folders = list(_folders_above(real, root))
     path = path_env or os.environ.get("PATH", os.defpath)
-    program, *words = _installed(_candidates(real, root, folders, settings), folders, path)
+    candidates = _configured(real, root, settings) or await asyncio.to_thread(_built_in, real, body, folders)
+    program, *words = _installed(candidates, folders, path)
     command = [program, *(word.replace("{path}", real) for word in words)]
-    output = await _run(command, body, _working_folder(program, folders), path, settings.timeout_s)
+    run = partial(_run, body=body, folder=_working_folder(program, folders), path=path, seconds=settings.timeout_s)
+    output = await (_run_shfmt(command, run) if _APPLY_IGNORE in command else run(command))
+    if output is None:
+        return body
     _check(os.path.basename(program), body, output)
     return output
+
+
+async def _run_shfmt(command: Command, run: Callable[[Command], Awaitable[bytes]]) -> bytes | None:
+    """None for a file that .editorconfig tells shfmt to ignore: it then prints nothing."""
+    try:
+        return await run(command) or None
+    except FormatError as error:
+        if "not defined: -apply-ignore" not in str(error):
+            raise
+    return await run([word for word in command if word != _APPLY_IGNORE])  # The flag is new in 3.8.
 
 
 def _folders_above(real: str, root: str) -> Iterator[str]:
@@ -64,7 +80,7 @@ def _folders_above(real: str, root: str) -> Iterator[str]:
     inside = os.path.commonpath([real, root]) == root
     above = []
     while folder != root and (inside or not os.path.exists(f"{folder}/.git")):
-        if folder == "/":  # In no project: programs in the folders above are a stranger's.
+        if folder == "/":  # The file is in no project, so programs in the folders above it are not trusted.
             return
         above.append(folder := os.path.dirname(folder))
     yield from above
@@ -86,15 +102,25 @@ def _glob(pattern: str) -> Glob:
         raise FormatError(f"A key under [format] in editd's settings is unusable. {refusal.message}") from None
 
 
-def _candidates(real: str, root: str, folders: list[str], settings: config.Format) -> Sequence[Command]:
+def _configured(real: str, root: str, settings: config.Format) -> Sequence[Command]:
     relative = os.path.relpath(real, root)
     for pattern, command in settings.commands.items():
         if _glob(pattern).lists(real if pattern.startswith("/") else relative):
             return [command]
+    return []
+
+
+def _built_in(real: str, body: bytes, folders: list[str]) -> Sequence[Command]:
+    """The formatters for the file's extension, the preferred one first."""
     extension = os.path.splitext(real)[1].lower()
     if not (commands := _BY_EXTENSION.get(extension)):
         raise FormatError(
             f"No formatter is known for {os.path.basename(real)}. Name one under [format] in editd's settings."
+        )
+    if other := lookalike(real, body):
+        raise FormatError(
+            f"{os.path.basename(real)} may be {other}, which {commands[0][0]} could damage. "
+            "To format it all the same, name its formatter under [format] in editd's settings."
         )
     if _RUFF in commands and _prefers_black(folders):
         return commands[::-1]
@@ -114,17 +140,18 @@ def _prefers_black(folders: list[str]) -> bool:
 
 
 def _rust_edition(folders: list[str]) -> str:
-    """On stdin rustfmt does not read Cargo.toml, and would assume 2015."""
-    for folder in folders:
-        manifest = _toml(f"{folder}/Cargo.toml")
-        for edition in (
-            _setting(manifest, "package", "edition"),
-            _setting(manifest, "workspace", "package", "edition"),
-            _setting(_toml(f"{folder}/rustfmt.toml") or _toml(f"{folder}/.rustfmt.toml"), "edition"),
-        ):
-            if isinstance(edition, str) and re.fullmatch("20[0-9][0-9]", edition):
-                return edition
-    return "2021"
+    """The edition that `cargo fmt` would pass: on stdin, rustfmt does not read Cargo.toml."""
+    manifests = [_toml(f"{folder}/Cargo.toml") for folder in folders]
+    package = next((manifest["package"] for manifest in manifests if "package" in manifest), None)
+    if package is not None and _setting(package, "edition") is None:
+        return "2015"
+    configs = (_toml(f"{folder}/{name}") for folder in folders for name in ("rustfmt.toml", ".rustfmt.toml"))
+    editions = (
+        _setting(package, "edition"),
+        *(_setting(manifest, "workspace", "package", "edition") for manifest in manifests),
+        *(_setting(settings, "edition") for settings in configs),
+    )
+    return next((year for year in editions if isinstance(year, str) and re.fullmatch("20[0-9][0-9]", year)), "2021")
 
 
 def _toml(path: str) -> dict[str, Any]:
