@@ -61,7 +61,7 @@ def test_pages_add_up_to_the_text(file, max_size, is_named):
     while page.next_offset:
         page = paging.page(text, page.next_offset, None, page.next_column, max_size)
         pages.append(paging.content(text, page, False))
-    assert "".join(pages) == shown(text.body)
+    assert "".join(pages) == shown(text.stored)
     assert all(len(page.encode()) <= max_size or len(page) == 1 for page in pages)
 
 

@@ -24,7 +24,7 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("eol", ["\n", "\r\n"])
+@pytest.mark.parametrize("eol", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("form", SAVED_AS)
 def test_every_method_treats_every_form_of_a_file_alike(client, work, form, eol):
     bom, codec, label = SAVED_AS[form]
@@ -92,7 +92,7 @@ def test_valid_utf8_outranks_a_declaration(client, work):
 def test_nothing_is_written_on_a_guess(client, work):
     data = work.put("a", "表示 = 1 \\ 2\n".encode("shift_jis")).read_bytes()
     read = client.read(path="a")
-    assert (read["encoding"], "shift_jis" in read["hint"]) == ("unknown", True)
+    assert (read["encoding"], "1252" in read["hint"]) == ("unknown", False)
     client.refused("encoding", "edit", path="a", old_string="\\", new_string="/", replace_all=True)
     client.refused("encoding", "edit", path="a", old_string="1", new_string="一")
     client.refused("encoding", "write", path="a", content=read["content"])

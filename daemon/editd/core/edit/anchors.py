@@ -1,6 +1,7 @@
 """Finds the places that an edit means, and makes its splices.
 
 Matching is exact, apart from line ends: a bare LF in an anchor also matches CRLF, and no match splits a CRLF.
+In a file whose lines end in CR, any line end matches a CR.
 """
 
 import re
@@ -9,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from editd.core.edit import hints
-from editd.core.text import lines
+from editd.core.text import encodings, lines
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, given
 from editd.protocol.errors import Refusal
@@ -17,11 +18,14 @@ from editd.protocol.params import Edit, Replacement
 
 LISTED = 50
 MAX_MATCHES = 1_000_000
+_UNDECODED_RUN = re.compile(rb"\xff[\x80-\xfe]*+\Z")
 
 Span = tuple[int, int]
 
 
 class Located(NamedTuple):
+    """Where one edit lands in one text."""
+
     splices: list[Splice]
     line_numbers: list[int]
     eol_adapted: bool
@@ -63,6 +67,10 @@ def replacing(text: Text, anchor: bytes, spans: list[Span], new: bytes, exact: b
         raise Refusal("too_large", f"There are more than {MAX_MATCHES} matches. Replace them in ranges of lines.")
     text.check_new(new)
     body = text.body
+    numbers = list(lines.numbers(body, (start for start, _ in spans)))
+    if text.eol == "cr" and not exact:
+        put = lines.with_lf(new)
+        return Located([Splice(start, end, put) for start, end in spans], numbers, b"\n" in anchor + new)
     adapts = not exact and b"\n" in new and text.eol is not None
     forms = {line_break: lines.with_breaks(new, line_break) for line_break in (b"\n", b"\r\n")} if adapts else {}
     splices = []
@@ -72,7 +80,7 @@ def replacing(text: Text, anchor: bytes, spans: list[Span], new: bytes, exact: b
             put = _keeping_ends(body[start:end], anchor, new, put)
         splices.append(Splice(start, end, put))
     adapted = any(end - start != len(anchor) or len(put) != len(new) for start, end, put in splices)
-    return Located(splices, list(lines.numbers(body, (start for start, _ in spans))), adapted)
+    return Located(splices, numbers, adapted)
 
 
 def scope(text: Text, start_line: int | None, end_line: int | None) -> Span:
@@ -88,7 +96,7 @@ def scope(text: Text, start_line: int | None, end_line: int | None) -> Span:
 def matches(text: Text, anchor: bytes, within: Span, exact: bool, *, overlapping: bool) -> Iterator[Span]:
     body = text.body
     for start, end in occurrences(text, anchor, within, exact, overlapping=overlapping):
-        if text.encoding is None and start and body[start - 1] >= 0x80 and _may_trail(body[start]):
+        if start and body[start - 1] >= 0x80 and _may_split_character(text, start):
             raise Refusal(
                 "encoding",
                 f"The match on line {lines.number(body, start)} could begin inside a multibyte character. "
@@ -98,8 +106,10 @@ def matches(text: Text, anchor: bytes, within: Span, exact: bool, *, overlapping
 
 
 def occurrences(text: Text, anchor: bytes, within: Span, exact: bool, *, overlapping: bool) -> Iterator[Span]:
-    body, (at, end) = text.body, within
-    eol = None if exact or (b"\n" not in anchor and not anchor.endswith(b"\r")) else text.eol
+    body, (at, end) = text.stored if exact else text.body, within
+    eol = None if exact or (b"\n" not in anchor and b"\r" not in anchor) else text.eol
+    if eol == "cr":
+        anchor, eol = lines.with_lf(anchor), None
     if eol == "mixed" or (eol and anchor.endswith(b"\r")):
         pattern = _any_line_ends(anchor)
         while match := pattern.search(body, at, end):
@@ -131,8 +141,14 @@ def _keeping_ends(matched: bytes, anchor: bytes, new: bytes, put: bytes) -> byte
     return b"".join((*found[:head], *result[head : len(result) - tail], *found[len(found) - tail :]))
 
 
-def _may_trail(byte: int) -> bool:
-    return byte >= 0x40 or 0x30 <= byte <= 0x39
+def _may_split_character(text: Text, start: int) -> bool:
+    """Whether the byte at `start`, which follows one that is not ASCII, may be a later byte of a character."""
+    if text.body[start] < 0x40 and not text.body[start : start + 1].isdigit():
+        return False
+    if text.encoding is None:
+        return True
+    # After a byte that does not decode, the decoder may pair up the wrong bytes until it meets ASCII.
+    return encodings.is_multibyte(text.encoding) and bool(_UNDECODED_RUN.search(text.body, max(start - 1024, 0), start))
 
 
 def _any_line_ends(anchor: bytes) -> re.Pattern[bytes]:
@@ -146,8 +162,11 @@ def _line_range(text: Text, first: int, last: int, new: bytes, exact: bool) -> L
     start, end = scope(text, first, last)
     put = new if exact else lines.with_breaks(new, lines.break_at(text.body, start))
     adapted = put != new
-    if put and not put.endswith(b"\n") and text.body[end - 1] == 0x0A:
-        put += lines.break_at(text.body, end - 1)
+    last_break = lines.break_at(text.body, end - 1)
+    if text.eol == "cr":
+        put, adapted, last_break = (new, False, b"\r") if exact else (lines.with_lf(new), b"\n" in new, b"\n")
+    if put and not put.endswith((b"\n", last_break)) and text.body[end - 1] == 0x0A:
+        put += last_break
     return Located([Splice(start, end, put)], list(range(first, last + 1)), adapted)
 
 

@@ -9,6 +9,8 @@ from editd.protocol.errors import Refusal
 
 
 class Page(NamedTuple):
+    """The part of a body that one reply holds, as offsets and as lines."""
+
     start: int
     end: int
     first_line: int
@@ -42,10 +44,12 @@ def page(text: Text, offset: int | None, limit: int | None, column: int | None, 
 
 
 def content(text: Text, part: Page, numbered: bool) -> str:
-    body = text.body[part.start : part.end]
+    """The page's text, with the file's own line ends."""
+    stored = text.stored[part.start : part.end]
     if numbered:
-        body = b"".join(b"%6d\t%s" % line for line in enumerate(lines.split(body), part.first_line))
-    return shown(body)
+        each = stored.splitlines(keepends=True) if text.eol == "cr" else lines.split(stored)
+        stored = b"".join(b"%6d\t%s" % line for line in enumerate(each, part.first_line))
+    return shown(stored)
 
 
 def _fitting(text: Text, start: int, end: int, max_size: int) -> int:

@@ -1,18 +1,20 @@
 """The rules of `read`: which form of a version the caller gets, and which hash that earns."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from editd.core.code import outline
 from editd.core.diff import diff
 from editd.core.read import paging
 from editd.core.text import encodings
-from editd.core.text.text import Text, is_binary
+from editd.core.text.encodings import Configured
+from editd.core.text.text import Text, comparable, has_stray_nul, is_binary
 from editd.core.text.version import PARTIAL, Claim, Version
 from editd.protocol import params, replies
 
 
 class Reading(NamedTuple):
+    """The reply to one read, with what the statistics count about it."""
+
     reply: replies.Read
     form: str
     bytes_saved: int = 0  # Text that the same read would have sent without its claim.
@@ -25,15 +27,17 @@ def read(
     claimed: Version | None,
     asked: params.Read,
     max_size: int,
-    configured: Callable[[], str | None],
+    configured: Configured,
 ) -> Reading:
     """`claimed` is the version that a stale claim names, if it is held."""
     encoding = encodings.named(asked.encoding)
     reply: replies.Read = {"path": name}
     if claim and claim.hash != version.hash:
         reply["stale"] = True
-    if is_binary(version.data, encoding):
+    if is_binary(version.data, encoding, configured):
         reply.update({"binary": True, "size": len(version.data), "file_hash": PARTIAL + version.hash})
+        if not encoding and has_stray_nul(version.data):
+            reply["hint"] = 'It looks like text with a stray NUL. Pass encoding "utf-8" to read or edit it.'
         return Reading(reply, "binary")
     text = Text.of(version, encoding, configured)
     if asked.outline:
@@ -43,8 +47,9 @@ def read(
         sent_otherwise = min(len(text.body), max_size)
         if claim.hash == version.hash:
             return Reading({"path": name, "unchanged": True, "content_hash": version.hash}, "unchanged", sent_otherwise)
-        if claimed and not is_binary(claimed.data, encoding):
-            changes = diff.unified(name, Text.of(claimed, encoding, configured).body, text.body)
+        if claimed and not is_binary(claimed.data, encoding, configured):
+            old, new = comparable(Text.of(claimed, encoding, configured), text)
+            changes = diff.unified(name, old.body, new.body)
             if (size := len(changes.encode())) < len(text.body) and size <= max_size:
                 reply.update({"is_diff": True, "content_hash": version.hash, "diff": changes})
                 return Reading(_described(reply, text), "diff", sent_otherwise - size)

@@ -1,4 +1,4 @@
-"""Lines and offsets in bytes. A line ends at LF, and nowhere else.
+"""Lines and offsets in a body. A line ends at LF, and nowhere else.
 
 A scan of a large text goes in steps: one long call would hold the GIL, and with it every other client.
 """
@@ -98,3 +98,8 @@ def break_at(body: bytes, offset: int) -> bytes:
 def with_breaks(text: bytes, line_break: bytes) -> bytes:
     """`text`, with each bare LF as `line_break`."""
     return text if line_break == b"\n" else text.replace(b"\r\n", b"\n").replace(b"\n", line_break)
+
+
+def with_lf(text: bytes) -> bytes:
+    """`text`, with each CRLF and each lone CR as LF."""
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
