@@ -16,6 +16,8 @@ from editd.core.text.version import Version, hash_of
 _BOM = "\ufeff".encode()
 _REPLACEMENT = "\ufffd".encode()
 _REPLACEMENTS = re.compile(b"(?:%s)+" % _REPLACEMENT)
+# An editor may have chosen one of these by itself. One counts only if it gives exactly the editor's text.
+_COMMON_CODECS = ("cp1252", "shift_jis", "euc_kr", "gb18030")
 
 
 class Display(NamedTuple):
@@ -117,4 +119,4 @@ def _displays(version: Version) -> Iterator[Display]:
     yield Display("latin-1")
     yield Display()
     if not is_binary(version.data):
-        yield from map(Display, encodings.candidates(version.data))
+        yield from map(Display, _COMMON_CODECS)

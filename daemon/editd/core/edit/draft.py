@@ -151,7 +151,7 @@ class Draft:
 
 def unified(name: str, old: State | None, new: State | None, text_of: Callable[[Version], Text]) -> str:
     texts = [text_of(state.version) if state else None for state in (old, new)]
-    if any(text and is_binary(text.version.data, text.encoding) for text in texts):
+    if any(text and text.is_binary for text in texts):
         return f"Binary files a/{name} and b/{name} differ\n"
     return diff.unified(name, *(text.body if text else None for text in texts))
 

@@ -15,10 +15,10 @@ def searchable(version: Version, configured: Callable[[], str | None]) -> bytes 
     """The content in UTF-8, or None for a binary file."""
     if "searchable as it is" in version.facts:
         return version.data
-    if is_binary(version.data):
+    if is_binary(version.data, None, configured):
         return None
     text = Text.of(version, None, configured)
-    if text.label is None:
+    if text.label is None and text.body is version.data:
         version.facts["searchable as it is"] = True
     return text.body
 
