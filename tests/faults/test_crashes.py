@@ -149,7 +149,7 @@ def test_recovery_leaves_a_file_that_someone_else_created_with_the_same_text(rig
 
 
 def test_recovery_keeps_what_was_appended_to_a_torn_file(rigged, work):
-    scene = crash(rigged.start(), work, scenes.grow_linked, Fault("short", 3, ("pwrite",)), Fault("crash"))
+    scene = crash(rigged.start(), work, scenes.grow_linked, Fault("short", 5, ("pwrite",)), Fault("crash"))
     with open(scene.work.root / "a", "a") as file:
         file.write("a later line\n")
     torn = scene.work.text("a")

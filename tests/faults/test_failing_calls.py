@@ -118,7 +118,7 @@ def test_a_failed_save_keeps_the_very_file(rigged, work):
     ("make", "expected"),
     [
         (scenes.replace, "pwrite pwrite fsync rename_with fsync"),
-        (scenes.grow_linked, "pwrite pwrite fdatasync write pwrite fsync fsync pwrite fdatasync"),
+        (scenes.grow_linked, "pwrite pwrite pwrite pwrite fdatasync write pwrite fsync fsync pwrite fdatasync"),
     ],
 )
 def test_text_is_synced_before_it_counts_and_before_the_reply(rigged, work, make, expected):

@@ -4,6 +4,7 @@ import ctypes
 import errno
 import fcntl
 import os
+import stat
 
 from editd.system import disk, watcher
 from editd.system.saving import calls
@@ -32,6 +33,29 @@ def no_links(note):
 def no_leases(note):
     real, fail = fcntl.fcntl, _failing("EINVAL", note)
     fcntl.fcntl = lambda file, command, *rest: (fail if command == fcntl.F_SETLEASE else real)(file, command, *rest)
+
+
+def small_batches(note):
+    """A save of a few files then closes and reopens them, as one of thousands does."""
+    real, calls.BATCH = calls.batches, 2
+
+    def batches(items):
+        if len(items) > calls.BATCH:
+            note()
+        return real(items)
+
+    calls.batches = batches
+
+
+def no_folder_renames(note):
+    """As on overlayfs, for a folder of a lower layer."""
+    real, fail = calls.move, _failing("EXDEV", note)
+
+    def move(folder, old, *new):
+        is_folder = stat.S_ISDIR(os.lstat(old, dir_fd=folder).st_mode)
+        return (fail if is_folder else real)(folder, old, *new)
+
+    calls.move = move
 
 
 def coarse_timestamps(note):

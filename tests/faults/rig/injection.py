@@ -38,6 +38,7 @@ class Injector:
         self._trace = open(os.path.join(home, "trace"), "ab", buffering=0)  # noqa: SIM115
         self._faults, self._count = [], 0
         self._thread = threading.local()
+        self._counting = threading.Lock()  # A save waits for its syncs in several threads.
 
     def install(self):
         for name in EVERY:
@@ -63,10 +64,11 @@ class Injector:
 
     def _faulty(self, name, call):
         def faulty(*arguments, **named):
-            if not getattr(self._thread, "is_saving", False):
+            if not (getattr(self._thread, "is_saving", False) or threading.current_thread().name.startswith("sync_")):
                 return call(*arguments, **named)
-            action = self._action_for(name)
-            self.note(name, action or "-")
+            with self._counting:
+                action = self._action_for(name)
+                self.note(name, action or "-")
             if action in ("crash", "pause"):
                 signal.raise_signal(signal.SIGKILL if action == "crash" else signal.SIGSTOP)
             elif action == "short":

@@ -1,6 +1,5 @@
-"""One try at a save: prepare every file, switch every file, sync, and on any failure take it all back."""
+"""One try at a save: move folders, prepare every file, switch every file, and on any failure take it all back."""
 
-import contextlib
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -8,45 +7,68 @@ from functools import partial
 
 from editd.core.text.version import hash_in
 from editd.system import paths
-from editd.system.saving import calls
+from editd.system.saving import calls, moving
+from editd.system.saving.folders import Folders
 from editd.system.saving.journal import Intent, JournalEntry, Phase, Slot
+from editd.system.saving.layout import Layout
 from editd.system.saving.rewrite import Rewrite
-from editd.system.saving.step import Interference, Step
+from editd.system.saving.step import Interference
 from editd.system.saving.swap import Swap
 
 log = logging.getLogger(__name__)
 
+_File = Swap | Rewrite
+
 
 class Attempt:
-    def __init__(self, steps: Sequence[Step], inodes: dict[str, int], in_place: set[str]) -> None:
-        self._steps = steps
-        self._closing = contextlib.ExitStack()
-        self._folders: dict[str, int] = {}
+    """Takes the files through each stage in batches. A batch is synced at once, and closed before the next is opened.
+
+    A save of one batch keeps its files open throughout. Afterwards, the flags say what is left for recovery.
+    """
+
+    def __init__(
+        self, layout: Layout, in_place: set[str], rescued: str, on_progress: Callable[[int, int], None] | None
+    ) -> None:
+        self._layout, self._in_place, self._rescued, self._on_progress = layout, in_place, rescued, on_progress
+        self._folders = Folders()
         self._created: list[str] = []
-        self._parts: dict[str, Swap | Rewrite] = {}
         self._is_marking_done = False
-        self.current = steps[0].real
+        self.intent = _intent(layout, in_place)
+        self._files = [
+            Rewrite(step, self._folders) if entry.in_place else Swap(step, self._folders, entry.temporary)
+            for step, entry in zip(layout.steps, self.intent.entries, strict=True)
+        ]
+        self._open: Sequence[_File] = ()  # The batch that may hold descriptors.
+        self.current = layout.first  # The name that an error is about.
         self.is_tidy = True  # Nothing is left for recovery to do.
-        self.is_marked_switching = False  # The journal may tell recovery to take the files back.
+        self.needs_taking_back = False  # The journal may tell recovery to take files or moves back.
         self.may_have_changed = False  # It failed, and so did taking it back.
-        missing = {folder for step in steps if not step.before for folder in _missing_folders(step.real)}
-        self.intent = Intent(
-            [_entry(step, inodes.get(step.real), step.real in in_place) for step in steps],
-            [os.fsencode(folder) for folder in sorted(missing)],
-        )
+
+    def texts(self) -> Iterator[bytes]:
+        """What the journal keeps of the files that are rewritten in place, one version at a time."""
+        for step in self._layout.steps:
+            if step.real in self._in_place:
+                yield from (state.version.data for state in (step.before, step.after) if state)
 
     def run(self, slot: Slot | None) -> None:
-        with self._closing:
+        try:
             try:
                 self._change(slot)
             except BaseException:
                 self._take_back(slot)
                 raise
-            for part in self._parts.values():
-                self._tidily(part.finish)
+            for file in self._files:
+                self._tidy_file(file, file.finish)
+            if self.intent.can_tear and self.is_tidy:
+                self._tidily(partial(moving.finish, self.intent, self._folders))
+        finally:
+            self._release()
+            self._folders.close()
 
     def _change(self, slot: Slot | None) -> None:
         try:
+            if slot and self.intent.moves:
+                self._move(slot)
             self._prepare()
             self._mark(slot, Phase.SWITCHING)
             self._switch()
@@ -55,79 +77,125 @@ class Attempt:
         self._is_marking_done = True
         self._mark(slot, Phase.DONE)
 
+    def _move(self, slot: Slot) -> None:
+        self.needs_taking_back = True
+        for move in self.intent.moves:
+            self.current = os.fsdecode(move.source)
+            moving.make(move, slot, self._folders)
+        self._mark(slot, Phase.PREPARING)
+
     def _prepare(self) -> None:
-        for step, entry in zip(self._steps, self.intent.entries, strict=True):
-            self.current, closing = step.real, self._closing
-            folder = self._folder(os.path.dirname(step.real), create=step.before is None)
-            part = Rewrite(step, folder, closing) if entry.rewrite else Swap(step, folder, entry.temporary, closing)
-            self._parts[step.real] = part
-            part.prepare()
+        for real in self._layout.new_folders:
+            self.current = real
+            if self._folders.make(real, self._layout.modes.get(real, 0o777) | 0o700):
+                self._created.append(real)
+        for batch in self._batches(0):
+            for file in batch:
+                self.current = file.real
+                file.prepare()
+            self._sync(batch)
 
     def _switch(self) -> None:
-        for real, part in self._parts.items():
-            self.current = real
-            part.switch()
-        self._sync_folders()
-        for real, part in self._parts.items():
-            self.current = real
-            part.verify()
+        for batch in self._batches(1):
+            for file in batch:
+                self.current = file.real
+                self._folders.changed(file.parent)
+                file.switch()
+            self._sync(batch)
+            self._folders.sync()
+            for file in batch:
+                self.current = file.real
+                file.verify()
+        self._folders.sync()
+        for real in self._layout.discarded:
+            moving.require_emptied(real)
 
-    def _sync_folders(self) -> None:
-        for descriptor in self._folders.values():
-            calls.sync_folder(descriptor)
+    def _batches(self, stage: int) -> Iterator[Sequence[_File]]:
+        """Each of the two stages counts as half of the progress."""
+        total = len(self._files)
+        for number, batch in enumerate(calls.batches(self._files)):
+            if total > calls.BATCH:
+                for file in self._open:
+                    file.pause()
+                if self._on_progress:
+                    self._on_progress((stage * total + number * calls.BATCH) // 2, total)
+            self._open = batch
+            yield batch
+
+    def _sync(self, batch: Sequence[_File]) -> None:
+        calls.sync_together(os.fsync, [file.unsynced for file in batch if file.unsynced is not None])
+        for file in batch:
+            file.synced()
+
+    def _release(self) -> None:
+        for file in self._open:
+            file.release()
 
     def _mark(self, slot: Slot | None, phase: Phase) -> None:
         if slot and self.intent.can_tear:
-            self.is_marked_switching = True
+            self.needs_taking_back = True
             slot.mark(phase)
-            self.is_marked_switching = phase is Phase.SWITCHING
-
-    def _folder(self, real: str, *, create: bool) -> int:
-        if real not in self._folders:
-            if create and not os.path.lexists(real):
-                parent = self._folder(os.path.dirname(real), create=True)
-                with contextlib.suppress(FileExistsError):
-                    os.mkdir(os.path.basename(real), dir_fd=parent)
-                    self._created.append(real)
-            self._folders[real] = calls.open_folder(real)
-            self._closing.callback(calls.close, self._folders[real])
-        return self._folders[real]
+            self.needs_taking_back = phase is Phase.SWITCHING or (phase is Phase.PREPARING and slot.moved > 0)
 
     def _take_back(self, slot: Slot | None) -> None:
         # If the journal may say "done", a crash half-way back would be final. Recovery goes by whatever it says.
         if self._is_marking_done and not self._tidily(partial(self._mark, slot, Phase.SWITCHING)):
             self.may_have_changed = True
             return
-        for part in reversed(self._parts.values()):
-            if self._tidily(part.take_back):
-                self._tidily(part.finish)
+        if not (slot and slot.phase in (Phase.MOVING, Phase.MOVING_ENTRIES)):
+            self._take_files_back(slot)
+        if slot and self.intent.moves:
+            moves = partial(moving.take_back, self.intent.moves, slot, self._folders, self._rescued)
+            self.may_have_changed = not (self.is_tidy and self._tidily(moves))
+
+    def _take_files_back(self, slot: Slot | None) -> None:
+        held = set(self._open)
+        for file in reversed(self._files):
+            if self._tidy_file(file, file.take_back):
+                self._tidy_file(file, file.finish)
             else:
                 self.may_have_changed = True
-        for real in reversed(self._created):
-            self._tidily(partial(calls.remove_if_empty, self._folders[os.path.dirname(real)], os.path.basename(real)))
-        if self.is_marked_switching and self.is_tidy and self._tidily(self._sync_folders):
+            if file not in held:
+                file.release()
+        self._tidily(lambda: self._folders.remove_empty(reversed(self._created)))
+        if self.needs_taking_back and self.is_tidy and self._tidily(self._folders.sync):
             self._tidily(partial(self._mark, slot, Phase.PREPARING))
 
+    def _tidy_file(self, file: _File, action: Callable[[], object]) -> bool:
+        if not file.is_started:
+            return True
+        self._folders.changed(file.parent)
+        return self._tidily(lambda: self._folders.is_there(file.parent) and action())
+
     def _tidily(self, action: Callable[[], object]) -> bool:
+        """Runs a part of the clean-up. If that fails twice, it is left to recovery."""
         try:
             calls.twice(action)
         except OSError as error:
             if self.is_tidy:
-                log.error("A save near %s could not be tidied up (%s). The next save will.", self.current, error)
+                message = "A save near %s could not be tidied up (%s). The next save will."
+                log.error(message, self.current, calls.reason(error))
             self.is_tidy = False
             return False
         return True
 
 
-def _entry(step: Step, inode: int | None, in_place: bool) -> JournalEntry:
-    entry = JournalEntry(
-        os.fsencode(step.real), paths.temporary_name(), inode, hash_in(step.before), hash_in(step.after)
+def _intent(layout: Layout, in_place: set[str]) -> Intent:
+    entries, offset = [], 0
+    for step in layout.steps:
+        real, before, after = step[:3]
+        entry = JournalEntry(
+            os.fsencode(real), paths.temporary_name(), layout.inode(step), hash_in(before), hash_in(after)
+        )
+        if real in in_place and before and after:
+            entry.in_place = (offset, before.version.size, after.version.size, before.mode)
+            offset += before.version.size + after.version.size
+        entries.append(entry)
+    return Intent(
+        entries,
+        [os.fsencode(real) for real in layout.new_folders],
+        layout.moves,
+        [os.fsencode(real) for real in sorted(layout.emptied, reverse=True)],
+        [os.fsencode(real) for real in layout.discarded],
+        [(os.fsencode(real), mode) for real, mode in sorted(layout.modes.items(), reverse=True)],
     )
-    if in_place and step.before and step.after:
-        entry.rewrite = (step.before.version.data, step.after.version.data, step.before.mode)
-    return entry
-
-
-def _missing_folders(real: str) -> Iterator[str]:
-    while not os.path.lexists(real := os.path.dirname(real)):
-        yield real

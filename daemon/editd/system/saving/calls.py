@@ -7,22 +7,54 @@ import fcntl
 import os
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
 
 from editd.system import disk, paths
 
+T = TypeVar("T")
+
+BATCH = 64  # A save has at most this many folders open, and two descriptors each for this many files.
 NO_REPLACE, EXCHANGE = 1, 2
 UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP)
 NO_LINKS = (errno.EPERM, errno.EXDEV, errno.EMLINK, *UNSUPPORTED)
 
 _renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
 _LEASE_PAUSES = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.004)
+_syncing = ThreadPoolExecutor(16, "sync")
 
 
-def rename_with(flag: int, folder: int, old: str, new: str) -> None:
+def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
+
+
+def sync_together(sync: Callable[[int], None], descriptors: Iterable[int]) -> None:
+    """Waits for all the syncs at once, so that the filesystem can serve them with one write of its own journal."""
+    waiting, started = list(descriptors), []
+    try:
+        with contextlib.suppress(RuntimeError):  # No thread can be had, so this one does the rest.
+            while len(waiting) > 1:
+                started.append(_syncing.submit(sync, waiting[-1]))
+                waiting.pop()
+        for descriptor in waiting:
+            sync(descriptor)
+    finally:
+        if started:
+            wait(started)
+    for future in started:
+        future.result()
+
+
+def reason(error: OSError) -> str:
+    """For the log, which never holds an exception's own message."""
+    return os.strerror(error.errno) if error.errno else type(error).__name__
+
+
+def rename_with(flag: int, folder: int, old: str, new_folder: int, new: str) -> None:
     if _renameat2 is None:
         raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-    if _renameat2(folder, os.fsencode(old), folder, os.fsencode(new), flag) != 0:
+    if _renameat2(folder, os.fsencode(old), new_folder, os.fsencode(new), flag) != 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
@@ -39,7 +71,7 @@ def exchange(folder: int, temporary: str, name: str) -> str:
     """
     try:
         # In this order, watchers see the name leave and then arrive. VS Code takes the reverse for no change at all.
-        rename_with(EXCHANGE, folder, name, temporary)
+        rename_with(EXCHANGE, folder, name, folder, temporary)
     except OSError as error:
         if error.errno not in UNSUPPORTED:
             raise
@@ -62,7 +94,7 @@ def rename(folder: int, old: str, new: str) -> None:
 def rename_new(folder: int, old: str, new: str) -> None:
     """Raises FileExistsError rather than replace `new`. `old` may be left as a second link."""
     try:
-        return rename_with(NO_REPLACE, folder, old, new)
+        return rename_with(NO_REPLACE, folder, old, folder, new)
     except OSError as error:
         if error.errno not in UNSUPPORTED:
             raise
@@ -71,9 +103,27 @@ def rename_new(folder: int, old: str, new: str) -> None:
     except OSError as error:
         if error.errno not in NO_LINKS:
             raise
-    if os.access(new, os.F_OK, dir_fd=folder, follow_symlinks=False):
+    return _rename_if_free(folder, old, folder, new)
+
+
+def move(folder: int, old: str, new_folder: int, new: str) -> None:
+    """Renames a file or a folder. Raises FileExistsError rather than replace `new`."""
+    try:
+        return rename_with(NO_REPLACE, folder, old, new_folder, new)
+    except OSError as error:
+        if error.errno not in UNSUPPORTED:
+            raise
+    return _rename_if_free(folder, old, new_folder, new)
+
+
+def _rename_if_free(folder: int, old: str, new_folder: int, new: str) -> None:
+    if exists(new_folder, new):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST))
-    return rename(folder, old, new)
+    os.rename(old, new, src_dir_fd=folder, dst_dir_fd=new_folder)
+
+
+def exists(folder: int, name: str) -> bool:
+    return os.access(name, os.F_OK, dir_fd=folder, follow_symlinks=False)
 
 
 def remove(folder: int, name: str) -> None:
@@ -133,7 +183,7 @@ def write_all(descriptor: int, data: bytes | memoryview, offset: int) -> None:
 
 
 def lease(descriptor: int, kind: int) -> bool | None:
-    """Takes a lease, which holds up whoever opens the file next, until the descriptor is closed.
+    """Takes a lease: the next program to open the file has to wait until the descriptor is closed.
 
     False if someone keeps the file open in a way that rules it out. None if there are no leases here.
     """

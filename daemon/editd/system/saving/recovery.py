@@ -1,4 +1,4 @@
-"""Cleans up after a crash: a save that was switching its files is taken back, and temporary files go.
+"""Cleans up after a crash: a save that was not done is taken back, and temporary files go.
 
 A file that someone has changed since is never overwritten. Its old version is kept in the `rescued` folder.
 """
@@ -6,13 +6,13 @@ A file that someone has changed since is never overwritten. Its old version is k
 import contextlib
 import logging
 import os
-from collections.abc import Iterator
 
-from editd.core.text.version import hash_in
+from editd.core.text.version import hash_in, hash_of
 from editd.protocol.errors import Refusal
 from editd.system import disk
-from editd.system.saving import calls, journal, metadata, rewrite
-from editd.system.saving.journal import Intent, JournalEntry, Phase
+from editd.system.saving import calls, journal, metadata, moving, rescue, rewrite
+from editd.system.saving.folders import Folders
+from editd.system.saving.journal import Intent, JournalEntry, Phase, Slot
 
 log = logging.getLogger(__name__)
 
@@ -20,57 +20,54 @@ _ANY_SIZE = 1 << 31
 
 
 def recover(slots: list[str], rescued: str) -> dict[str, str]:
-    """Returns the files that are still to be taken back, each with its slot."""
+    """Returns the files and folders that are still to be taken back, each with its slot."""
     unfinished: dict[str, str] = {}
-    for slot in slots:
-        held = None
+    for path in slots:
+        slot = intent = None
         try:
-            with journal.abandoned(slot) as held:
-                if held:
-                    _recover(*held, rescued)
+            with journal.abandoned(path) as slot, contextlib.closing(Folders()) as folders:
+                if slot and (intent := slot.read()):
+                    _recover(slot, intent, folders, rescued)
         except OSError as error:
-            log.error("An interrupted save could not be cleaned up (%s). Its journal stays in %s.", error, slot)
-            if held and held[0] is Phase.SWITCHING:
-                unfinished |= dict.fromkeys(held[1].reals, slot)
+            message = "An interrupted save could not be cleaned up (%s). Its journal stays in %s."
+            log.error(message, calls.reason(error), path)
+            if slot and intent and (slot.phase is Phase.SWITCHING or (intent.moves and slot.phase is not Phase.DONE)):
+                unfinished |= dict.fromkeys(intent.reals, path)
     return unfinished
 
 
-def _recover(phase: Phase, intent: Intent, rescued: str) -> None:
-    for entry, real in reversed(list(zip(intent.entries, intent.reals, strict=True))):
-        with _folder_of(real) as folder:
-            if folder is None:
-                continue
-            if phase is Phase.SWITCHING and (old := _take_back(entry, real, folder)) is not None:
-                _rescue(real, old, rescued)
-            for name in (entry.temporary, calls.spare_for(entry.temporary)):
-                if os.access(name, os.F_OK, dir_fd=folder, follow_symlinks=False):  # The disk may be read-only.
-                    calls.remove(folder, name)
-            calls.sync_folder(folder)
-    for created in map(os.fsdecode, reversed(intent.folders) if phase is not Phase.DONE else ()):
-        with _folder_of(created) as folder:
-            if folder is not None:
-                calls.remove_if_empty(folder, os.path.basename(created))
+def _recover(slot: Slot, intent: Intent, folders: Folders, rescued: str) -> None:
+    if slot.phase not in (Phase.MOVING, Phase.MOVING_ENTRIES):
+        for entry in reversed(intent.entries):
+            _recover_file(slot, entry, folders, rescued)
+        if slot.phase is Phase.DONE:
+            moving.finish(intent, folders)
+        else:
+            folders.remove_empty(map(os.fsdecode, reversed(intent.folders)))
+        folders.sync()
+    if slot.phase is not Phase.DONE:
+        moving.take_back(intent.moves, slot, folders, rescued)
 
 
-@contextlib.contextmanager
-def _folder_of(real: str) -> Iterator[int | None]:
-    """None if it is gone, or has become a symlink."""
-    try:
-        folder = calls.open_folder(os.path.dirname(real))
-    except (FileNotFoundError, NotADirectoryError, Refusal):
-        folder = None
-    try:
-        yield folder
-    finally:
-        if folder is not None:
-            calls.close(folder)
+def _recover_file(slot: Slot, entry: JournalEntry, folders: Folders, rescued: str) -> None:
+    real = os.fsdecode(entry.path)
+    if not folders.is_there(parent := os.path.dirname(real)):
+        return
+    folder = folders.open(parent)
+    if slot.phase is Phase.SWITCHING:
+        texts = slot.texts(entry)
+        old = _restore(entry, texts, real, folder) if texts else _take_back(entry, real, folder)
+        if old is not None:
+            rescue.keep_text(real, old, rescued)
+    for name in (entry.temporary, calls.spare_for(entry.temporary)):
+        if calls.exists(folder, name):  # The disk may be read-only.
+            calls.remove(folder, name)
+    folders.changed(parent)
 
 
 def _take_back(entry: JournalEntry, real: str, folder: int) -> bytes | None:
     """Returns the old bytes if they cannot be put back."""
     now, name = _load(real), os.path.basename(real)
-    if entry.rewrite:
-        return _restore(entry, now, folder, name)
     is_as_saved = hash_in(now and now.state) == entry.after and (now is not None or not os.path.lexists(real))
     for temporary in (entry.temporary, calls.spare_for(entry.temporary)):
         waiting = _load(os.path.join(os.path.dirname(real), temporary))
@@ -92,9 +89,11 @@ def _is_old(entry: JournalEntry, found: disk.Loaded) -> bool:
     return found.stamp.inode == entry.inode or found.state.version.hash == entry.before != entry.after
 
 
-def _restore(entry: JournalEntry, now: disk.Loaded | None, folder: int, name: str) -> bytes | None:
-    assert entry.rewrite
-    old, new, mode = entry.rewrite
+def _restore(entry: JournalEntry, texts: tuple[bytes, bytes, int], real: str, folder: int) -> bytes | None:
+    """As `_take_back`, for a file that was rewritten in place."""
+    (old, new, mode), now, name = texts, _load(real), os.path.basename(real)
+    if (hash_of(old), hash_of(new)) != (entry.before, entry.after):
+        return None  # The journal was cut short, so it was never synced, and the file was never touched.
     if now and now.state.version.data == old and now.state.mode == mode:
         return None
     if now is None or not rewrite.is_torn(now.state.version.data, old, new):
@@ -114,13 +113,3 @@ def _load(real: str) -> disk.Loaded | None:
         return stamp and disk.load(real, stamp, _ANY_SIZE)
     except Refusal:
         return None
-
-
-def _rescue(real: str, old: bytes, rescued: str) -> None:
-    os.makedirs(rescued, 0o700, exist_ok=True)
-    copy = os.path.join(rescued, f"{os.urandom(4).hex()}-{os.path.basename(real)[-50:]}")
-    with open(os.open(copy, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(old)
-        file.flush()
-        os.fsync(file.fileno())
-    log.warning("%s was changed after an interrupted save, and is left as it is. Its old version is %s.", real, copy)

@@ -13,6 +13,7 @@ import time
 from editd.core.diff.diff import common_ends
 from editd.system import disk
 from editd.system.saving import calls, metadata
+from editd.system.saving.folders import Folders
 from editd.system.saving.step import Interference, Step
 
 _QUIET_S = 0.02
@@ -26,24 +27,38 @@ class _Progress(enum.Enum):
 
 
 class Rewrite:
-    def __init__(self, step: Step, folder: int, closing: contextlib.ExitStack) -> None:
+    """One file that is changed in place. It has the same stages as `Swap`."""
+
+    def __init__(self, step: Step, folders: Folders) -> None:
         assert step.before and step.after
-        self._name, self._folder, self._closing = os.path.basename(step.real), folder, closing
+        self.real, self._folders = step.real, folders
+        self.parent, self._name = os.path.split(step.real)
+        self.unsynced: int | None = None  # The file, from `switch` until `synced`.
+        self._written: os.stat_result | None = None
         self._before, self._after = step.before, step.after
         self._file = -1
         self._mode = step.before.mode
         self._progress = _Progress.UNTOUCHED
 
+    @property
+    def is_started(self) -> bool:
+        return self._progress is not _Progress.UNTOUCHED
+
     def prepare(self) -> None:
         try:
-            self._file = os.open(self._name, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._folder)
+            self._open()
         except OSError as error:
             raise Interference if error.errno in (errno.ELOOP, errno.EAGAIN) else error from None
-        self._closing.callback(calls.close, self._file)
+
+    def synced(self) -> None:
+        self.unsynced = None
 
     def switch(self) -> None:
+        if self._file < 0:
+            self.prepare()
         old, new = self._before.version.data, self._after.version.data
-        self._mode = os.fstat(self._file).st_mode
+        self._written = os.fstat(self._file)
+        self._mode = self._written.st_mode
         if not calls.lease(self._file, fcntl.F_WRLCK) and len(new) < len(old):
             self._require_quiet()
         if not disk.holds(self._file, old):
@@ -56,21 +71,23 @@ class Rewrite:
             metadata.set_mode(self._file, self._after.mode)
         else:
             self._keep_mode()
-        os.fsync(self._file)
+        self.unsynced = self._file
 
     def verify(self) -> None:
-        if not os.path.samestat(os.stat(self._name, dir_fd=self._folder, follow_symlinks=False), os.fstat(self._file)):
+        if not self._has_its_name():
             raise Interference
 
     def take_back(self) -> None:
         old, new = self._before.version.data, self._after.version.data
-        if self._progress is _Progress.UNTOUCHED:
-            return
+        if self._file < 0:
+            if not self._has_its_name():
+                return
+            self._open()
         if self._progress is _Progress.WRITTEN:
             calls.lease(self._file, fcntl.F_WRLCK)
         if self._progress is _Progress.TORN:
             restore(self._file, old)
-        elif disk.holds(self._file, new):  # If not, another program has written its own text, which stands.
+        elif disk.holds(self._file, new):  # If not, another program has written its own text, which is kept.
             self._progress = _Progress.TORN
             _replace(self._file, new, old)
             os.fsync(self._file)
@@ -79,6 +96,25 @@ class Rewrite:
 
     def finish(self) -> None:
         """Nothing is left to remove."""
+
+    def release(self) -> None:
+        if self._file >= 0:
+            calls.close(self._file)
+        self._file, self.unsynced = -1, None
+
+    pause = release
+
+    def _open(self) -> None:
+        flags = os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK
+        self._file = os.open(self._name, flags, dir_fd=self._folders.open(self.parent))
+
+    def _has_its_name(self) -> bool:
+        assert self._written is not None
+        try:
+            found = os.stat(self._name, dir_fd=self._folders.open(self.parent), follow_symlinks=False)
+        except FileNotFoundError:
+            return False
+        return os.path.samestat(found, self._written)
 
     def _keep_mode(self) -> None:
         with contextlib.suppress(PermissionError):  # A write clears the set-id bits, which only the owner can set.

@@ -4,13 +4,13 @@ import errno
 import logging
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 
 from editd.protocol.errors import Refusal
-from editd.system import disk
-from editd.system.saving import recovery
+from editd.system.saving import calls, recovery
 from editd.system.saving.attempt import Attempt
 from editd.system.saving.journal import Journal, Slot
+from editd.system.saving.layout import Layout, and_above
 from editd.system.saving.step import Interference, NotReplaceable, Step
 
 log = logging.getLogger(__name__)
@@ -20,13 +20,17 @@ _MAX_RESTARTS = 8
 
 
 class Saver:
-    """It is safe in any thread, as long as no two saves at once touch one file."""
+    """Carries out saves, and cleans up after interrupted ones.
+
+    It is safe in any thread, as long as no two saves at once touch one file.
+    """
 
     def __init__(self, state_folder: str) -> None:
         self._journal = Journal(os.path.join(state_folder, "journal"))
         self._rescued = os.path.join(state_folder, "rescued")
         self._recovering = threading.Lock()
-        # Files that recovery has yet to take back, with their slots. It would take a later save back with them.
+        # Files and folders that recovery has yet to take back, with their slots. Saves there are refused until then,
+        # because recovery would undo them too.
         self._unfinished: dict[str, str] = {}
         self._is_recovery_due = False
 
@@ -36,37 +40,52 @@ class Saver:
             try:
                 self._unfinished = recovery.recover(self._journal.slots(), self._rescued)
             except OSError as error:
-                log.error("The journal in %s cannot be read (%s).", self._journal.folder, error.strerror)
+                log.error("The journal in %s cannot be read (%s).", self._journal.folder, calls.reason(error))
 
-    def save(self, steps: Sequence[Step], *, contended: bool = False) -> None:
+    def save(
+        self,
+        steps: Sequence[Step],
+        *,
+        contended: Container[str] = (),
+        on_progress: Callable[[int, int], None] | None = None,
+    ) -> None:
         """An OSError has the real path of the file that failed as its `filename`.
 
         A file that is `contended` is rewritten in place: under a write lease, that always gets through.
+        `on_progress` is given the number of files done and their total, after each batch but the last.
         """
         if self._is_recovery_due or self._unfinished:
             self._require_recovered(steps)
-        found = {step.real: _stamp(step.real) for step in steps if step.before}
-        inodes = {real: stamp.inode for real, stamp in found.items()}
-        in_place = {step.real for step in steps if step.is_update and (contended or found[step.real].links > 1)}
+        layout = Layout(steps)
+        in_place = {
+            step.real for step in layout.steps if step.is_update and (step.real in contended or layout.is_linked(step))
+        }
         restarts = 0
         while True:
-            attempt = Attempt(steps, inodes, in_place)
+            attempt = Attempt(layout, in_place, self._rescued, on_progress)
             try:
                 return self._journalled(attempt)
             except NotReplaceable:
                 in_place.add(attempt.current)
                 if (restarts := restarts + 1) == _MAX_RESTARTS:
-                    in_place.update(step.real for step in steps if step.is_update)
+                    in_place.update(step.real for step in layout.steps if step.is_update)
+            except Interference:
+                raise Interference(attempt.current) from None
             except OSError as error:
                 raise OSError(error.errno, error.strerror, attempt.current) from error
 
     def _require_recovered(self, steps: Sequence[Step]) -> None:
-        if self._is_recovery_due or any(step.real in self._unfinished for step in steps):
+        if self._is_recovery_due or self._blocked(steps):
             self.recover()
-        for step in steps:
-            if slot := self._unfinished.get(step.real):
-                reason = f"an earlier save cannot be taken back (see the log; to give that up, remove {slot})"
-                raise OSError(errno.EIO, reason, step.real)
+        if blocked := self._blocked(steps):
+            real, slot = blocked
+            reason = f"an earlier save cannot be taken back (see the log; to give that up, remove {slot})"
+            raise OSError(errno.EIO, reason, real)
+
+    def _blocked(self, steps: Sequence[Step]) -> tuple[str, str] | None:
+        """The first file that recovery may yet change, and the slot that says so."""
+        slots = ((step.real, self._unfinished.get(real)) for step in steps for real in and_above(step.real))
+        return next(((real, slot) for real, slot in slots if slot), None)
 
     def _journalled(self, attempt: Attempt) -> None:
         slot = self._begin(attempt)
@@ -86,7 +105,7 @@ class Saver:
         slot = None
         try:
             slot = self._journal.borrow()
-            slot.begin(attempt.intent)
+            slot.begin(attempt.intent, attempt.texts())
         except OSError as error:
             if slot:
                 self._journal.give_back(slot)
@@ -99,18 +118,8 @@ class Saver:
         with self._recovering:
             slot.abandon()
             self._is_recovery_due = True
-            if attempt.is_marked_switching:
+            if attempt.needs_taking_back:
                 self._unfinished |= dict.fromkeys(attempt.intent.reals, slot.path)
-
-
-def _stamp(real: str) -> disk.Stamp:
-    try:
-        stamp = disk.look(real)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, real) from error
-    if stamp is None:
-        raise Interference
-    return stamp
 
 
 def _not_taken_back(real: str) -> Refusal:

@@ -7,10 +7,16 @@ from editd.core.text.version import State
 
 
 class Step(NamedTuple):
+    """What one name holds before a save and after it: a file, a symlink, a folder or nothing.
+
+    A folder with a `source` is that folder, renamed. What it holds comes along, unless another step says otherwise.
+    A folder that is to go stays if it is not empty by then.
+    """
+
     real: str
     before: State | None
     after: State | None
-    source: str | None = None  # For a move: the file whose owner and attributes come along.
+    source: str | None = None  # For a move: the old name, whose owner and attributes come along.
     is_rename: bool = False  # The source goes away unchanged, so its very inode can come along.
 
     @property
@@ -22,6 +28,9 @@ class Step(NamedTuple):
 
 class Interference(Exception):
     """Another program changed the file, or was about to. Nothing was saved."""
+
+    def __init__(self, real: str | None = None) -> None:
+        self.real = real
 
 
 class NotReplaceable(Exception):

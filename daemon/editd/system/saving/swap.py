@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from editd.system import disk
 from editd.system.saving import calls, metadata
+from editd.system.saving.folders import Folders
 from editd.system.saving.step import Interference, NotReplaceable, Step
 
 _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -20,15 +21,29 @@ _LATECOMER_WAITS = 100
 
 
 class Swap:
-    def __init__(self, step: Step, folder: int, temporary: str, closing: contextlib.ExitStack) -> None:
-        self._step, self._folder, self._temporary, self._closing = step, folder, temporary, closing
-        self._name = os.path.basename(step.real)
+    """One file or symlink that is created, replaced or removed. It can do without its descriptors between stages."""
+
+    def __init__(self, step: Step, folders: Folders, temporary: str) -> None:
+        self.real, self._step, self._folders, self._temporary = step.real, step, folders, temporary
+        self.parent, self._name = os.path.split(step.real)
+        self.unsynced: int | None = None  # The new file, from `prepare` until `synced`.
+        self._opened: list[int] = []
         self._old: int | None = None
+        self._old_as_prepared: os.stat_result | None = None
         self._new: int | None = None
         self._staged: os.stat_result | None = None
         self._leased: list[int] = []
         self._is_switched = False
         self._is_staged = False
+
+    @property
+    def is_started(self) -> bool:
+        """Whether there is anything to take back or to remove."""
+        return self._is_staged
+
+    @property
+    def _folder(self) -> int:
+        return self._folders.open(self.parent)
 
     def prepare(self) -> None:
         before, after = self._step.before, self._step.after
@@ -43,8 +58,16 @@ class Swap:
             elif not self._link_source():
                 self._write(after.version.data, after.mode)
 
+    def synced(self) -> None:
+        """Closes the new file, which cannot be leased while it is open for writing. A close can still fail, on NFS."""
+        if self.unsynced is not None:
+            descriptor, self.unsynced = self.unsynced, None
+            os.close(descriptor)
+
     def switch(self) -> None:
         before, after = self._step.before, self._step.after
+        if self._old_as_prepared:
+            self._reopen_old(self._old_as_prepared)
         if after and not self._step.is_update:
             self._staged = os.stat(self._temporary, dir_fd=self._folder, follow_symlinks=False)
         try:
@@ -85,21 +108,43 @@ class Swap:
             with contextlib.suppress(FileExistsError):
                 calls.rename_new(self._folder, self._temporary, self._name)
         elif self._is_ours():
+            if self._step.is_update and self._new is None:
+                self._new = disk.open_waiting(self.real)
+                self._opened.append(self._new)
             self._temporary = calls.exchange(self._folder, self._temporary, self._name)
             self._is_switched = False
             self._pass_on_appends(self._step.after.version.data)
         self._is_switched = False
 
     def finish(self) -> None:
-        if self._is_staged:
-            calls.remove(self._folder, self._temporary)
+        calls.remove(self._folder, self._temporary)
+
+    def pause(self) -> None:
+        """Releases the descriptors, and remembers which files they were."""
+        if self._new is not None:
+            self._staged = os.fstat(self._new)
+        elif self._old is not None and not self._is_switched:
+            self._old_as_prepared = os.fstat(self._old)
+        self.release()
+
+    def release(self) -> None:
+        for descriptor in self._opened if self.unsynced is None else (*self._opened, self.unsynced):
+            calls.close(descriptor)
+        self._opened, self._leased = [], []
+        self._old = self._new = self.unsynced = None
+
+    def _reopen_old(self, prepared: os.stat_result) -> None:
+        self._old = self._open(self._name)
+        found = os.fstat(self._old)
+        if not os.path.samestat(found, prepared) or found.st_mode != prepared.st_mode:
+            raise Interference
 
     def _open(self, name: str, folder: int | None = None) -> int:
         try:
             descriptor = os.open(name, _READING, dir_fd=self._folder if folder is None else folder)
         except OSError as error:
             raise Interference if error.errno in (errno.ELOOP, errno.EAGAIN) else error from None
-        self._closing.callback(calls.close, descriptor)
+        self._opened.append(descriptor)
         return descriptor
 
     @contextlib.contextmanager
@@ -111,49 +156,35 @@ class Swap:
                 raise NotReplaceable from error
             raise
 
-    @contextlib.contextmanager
-    def _source(self) -> Iterator[tuple[int, str]]:
-        assert self._step.source is not None
-        parent, name = os.path.split(self._step.source)
-        folder = calls.open_folder(parent)
-        try:
-            yield folder, name
-        finally:
-            calls.close(folder)
-
     def _link_source(self) -> bool:
-        if not self._step.is_rename:
+        if not (self._step.source and self._step.is_rename):
             return False
-        with self._source() as (folder, name):
-            try:
-                os.link(name, self._temporary, src_dir_fd=folder, dst_dir_fd=self._folder, follow_symlinks=False)
-            except OSError as error:
-                if error.errno in calls.NO_LINKS:
-                    return False
-                raise
+        folder, name = self._folders.entry(self._step.source)
+        try:
+            os.link(name, self._temporary, src_dir_fd=folder, dst_dir_fd=self._folder, follow_symlinks=False)
+        except OSError as error:
+            if error.errno in calls.NO_LINKS:
+                return False
+            raise
         self._is_staged = True
         return True
 
     def _write(self, data: bytes, mode: int) -> None:
         like = self._old
         if self._step.source:
-            with self._source() as (folder, name):
-                like = self._open(name, folder)
+            folder, name = self._folders.entry(self._step.source)
+            like = self._open(name, folder)
         elif like is not None and self._step.before and self._step.before.mode == mode:
-            mode = os.fstat(like).st_mode  # A chmod since the file was read stands.
+            mode = os.fstat(like).st_mode  # Keeps a chmod that was made since the file was read.
         first_mode = 0o600 if stat.S_IFMT(mode) else 0o666 | mode
         descriptor = os.open(self._temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first_mode, dir_fd=self._folder)
-        self._is_staged = True
-        try:
-            calls.write_all(descriptor, data, 0)
-            if like is not None and stat.S_IFMT(mode):
-                if not metadata.copy(like, descriptor, mode) and self._step.is_update:
-                    raise NotReplaceable
-            elif stat.S_IFMT(mode):
-                metadata.set_mode(descriptor, mode)
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        self.unsynced, self._is_staged = descriptor, True
+        calls.write_all(descriptor, data, 0)
+        if like is not None and stat.S_IFMT(mode):
+            if not metadata.copy(like, descriptor, mode) and self._step.is_update:
+                raise NotReplaceable
+        elif stat.S_IFMT(mode):
+            metadata.set_mode(descriptor, mode)
 
     def _guard_new(self) -> None:
         if self._step.is_update:
@@ -183,10 +214,12 @@ class Swap:
         if self._new is not None:
             return os.path.samestat(found, os.fstat(self._new))
         assert self._staged is not None
-        return os.path.samestat(found, self._staged) and (self._step.is_rename or found.st_size == self._staged.st_size)
+        is_unwritten = (found.st_size, found.st_mtime_ns) == (self._staged.st_size, self._staged.st_mtime_ns)
+        # What a program wrote to a renamed file is under the old name too. For an update, `take_back` passes it on.
+        return os.path.samestat(found, self._staged) and (is_unwritten or self._step.is_rename or self._step.is_update)
 
     def _pass_on_appends(self, data: bytes) -> None:
-        """A second program may have opened the new file in the moment that it had the name."""
+        """Copies to the old file what another program wrote to the new one while that had the name."""
         if self._new is None or (self._new in self._leased and not calls.is_contested(self._new)):
             return
         for descriptor in self._leased:

@@ -1,0 +1,77 @@
+"""The folders that a save works in."""
+
+import contextlib
+import os
+from collections import OrderedDict
+from collections.abc import Iterable
+
+from editd.protocol.errors import Refusal
+from editd.system.saving import calls
+
+
+class Folders:
+    """Opens folders by their real paths, keeps the latest few open, and syncs those that have changed.
+
+    A save names every file relative to one of these descriptors, so it never follows a folder that became a symlink.
+    """
+
+    def __init__(self) -> None:
+        self._open: OrderedDict[str, int] = OrderedDict()
+        self._changed: set[str] = set()
+
+    def open(self, real: str) -> int:
+        """The descriptor lasts until a batch of other folders has been opened."""
+        if real in self._open:
+            self._open.move_to_end(real)
+            return self._open[real]
+        descriptor = self._open[real] = calls.open_folder(real)
+        if len(self._open) > calls.BATCH:
+            calls.close(self._open.popitem(last=False)[1])
+        return descriptor
+
+    def entry(self, real: str) -> tuple[int, str]:
+        """The folder that holds `real`, and its name there."""
+        parent, name = os.path.split(real)
+        return self.open(parent), name
+
+    def is_there(self, real: str) -> bool:
+        """False if the folder is gone, or has become a file or a symlink."""
+        try:
+            self.open(real)
+        except (FileNotFoundError, NotADirectoryError, Refusal):
+            return False
+        return True
+
+    def has(self, real: str) -> bool:
+        """Whether anything has that name."""
+        return self.is_there(os.path.dirname(real)) and calls.exists(*self.entry(real))
+
+    def make(self, real: str, mode: int = 0o777) -> bool:
+        """False if the name is taken."""
+        folder, name = self.entry(real)
+        with contextlib.suppress(FileExistsError):
+            os.mkdir(name, mode, dir_fd=folder)
+            self.changed(os.path.dirname(real))
+            return True
+        return False
+
+    def remove_empty(self, reals: Iterable[str]) -> None:
+        for real in reals:
+            if self.has(real):
+                calls.remove_if_empty(*self.entry(real))
+                self.changed(os.path.dirname(real))
+                if real in self._open:
+                    calls.close(self._open.pop(real))
+
+    def changed(self, real: str) -> None:
+        self._changed.add(real)
+
+    def sync(self) -> None:
+        for batch in calls.batches(list(self._changed)):
+            calls.sync_together(calls.sync_folder, [self.open(real) for real in batch if self.is_there(real)])
+        self._changed.clear()
+
+    def close(self) -> None:
+        """It can be used again afterwards, as it must be once a folder has been renamed."""
+        while self._open:
+            calls.close(self._open.popitem()[1])
