@@ -98,7 +98,8 @@ class Lander:
                 self._saver.save(landing.steps + landing.copies)
                 return landing.steps + landing.copies
         if landing.steps:
-            self._saver.save(landing.steps, contended=landing.is_contended)
+            contended = [step.real for step in landing.steps if landing.is_contended]
+            self._saver.save(landing.steps, contended=contended)
         return landing.steps
 
     def _record(self, landing: _Landing, number: int, saved: _Saved) -> None:
