@@ -122,7 +122,7 @@ def _append(draft: Draft, basis: Basis, params: Write) -> None:
 def _merge(draft: Draft, basis: Basis, params: Write, seen: Text) -> None:
     text, mine = draft.text(), _whole(draft, seen, params)
     try:
-        splices = rebase.merge(seen.body, mine, text.body) if mine != text.body else []
+        splices = rebase.merge(seen.body, mine, text.body, allow_alike=True)
     except Conflict as conflict:
         raise draft.stale(basis, why=str(conflict)) from None
     text.check_new(b"".join(new for _, _, new in splices))
