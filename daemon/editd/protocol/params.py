@@ -6,6 +6,9 @@ from editd.protocol.declare import TEXT, UNLISTED, Minimum, Record
 
 Text: TypeAlias = Annotated[str, TEXT]
 OnStale: TypeAlias = Literal["rebase", "reject"]
+# "overwrite" discards others' changes unseen, so no MCP schema offers it.
+OnStaleWhole: TypeAlias = Literal["rebase", "reject", "overwrite"]
+UNLISTED_CHOICES = ("overwrite",)
 Positive: TypeAlias = Annotated[int, Minimum(1)]
 
 
@@ -100,7 +103,7 @@ class Write(OnePath):
     dry_run: bool = False
     show_diff: bool = False
     auto_format: bool = False
-    on_stale: Annotated[OnStale, "rebase merges"] = "reject"
+    on_stale: Annotated[OnStaleWhole, "rebase merges"] = "reject"
     exact: bool = False
     encoding: str | None = None
 
@@ -108,6 +111,7 @@ class Write(OnePath):
 class Delete(OnePath):
     known_hash: str | None = None
     dry_run: bool = False
+    on_stale: Annotated[Literal["reject", "overwrite"], UNLISTED] = "reject"
 
 
 class Move(OnePath):

@@ -103,6 +103,8 @@ class Changed(Hashed, total=False):
     syntax_error: SyntaxProblem
     source: str
     on_disk: bool
+    stale: bool
+    warning: str
 
 
 class Failure(TypedDict):
@@ -145,6 +147,7 @@ class Applied(TypedDict):
     change_id: NotRequired[str]
     dry_run: NotRequired[bool]
     diff: NotRequired[str]
+    warning: NotRequired[str]
 
 
 class Undone(Applied):
@@ -178,6 +181,8 @@ class TextChanged(TypedDict, total=False):
     eol_adapted: bool
     syntax_error: SyntaxProblem
     on_disk: bool
+    stale: bool
+    warning: str
 
 
 class Reserved(TypedDict):

@@ -9,6 +9,7 @@ from editd.service.buffers.editor import EditorServices
 from editd.service.buffers.open_file import FileServices
 from editd.service.change.commit import Committer
 from editd.service.change.landing import Lander
+from editd.service.change.permissions import Permissions
 from editd.service.clients.claims import Claims
 from editd.service.clients.clients import Clients
 from editd.service.clients.reservations import Reservations
@@ -53,8 +54,16 @@ class Hub:
         self.snapshots = Snapshots(self.view)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
+        self.permissions = Permissions(self.reservations)
         self.committer = Committer(
-            self.turns, self.view, self.reservations, lander, self.invalidator, settings.format, self.counters
+            self.turns,
+            self.view,
+            self.history,
+            self.permissions,
+            lander,
+            self.invalidator,
+            settings.format,
+            self.counters,
         )
         for_files = FileServices(
             self.files, self.events, self.history, self.reservations, self.turns, settings.daemon.editor_timeout_s

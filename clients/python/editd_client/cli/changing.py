@@ -72,5 +72,7 @@ def _show_change(job: Job, reply: replies.Edited | replies.Changed) -> None:
         say(f"{path} was not formatted: {problem}")
     if mistake := reply.get("syntax_error"):
         say(f"{path}:{mistake['line']} no longer parses: {mistake['message']}")
+    if warning := reply.get("warning"):
+        say(f"{path}: {warning}")
     if reply.get("on_disk") is False:
         say(f"The change is in an editor's unsaved text of {path}, and not yet on disk.")

@@ -3,10 +3,12 @@
 import stat
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from editd.core.diff import diff
+from editd.core.edit.sight import Sight, is_expected
 from editd.core.text import splice
+from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, is_binary, shown
 from editd.core.text.version import Claim, State, Version, hash_in
@@ -16,7 +18,7 @@ MAX_MISSED_DIFF_BYTES = 20_000  # Bytes of what a caller missed that a reply car
 
 
 class Basis(NamedTuple):
-    """What the caller's request rests on."""
+    """The claim that came with one change, and the version that it names."""
 
     claim: Claim | None = None
     claimed: Version | None = None  # The version that a stale claim names, if it is held.
@@ -24,13 +26,20 @@ class Basis(NamedTuple):
 
 @dataclass(eq=False)
 class Draft:
+    """One file during one attempt at a change: `found` is what it was, and `state` what it is to become.
+
+    The rules in this package change `state`, and note beside it what the caller knows, from which the reply and the
+    caller's next `Sight` are made. Nothing here touches the disk.
+    """
+
     real: str
     name: str
     found: State | None
     size_limit: int
     is_writable: bool = True
     configured: Callable[[], str | None] = lambda: None
-    caller_is_behind: bool = False  # Someone else has changed the file since the caller last saw it.
+    sight: Sight = field(default_factory=Sight)  # What the caller had been shown before this request.
+    known: Version | None = None  # The text that it is up to date with, if it is behind and that text is held.
 
     state: State | None = field(init=False)
     encoding: str | None = None
@@ -42,9 +51,21 @@ class Draft:
     eol_adapted: bool = False
     caller_holds_all: bool = False
     caller_text: Text | None = None  # After a rebase: the text that the caller would have expected.
+    caller_is_behind: bool = field(init=False)  # Someone else has made changes that the caller has not been shown.
+    numbers_are_old: bool = field(init=False)  # The caller's line numbers come from another version.
+    is_edited: bool = False  # The caller named places in the text, rather than all of it or its end.
+    trail: list[Shifts] | None = field(default_factory=list)  # The splices so far. None once the text was replaced.
+    slips: list[str] = field(default_factory=list)  # The caller's likely mistakes, each as a clause.
 
     def __post_init__(self) -> None:
         self.state = self.found
+        self.caller_is_behind = self.sight.is_behind(hash_in(self.found))
+        self.numbers_are_old = self.sight.has_old_numbers(hash_in(self.found))
+
+    @property
+    def origin(self) -> State | None:
+        """The file as the request found it, under whichever name it had then."""
+        return (self.moved_from or self).found
 
     @property
     def is_changed(self) -> bool:
@@ -72,6 +93,9 @@ class Draft:
     def body_of(self, state: State | None) -> bytes | None:
         return self.text_of(state.version).body if state else None
 
+    def body_for_comparing(self, version: Version) -> bytes:
+        return version.data if is_expected(version) else self.text_of(version).body
+
     def changeable(self) -> State:
         if self.state is None:
             raise not_found(self.name)
@@ -82,42 +106,70 @@ class Draft:
         return self.state
 
     def put(self, data: bytes) -> None:
-        self._check_size(len(data))
-        self.state = State(Version(data), self.state.mode if self.state else self._mode_if_recreated())
-        self.is_touched = True
+        self._store(data)
+        self.trail = None
 
     def splice(self, text: Text, splices: Sequence[Splice]) -> None:
         self._check_size(len(text.version.data) + splice.growth(splices))
-        self.put(text.spliced(splices))
+        self._store(text.spliced(splices))
+        if self.trail is not None:
+            self.trail.append(Shifts.of(splices))
         assert self.state is not None
         text.hand_down(self.state.version, splices)
 
     def is_stale(self, basis: Basis) -> bool:
         """A claim is about the file as the request found it, under whichever name it had then."""
-        origin = self.moved_from or self
-        return basis.claim is not None and basis.claim.hash not in (hash_in(self.found), hash_in(origin.found))
+        return basis.claim is not None and basis.claim.hash not in (hash_in(self.found), hash_in(self.origin))
 
-    def require_fresh(self, basis: Basis) -> None:
-        """Refuses a change that assumes a version which is no longer there."""
+    def require_current(self, basis: Basis) -> None:
+        """Refuses a stale claim."""
         if self.is_stale(basis):
             raise self.stale(basis)
-        if basis.claim is None and self.caller_is_behind:
-            raise self.stale(basis, "since you last read it")
+
+    def require_fresh(self, basis: Basis) -> None:
+        """Refuses to replace or delete the whole file for a caller that has not been shown others' changes to it."""
+        if self.is_stale(basis):
+            raise self.stale(basis, may_overwrite=True)
+        if self.is_unseen(basis):
+            raise self.stale(Basis(), "since you last read it", may_overwrite=True)
+
+    def require_numbers(self, basis: Basis) -> None:
+        """Refuses line numbers that come from an older version, unless the claim names that version."""
+        if not self.sight.has_numbers_of(basis.claim) and (self.numbers_are_old or self.is_stale(basis)):
+            was_read = self.sight.read_numbers not in (None, hash_in(self.found)) or self.is_stale(basis)
+            raise self.stale(Basis(), "since you last read it" if was_read else "since you got those line numbers")
+
+    def is_unseen(self, basis: Basis) -> bool:
+        """Whether the caller is behind, and its claim does not show that it has seen the version that it names."""
+        return self.caller_is_behind and not (basis.claim and self.sight.has_seen(basis.claim, self.is_stale(basis)))
 
     def note(self, basis: Basis) -> None:
-        """Notes what the caller knows, before one of its changes is made."""
-        self.caller_is_behind &= basis.claim is None
+        """Notes what the claim shows of the caller's knowledge, before one of its changes is made."""
+        self.caller_is_behind = self.is_unseen(basis)
+        self.numbers_are_old &= not self.sight.has_numbers_of(basis.claim)
         if not self.is_touched:
             self.caller_holds_all = basis.claim is not None and basis.claim.is_whole
 
-    def stale(self, basis: Basis, since: str = "since your known_hash", why: str = "") -> Refusal:
+    def note_whole(self) -> None:
+        """Notes that the caller has given all of the file's text itself."""
+        self.caller_holds_all, self.caller_is_behind, self.numbers_are_old = True, False, False
+
+    def stale(
+        self, basis: Basis, since: str = "since your known_hash", why: str = "", *, may_overwrite: bool = False
+    ) -> Refusal:
         if self.found is None:
             message = f"{self.name} was deleted {since}. Read it to confirm that, before you create it again."
             return Refusal("stale", message, path=self.name, deleted=True)
-        news = self._news(basis, self.found.version)
-        form = "diff" if "diff" in news else "content"
-        way = f"Check the {form} here, and retry with this content_hash." if news else "Read it again, and retry."
-        return Refusal("stale", f"{self.name} has changed {since}{why and ': '}{why}. {way}", path=self.name, **news)
+        changes = self._changes_since(basis.claimed or self.known, self.found.version)
+        is_too_large = any(len(text.encode(errors="replace")) > MAX_MISSED_DIFF_BYTES for text in changes.values())
+        shown_here, way = {}, "Read it again, and retry."
+        if is_too_large and may_overwrite:
+            way = 'The changes are too large to show. Read it again, or discard them with on_stale "overwrite".'
+        elif changes and not is_too_large and basis.claim and basis.claim.is_whole and basis.claimed:
+            shown_here = {**changes, "content_hash": self.found.version.hash}
+            way = f"Check the {next(iter(changes))} here, and retry with this content_hash."
+        message = f"{self.name} has changed {since}{why and ': '}{why}. {way}"
+        return Refusal("stale", message, path=self.name, **shown_here)
 
     def diff(self) -> str:
         return unified(self.name, self.found, self.state, self.text_of)
@@ -128,18 +180,18 @@ class Draft:
         missed = diff.unified(self.name, self.caller_text.body, self.body_of(self.state))
         return missed if len(missed.encode(errors="replace")) <= MAX_MISSED_DIFF_BYTES else None
 
-    def _news(self, basis: Basis, now: Version) -> dict[str, Any]:
-        if not (basis.claim and basis.claim.is_whole and basis.claimed) or is_binary(now.data, self.encoding):
+    def _changes_since(self, earlier: Version | None, now: Version) -> dict[str, str]:
+        """The `diff`, or the `content` if that is shorter. Nothing if the earlier text is not held."""
+        if earlier is None or (text := self.text_of(now)).is_binary:
             return {}
-        body = self.text_of(now).body
-        form, news = "diff", diff.unified(self.name, self.text_of(basis.claimed).body, body)
-        if len(body) < len(news.encode(errors="replace")):
-            form, news = "content", shown(body)
-        return (
-            {form: news, "content_hash": now.hash}
-            if len(news.encode(errors="replace")) <= MAX_MISSED_DIFF_BYTES
-            else {}
-        )
+        changes = diff.unified(self.name, self.body_for_comparing(earlier), text.body)
+        is_shorter = len(changes.encode(errors="replace")) <= len(text.body)
+        return {"diff": changes} if is_shorter else {"content": shown(text.body)}
+
+    def _store(self, data: bytes) -> None:
+        self._check_size(len(data))
+        self.state = State(Version(data), self.state.mode if self.state else self._mode_if_recreated())
+        self.is_touched = True
 
     def _mode_if_recreated(self) -> int:
         return self.found.mode if self.found and stat.S_ISREG(self.found.mode) else 0

@@ -1,15 +1,17 @@
 """The rules of `edit`, `batch_edit` and `str_replace_in_text_file`."""
 
+import contextlib
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from editd.core.diff.rebase import Conflict, Rebase
+from editd.core.diff.rebase import Conflict, Rebase, merge
 from editd.core.edit import anchors, excerpts
 from editd.core.edit.anchors import Located
 from editd.core.edit.draft import Basis, Draft
 from editd.core.text import encodings, lines, splice
+from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, given, is_binary
 from editd.core.text.version import Version
@@ -21,19 +23,20 @@ _HINTED_FAILURES = 5  # A hint scans the file, and a batch may hold a thousand m
 
 
 class Outcome(NamedTuple):
+    """What an edit's reply says beyond that of any change."""
+
     replaced: int
     line_numbers: list[int]
     failures: list[Failure]
 
 
 class _Locator:
-    """Locates edits in the version that the caller saw, and carries them to the current one."""
+    """Locates edits in the version that the caller saw, and carries them to `text`."""
 
-    def __init__(self, draft: Draft, basis: Basis, params: Edit | BatchEdit) -> None:
+    def __init__(self, draft: Draft, basis: Basis, params: Edit | BatchEdit, seen: Text | None, text: Text) -> None:
         self._draft, self._basis, self._exact = draft, basis, params.exact
-        self.seen = seen_text(draft, basis, params.on_stale)
-        self.text = draft.text()
-        self._rebase = Rebase(self.seen.body, self.text.body) if self.seen else None
+        self.seen, self.text = seen, text
+        self._rebase = Rebase(seen.body, text.body) if seen else None
 
     def locate(self, edit: Replacement | Edit, hinted: bool) -> tuple[Located, Located]:
         """The edit in the current text, and in the caller's."""
@@ -75,13 +78,13 @@ class _Locator:
         return Located(splices, numbers, located.eol_adapted)
 
 
-def seen_text(draft: Draft, basis: Basis, on_stale: str) -> Text | None:
+def seen_text(draft: Draft, basis: Basis, on_stale: str, *, may_overwrite: bool = False) -> Text | None:
     """The text to rebase from, or None if the claim is not stale. It refuses a claim that cannot be rebased."""
     if not draft.is_stale(basis):
         return None
     versions = (basis.claimed, draft.state and draft.state.version)
     if on_stale != "rebase" or any(not version or is_binary(version.data, draft.encoding) for version in versions):
-        raise draft.stale(basis)
+        raise draft.stale(basis, may_overwrite=may_overwrite)
     assert basis.claimed is not None
     return draft.caller_text or draft.text_of(basis.claimed)
 
@@ -89,17 +92,30 @@ def seen_text(draft: Draft, basis: Basis, on_stale: str) -> Text | None:
 def edit(draft: Draft, basis: Basis, params: Edit | BatchEdit) -> Outcome:
     edits: Sequence[Replacement | Edit] = params.edits if isinstance(params, BatchEdit) else [params]
     draft.encoding = encodings.named(params.encoding) or draft.encoding
-    if basis.claim is None and any(entry.start_line is not None or entry.end_line is not None for entry in edits):
-        draft.require_fresh(basis)
-    locator = _Locator(draft, basis, params)
+    has_numbers = any(entry.start_line is not None or entry.end_line is not None for entry in edits)
+    if has_numbers:
+        draft.require_numbers(basis)
+    seen, text = seen_text(draft, basis, params.on_stale), draft.text()
+    if has_numbers and basis.claim and draft.is_touched and draft.origin:
+        # The numbers are those of the claimed version, whatever earlier ops of this change have done since.
+        claimed = draft.text_of(basis.claimed) if seen and basis.claimed else None
+        locator = _Locator(draft, basis, params, claimed, draft.text_of(draft.origin.version))
+    else:
+        locator = _Locator(draft, basis, params, seen, text)
     done, refusals = _locate_all(locator, edits, params)
     splices = sorted(change for located, _ in done for change in located.splices)
+    if locator.text is not text:
+        splices = _past_earlier_ops(draft, locator.text, text, splices)
     draft.note(basis)
-    draft.splice(locator.text, splices)
-    _require_change(draft, locator.text)
-    if locator.seen:
+    draft.splice(text, splices)
+    _require_change(draft, text)
+    if seen and locator.seen:
         theirs = sorted(change for _, located in done for change in located.splices)
-        draft.caller_text = as_text(splice.apply(locator.seen.body, theirs), locator.seen)
+        draft.caller_text = as_text(_expected_by_caller(seen, locator.seen, theirs), seen)
+    failed = {refusal.data["index"] for refusal in refusals}
+    if any("new_string" not in vars(entry) for index, entry in enumerate(edits) if index not in failed):
+        draft.slips.append("new_string was missing, so the text was deleted")
+    draft.is_edited = True
     draft.eol_adapted |= any(located.eol_adapted for located, _ in done)
     draft.wants_format |= params.auto_format
     failures: list[Failure] = [{"index": r.data["index"], "kind": r.kind, "message": r.message} for r in refusals]
@@ -124,8 +140,38 @@ def replace_occurrence(draft: Draft, params: StrReplace) -> tuple[int, list[Exce
     located = anchors.replacing(text, anchor, spans if params.occurrence == -1 else spans[-1:], new, False)
     draft.splice(text, located.splices)
     _require_change(draft, text)
-    draft.eol_adapted = located.eol_adapted
+    draft.eol_adapted, draft.is_edited = located.eol_adapted, True
     return len(located.splices), excerpts.around_changes(text.body, located.splices)
+
+
+def _past_earlier_ops(draft: Draft, found: Text, text: Text, splices: list[Splice]) -> list[Splice]:
+    """Moves splices of the text as it was `found` to where those lines are after the earlier ops of the change."""
+    with contextlib.suppress(Conflict):
+        if draft.trail is None:
+            return Rebase(found.body, text.body).carry(splices)
+        for shifts in draft.trail:
+            splices = [Splice(*_moved(shifts, start, end), new) for start, end, new in splices]
+        return splices
+    raise Refusal(
+        "overlap",
+        "An earlier op has changed those lines: line numbers refer to the version of known_hash. Merge the two ops.",
+    )
+
+
+def _moved(shifts: Shifts, start: int, end: int) -> tuple[int, int]:
+    if (moved := shifts.moved(start, end)) is None:
+        raise Conflict("an earlier op has changed it")
+    return moved
+
+
+def _expected_by_caller(expected: Text, located_in: Text, splices: list[Splice]) -> bytes:
+    """The text that a rebased caller `expected` before this edit, with the edit."""
+    edited = splice.apply(located_in.body, splices)
+    if located_in is expected:
+        return edited
+    with contextlib.suppress(Conflict):
+        return splice.apply(expected.body, merge(located_in.body, edited, expected.body))
+    return expected.body  # `missed` then shows the caller its own edit too.
 
 
 def _locate_all(

@@ -3,6 +3,7 @@
 import stat
 
 from editd.core.code import syntax
+from editd.core.edit import slips
 from editd.core.edit.draft import Draft, status_of
 from editd.core.text.text import is_binary
 from editd.core.text.version import PARTIAL
@@ -11,7 +12,8 @@ from editd.protocol.replies import Changed, SyntaxProblem
 _WOULD = {"created": "would_create", "updated": "would_update", "deleted": "would_delete"}
 
 
-def report(draft: Draft, dry_run: bool, show_diff: bool) -> Changed:
+def report(draft: Draft, dry_run: bool, show_diff: bool, warns: bool = False) -> Changed:
+    """`warns` is for a change whose text the caller wrote, and so may have got wrong."""
     status = "not_found" if draft.was_not_found and draft.state is None else "unchanged"
     status = status_of(draft.found, draft.state) if draft.is_changed else status
     reply: Changed = {"path": draft.name, "status": _WOULD.get(status, status) if dry_run else status}
@@ -32,15 +34,25 @@ def report(draft: Draft, dry_run: bool, show_diff: bool) -> Changed:
         reply["eol_adapted"] = True
     if problem := _syntax_problem(draft):
         reply["syntax_error"] = problem
+    if draft.is_edited and draft.caller_is_behind and draft.state:
+        reply["stale"] = True
+    if warns and draft.is_changed and (found := [*draft.slips, *_slips_in_text(draft)]):
+        reply["warning"] = slips.warning(found, dry_run)
     if show_diff:
         reply["diff"] = draft.diff()
     return reply
 
 
+def _slips_in_text(draft: Draft) -> list[str]:
+    if draft.state is None or draft.state is draft.origin or not stat.S_ISREG(draft.state.mode | stat.S_IFREG):
+        return []
+    return slips.in_change(draft.body_of(draft.origin) or b"", draft.text_of(draft.state.version).body)
+
+
 def _syntax_problem(draft: Draft) -> SyntaxProblem | None:
     if not (draft.state and draft.is_changed and syntax.can_check(draft.real)):
         return None
-    before = draft.moved_from.found if draft.moved_from else draft.found
+    before = draft.origin
     states = [state for state in (before, draft.state) if state]
     if any(stat.S_ISLNK(state.mode) or is_binary(state.version.data, draft.encoding) for state in states):
         return None

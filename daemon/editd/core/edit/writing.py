@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from editd.core.diff import rebase
 from editd.core.diff.rebase import Conflict
+from editd.core.edit import slips
 from editd.core.edit.draft import Basis, Draft
 from editd.core.edit.editing import as_text, seen_text
 from editd.core.text import encodings, lines
@@ -23,37 +24,46 @@ def write(draft: Draft, basis: Basis, params: Write) -> None:
     if not params.overwrite:
         require_absent(draft, "Set overwrite to replace it, or edit it.")
     if params.append:
-        _append(draft, Basis() if draft.is_stale(basis) else basis, params)
-    elif seen := seen_text(draft, basis, params.on_stale):
+        _append(draft, basis, params)
+    elif params.on_stale == "overwrite":
+        _replace(draft, params)
+    elif seen := seen_text(draft, basis, params.on_stale, may_overwrite=True):
         _merge(draft, basis, params, seen)
     else:
         draft.require_fresh(basis)
-        text = text_or_blank(draft)
-        draft.put(text.encode(_whole(draft, text, params)))
-        draft.caller_holds_all, draft.caller_is_behind = True, False
+        replaced = draft.state
+        _replace(draft, params)
+        if replaced is draft.found and replaced and draft.sight.unread and not (basis.claim and basis.claim.is_whole):
+            draft.slips += slips.unread_removed(
+                draft.sight.unread, draft.text_of(replaced.version).body, params.content
+            )
     draft.may_create_parents = params.create_parents
     draft.wants_format |= params.auto_format
 
 
-def delete(draft: Draft, basis: Basis) -> None:
-    draft.require_fresh(basis)
+def delete(draft: Draft, basis: Basis, on_stale: str = "reject") -> None:
+    if on_stale != "overwrite":
+        draft.require_fresh(basis)
     draft.is_touched, draft.caller_is_behind = True, False
     draft.was_not_found = draft.state is None
     if draft.state is not None:
         draft.changeable()
-    draft.state = draft.moved_from = draft.caller_text = None
+    draft.state = draft.moved_from = draft.caller_text = draft.trail = None
 
 
 def move(source: Draft, target: Draft, basis: Basis) -> None:
     require_absent(target, "Delete it first, or choose another name.")
-    if source.is_stale(basis):  # Without a claim it goes ahead: a move loses nothing, and the guard moves along.
-        raise source.stale(basis)
+    source.require_current(basis)  # Without a claim it goes ahead: a move loses nothing, and the guards move along.
     source.note(basis)
     target.state, target.moved_from = source.changeable(), source.moved_from or source
     target.encoding, target.caller_text = source.encoding, source.caller_text
     target.caller_holds_all, target.wants_format = source.caller_holds_all, source.wants_format
     target.caller_is_behind, source.caller_is_behind = source.caller_is_behind, False
-    source.state = source.moved_from = source.caller_text = None
+    target.sight, target.known, target.numbers_are_old = source.sight, source.known, source.numbers_are_old
+    target.trail, target.is_edited = source.trail, source.is_edited
+    target.slips += source.slips
+    source.slips = []
+    source.state = source.moved_from = source.caller_text = source.trail = None
     source.is_touched = target.is_touched = True
 
 
@@ -107,7 +117,17 @@ def _as_lines(version: Version) -> Text:
     return Text.of(version) if marked and encodings.unit(marked[1]) > 1 else Text(version, None)
 
 
+def _replace(draft: Draft, params: Write) -> None:
+    text = text_or_blank(draft)
+    draft.put(text.encode(_whole(draft, text, params)))
+    draft.note_whole()
+
+
 def _append(draft: Draft, basis: Basis, params: Write) -> None:
+    if draft.is_stale(basis):  # It goes ahead, and the reply shows nothing of what the caller has missed.
+        if draft.sight.known is None:
+            draft.caller_is_behind = draft.numbers_are_old = True
+        basis = Basis()
     is_new, text, content = draft.state is None, text_or_blank(draft), given(params.content)
     text.check_new(content)
     end = len(text.body)
@@ -115,22 +135,26 @@ def _append(draft: Draft, basis: Basis, params: Write) -> None:
     draft.note(basis)
     draft.splice(text, [Splice(end, end, new)])
     draft.eol_adapted |= new != content
-    draft.caller_holds_all |= is_new
-    draft.caller_is_behind &= not is_new
+    if is_new:
+        draft.note_whole()
 
 
 def _merge(draft: Draft, basis: Basis, params: Write, seen: Text) -> None:
+    if draft.is_unseen(basis):  # The merge would take what the caller never saw for something that it removed.
+        raise draft.stale(Basis(), "since you last read it", may_overwrite=True)
     text, mine = draft.text(), _whole(draft, seen, params)
     try:
         splices = rebase.merge(seen.body, mine, text.body, allow_alike=True)
     except Conflict as conflict:
-        raise draft.stale(basis, why=str(conflict)) from None
+        raise draft.stale(basis, why=str(conflict), may_overwrite=True) from None
     text.check_new(b"".join(new for _, _, new in splices))
     if text.eol == "crlf" and not params.exact:
         splices = [change._replace(new=lines.with_breaks(change.new, b"\r\n")) for change in splices]
     draft.note(basis)
     draft.splice(text, splices)
     draft.caller_text = as_text(mine, seen)
+    if basis.claim and not basis.claim.is_whole and basis.claim.hash == draft.sight.known and draft.sight.unread:
+        draft.slips += slips.unread_removed(draft.sight.unread, seen.body, params.content)
 
 
 def _whole(draft: Draft, text: Text, params: Write) -> bytes:

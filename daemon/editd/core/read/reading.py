@@ -7,6 +7,7 @@ from editd.core.diff import diff
 from editd.core.read import paging
 from editd.core.text import encodings
 from editd.core.text.encodings import Configured
+from editd.core.text.spans import Spans, united
 from editd.core.text.text import Text, comparable, has_stray_nul, is_binary
 from editd.core.text.version import PARTIAL, Claim, Version
 from editd.protocol import params, replies
@@ -18,6 +19,7 @@ class Reading(NamedTuple):
     reply: replies.Read
     form: str
     bytes_saved: int = 0  # Text that the same read would have sent without its claim.
+    part: tuple[Text, Spans] | None = None  # If the caller does not hold all of the text: what it does hold.
 
 
 def read(
@@ -73,11 +75,12 @@ def _part(reply: replies.Read, text: Text, claim: Claim, asked: params.Read, max
         reply["content_hash"] = claim.hash
     else:
         reply.update({"file_hash": PARTIAL + claim.hash, "coverage_token": held.token()})
+    part = None if "content_hash" in reply else (text, united((*claim.spans, (page.start, page.end))))
     if claim.spans and claim.covers(page.start, page.end):
         reply["unchanged"] = True
-        return Reading(reply, "unchanged", page.end - page.start)
+        return Reading(reply, "unchanged", page.end - page.start, part)
     reply["content"] = paging.content(text, page, asked.line_numbers)
-    return Reading(reply, "whole" if is_whole else "part")
+    return Reading(reply, "whole" if is_whole else "part", part=part)
 
 
 def _described(reply: replies.Read, text: Text) -> replies.Read:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from editd.core.text.spans import united
+
 PARTIAL = "partial:"
 MAX_SPANS = 32
 
@@ -76,12 +78,7 @@ class Claim(NamedTuple):
         return any(first <= start and end <= last for first, last in self.spans)
 
     def widened(self, start: int, end: int) -> "Claim":
-        merged: list[tuple[int, int]] = []
-        for first, last in sorted((*self.spans, (start, end))):
-            if merged and first <= merged[-1][1]:
-                merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-            else:
-                merged.append((first, last))
+        merged = united((*self.spans, (start, end)))
         widest = sorted(merged, key=lambda span: span[0] - span[1])[:MAX_SPANS]
         return Claim(self.hash, False, tuple(sorted(widest)))
 

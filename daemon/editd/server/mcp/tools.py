@@ -51,7 +51,10 @@ def _schema(kind: Any) -> dict[str, Any]:
     if kind in _TYPES:
         return {"type": _TYPES[kind]}
     if get_origin(kind) is Literal:
-        return {"type": "string", "enum": list(get_args(kind))}
+        return {
+            "type": "string",
+            "enum": [choice for choice in get_args(kind) if choice not in params.UNLISTED_CHOICES],
+        }
     if get_origin(kind) is list:
         return {"type": "array", "items": _schema(get_args(kind)[0])}
     if get_origin(kind) is dict:

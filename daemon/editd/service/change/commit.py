@@ -2,35 +2,40 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from editd.core.edit import reporting
+from editd.core.edit import learning, reporting
 from editd.core.edit.draft import Draft
+from editd.core.edit.sight import Learned
 from editd.core.text.version import hash_in
 from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Changed
 from editd.service.change.formatting import format_draft
 from editd.service.change.landing import Landed, Lander
+from editd.service.change.permissions import Permissions
 from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.clients.reservations import Reservations
 from editd.service.counters import Counters
-from editd.service.history.history import change_id
+from editd.service.files.events import DISK
+from editd.service.history.history import History, change_id
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import SMALL, in_thread
 from editd.service.tasks.turns import Turns
+from editd.service.view import showing
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
 from editd.system import disk
+from editd.system.history import Query
 from editd.system.saving import Interference
 
 T = TypeVar("T")
 
-_NO_VERSION = ""
+_RECENT_S, _MAX_RECENT = 3600, 50
 _ATTEMPTS = 6
 _CONTENDED_AFTER = 2
 _MAX_INLINE_REPORT_BYTES = 64 << 10
@@ -45,17 +50,18 @@ class Committed(NamedTuple, Generic[T]):
 
 
 class _Report:
-    """What the reply says of each draft. It is worked out once, wherever `make` is first called."""
+    """What the reply says of each draft, and what the caller then knows. `make` works it out once, in any thread."""
 
     def __init__(self, drafts: list[Draft], request: ChangeRequest) -> None:
         self._drafts, self._request = drafts, request
-        self._files: dict[str, Changed] | None = None
+        self.files: dict[str, Changed] = {}
+        self.learned: dict[str, Learned] = {}
 
-    def make(self) -> dict[str, Changed]:
-        if self._files is None:
-            dry_run, show_diff = self._request.dry_run, self._request.show_diff
-            self._files = {draft.real: reporting.report(draft, dry_run, show_diff) for draft in self._drafts}
-        return self._files
+    def make(self) -> None:
+        request = self._request
+        for draft in self._drafts[len(self.learned) :]:
+            said = self.files[draft.real] = reporting.report(draft, request.dry_run, request.show_diff, request.warns)
+            self.learned[draft.real] = learning.after_change(draft, "missed" in said)
 
 
 @dataclass
@@ -64,7 +70,8 @@ class Committer:
 
     turns: Turns
     view: View
-    reservations: Reservations
+    history: History
+    permissions: Permissions
     lander: Lander
     invalidator: Invalidator
     formatting: settings.Format
@@ -88,7 +95,7 @@ class Committer:
     async def _attempt(
         self, client: Client, request: ChangeRequest, make: Callable[[Plan], T], is_contended: bool
     ) -> Committed[T]:
-        plan = Plan(client, self.view, self.reservations)
+        plan = Plan(client, self.view, self.permissions)
         for target in request.targets:
             await plan.open(target)
         size = (plan.size + request.size) * request.passes
@@ -96,6 +103,8 @@ class Committer:
         outcome = await in_thread(make, plan) if is_slow or size > SMALL else make(plan)
         plan.check()
         touched = [draft for draft in plan.drafts.values() if draft.is_touched and not draft.only_passed_through]
+        if request.warns:
+            await self._warn_of_overwrites(client, request, plan)
         formatted = await self._format(client, touched)
         report = _Report(touched, request)
         if is_slow or size > _MAX_INLINE_REPORT_BYTES or request.show_diff:
@@ -106,23 +115,42 @@ class Committer:
             asyncio.get_running_loop().call_soon(report.make)
             landed = await self.lander.land(plan, request, is_contended)
             self.counters.changes += 1
-        files = _merged(report.make(), formatted, landed)
+        report.make()
+        files = _merged(report.files, formatted, landed)
         if not request.dry_run:
-            self._note_shown(plan, request, files, landed)
+            self._note_shown(plan, request, report, landed)
         return Committed(outcome, list(files.values()), change_id(landed.number) if landed else None)
 
     async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
         wanted = (draft for draft in drafts if draft.wants_format and draft.state)
         return {draft.real: await format_draft(client, draft, self.formatting) for draft in wanted}
 
-    def _note_shown(self, plan: Plan, request: ChangeRequest, files: dict[str, Changed], landed: Landed | None) -> None:
+    async def _warn_of_overwrites(self, client: Client, request: ChangeRequest, plan: Plan) -> None:
+        """Two agents that each create `helpers.py` know nothing of each other, so no guard tells the second one."""
+        for target in request.targets:
+            draft = plan.drafts[target.real]
+            is_replaced = draft.found and draft.state and draft.trail is None and draft.caller_holds_all
+            is_unread = draft.sight.unread is None and target.known_hash is None
+            if is_replaced and is_unread and draft.is_changed and (other := await self._recent_author(client, draft)):
+                draft.slips.append(
+                    f"this replaced a file that you never read, and that {other} changed within the hour"
+                )
+
+    async def _recent_author(self, client: Client, draft: Draft) -> str | None:
+        with contextlib.suppress(Refusal):  # The history is off, or has failed.
+            since = int((time.time() - _RECENT_S) * 1e6)
+            changes = await self.history.find(Query([draft.real], after=since, limit=_MAX_RECENT))
+            return next((change.by for change in changes if change.by not in (client.name, DISK)), None)
+        return None
+
+    def _note_shown(self, plan: Plan, request: ChangeRequest, report: _Report, landed: Landed | None) -> None:
         """Notes what the caller knows now that it has this reply."""
         client = plan.client
-        for real, said in files.items():
+        for real, said in report.files.items():
             draft = plan.drafts[real]
-            client.sights.saw(real, _NO_VERSION if draft.caller_is_behind else hash_in(draft.state))
+            showing.keep(self.view, client, real, report.learned[real])
             for link in landed.links.get(real, ()) if landed else ():
-                if not client.sights.is_behind(link, hash_in(draft.found)):
+                if link in client.sights and not client.sights[link].is_behind(hash_in(draft.found)):
                     client.sights.saw(link, hash_in(draft.state))
             if draft.state is None:
                 self.invalidator.drop(client, real)

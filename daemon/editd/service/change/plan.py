@@ -8,10 +8,11 @@ from functools import partial
 from typing import NamedTuple
 
 from editd.core.edit.draft import Basis, Draft
+from editd.core.edit.sight import MISSING
 from editd.core.text.version import Claim, Version, hash_in, size_of
 from editd.protocol.errors import Refusal
+from editd.service.change.permissions import Permissions
 from editd.service.clients.client import Client
-from editd.service.clients.reservations import Reservations
 from editd.service.view.current import Current, View
 from editd.system import disk, paths
 
@@ -48,8 +49,8 @@ class Plan:
     It refuses what the client may not change, both when a file is opened and, in `check`, once the drafts are done.
     """
 
-    def __init__(self, client: Client, view: View, reservations: Reservations) -> None:
-        self.client, self._view, self._reservations = client, view, reservations
+    def __init__(self, client: Client, view: View, permissions: Permissions) -> None:
+        self.client, self._view, self._permissions = client, view, permissions
         self.drafts: dict[str, Draft] = {}
         self.found: dict[str, Current] = {}
         self._indexes: dict[str, int | None] = {}
@@ -61,7 +62,7 @@ class Plan:
 
     @property
     def may_rebase(self) -> bool:
-        return any(self._claimed.values())
+        return any(self._claimed.values()) or any(draft.known for draft in self.drafts.values())
 
     @property
     def changed(self) -> list[Draft]:
@@ -71,7 +72,7 @@ class Plan:
         client, real = self.client, target.real
         with tag_with_op(target.op, client.name_of(real)):
             if not target.is_guard:
-                self.require_unreserved(real)
+                self._permissions.require_changeable(self.client, real)
             if real not in self.drafts:
                 await self._load(target)
             overlay = self.found[real].overlay
@@ -95,7 +96,7 @@ class Plan:
         """The checks that depend on what the drafts have become. A dry run makes them too."""
         for draft in self.changed:
             with self.tag_with_op(draft.real):
-                self.require_unreserved(draft.real)
+                self._permissions.require_changeable(self.client, draft.real)
                 is_text_change = draft.found and draft.state and draft.found.mode == draft.state.mode
                 if self.found[draft.real].overlay and (draft.moved_from or not is_text_change):
                     raise self.unsaved(draft.real)
@@ -104,10 +105,6 @@ class Plan:
         rewritten = [draft for draft in self.changed if draft.found and draft.state and not draft.moved_from]
         if len(rewritten) > 1:
             _require_distinct(rewritten)
-
-    def require_unreserved(self, real: str) -> None:
-        if held := self._reservations.covering(real, besides=self.client):
-            raise held.refusal(self.client.name_of(real))
 
     def unsaved(self, real: str) -> Refusal:
         name, overlay = self.client.name_of(real), self.found[real].overlay
@@ -118,15 +115,17 @@ class Plan:
     async def _load(self, target: Target) -> None:
         client, real = self.client, target.real
         found = self.found[real] = await self._view.current(client, real, as_entry=target.as_entry)
-        self.drafts[real] = Draft(
+        draft = self.drafts[real] = Draft(
             real,
             client.name_of(real),
             found.state,
             self._view.files.limits.file_bytes,
             found.on_disk is None or disk.is_writable(real, found.on_disk.mode),
             partial(disk.configured_charset, real),
-            client.sights.is_behind(real, hash_in(found.state)),
+            client.sights[real],
         )
+        if draft.caller_is_behind and draft.sight.known != MISSING:
+            draft.known = await self._view.version(real, draft.sight.known)
         self._indexes[real] = target.op
 
     def _require_folder(self, draft: Draft) -> None:

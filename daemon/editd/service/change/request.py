@@ -18,3 +18,4 @@ class ChangeRequest(NamedTuple):
     gives_hashes: bool = True
     undoes: tuple[int, ...] = ()
     needs_thread: bool = False  # Planning may be slow whatever the sizes are.
+    warns: bool = False  # The caller wrote the new text, so its likely slips are looked for.

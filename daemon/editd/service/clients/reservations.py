@@ -75,18 +75,18 @@ class Reservations:
         self.listeners: list[Callable[[], None]] = []  # Told whenever a reservation begins or ends.
 
     def covering(self, real: str, besides: Client | None = None) -> Reservation | None:
-        top = real
+        top, own = real, besides and besides.name
         while self._by_top:
             for held in self._by_top.get(top, ()):
-                if held.holder is not besides and held.scope.covers(real) and held.seconds_left > 0:
+                if held.holder.name != own and held.scope.covers(real) and held.seconds_left > 0:
                     return held
             if top == "/":
                 break
             top = top.rpartition("/")[0] or "/"
         return None
 
-    def of_others(self, client: Client | None) -> list[Reservation]:
-        others = (some.values() for holder, some in self._held.items() if holder is not client)
+    def of_others(self, client: Client) -> list[Reservation]:
+        others = (some.values() for holder, some in self._held.items() if holder.name != client.name)
         return [held for some in others for held in some if held.seconds_left > 0]
 
     def take(self, client: Client, wanted: dict[str, Scope], reason: str | None, seconds: float) -> None:

@@ -40,7 +40,7 @@ async def apply(hub: Hub, client: Client, asked: params.Apply) -> replies.Applie
     def make(plan: Plan) -> None:
         for guard in guards:
             with tag_with_op(guard.op, client.name_of(guard.real)):
-                plan.drafts[guard.real].require_fresh(plan.basis(guard))
+                plan.drafts[guard.real].require_current(plan.basis(guard))
         for index, step in enumerate(steps):
             with tag_with_op(index, client.name_of(step.targets[0].real)):
                 step.make(plan)
@@ -51,7 +51,7 @@ async def apply(hub: Hub, client: Client, asked: params.Apply) -> replies.Applie
         for flag in ("dry_run", "show_diff")
     )
     committed = await hub.committer.commit(
-        client, ChangeRequest("apply", [*targets, *guards], dry_run, show_diff, needs_thread=True), make
+        client, ChangeRequest("apply", [*targets, *guards], dry_run, show_diff, needs_thread=True, warns=True), make
     )
     return multi_file_reply(committed, "would_apply" if dry_run else "applied", dry_run)
 
@@ -63,6 +63,9 @@ def multi_file_reply(committed: Committed[None], status: str, dry_run: bool) -> 
         reply["change_id"] = committed.change_id
     if dry_run:
         reply["dry_run"] = True
+    if warned := [file for file in committed.files if "warning" in file]:
+        others = f" {len(warned) - 1} more files have a warning." if len(warned) > 1 else ""
+        reply["warning"] = f"{warned[0]['path']}: {warned[0]['warning']}{others}"
     return reply
 
 
@@ -100,7 +103,9 @@ def _op_step(resolver: _Resolver, index: int, op: params.Op) -> _PlannedOp:
     if isinstance(asked, params.Write):
         return _PlannedOp([first], lambda plan: writing.write(plan.drafts[first.real], plan.basis(first), asked))
     if isinstance(asked, params.Delete):
-        return _PlannedOp([first], lambda plan: writing.delete(plan.drafts[first.real], plan.basis(first)))
+        return _PlannedOp(
+            [first], lambda plan: writing.delete(plan.drafts[first.real], plan.basis(first), asked.on_stale)
+        )
     to = resolver.target(index, asked.to, as_entry=True)
     return _PlannedOp(
         [first, to], lambda plan: writing.move(plan.drafts[first.real], plan.drafts[to.real], plan.basis(first))

@@ -24,7 +24,7 @@ BYTES_A_TOKEN = 4
 async def batch_read(hub: Hub, client: Client, asked: params.BatchRead) -> replies.BatchRead:
     with hub.snapshots.take(client) as snapshot:
         batch = await _gather(hub, snapshot, asked)
-    files = [hand_over(hub, client, real, reading) for real, reading in batch.readings.items()]
+    files = [await hand_over(hub, client, real, reading) for real, reading in batch.readings.items()]
     return {"files": files, "skipped": [{"path": path, "reason": reason} for path, reason in batch.skipped.items()]}
 
 

@@ -57,9 +57,12 @@ async def edit_preview(hub: Hub, client: Client, asked: params.EditPreview) -> r
     if is_binary(state.version.data, encoding):
         raise binary(name)
     configured = partial(disk.configured_charset, real)
-    return await offload(
+    preview = await offload(
         len(state.version.data), lambda: _preview(name, Text.of(state.version, encoding, configured), asked)
     )
+    if preview["found"] or "closest" in preview:
+        client.sights.listed(real, state.version.hash)
+    return preview
 
 
 async def _commit(
@@ -67,7 +70,7 @@ async def _commit(
 ) -> Committed[editing.Outcome]:
     encodings.named(asked.encoding)
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
-    request = ChangeRequest(method, [target], asked.dry_run, asked.show_diff, passes, size)
+    request = ChangeRequest(method, [target], asked.dry_run, asked.show_diff, passes, size, warns=True)
     return await hub.committer.commit(
         client, request, lambda plan: editing.edit(plan.drafts[target.real], plan.basis(target), asked)
     )

@@ -12,6 +12,7 @@ from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import SMALL, in_thread
 from editd.service.view.current import Current
+from editd.service.view.showing import note_parts
 from editd.system import disk
 
 
@@ -19,7 +20,9 @@ from editd.system import disk
 async def read(hub: Hub, client: Client, asked: params.Read) -> replies.Read:
     encodings.named(asked.encoding)
     real = client.resolve(asked.path)
-    return hand_over(hub, client, real, await prepare(hub, client, real, await hub.view.current(client, real), asked))
+    return await hand_over(
+        hub, client, real, await prepare(hub, client, real, await hub.view.current(client, real), asked)
+    )
 
 
 async def prepare(hub: Hub, client: Client, real: str, found: Current, asked: params.Read) -> Reading:
@@ -41,10 +44,15 @@ async def prepare(hub: Hub, client: Client, real: str, found: Current, asked: pa
     return result
 
 
-def hand_over(hub: Hub, client: Client, real: str, result: Reading, *, with_hash: bool = True) -> replies.Read:
+async def hand_over(hub: Hub, client: Client, real: str, result: Reading, *, with_hash: bool = True) -> replies.Read:
     reply, counters = result.reply, hub.counters
-    if result.form != "outline":
-        client.sights.saw(real, reply.get("content_hash") or reply["file_hash"].removeprefix(PARTIAL))
+    hash = reply.get("content_hash") or reply["file_hash"].removeprefix(PARTIAL)
+    if result.form == "outline":
+        client.sights.listed(real, hash, gives_hash=True)
+    elif result.part:
+        await note_parts(hub.view, client, real, *result.part)
+    else:
+        client.sights.saw(real, hash)
     if with_hash:
         hub.invalidator.give(client, real, reply)
     counters.reads[result.form] += 1

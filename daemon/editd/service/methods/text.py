@@ -31,7 +31,7 @@ async def read_text_file(hub: Hub, client: Client, asked: params.ReadTextFile) -
     if reading.form == "binary":
         raise binary(client.name_of(real))
     return cast(
-        replies.TextRead, _renamed(read.hand_over(hub, client, real, reading, with_hash=False), replies.TextRead)
+        replies.TextRead, _renamed(await read.hand_over(hub, client, real, reading, with_hash=False), replies.TextRead)
     )
 
 
@@ -40,7 +40,7 @@ async def str_replace_in_text_file(hub: Hub, client: Client, asked: params.StrRe
     if asked.occurrence < 1 and asked.occurrence != -1:
         raise Refusal("invalid_params", f"occurrence is {asked.occurrence}. Pass 1 or more, or -1 for all.")
     target = Target(client.resolve_to_change(asked.file_path))
-    request = ChangeRequest(methods.STR_REPLACE.name, [target], size=len(asked.new_str), gives_hashes=False)
+    request = ChangeRequest(methods.STR_REPLACE.name, [target], size=len(asked.new_str), gives_hashes=False, warns=True)
     committed = await hub.committer.commit(
         client, request, lambda plan: editing.replace_occurrence(plan.drafts[target.real], asked)
     )

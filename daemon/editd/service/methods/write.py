@@ -25,7 +25,7 @@ async def delete(hub: Hub, client: Client, asked: params.Delete) -> replies.Chan
     target = Target(client.resolve_to_change(asked.path, as_entry=True), asked.known_hash, as_entry=True)
     request = ChangeRequest("delete", [target], asked.dry_run)
     committed = await hub.committer.commit(
-        client, request, lambda plan: writing.delete(plan.drafts[target.real], plan.basis(target))
+        client, request, lambda plan: writing.delete(plan.drafts[target.real], plan.basis(target), asked.on_stale)
     )
     return one_file_reply(committed, asked.dry_run)
 
@@ -35,7 +35,9 @@ async def commit_write(
 ) -> Committed[None]:
     encodings.named(asked.encoding)
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
-    request = ChangeRequest(method, [target], asked.dry_run, asked.show_diff, 1, len(asked.content), gives_hashes)
+    request = ChangeRequest(
+        method, [target], asked.dry_run, asked.show_diff, 1, len(asked.content), gives_hashes, warns=True
+    )
     return await hub.committer.commit(
         client, request, lambda plan: writing.write(plan.drafts[target.real], plan.basis(target), asked)
     )
