@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import time
 
 from support.waiting import until
 
@@ -149,3 +150,34 @@ def test_deletions_are_listed_while_new_ignore_rules_cause_a_scan(client, work):
         work.put(".gitignore", f"unrelated{n}\n")
         shutil.rmtree(work.root / f"d{n}")
     assert since(client, clock).keys() == {".gitignore", *names}
+
+
+def test_a_rule_changes_no_file_but_hides_no_change_either(client, work):
+    work.git("init")
+    work.put(".gitignore", "*.log\n")
+    for name in ("old.log", "edited.txt", "same.txt", "gone.txt"):
+        work.put(name, "1")
+    until(lambda: time.time() > (work.root / "gone.txt").stat().st_ctime + 0.02)
+    clock = client.changes()["clock"]
+    work.put("new.log", "")
+    work.put(".git/info/exclude", "*.txt\n")
+    assert since(client, clock) == {}
+    work.put("edited.txt", "2")
+    (work.root / "gone.txt").unlink()
+    work.put(".git/info/exclude", "")
+    work.git("add", "-f", "old.log", "new.log")
+    kinds = {path: kind for path, (kind, _) in since(client, clock).items()}
+    assert kinds == {"new.log": "created", "edited.txt": "modified", "gone.txt": "deleted"}
+
+
+def test_a_tracked_file_that_a_pattern_ignores_is_followed_to_its_end(client, work):
+    work.git("init")
+    work.put(".gitignore", "build/\n")
+    work.put("build/kept", "1")
+    work.git("add", "-f", "build/kept")
+    clock = client.changes()["clock"]
+    work.put("build/kept", "2")
+    work.put("build/other", "")
+    assert since(client, clock) == {"build/kept": ("modified", "disk")}
+    work.git("rm", "-f", "build/kept")
+    assert since(client, clock) == {"build/kept": ("deleted", "disk")}

@@ -12,7 +12,7 @@ TIMEOUT_S = 60.0
 
 _READING = {"cat-file", "check-attr", "config", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse"}
 # These may read a file of the worktree through its filter. Writing the index does so for recently changed files.
-_FILTERING = {"apply", "hash-object", "read-tree", "update-index"}
+_FILTERING = {"apply", "diff-index", "hash-object", "read-tree", "update-index"}
 _FILTERING_OPTIONS = {"--filters", "--textconv", "--modified", "-m"}
 
 _SETTINGS = ("core.fsmonitor=", f"core.hooksPath={os.devnull}")  # Before git 2.35, "false" would be a monitor's name.
@@ -34,7 +34,7 @@ class GitError(Exception):
 
 def run(folder: str, *words: str, stdin: bytes = b"", timeout: float = TIMEOUT_S, ok: Collection[int] = (0,)) -> bytes:
     """What `git WORDS` prints in `folder`. Paths are literal. An exit status that is not `ok` is a GitError."""
-    if words[0] not in _READING | _FILTERING:
+    if words[0] not in _READING | _FILTERING or (words[0] == "diff-index" and "--cached" not in words):
         raise ValueError(f"git {words[0]} could run a repository's programs")
     may_filter = words[0] in _FILTERING or not _FILTERING_OPTIONS.isdisjoint(words)
     settings = [*_SETTINGS, *(_without_filters(folder) if may_filter else ())]

@@ -1,97 +1,150 @@
-"""What .gitignore files and the settings leave out, by git's rules, in or outside a repository.
+"""Which entries a workspace leaves out: those that `git ls-files -co --exclude-standard` does, and the settings' own.
 
-pathspec translates each pattern, and RE2 matches all of a file's patterns in one pass. git itself is not asked: it
-may be missing, and a repository's config could make it run programs.
+An entry is left out if an ignore file excludes it or a folder above it, unless git tracks it or something in it.
+A submodule or nested repository starts afresh with its own rules. Outside a repository, .gitignore files still count.
 """
 
 import os
 from collections.abc import Sequence
+from typing import NamedTuple
 
-import re2
-from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
-
-from editd.protocol import locations
+from editd.core.find.gitignore import IgnoreRules
 from editd.system import paths
+from editd.system.repository import Repository, read_ignore_file
 
-FILE = ".gitignore"
-
-
-class _Rules:
-    """The patterns of one file, which speak of paths from `folder` on."""
-
-    def __init__(self, folder: str, lines: Sequence[str]) -> None:
-        self._skipped = len(os.fsencode(folder.rstrip("/"))) + 1
-        options = re2.Options()
-        options.encoding, options.dot_nl, options.log_errors = re2.Options.Encoding.LATIN1, True, False
-        options.max_mem = 64 << 20
-        self._set = re2.Set.SearchSet(options)
-        self._excludes: list[bool] = []
-        for line in lines:
-            try:
-                pattern, excludes = GitIgnoreSpecPattern.pattern_to_regex(line.removesuffix("\r"))
-                if pattern is not None:
-                    self._set.Add(os.fsencode(_itself(pattern)))
-                    self._excludes.append(bool(excludes))
-            except (ValueError, re2.error):
-                continue  # git, too, passes over a pattern that it cannot read.
-        self._set.Compile()
-
-    def verdict(self, path: bytes) -> bool | None:
-        found = self._set.Match(path[self._skipped :])
-        return self._excludes[max(found)] if found else None
+_MAX_EXAMINED = 1000  # When more files than this enter or leave the index, a scan is quicker than a look at each.
 
 
-def _itself(pattern: str) -> str:
-    """pathspec's patterns also match what is beneath a folder. Here each folder is asked about on the way down."""
-    return pattern + "." if pattern.endswith("/") else pattern.replace("(?P<ps_d>/)", "/$")
+class _IgnoreFile(NamedTuple):
+    skipped: int  # The length of its folder's path, with the slash.
+    rules: IgnoreRules
+
+
+class _Scope(NamedTuple):
+    """What decides about the entries of one folder."""
+
+    repository: Repository | None = None
+    files: tuple[_IgnoreFile, ...] = ()  # The first that speaks of an entry wins.
+    is_ignored: bool = False  # The folder is entered only for its tracked files.
+
+    def with_file(self, folder: str, text: str) -> "_Scope":
+        if not text:
+            return self
+        rules = IgnoreRules(os.fsencode(text), ignores_case=bool(self.repository and self.repository.ignores_case))
+        return self._replace(files=(_IgnoreFile(len(os.fsencode(folder.rstrip("/"))) + 1, rules), *self.files))
+
+    def verdict(self, real: str, is_folder: bool) -> bool | None:
+        for skipped, rules in self.files:
+            if (verdict := rules.verdict(os.fsencode(real)[skipped:], is_folder)) is not None:
+                return verdict
+        return self.is_ignored or None
 
 
 class Ignores:
+    """Reads .gitignore files as they are needed. It never runs git: its owner makes each `Repository`, in a thread."""
+
     def __init__(self, root: str, patterns: Sequence[str]) -> None:
         self._root = root
-        self._first = [_Rules(root, patterns)] if patterns else []
-        self._chains: dict[str, list[_Rules]] = {}
+        self._settings = _Scope().with_file(root, "\n".join(patterns))
+        self._scopes: dict[str, _Scope] = {}
+        self.repositories: dict[str, Repository] = {}  # For the root, and for each folder that has had a .git.
 
     def excludes(self, real: str, is_folder: bool) -> bool:
         """Whether an entry is left out, given that its folder is not."""
         folder, _, name = real.rpartition("/")
-        if name == ".git" or paths.is_temporary(name):
+        if is_never_listed(name):
             return True
-        chain = self._chain(folder or "/")
-        if not chain and not self._first:
+        if (verdict := self._settings.verdict(real, is_folder)) is not None:
+            return verdict
+        scope = self._scope(folder or "/")
+        if not scope.verdict(real, is_folder):
             return False
-        path = os.fsencode(real + "/" if is_folder else real)
-        for rules in (*self._first, *chain):
-            if (verdict := rules.verdict(path)) is not None:
-                return verdict
-        return False
+        owner = scope.repository
+        return not (owner and (owner.tracks(real) or (is_folder and owner.tracks_beneath(real))))
+
+    def ignores_folder(self, folder: str) -> bool:
+        """Whether a folder that is not left out would be, were it not for tracked files."""
+        return self._scope(folder).is_ignored
+
+    def lacks_repository(self, folder: str) -> bool:
+        return folder not in self.repositories and (folder == self._root or os.path.lexists(f"{folder}/.git"))
+
+    def adopt(self, repository: Repository, tracked_anew: list[str]) -> set[str]:
+        """Takes what git says now, and returns the folders whose listing that may change.
+
+        `tracked_anew` has the paths that have entered or left the index since it was last asked.
+        """
+        folder, earlier = repository.folder, self.repositories.get(repository.folder)
+        if earlier and earlier.has_rules_of(repository) and len(tracked_anew) <= _MAX_EXAMINED:
+            affected = set(filter(None, (self._affected_by_tracking(real, folder) for real in tracked_anew)))
+            # Most changes of the index affect nothing. The scopes stay, and with them the compiled rules.
+            self._scopes = {
+                known: scope._replace(repository=repository) if scope.repository is earlier else scope
+                for known, scope in self._scopes.items()
+            }
+        else:
+            affected = {folder}
+        self.repositories[folder] = repository
+        return affected
 
     def forget(self, folder: str) -> None:
-        """Has the rules at and beneath `folder` read again."""
-        self._chains = {known: chain for known, chain in self._chains.items() if not paths.is_within(known, folder)}
+        """Has the .gitignore files at and beneath `folder` read again."""
+        self._scopes = {known: scope for known, scope in self._scopes.items() if not paths.is_within(known, folder)}
+
+    def reread(self, folder: str) -> None:
+        """As `forget`, for this folder alone."""
+        self._scopes.pop(folder, None)
 
     def drop(self, folder: str) -> None:
-        self._chains.pop(folder, None)
+        self.reread(folder)
+        self.repositories.pop(folder, None)
 
-    def _chain(self, folder: str) -> list[_Rules]:
-        """The rules for a folder's entries, the nearest first."""
-        if (chain := self._chains.get(folder)) is None:
-            above = self._above_root() if folder == self._root else self._chain(os.path.dirname(folder))
-            chain = self._chains[folder] = _read(folder, os.path.join(folder, FILE)) + above
-        return chain
+    def _affected_by_tracking(self, real: str, top: str) -> str | None:
+        """The folder above the outermost part of `real` that is ignored, or is another repository."""
+        for folder, entry in steps_down(top, real):
+            is_folder = entry != real or os.path.isdir(real)
+            if entry in self.repositories or self._scope(folder).verdict(entry, is_folder):
+                return folder
+            if not os.path.isdir(entry):
+                break
+        return None
 
-    def _above_root(self) -> list[_Rules]:
-        chain: list[_Rules] = []
-        top = self._root
-        while not os.path.lexists(os.path.join(top, ".git")):
-            if top == "/":
-                return []
-            top = os.path.dirname(top)
-            chain += _read(top, os.path.join(top, FILE))
-        private = os.path.join(paths.git_folder(top) or top, "info", "exclude")
-        return chain + _read(top, private) + _read(top, os.path.join(locations.config_home(), "git", "ignore"))
+    def _scope(self, folder: str) -> _Scope:
+        if (scope := self._scopes.get(folder)) is None:
+            scope = self._scopes.get(self._root) or self._enter(self._root, _Scope())
+            for _, inner in steps_down(self._root, folder):
+                scope = self._scopes.get(inner) or self._enter(inner, scope)
+        return scope
+
+    def _enter(self, folder: str, outer: _Scope) -> _Scope:
+        own, scope = self.repositories.get(folder), outer
+        if own and own.top and not (outer.repository and outer.repository.tracks_beneath(folder)):
+            scope = _first_scope(own, own.top)
+        elif outer.verdict(folder, True) and self._settings.verdict(folder, True) is None:
+            scope = _Scope(outer.repository, is_ignored=True)
+        if not scope.is_ignored:
+            scope = scope.with_file(folder, read_ignore_file(folder, in_repository=scope.repository is not None))
+        self._scopes[folder] = scope
+        return scope
 
 
-def _read(folder: str, file: str) -> list[_Rules]:
-    lines = [line for line in paths.read_small(file).split("\n") if line and not line.startswith("#")]
-    return [_Rules(folder, lines)] if lines else []
+def is_never_listed(name: str) -> bool:
+    return name == ".git" or paths.is_temporary(name)
+
+
+def steps_down(top: str, real: str) -> list[tuple[str, str]]:
+    """Each folder from `top` on, with its entry on the way to `real`."""
+    steps = []
+    for name in filter(None, paths.relative(real, top).split("/")):
+        steps.append((top, top := os.path.join(top, name)))
+    return steps
+
+
+def _first_scope(repository: Repository, top: str) -> _Scope:
+    """The rules from outside the repository's folder. They are void if they ignore it: a root is named outright."""
+    scope = _Scope(repository)
+    for folder, text in [*repository.ignore_files, (repository.folder, "")]:
+        if folder != top and scope.verdict(folder, True):
+            return _Scope(repository)
+        scope = scope.with_file(folder, text)
+    return scope

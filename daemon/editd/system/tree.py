@@ -1,136 +1,260 @@
 """The files of a workspace that are not ignored, with a watch on each of their folders."""
 
 import contextlib
+import enum
 import os
-from collections.abc import Generator, Iterator
+import stat
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import NamedTuple
 
 from editd.system import paths
-from editd.system.ignores import Ignores
+from editd.system.ignores import Ignores, is_never_listed, steps_down
 from editd.system.watcher import Watcher
 
-MAX_FILES = 2_000_000
+MAX_ENTRIES = 2_000_000
+
+
+class Cause(enum.Enum):
+    """Why a file entered or left the listing."""
+
+    FIRST_SCAN = enum.auto()
+    DISK = enum.auto()  # It came or went, perhaps with its folder.
+    RULE = enum.auto()  # It is ignored now, or no longer.
+
+
+class _Kind(NamedTuple):
+    is_folder: bool
+    is_ignored: bool
+
+
+_FILE, _FOLDER = _Kind(False, False), _Kind(True, False)
+
+
+class _Folder:
+    """The names in one folder. "File" stands for anything but a folder."""
+
+    __slots__ = ("cause", "files", "others")
+
+    def __init__(self, cause: Cause) -> None:
+        self.cause = cause  # Of what its next scan finds.
+        self.files: set[str] = set()
+        self.others: dict[str, _Kind] = {}  # Folders, and ignored entries.
+
+    def kind_of(self, name: str) -> _Kind | None:
+        return _FILE if name in self.files else self.others.get(name)
 
 
 class Tree:
-    def __init__(self, root: str, ignores: Ignores, watcher: Watcher | None) -> None:
+    """Knows each entry of each folder that is not ignored, and tells `report` whenever a file enters or leaves.
+
+    An event or a scan may be the first to see a change. Either only compares the disk with what is known here, so each
+    change is reported once, whatever their order. A new folder waits for its scan, which the owner runs in steps.
+    """
+
+    def __init__(
+        self, root: str, ignores: Ignores, watcher: Watcher | None, report: Callable[[str, bool, Cause], None]
+    ) -> None:
         self.root = root
         self.ignores = ignores
         self.watcher = watcher
         self.is_watched = watcher is not None  # Whether every folder has its watch.
-        self.size = 0
-        self._files: dict[str, set[str]] = {}  # Names, by real folder.
-        self._subfolders: dict[str, set[str]] = {}  # Real paths, by real folder.
+        self.size = 0  # Entries of all kinds.
+        self._report = report
+        self._folders = {root: _Folder(Cause.FIRST_SCAN)}
+        self._unscanned = {root: None}
+        self._updated: set[str] | None = None  # During a scan, the entries that are newer than its directory listing.
+        self._last_listing: tuple[str, list[str]] | None = None
+
+    @property
+    def needs_scan(self) -> bool:
+        return bool(self._unscanned)
+
+    @property
+    def is_full(self) -> bool:
+        return self.size >= MAX_ENTRIES
 
     def lists(self, real: str) -> bool:
         folder, _, name = real.rpartition("/")
-        return name in self._files.get(folder or "/", ())
+        known = self._folders.get(folder or "/")
+        return known is not None and name in known.files
+
+    def has_folder(self, real: str) -> bool:
+        return real in self._folders
 
     def admits(self, real: str, is_folder: bool = False) -> bool:
         """Whether the entry belongs in the tree, whether or not it is there."""
-        while real != self.root:
-            if self.ignores.excludes(real, is_folder):
-                return False
-            real, is_folder = os.path.dirname(real), True
-            if real in self._files:
-                break
-        return True
+        steps = steps_down(self._nearest_folder(real), real)
+        return not any(self.ignores.excludes(entry, is_folder or entry != real) for _, entry in steps)
 
-    def note(self, real: str, exists: bool) -> None:
-        folder, name = os.path.split(real)
-        if exists and name not in (names := self._enter(folder)):
-            names.add(name)
-            self.size += 1
-        elif not exists and name in self._files.get(folder, ()):
-            self._files[folder].remove(name)
-            self.size -= 1
+    def hides(self, real: str) -> bool:
+        """Whether the entry, or a folder above it, is there but ignored."""
+        folder = self._nearest_folder(real)
+        kind = self._folders[folder].kind_of(paths.relative(real, folder).partition("/")[0])
+        return kind is not None and kind.is_ignored
 
     def files_under(self, top: str) -> Iterator[str]:
         for folder in self._folders_under(top):
             stem = folder.rstrip("/") + "/"
-            yield from [stem + name for name in self._files.get(folder, ())]
+            yield from [stem + name for name in self._folders[folder].files]
+
+    def sorted_files_under(self, top: str) -> list[str]:
+        """The last answer is kept until a file comes or goes, so the caller must not change it."""
+        if not (self._last_listing and self._last_listing[0] == top):
+            self._last_listing = top, sorted(self.files_under(top))
+        return self._last_listing[1]
+
+    def folders_under(self, top: str) -> list[str]:
+        """Without `top` itself."""
+        return list(self._folders_under(top))[1:]
+
+    def ignored_under(self, top: str) -> Iterator[tuple[str, bool]]:
+        """The outermost ignored entries, and whether each is a folder."""
+        for folder in self._folders_under(top):
+            others = self._folders[folder].others.items()
+            yield from [(os.path.join(folder, name), kind.is_folder) for name, kind in others if kind.is_ignored]
 
     def named(self, name: str) -> list[str]:
-        return [os.path.join(folder, name) for folder, names in self._files.items() if name in names]
+        return [os.path.join(folder, name) for folder, known in self._folders.items() if name in known.files]
 
-    def scan(self, top: str) -> Generator[str | None, None, None]:
-        """Brings `top` up to date, one entry a step. It yields each file that belongs, and None for other entries."""
-        waiting = [top]
-        while waiting and self.size < MAX_FILES:
-            folder = waiting.pop()
-            if folder != self.root and os.path.dirname(folder) not in self._files:
-                continue  # It went away while the scan paused.
-            yield from self._scan_one(folder, waiting)
-            yield None
-        self.is_watched &= not waiting
+    def update(self, real: str) -> None:
+        """Looks at one entry on disk, and at the folders above it that are not yet known."""
+        for folder, entry in steps_down(self._nearest_folder(real), real):
+            if folder not in self._folders:
+                return
+            self._set(entry, self._look_at(entry), Cause.DISK)
+            if self._updated is not None:
+                self._updated.add(entry)
 
-    def drop(self, top: str) -> list[str]:
+    def remove(self, real: str) -> None:
+        """For a folder that has gone, even if another has taken its name."""
+        if os.path.dirname(real) in self._folders:
+            self._set(real, None, Cause.DISK)
+
+    def rescan(self, folder: str) -> None:
+        """Has a folder and all beneath it scanned again, with the ignore files read anew."""
+        if folder in self._folders:
+            self.ignores.forget(folder)
+            self._unscanned[folder] = None
+
+    def next_to_scan(self) -> str:
+        folder, _ = self._unscanned.popitem()
+        # The watch comes first, so that a file is either listed by the scan or reported later.
+        if self.watcher and not self.watcher.watch(folder):
+            self.is_watched = False
+        return folder
+
+    def scan(self, folder: str) -> Generator[None, None, None]:
+        """Brings one folder up to date, an entry in each step. Events may be handled between the steps."""
+        if not (known := self._folders.get(folder)):
+            return
+        self.ignores.reread(folder)
+        self._updated = updated = set[str]()
+        unseen = {*known.files, *known.others}
+        try:
+            for entry in _entries_of(folder):
+                if self._folders.get(folder) is not known or self.is_full:
+                    break
+                unseen.discard(entry.name)
+                if entry.path not in updated:
+                    self._set(entry.path, self._kind(entry.path, entry.is_dir(follow_symlinks=False)), known.cause)
+                yield
+        finally:
+            self._updated = None
+        if self.is_full:
+            self.is_watched = False
+            self._unscanned.clear()
+        elif self._folders.get(folder) is known:
+            self._finish_scan(folder, known, unseen)
+
+    def _finish_scan(self, folder: str, known: _Folder, unseen: Iterable[str]) -> None:
+        known.cause = Cause.DISK
+        for name in unseen:
+            self.update(os.path.join(folder, name))
+        self._unscanned.update(dict.fromkeys(self._subfolders(folder)))
+
+    def _look_at(self, real: str) -> _Kind | None:
+        with _unless_unreadable():
+            return self._kind(real, stat.S_ISDIR(os.lstat(real).st_mode))
+        return None
+
+    def _kind(self, real: str, is_folder: bool) -> _Kind | None:
+        if not self.ignores.excludes(real, is_folder):
+            return _FOLDER if is_folder else _FILE
+        return None if is_never_listed(os.path.basename(real)) else _Kind(is_folder, True)
+
+    def _set(self, real: str, kind: _Kind | None, cause: Cause) -> None:
+        folder, _, name = real.rpartition("/")
+        known = self._folders[folder or "/"]
+        if (was := known.kind_of(name)) == kind:
+            return
+        if was and kind and was.is_folder == kind.is_folder:
+            cause = Cause.RULE
+        self.size += (kind is not None) - (was is not None)
+        self._last_listing = None
+        known.files.discard(name)
+        known.others.pop(name, None)
+        gone = [real] if was == _FILE else self._drop(real) if was == _FOLDER else []
+        if kind == _FILE:
+            known.files.add(name)
+            self._report(real, True, cause)
+        elif kind:
+            known.others[name] = kind
+        if kind == _FOLDER:
+            self._folders[real], self._unscanned[real] = _Folder(cause), None
+        for file in gone:
+            self._report(file, False, cause)
+
+    def _drop(self, top: str) -> list[str]:
         """Removes a folder, and returns the files that were beneath it."""
         gone = list(self.files_under(top))
         for folder in list(self._folders_under(top)):
-            del self._files[folder], self._subfolders[folder]
+            known = self._folders.pop(folder)
+            self.size -= len(known.files) + len(known.others)
+            self._unscanned.pop(folder, None)
             self.ignores.drop(folder)
             if self.watcher:
                 self.watcher.unwatch(folder)
-        self._subfolders.get(os.path.dirname(top), set()).discard(top)
-        self.size -= len(gone)
         return gone
 
-    def _scan_one(self, folder: str, waiting: list[str]) -> Iterator[str | None]:
-        # The watch comes first, so that a file is either listed here or reported later.
-        if self.watcher and not self.watcher.watch(folder):
-            self.is_watched = False
-        names = self._enter(folder)
-        unseen_files, unseen_folders = set(names), set(self._subfolders[folder])
-        with _unless_unreadable(), os.scandir(folder) as entries:
-            for entry in entries:
-                if self._files.get(folder) is not names:
-                    return
-                is_folder, file = entry.is_dir(follow_symlinks=False), None
-                if self.ignores.excludes(entry.path, is_folder):
-                    pass
-                elif is_folder:
-                    unseen_folders.discard(entry.path)
-                    waiting.append(entry.path)
-                elif entry.name in names:
-                    unseen_files.discard(entry.name)
-                    file = entry.path
-                elif os.access(entry.path, os.F_OK, follow_symlinks=False):  # It may have gone while the scan paused.
-                    names.add(entry.name)
-                    self.size, file = self.size + 1, entry.path
-                yield file
-        # What has gone is left to its events where there are any, since only they reach the change feed.
-        for real in (os.path.join(folder, name) for name in unseen_files):
-            if not self.is_watched or self.ignores.excludes(real, False):
-                self.note(real, False)
-        for real in unseen_folders:
-            if not self.is_watched or self.ignores.excludes(real, True):
-                self.drop(real)
-
-    def _enter(self, folder: str) -> set[str]:
-        missing = []
-        known = folder
-        while known not in self._files:
-            missing.append(known)
-            if known == self.root:
+    def _nearest_folder(self, real: str) -> str:
+        """The innermost known folder above `real`. For the root, the root."""
+        while real not in (self.root, "/"):
+            if (real := real.rpartition("/")[0] or "/") in self._folders:
                 break
-            known = os.path.dirname(known)
-        for new in reversed(missing):
-            self._files[new], self._subfolders[new] = set(), set()
-            if new != self.root:
-                self._subfolders[os.path.dirname(new)].add(new)
-        return self._files[folder]
+        return real
+
+    def _subfolders(self, folder: str) -> list[str]:
+        stem = folder.rstrip("/") + "/"
+        return [stem + name for name, kind in self._folders[folder].others.items() if kind == _FOLDER]
 
     def _folders_under(self, top: str) -> Iterator[str]:
         waiting = [top]
         while waiting:
-            if (folder := waiting.pop()) in self._files:
-                waiting += self._subfolders[folder]
+            if (folder := waiting.pop()) in self._folders:
+                waiting += self._subfolders(folder)
                 yield folder
+
+
+def walk(tops: Iterable[str]) -> Iterator[tuple[str, bool]]:
+    """All beneath some folders, ignored or not, and whether each is a folder. The nearest come first. It blocks."""
+    waiting = deque(tops)
+    while waiting:
+        for entry in _entries_of(waiting.popleft()):
+            if not is_never_listed(entry.name):
+                if is_folder := entry.is_dir(follow_symlinks=False):
+                    waiting.append(entry.path)
+                yield entry.path, is_folder
+
+
+def _entries_of(folder: str) -> Iterator[os.DirEntry[str]]:
+    with _unless_unreadable(), os.scandir(folder) as entries:
+        yield from entries
 
 
 @contextlib.contextmanager
 def _unless_unreadable() -> Iterator[None]:
-    """A folder that is gone or forbidden is empty."""
+    """What is gone or forbidden counts as missing."""
     try:
         yield
     except OSError as error:

@@ -18,7 +18,7 @@ from editd.system import paths
 
 _WANTED = In.IN_CREATE | In.IN_DELETE | In.IN_MOVE | In.IN_MODIFY | In.IN_CLOSE_WRITE
 _SELF = In.IN_DELETE_SELF | In.IN_MOVE_SELF | In.IN_UNMOUNT
-_MASK = _WANTED | _SELF | In.IN_ONLYDIR | In.IN_DONT_FOLLOW | In.IN_EXCL_UNLINK
+_MASK = _WANTED | _SELF | In.IN_ATTRIB | In.IN_ONLYDIR | In.IN_DONT_FOLLOW | In.IN_EXCL_UNLINK
 # Filesystems that others can change without this kernel noticing.
 _REMOTE = ("nfs", "cifs", "smb", "9p", "fuse", "virtiofs", "vboxsf", "ceph", "afs", "lustre", "gfs")
 
@@ -28,6 +28,7 @@ class WatchKind(enum.Enum):
     MOVED_IN = In.IN_MOVED_TO
     WRITTEN = In.IN_MODIFY
     CLOSED = In.IN_CLOSE_WRITE
+    ATTRIBUTES = In.IN_ATTRIB  # Its mode, owner or times were set.
     REMOVED = In.IN_DELETE
     UNWATCHED = In.IN_IGNORED  # A watched folder was deleted, moved or unmounted.
     LOST = In.IN_Q_OVERFLOW
@@ -43,13 +44,19 @@ class WatchEvent(NamedTuple):
 
 
 class Watcher:
+    """One inotify queue, with a watch on each folder that it is given.
+
+    The kernel watches a folder, not a name. Several names can lead to one folder, for a moment after a move or for good
+    by a bind mount, so an event is given for each of them.
+    """
+
     def __init__(self) -> None:
         self.descriptor = inotify_init()
         if self.descriptor < 0:
             raise OSError(get_errno(), os.strerror(get_errno()))
         os.set_blocking(self.descriptor, False)
         os.set_inheritable(self.descriptor, False)
-        self._folders: dict[WatchDescriptor, str] = {}
+        self._folders: dict[WatchDescriptor, set[str]] = {}
         self._watches: dict[str, WatchDescriptor] = {}
 
     def close(self) -> None:
@@ -62,14 +69,16 @@ class Watcher:
             return get_errno() not in (errno.ENOSPC, errno.ENOMEM)
         if self._watches.get(folder, watch) != watch:
             self.unwatch(folder)
-        self._watches.pop(self._folders.get(watch, ""), None)  # The kernel knows a moved folder by its old watch.
-        self._folders[watch], self._watches[folder] = folder, watch
+        self._folders.setdefault(watch, set()).add(folder)
+        self._watches[folder] = watch
         return True
 
     def unwatch(self, folder: str) -> None:
         if (watch := self._watches.pop(folder, None)) is not None:
-            del self._folders[watch]
-            inotify_rm_watch(self.descriptor, watch)
+            self._folders[watch].remove(folder)
+            if not self._folders[watch]:
+                del self._folders[watch]
+                inotify_rm_watch(self.descriptor, watch)
 
     def covers(self, folder: str) -> bool:
         return folder in self._watches
@@ -82,14 +91,14 @@ class Watcher:
             return None
         events = []
         for watch, mask, _, raw in InotifyFD._parse_event_buffer(data):
-            name, folder = os.fsdecode(raw), self._folders.get(watch)
+            name, folders = os.fsdecode(raw), self._folders.get(watch, ())
             if mask & In.IN_Q_OVERFLOW:
                 events.append(WatchEvent(WatchKind.LOST, "", True))
-            elif folder is not None and mask & (_SELF | In.IN_IGNORED):
-                events.append(WatchEvent(WatchKind.UNWATCHED, folder, True))
-            elif folder is not None and name and not paths.is_temporary(name):
-                real = f"{folder.rstrip('/')}/{name}"
-                events.append(WatchEvent(_KINDS[mask & _WANTED], real, bool(mask & In.IN_ISDIR)))
+            elif mask & (_SELF | In.IN_IGNORED):
+                events += [WatchEvent(WatchKind.UNWATCHED, folder, True) for folder in folders]
+            elif name and not paths.is_temporary(name):
+                kind, is_folder = _KINDS[mask & _WANTED or In.IN_ATTRIB], bool(mask & In.IN_ISDIR)
+                events += [WatchEvent(kind, f"{folder.rstrip('/')}/{name}", is_folder) for folder in folders]
         return events
 
 

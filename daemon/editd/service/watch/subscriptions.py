@@ -1,33 +1,52 @@
 """Answers "what changed?", when asked or as it happens."""
 
 import asyncio
+import os
 import time
 
 from editd.core.find.globs import Glob
 from editd.protocol import replies
 from editd.service.clients.client import Client
+from editd.service.files.events import DISK
 from editd.service.tasks.threads import spawn
+from editd.service.watch.feed import Changes, Note
 from editd.service.watch.workspace import Workspace
+from editd.system.tree import Tree
 
 # A batch goes out once events have paused this long, or have gone on that long.
 _QUIET_S = 0.05
 _MAX_DELAY_S = 1.0
+_TICK_NS = 10_000_000  # A file's timestamps may lag this far behind the time of day.
 
 
 def changes(client: Client, workspace: Workspace, since: str | None, globs: list[Glob] | None) -> replies.Changes:
-    notes = {} if since is None else workspace.feed.since(since)
+    found = Changes({}, 0) if since is None else workspace.feed.since(since)
     reply: replies.Changes = {"clock": workspace.feed.clock(), "changes": []}
-    if notes is None or (since is not None and not workspace.is_watched):
+    if found is None or (since is not None and not workspace.is_watched):
         reply["reset"] = True
-    for real, note in sorted((notes or {}).items()):
-        if globs is None or any(glob.matches(real) for glob in globs):
-            is_listed = workspace.tree.lists(real) if note.exists else workspace.tree.admits(real)
-            if is_listed:
-                reply["changes"].append({"path": client.name_of(real), "kind": note.kind, "by": note.by})
+    if found:
+        for real, note in sorted(found.notes.items()):
+            is_wanted = globs is None or any(glob.matches(real) for glob in globs)
+            if is_wanted and _has_changed(workspace.tree, real, note, found.since_ns):
+                reply["changes"].append({"path": client.name_of(real), "kind": note.kind, "by": note.by or DISK})
     return reply
 
 
+def _has_changed(tree: Tree, real: str, note: Note, since_ns: int) -> bool:
+    """A file has not changed just because an ignore rule has."""
+    if not note.exists:
+        return not (tree.hides(real) and os.path.lexists(real))
+    if note.by or not note.was_ignored:
+        return bool(note.by) or not note.existed
+    try:
+        return os.lstat(real).st_ctime_ns >= since_ns - _TICK_NS
+    except OSError:
+        return False
+
+
 class Subscriptions:
+    """For each subscriber, a task that waits for the feed to move, and then pushes what `changes` would say."""
+
     def __init__(self) -> None:
         self._pushers: dict[Client, asyncio.Task[None]] = {}
 
@@ -43,23 +62,22 @@ class Subscriptions:
 
 
 async def _push(client: Client, workspace: Workspace, clock: str, globs: list[Glob] | None) -> None:
-    stirred = asyncio.Event()
-    workspace.feed.listeners.add(stirred.set)
-    if workspace.feed.since(clock) != {} or not workspace.is_watched:
-        stirred.set()
+    changed = asyncio.Event()
+    workspace.feed.listeners.add(changed.set)
+    changed.set()  # Something may have changed before this task started.
     try:
         while True:
-            await stirred.wait()
+            await changed.wait()
             latest = time.monotonic() + _MAX_DELAY_S
-            while stirred.is_set() and time.monotonic() < latest:
-                stirred.clear()
+            while changed.is_set() and time.monotonic() < latest:
+                changed.clear()
                 await asyncio.sleep(_QUIET_S)
             await client.drain()  # A client that does not read costs one clock, not a queue.
             await workspace.catch_up(lambda stage, done: None)
-            stirred.clear()
+            changed.clear()
             batch = changes(client, workspace, clock, globs)
             clock = batch["clock"]
             if batch["changes"] or batch.get("reset"):
                 client.notify("files/changed", batch)
     finally:
-        workspace.feed.listeners.discard(stirred.set)
+        workspace.feed.listeners.discard(changed.set)

@@ -6,13 +6,18 @@ import logging
 import os
 import time
 from collections.abc import Callable, Container, Sequence
+from functools import partial
+from itertools import chain
+from typing import TypeAlias
 
 from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
 from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.feed import Feed, Note
 from editd.service.watch.refresher import Refresher
-from editd.system import ignores, watcher
-from editd.system.tree import Tree
+from editd.system import paths, watcher
+from editd.system.ignores import Ignores
+from editd.system.repository import IGNORE_FILE, Repository
+from editd.system.tree import Cause, Tree
 from editd.system.watcher import Watcher, WatchEvent, WatchKind
 
 log = logging.getLogger(__name__)
@@ -21,21 +26,33 @@ _SLICE_S = 0.0002  # A scan runs on the event loop, in slices this long, so that
 _MAX_PAUSE_S = 0.01
 _MAX_READS = 1000  # Enough to empty a full kernel queue, and an end if events never stop.
 
+RawListener: TypeAlias = Callable[["Workspace", WatchEvent], None]
+
 
 class Workspace:
     """One watched root. It reads the watcher's events on the event loop, and scans each folder that appears.
 
-    An event updates the tree. For a file that is not cached it also goes into the feed and the change stream as it is.
-    A held file is handed to the refresher instead. When events are lost, the workspace starts afresh.
+    An event updates the tree, and each file that enters or leaves the tree goes into the feed. A file that is not
+    cached is published as changed at once. A held file goes to the refresher, which compares its bytes. If a rule
+    changes which files are listed, their folder is published as LOST. When events are lost, the workspace starts anew.
     """
 
     def __init__(
-        self, root: str, ignore: Sequence[str], cache: Container[str], refresher: Refresher, events: ChangeStream
+        self,
+        root: str,
+        ignore: Sequence[str],
+        cache: Container[str],
+        refresher: Refresher,
+        events: ChangeStream,
+        raw_listeners: Sequence[RawListener],
     ) -> None:
         self._ignore, self._cache, self._refresher, self._events = ignore, cache, refresher, events
         self.root = root
         self.feed = Feed()
-        self._scans: dict[str, bool] = {}  # Folders to scan, and whether what is found there is new.
+        self._raw_listeners = raw_listeners
+        self._outdated: set[str] = set()  # Folders whose repository git must be asked about again.
+        self._relisted: str | None = None  # A folder above all files that rules have let in or out during this scan.
+        self._scans_all = False
         self._scanner: asyncio.Task[None] | None = None
         self._resume_timer: asyncio.TimerHandle | None = None
         self._failure: OSError | None = None  # Why the tree cannot be trusted until it is scanned again.
@@ -51,7 +68,6 @@ class Workspace:
         return watching is not None and not self._is_remote and watching.covers(real.rpartition("/")[0] or "/")
 
     def stop(self) -> None:
-        self._scans.clear()
         if self._scanner:
             self._scanner.cancel()
             self._scanner = None
@@ -79,6 +95,11 @@ class Workspace:
         if self._failure or _identity(self.root) != self._identity:
             self._restart()
 
+    def check_rules(self) -> None:
+        """git's index, its config and the ignore files outside the root are not watched. A few stats tell of them."""
+        self._outdated.update(folder for folder, known in self.tree.ignores.repositories.items() if known.is_outdated)
+        self._start_scanner()
+
     def drain(self) -> None:
         for _ in range(_MAX_READS):
             if not self._read_events():
@@ -88,12 +109,12 @@ class Workspace:
         """Returns once the tree shows every change that was complete before the call."""
         self.check_root()
         self.drain()
-        if not self.is_watched and not self._scanner:
-            self.tree.ignores.forget(self.root)
-            self._scan(self.root, is_new=False)
-        while scanner := self._scanner:
-            if not (await asyncio.wait([scanner], timeout=0.1))[0]:
-                progress("scan", self.tree.size)
+        await self._await_scanner(progress)  # What git told a scan that is under way may be outdated already.
+        if not self.is_watched:
+            self._scans_all = True
+            self.tree.rescan(self.root)
+        self.check_rules()
+        await self._await_scanner(progress)
         if self._failure:
             raise self._failure
 
@@ -108,11 +129,12 @@ class Workspace:
         await self.list_all(progress)
         await self._refresher.catch_up([self.root])
 
-    def record(self, real: str, note: Note) -> None:
+    def record(self, real: str, by: str) -> None:
+        """Notes a change that the watcher may be yet to report."""
         try:
-            if self.tree.admits(real):
-                self.tree.note(real, note.exists)
-                self.feed.record(real, note)
+            self.tree.update(real)
+            self.feed.record_writer(real, by, self.tree.lists(real))
+            self._start_scanner()
         except OSError as error:  # The change is made, and must be acknowledged all the same.
             self._failure = error
 
@@ -124,19 +146,16 @@ class Workspace:
             asyncio.get_running_loop().add_reader(watching.descriptor, self._read_events)
         except OSError as error:
             log.warning("%s cannot be watched (%s), so it is polled. Run editd doctor.", self.root, error.strerror)
-        self.tree = Tree(self.root, ignores.Ignores(self.root, self._ignore), watching)
+        self.tree = Tree(self.root, Ignores(self.root, self._ignore), watching, self._on_listing)
         self.tree.is_watched &= not self._is_remote
-        self._scan(self.root, is_new=False)
+        self._scans_all = True
+        self._start_scanner()
 
     def _restart(self) -> None:
         self.stop()
         self.feed.reset()
         self._start()
         self._events.publish(ChangeEvent(self.root, Source.LOST))
-
-    def _report_unread(self, real: str, existed: bool, exists: bool) -> None:
-        self.feed.record(real, Note(existed, exists, DISK))
-        self._events.publish(ChangeEvent(real, Source.UNREAD))
 
     def _read_events(self) -> bool:
         watching = self.tree.watcher
@@ -147,69 +166,101 @@ class Workspace:
                     self._restart()
                     break
                 (self._on_folder if event.is_folder else self._on_file)(event)
+            self._start_scanner()
         except OSError as error:
             self._failure = error
         return events is not None
 
     def _on_file(self, event: WatchEvent) -> None:
         kind, real, _ = event
-        is_held = self._refresher.is_held(real)
-        if kind is not WatchKind.CLOSED and not self.tree.ignores.excludes(real, False):
-            existed = self.tree.lists(real) if kind is WatchKind.MOVED_IN else kind is not WatchKind.CREATED
-            exists = (kind is WatchKind.WRITTEN and self.tree.lists(real)) or os.path.lexists(real)
-            self.tree.note(real, exists)
-            if real not in self._cache:  # A held file is recorded once its bytes are seen to differ.
-                self._report_unread(real, existed, exists)
-        if is_held:
+        for listener in self._raw_listeners:
+            listener(self, event)
+        if kind is WatchKind.ATTRIBUTES:
+            return
+        if kind not in (WatchKind.CLOSED, WatchKind.WRITTEN):
+            self.tree.update(real)
+        if kind is not WatchKind.CLOSED and self.tree.lists(real):
+            self._report_unread(real)
+        if self._refresher.is_held(real):
             self._refresher.schedule(real, is_complete=kind in (WatchKind.CLOSED, WatchKind.MOVED_IN))
-        if real.endswith("/" + ignores.FILE):
-            self.tree.ignores.forget(os.path.dirname(real))
-            self._scan(os.path.dirname(real), is_new=False)
+        if real.endswith(("/.git", "/" + IGNORE_FILE)):
+            self.tree.rescan(os.path.dirname(real))
 
     def _on_folder(self, event: WatchEvent) -> None:
         kind, real, _ = event
         if kind in (WatchKind.REMOVED, WatchKind.UNWATCHED):
-            gone = self.tree.drop(real)
-            for file in gone:
-                if file not in self._cache:
-                    self._report_unread(file, True, False)
-                if self._refresher.is_held(file):
-                    self._refresher.schedule(file)
-        if kind is not WatchKind.WRITTEN and os.path.isdir(real) and not os.path.islink(real):
-            self._scan(real, is_new=True)
+            self.tree.remove(real)
+        self.tree.update(real)
+        if kind in (WatchKind.CREATED, WatchKind.MOVED_IN) and real.endswith("/.git"):
+            self.tree.rescan(os.path.dirname(real))
+        elif kind is WatchKind.ATTRIBUTES and self.tree.watcher and not self.tree.watcher.covers(real):
+            self.tree.rescan(real)  # It may have become readable.
 
-    def _scan(self, folder: str, *, is_new: bool) -> None:
-        self._scans[folder] = is_new or self._scans.get(folder, False)
-        self._scanner = self._scanner or spawn(self._run_scans())
+    def _on_listing(self, real: str, is_listed: bool, cause: Cause) -> None:
+        if cause is Cause.FIRST_SCAN:
+            return
+        self.feed.record(real, Note(not is_listed, is_listed, was_ignored=is_listed and cause is Cause.RULE))
+        if cause is Cause.DISK:
+            self._report_unread(real)
+            if self._refresher.is_held(real):
+                self._refresher.schedule(real)
+        elif not (self._relisted and paths.is_within(real, self._relisted)):
+            self._relisted = os.path.commonpath([os.path.dirname(real), self._relisted or real])
+
+    def _report_unread(self, real: str) -> None:
+        if real not in self._cache:  # A cached file is published once its bytes are seen to differ.
+            self.feed.record_writer(real, DISK, self.tree.lists(real))
+            self._events.publish(ChangeEvent(real, Source.UNREAD))
+
+    def _start_scanner(self) -> None:
+        if not self._scanner and (self.tree.needs_scan or self._outdated or self._relisted):
+            self._scanner = spawn(self._run_scans())
+
+    async def _await_scanner(self, progress: Callable[[str, int], None]) -> None:
+        while scanner := self._scanner:
+            if not (await asyncio.wait([scanner], timeout=0.1))[0]:
+                progress("scan", self.tree.size)
 
     async def _run_scans(self) -> None:
         try:
-            while self._scans:
-                folder = next(iter(self._scans))
-                is_new = self._scans.pop(folder)
-                if self.tree.admits(folder, is_folder=True):
-                    await self._run_scan(folder, is_new)
+            await self._scan_until_done()
         except OSError as error:
             self._failure = error
         finally:
             if self._scanner is asyncio.current_task():
                 self._scanner = None
+        relisted, self._relisted = self._relisted, None
+        if unwatched := self.root if self._scans_all else relisted:  # Held files there may have changed unnoticed.
+            self._refresher.recheck(unwatched)
+        self._scans_all = False
+        if relisted:
+            self._events.publish(ChangeEvent(relisted, Source.LOST))
 
-    async def _run_scan(self, folder: str, is_new: bool) -> None:
+    async def _scan_until_done(self) -> None:
         pause_at = time.monotonic() + _SLICE_S
-        with contextlib.closing(self.tree.scan(folder)) as steps:
-            for real in steps:
-                if real and is_new and not self.feed.is_noted(real):
-                    self.feed.record(real, Note(False, True, DISK))
-                if real and is_new and real not in self._cache:
-                    self._events.publish(ChangeEvent(real, Source.UNREAD))
-                if real and is_new and self._refresher.is_held(real):
-                    self._refresher.schedule(real)
-                if time.monotonic() > pause_at:
-                    await asyncio.sleep(0)
-                    pause_at = time.monotonic() + _SLICE_S
-        if not is_new:
-            self._refresher.recheck(folder)
+        while self._outdated or self.tree.needs_scan:
+            if self._outdated:
+                await self._ask_git(self._outdated.pop())
+                continue
+            if self.tree.ignores.lacks_repository(folder := self.tree.next_to_scan()):
+                await self._ask_git(folder)
+                continue  # It waits for its scan again.
+            with contextlib.closing(self.tree.scan(folder)) as steps:
+                for _ in chain(steps, [None]):
+                    if time.monotonic() > pause_at:
+                        await asyncio.sleep(0)
+                        pause_at = time.monotonic() + _SLICE_S
+
+    async def _ask_git(self, folder: str) -> None:
+        ignores = self.tree.ignores
+        earlier = ignores.repositories.get(folder)
+        if earlier and not earlier.is_outdated:
+            return
+        repository = await in_thread(partial(Repository, folder, looks_above=folder == self.root))
+        differences = await in_thread(repository.tracked_by_one, earlier) if earlier else []
+        if self.tree.has_folder(folder):
+            for affected in ignores.adopt(repository, differences):
+                self.tree.rescan(affected)
 
 
 def _identity(root: str) -> tuple[int, int] | None:

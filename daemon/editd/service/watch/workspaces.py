@@ -2,16 +2,14 @@
 
 import asyncio
 import contextlib
-import os
 import time
 from collections.abc import Container, Iterable, Iterator
 
 from editd.protocol import settings
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
-from editd.service.watch.feed import Note
 from editd.service.watch.refresher import Refresher
-from editd.service.watch.workspace import Workspace
+from editd.service.watch.workspace import RawListener, Workspace
 from editd.system import paths
 
 _MAX_LINGERING = 8  # Each takes one of the user's inotify instances, of which there are usually 128.
@@ -30,13 +28,17 @@ class Workspaces:
         self._open: dict[str, Workspace] = {}
         self._users: dict[str, set[Client]] = {}
         self._left_at: dict[str, float] = {}
+        self.raw_listeners: list[
+            RawListener
+        ] = []  # They get each event of a file, ignored or not, before it is handled.
 
     def __iter__(self) -> Iterator[Workspace]:
         return iter(list(self._open.values()))
 
     def use(self, client: Client, root: str) -> Workspace:
         if root not in self._open:
-            self._open[root] = Workspace(root, self._settings.ignore, self._cache, self._refresher, self._events)
+            parts = self._cache, self._refresher, self._events, self.raw_listeners
+            self._open[root] = Workspace(root, self._settings.ignore, *parts)
         self._users.setdefault(root, set()).add(client)
         self._left_at.pop(root, None)
         return self._open[root]
@@ -56,6 +58,7 @@ class Workspaces:
                 self._close(root)
         for workspace in self:
             workspace.check_root()
+            workspace.check_rules()
 
     async def files_under(self, client: Client, folder: str) -> list[str]:
         """The real paths of what is not ignored beneath a real folder: files, but also symlinks and the like."""
@@ -96,9 +99,8 @@ class Workspaces:
             for workspace in self._holding(real):
                 workspace.drain()
         elif source in (Source.SAVE, Source.OUTSIDE, Source.DROPPED):
-            exists = os.path.lexists(real) if source is Source.DROPPED else event.after is not None
             for workspace in self._holding(real):
-                workspace.record(real, Note(event.before is not None, exists, event.by))
+                workspace.record(real, event.by)
 
     def _holding(self, real: str) -> list[Workspace]:
         return [workspace for root, workspace in self._open.items() if paths.is_within(real, root) and real != root]
