@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from faults.rig.handicaps import MOST_WATCHES, TICK_NS
+from faults.rig.handicaps import MAX_WATCHES, TICK_NS
 from support.waiting import until
 from support.work import Work
 
@@ -59,7 +59,7 @@ def test_an_overflow_hides_no_change(rigged, work):
 
 @pytest.mark.parametrize("handicap", ["few_watches", "no_inotify"])
 def test_folders_without_a_watch_hide_no_change(rigged, work, handicap):
-    names = [f"d{number}/a" for number in range(MOST_WATCHES * 3)]
+    names = [f"d{number}/a" for number in range(MAX_WATCHES * 3)]
     for name in names:
         work.put(name, "one\n")
     rigged.handicaps = [handicap]
@@ -83,7 +83,7 @@ def test_a_watch_limit_that_is_reached_later_hides_no_change(rigged, work):
     client = rigged.start().client(work.root)
     clock = client.changes()["clock"]
     assert client.status()["workspaces"][0]["watching"]
-    names = [f"d{number}/a" for number in range(MOST_WATCHES * 3)]
+    names = [f"d{number}/a" for number in range(MAX_WATCHES * 3)]
     for name in names:
         work.put(name, "one\n")
     assert changed(client, clock) in ("reset", dict.fromkeys(names, "created"))
