@@ -70,7 +70,7 @@ def test_ops_under_one_stale_claim_are_rebased_in_turn(client, work):
     work.put("a", TEXT)
     op = {"op": "edit", "path": "a", "known_hash": client.claim("a")}
     work.put("a", "theirs\n" + TEXT)
-    client.apply(ops=[op | {"start_line": 3, "end_line": 4}, op | {"start_line": 3, "end_line": 3, "new_string": "5"}])
+    client.apply(ops=[op | {"start_line": 3, "end_line": 4}, op | {"start_line": 5, "end_line": 5, "new_string": "5"}])
     assert work.text("a").split("\n")[3:5] == ["5", "line 0006 says something"]
 
 

@@ -92,7 +92,9 @@ def test_too_much_missed_or_a_file_hash_earns_a_file_hash(client, work, claim):
     reply = client.edit(path="a", start_line=1, end_line=1, new_string="1", known_hash=claim)
     assert (reply["rebased"], reply.keys() & {"missed", "content_hash"}) == (True, set())
     work.put("a", "top\n" + work.text("a"))
-    assert "content_hash" not in client.edit(path="a", old_string="line 0005", known_hash=reply["file_hash"])
+    assert "content_hash" not in client.edit(
+        path="a", old_string="line 0002 says something\n", known_hash=reply["file_hash"]
+    )
     assert work.text("a").startswith("top\n1\nline 0003")
 
 

@@ -10,6 +10,7 @@ from editd.core.diff.rebase import Conflict, Rebase, merge
 from editd.core.edit import anchors, excerpts
 from editd.core.edit.anchors import Located
 from editd.core.edit.draft import Basis, Draft
+from editd.core.edit.sight import NO_VERSION
 from editd.core.text import encodings, lines, splice
 from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
@@ -68,6 +69,8 @@ class _Locator:
         self.text.check_new(splices[0].new)
         numbers = list(lines.numbers(self.text.body, (start for start, _, _ in splices)))
         if edit.old_string is None:
+            if numbers[0] != located.line_numbers[0] and self._has_newer_numbers():
+                raise Conflict("its lines have moved, and the numbers may be those of your later search or outline")
             numbers = list(range(numbers[0], numbers[0] + len(located.line_numbers)))
         elif edit.replace_all:
             start, end = anchors.scope(seen, edit.start_line, edit.end_line)
@@ -76,6 +79,11 @@ class _Locator:
             if list(islice(now, len(splices) + 1)) != [(start, end) for start, end, _ in splices]:
                 raise Conflict("replace_all would now find other matches")
         return Located(splices, numbers, located.eol_adapted)
+
+    def _has_newer_numbers(self) -> bool:
+        """grep gives no hash, so a caller that always passes its last one pairs new numbers with an old claim."""
+        claim = self._basis.claim
+        return self._draft.sight.listed_numbers not in (None, NO_VERSION, claim and claim.hash)
 
 
 def seen_text(draft: Draft, basis: Basis, on_stale: str, *, may_overwrite: bool = False) -> Text | None:

@@ -20,7 +20,7 @@ _MAX_GAP_LINES = 2  # Blank lines and brackets match by chance, and split one re
 _COMMENT = re.compile(
     rb"(?m)^[ \t]*+(?:#|//|/\*|\*|<!--|--|;|%|\{/\*|\(\*|[(\[<]?(?=\.\.\.|\xe2\x80\xa6))([^\n]{0,160})$"
 )
-_ELLIPSIS = re.compile(r"\.\.\.|…")
+_ELLIPSIS = re.compile(r"(?:\.\.\.|…)(?!\w)|\s(?:\.\.\.|…)|^(?:\.\.\.|…)\w+ \w")  # Not JavaScript's `...rest`.
 _ONLY_ELLIPSIS = re.compile(r"\W*(?:\.\.\.|…)\W*")
 _LEFT_OUT = re.compile(
     r"(?i)\b(?:existing|rest|remain\w*|unchanged|same|previous|original|other|more|omitted|truncated|as before|snip)\b"
