@@ -3,21 +3,22 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from editd.core.edit import learning, reporting
 from editd.core.edit.draft import Draft
-from editd.core.edit.sight import Learned
 from editd.core.text.version import hash_in
 from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Changed
+from editd.service.change.failures import Failures
 from editd.service.change.formatting import format_draft
 from editd.service.change.landing import Landed, Lander
+from editd.service.change.loading import Loader, in_slices
 from editd.service.change.permissions import Permissions
 from editd.service.change.plan import Plan
+from editd.service.change.report import Report
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.counters import Counters
@@ -39,6 +40,7 @@ _RECENT_S, _MAX_RECENT = 3600, 50
 _ATTEMPTS = 6
 _CONTENDED_AFTER = 2
 _MAX_INLINE_REPORT_BYTES = 64 << 10
+_MAX_INLINE_FILES = 1000  # Looking at more files than this would hold up the event loop.
 
 
 class Committed(NamedTuple, Generic[T]):
@@ -47,21 +49,7 @@ class Committed(NamedTuple, Generic[T]):
     outcome: T
     files: list[Changed]
     change_id: str | None
-
-
-class _Report:
-    """What the reply says of each draft, and what the caller then knows. `make` works it out once, in any thread."""
-
-    def __init__(self, drafts: list[Draft], request: ChangeRequest) -> None:
-        self._drafts, self._request = drafts, request
-        self.files: dict[str, Changed] = {}
-        self.learned: dict[str, Learned] = {}
-
-    def make(self) -> None:
-        request = self._request
-        for draft in self._drafts[len(self.learned) :]:
-            said = self.files[draft.real] = reporting.report(draft, request.dry_run, request.show_diff, request.warns)
-            self.learned[draft.real] = learning.after_change(draft, "missed" in said)
+    drafts: list[Draft]  # Those that it changed, or in a dry run would change.
 
 
 @dataclass
@@ -76,50 +64,59 @@ class Committer:
     invalidator: Invalidator
     formatting: settings.Format
     counters: Counters
+    state_folder: str
 
     async def commit(self, client: Client, request: ChangeRequest, make: Callable[[Plan], T]) -> Committed[T]:
         """`make` is pure, and may run in a thread and more than once. A change that has its turn finishes."""
         reals = {target.real for target in request.targets}
+        keys = map(disk.identity, reals)
+        disturbed: list[str] = []  # For each attempt that failed, the file that someone else got to first.
         try:
-            async with self.turns.take(map(disk.identity, reals)):
+            async with self.turns.take(await in_thread(list, keys) if len(reals) > _MAX_INLINE_FILES else keys):
                 protect_from_cancel()
-                for attempt in range(_ATTEMPTS):
-                    with contextlib.suppress(Interference):
-                        return await self._attempt(client, request, make, attempt >= _CONTENDED_AFTER)
+                while len(disturbed) < _ATTEMPTS:
+                    try:
+                        contended = disturbed if len(disturbed) >= _CONTENDED_AFTER else ()
+                        return await self._attempt(client, request, make, contended)
+                    except Interference as interference:
+                        disturbed.append(interference.real or request.targets[0].real)
         except Refusal as refusal:
             raise await self._completed(client, refusal, reals) from None
-        name = client.name_of(request.targets[0].real)
-        message = f"{name} keeps changing under someone else's hands, so nothing was saved. Read it, and try again."
+        name = client.name_of(disturbed[-1])
+        message = f"{name} keeps being changed by another program, so nothing was saved. Read it, and try again."
         raise Refusal("stale", message, path=name)
 
     async def _attempt(
-        self, client: Client, request: ChangeRequest, make: Callable[[Plan], T], is_contended: bool
+        self, client: Client, request: ChangeRequest, make: Callable[[Plan], T], contended: Sequence[str]
     ) -> Committed[T]:
-        plan = Plan(client, self.view, self.permissions)
-        for target in request.targets:
-            await plan.open(target)
+        may_be_folders = {target.real for target in request.targets if target.takes_folder}
+        loader = Loader(client, self.view, self.state_folder, len(request.targets), may_be_folders)
+        plan = Plan(client, self.view, self.permissions, loader, Failures(request.failures))
+        await plan.open(request.targets)
         size = (plan.size + request.size) * request.passes
         is_slow = request.needs_thread or plan.may_rebase
         outcome = await in_thread(make, plan) if is_slow or size > SMALL else make(plan)
-        plan.check()
-        touched = [draft for draft in plan.drafts.values() if draft.is_touched and not draft.only_passed_through]
+        await plan.check()
         if request.warns:
             await self._warn_of_overwrites(client, request, plan)
-        formatted = await self._format(client, touched)
-        report = _Report(touched, request)
+        report = Report(plan, request)
+        formatted = await self._format(client, report.drafts)
+        if formatted:
+            await plan.check()
         if is_slow or size > _MAX_INLINE_REPORT_BYTES or request.show_diff:
             await in_thread(report.make)
         landed = None
         if not request.dry_run and (plan.changed or request.undoes):
             # A small report is mostly the syntax check. The loop makes it while the save waits for the disk.
             asyncio.get_running_loop().call_soon(report.make)
-            landed = await self.lander.land(plan, request, is_contended)
+            landed = await self.lander.land(plan, request, contended)
             self.counters.changes += 1
         report.make()
         files = _merged(report.files, formatted, landed)
         if not request.dry_run:
-            self._note_shown(plan, request, report, landed)
-        return Committed(outcome, list(files.values()), change_id(landed.number) if landed else None)
+            async for some in in_slices(list(report.learned)):
+                self._note_shown(plan, request, some, report, landed)
+        return Committed(outcome, list(files.values()), change_id(landed.number) if landed else None, plan.changed)
 
     async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
         wanted = (draft for draft in drafts if draft.wants_format and draft.state)
@@ -143,27 +140,30 @@ class Committer:
             return next((change.by for change in changes if change.by not in (client.name, DISK)), None)
         return None
 
-    def _note_shown(self, plan: Plan, request: ChangeRequest, report: _Report, landed: Landed | None) -> None:
+    def _note_shown(
+        self, plan: Plan, request: ChangeRequest, reals: Sequence[str], report: Report, landed: Landed | None
+    ) -> None:
         """Notes what the caller knows now that it has this reply."""
         client = plan.client
-        for real, said in report.files.items():
-            draft = plan.drafts[real]
+        for real in reals:
+            draft, said = plan.drafts[real], report.files.get(real)
             showing.keep(self.view, client, real, report.learned[real])
             for link in landed.links.get(real, ()) if landed else ():
                 if link in client.sights and not client.sights[link].is_behind(hash_in(draft.found)):
                     client.sights.saw(link, hash_in(draft.state))
             if draft.state is None:
                 self.invalidator.drop(client, real)
-            elif request.gives_hashes:
+            elif said and request.gives_hashes:
                 self.invalidator.give(client, real, said)
-            self.counters.rebases += bool(said.get("rebased"))
+            self.counters.rebases += bool(said and said.get("rebased"))
 
     async def _completed(self, client: Client, refusal: Refusal, reals: set[str]) -> Refusal:
-        """Does for a refusal what `core` cannot: notes the hash that it hands out, or looks for close paths."""
-        real = next((real for real in reals if client.name_of(real) == refusal.data.get("path")), None)
-        if real and "content_hash" in refusal.data:
-            self.invalidator.give(client, real, {"content_hash": refusal.data["content_hash"]})
-        if real and refusal.kind == "not_found":
+        """Does for a refusal what `core` cannot: notes the hashes that it hands out, or looks for close paths."""
+        named = {client.name_of(real): real for real in reals}
+        for data in (refusal.data, *refusal.data.get("failures", ())):
+            if "content_hash" in data and (real := named.get(data.get("path", ""))):
+                self.invalidator.give(client, real, {"content_hash": data["content_hash"]})
+        if refusal.kind == "not_found" and (real := named.get(refusal.data.get("path", ""))):
             return await self.view.missing(client, real, refusal)
         return refusal
 

@@ -1,18 +1,22 @@
 """Lands a finished plan: in editors' buffers, on disk and in the history, all or none."""
 
 import contextlib
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from editd.core.edit.draft import Draft
+from editd.core.text.version import State, is_folder
 from editd.protocol.errors import Refusal
 from editd.service.change.buffer_edits import BufferEdits
+from editd.service.change.loading import in_slices
 from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
+from editd.service.change.steps import steps_for
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.history.history import History
-from editd.service.tasks.threads import in_save_thread
-from editd.service.view.current import View
+from editd.service.tasks.threads import in_save_thread, in_thread
+from editd.service.view.current import Current, View
 from editd.service.view.snapshots import Snapshots
 from editd.system import disk
 from editd.system.disk import Loaded
@@ -20,6 +24,8 @@ from editd.system.history import Change, FileChange
 from editd.system.saving import Interference, Saver, Step
 
 _Saved = dict[str, tuple[Step, Loaded | None]]  # By real path: each step that was made, and the file that it left.
+
+_NO_FILE = Current(None, None)
 
 
 class Landed(NamedTuple):
@@ -35,7 +41,7 @@ class _Landing(NamedTuple):
 
     plan: Plan
     request: ChangeRequest
-    is_contended: bool
+    contended: Sequence[str]
     changed: list[Draft]
     buffered: list[Draft]
     steps: list[Step]  # For the files that have no unsaved text.
@@ -52,19 +58,22 @@ class Lander:
         self._saver, self._view, self._snapshots = saver, view, snapshots
         self._history, self._events = history, events
 
-    async def land(self, plan: Plan, request: ChangeRequest, is_contended: bool) -> Landed:
+    async def land(self, plan: Plan, request: ChangeRequest, contended: Sequence[str]) -> Landed:
         """It raises Interference if a file has changed since the plan was made."""
         changed = plan.changed
         edits = BufferEdits(plan, changed, self._view)
-        steps = [_step(draft) for draft in changed if not plan.found[draft.real].is_buffer]
-        landing = _Landing(plan, request, is_contended, changed, edits.drafts, steps, await edits.copies_for_disk())
-        found = {draft.real: plan.found[draft.real] for draft in changed}
+        listing = partial(steps_for, plan, request.removes_emptied)
+        steps = await in_thread(listing) if plan.is_large else listing()
+        landing = _Landing(plan, request, contended, changed, edits.drafts, steps, await edits.copies_for_disk())
+        found = {draft.real: _NO_FILE if is_folder(draft.found) else plan.found[draft.real] for draft in changed}
+        files = self._view.files
         with self._snapshots.switching(found) if len(found) > 1 else contextlib.nullcontext():
             try:
                 await edits.make()
-                async with self._view.files.turns.take(found):
-                    number = self._number(landing)
-                    return self._publish(landing, number, await self._store(landing, number))
+                async with files.turns.take(found):
+                    with files.bypassing_cache(found) if plan.is_large else contextlib.nullcontext():
+                        number = self._number(landing)
+                        return await self._publish(landing, number, await self._store(landing, number))
             except (Refusal, Interference):
                 await edits.revert()
                 raise
@@ -81,25 +90,25 @@ class Lander:
             with self._view.workspaces.events_paused(step.real for step in landing.steps[:1]):
                 return await in_save_thread(partial(self._save_and_record, landing, number, pins), pins.close)
         except OSError as error:
-            with landing.plan.tag_with_op(error.filename):
-                raise disk.refusal_for(error, landing.plan.client.name_of(error.filename)) from None
+            raise landing.plan.refusal_for(error) from None
 
     def _save_and_record(self, landing: _Landing, number: int, pins: contextlib.ExitStack) -> _Saved:
         for step in landing.steps[:1]:
             disk.pin(step.real, pins)
-        saved = {step.real: (step, _as_saved(step)) for step in self._save(landing)}
+        changed = {draft.real for draft in landing.changed}
+        saved = {step.real: (step, _as_saved(step)) for step in self._save(landing) if step.real in changed}
         self._record(landing, number, saved)
         return saved
 
     def _save(self, landing: _Landing) -> list[Step]:
+        save = partial(self._saver.save, on_progress=partial(landing.plan.progress, "saving"))
         if landing.copies:
             # A buffer's change stands without its copy on disk, so that copy must not be what fails the save.
             with contextlib.suppress(Interference, OSError, Refusal):
-                self._saver.save(landing.steps + landing.copies)
+                save(landing.steps + landing.copies)
                 return landing.steps + landing.copies
         if landing.steps:
-            contended = [step.real for step in landing.steps if landing.is_contended]
-            self._saver.save(landing.steps, contended=contended)
+            save(landing.steps, contended=landing.contended)
         return landing.steps
 
     def _record(self, landing: _Landing, number: int, saved: _Saved) -> None:
@@ -107,9 +116,17 @@ class Lander:
         by, request = landing.plan.client.name, landing.request
         self._history.record(Change(number, by, request.method, kept, request.undoes, len(kept) < len(landing.changed)))
 
-    def _publish(self, landing: _Landing, number: int, saved: _Saved) -> Landed:
+    async def _publish(self, landing: _Landing, number: int, saved: _Saved) -> Landed:
         by, files = landing.plan.client.name, self._view.files
-        links = {real: files.saved(real, step.before, loaded, by, number) for real, (step, loaded) in saved.items()}
+        if landing.plan.is_large:  # The watcher's reports of these files must come first, or they would blame the disk.
+            for workspace in self._view.workspaces:
+                workspace.drain()
+        links = {}
+        async for some in in_slices(list(saved.values())):
+            for step, loaded in some:
+                before, after = _file(step.before), loaded if _file(step.after) else None
+                if before or after:
+                    links[step.real] = files.saved(step.real, before, after, by, number)
         for draft in landing.buffered:
             assert draft.state
             files.cache.remember(draft.real, draft.state.version)
@@ -128,12 +145,9 @@ def _file_change(draft: Draft, saved: _Saved) -> FileChange:
     return FileChange(step.real, step.before, loaded.state if loaded else None)
 
 
-def _step(draft: Draft) -> Step:
-    source = draft.moved_from
-    if source is None or source is draft or source.found is None:
-        return Step(draft.real, draft.found, draft.state)
-    is_rename = source.state is None and source.found == draft.state
-    return Step(draft.real, draft.found, draft.state, source.real, is_rename)
+def _file(state: State | None) -> State | None:
+    """To the cache and to listeners, a folder is no file."""
+    return None if is_folder(state) else state
 
 
 def _as_saved(step: Step) -> Loaded | None:
@@ -144,4 +158,4 @@ def _as_saved(step: Step) -> Loaded | None:
     with contextlib.suppress(OSError):
         stamp = disk.look(step.real)
     stamp = stamp or disk.Stamp(0, 0, 0, 0, 0, 0, step.after.mode)
-    return Loaded(step.after if step.before else step.after._replace(mode=stamp.mode), stamp)
+    return Loaded(step.after if step.is_update else step.after._replace(mode=stamp.mode), stamp)

@@ -1,20 +1,25 @@
 """The files that a change concerns, opened as drafts."""
 
-import contextlib
-import os
+import asyncio
 import stat
-from collections.abc import Hashable, Iterator
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from editd.core.edit.draft import Basis, Draft
 from editd.core.edit.sight import MISSING
-from editd.core.text.version import Claim, Version, hash_in, size_of
+from editd.core.text.version import Claim, Version, hash_in, is_folder, size_of
 from editd.protocol.errors import Refusal
+from editd.service.change import naming
+from editd.service.change.failures import Failures
+from editd.service.change.loading import Loader, in_slices
 from editd.service.change.permissions import Permissions
 from editd.service.clients.client import Client
+from editd.service.tasks.threads import in_thread
 from editd.service.view.current import Current, View
-from editd.system import disk, paths
+from editd.system import disk
+
+_PROGRESS_EVERY = 256  # Files.
 
 
 class Target(NamedTuple):
@@ -25,61 +30,53 @@ class Target(NamedTuple):
     as_entry: bool = False  # A symlink is meant itself.
     is_guard: bool = False  # It is only checked, not changed.
     op: int | None = None  # The index of the op that names it.
-
-
-_UNTAGGED = contextlib.nullcontext()
-
-
-def tag_with_op(index: int | None, name: str) -> contextlib.AbstractContextManager[None]:
-    """Adds the op's index and path to any Refusal. Without an index it does nothing."""
-    return _UNTAGGED if index is None else _tagging(index, name)
-
-
-@contextlib.contextmanager
-def _tagging(index: int, name: str) -> Iterator[None]:
-    try:
-        yield
-    except Refusal as refusal:
-        raise Refusal(refusal.kind, refusal.message, **{"path": name, **refusal.data, "index": index}) from None
+    takes_folder: bool = False  # A folder may have the name, before the change or after it.
 
 
 class Plan:
     """One attempt at a change: each file as it was `found`, and the draft that the method makes of it.
 
     It refuses what the client may not change, both when a file is opened and, in `check`, once the drafts are done.
+    The refusals of ops are collected in `failures` until then, so that the caller hears of them all at once.
     """
 
-    def __init__(self, client: Client, view: View, permissions: Permissions) -> None:
-        self.client, self._view, self._permissions = client, view, permissions
+    def __init__(
+        self, client: Client, view: View, permissions: Permissions, loader: Loader, failures: Failures
+    ) -> None:
+        self.client, self._view, self._permissions, self._loader = client, view, permissions, loader
+        self.failures = failures
         self.drafts: dict[str, Draft] = {}
         self.found: dict[str, Current] = {}
+        self.unlisted: set[str] = set()  # Files that the reply leaves out, because it names their folder.
+        self.changed: list[Draft] = []  # Filled by `check`.
         self._indexes: dict[str, int | None] = {}
         self._claimed: dict[tuple[str, str], Version | None] = {}
+        self._loop = asyncio.get_running_loop()
+        self._planned = 0
 
     @property
     def size(self) -> int:
         return sum(size_of(draft.state) for draft in self.drafts.values())
 
     @property
+    def is_large(self) -> bool:
+        """Whether some of its versions are in a spool."""
+        return self._loader.is_large
+
+    @property
     def may_rebase(self) -> bool:
         return any(self._claimed.values()) or any(draft.known for draft in self.drafts.values())
 
-    @property
-    def changed(self) -> list[Draft]:
-        return [draft for draft in self.drafts.values() if draft.is_changed]
-
-    async def open(self, target: Target) -> None:
-        client, real = self.client, target.real
-        with tag_with_op(target.op, client.name_of(real)):
-            if not target.is_guard:
-                self._permissions.require_changeable(self.client, real)
-            if real not in self.drafts:
-                await self._load(target)
-            overlay = self.found[real].overlay
-            if overlay and not target.is_guard and not (overlay.version and overlay.takes_edits):
-                raise self.unsaved(real)
-        if target.known_hash and (claim := Claim.parse(target.known_hash)).hash != hash_in(self.drafts[real].found):
-            self._claimed[real, claim.hash] = await self._view.version(real, claim.hash)
+    async def open(self, targets: Sequence[Target]) -> None:
+        async for some in in_slices(targets):
+            if self.drafts:
+                self.client.progress("reading", len(self.drafts), len(targets))
+                await self._loader.read_ahead(target.real for target in some)
+            for target in some:
+                try:
+                    await self._open(target)
+                except Refusal as refusal:
+                    self.failures.add(target.op, self.client.name_of(target.real), refusal)
 
     def basis(self, target: Target) -> Basis:
         found = self.drafts[target.real].found
@@ -89,24 +86,72 @@ class Plan:
         claim = Claim.parse(target.known_hash)
         return Basis(claim, self._claimed.get((target.real, claim.hash)))
 
-    def tag_with_op(self, real: str) -> contextlib.AbstractContextManager[None]:
-        return tag_with_op(self._indexes.get(real), self.client.name_of(real))
+    def spool(self, draft: Draft) -> None:
+        """For a method that changes many files, after each: keeps the new bytes out of memory, and reports progress."""
+        if draft.state and draft.state is not draft.found and not is_folder(draft.state):
+            draft.state = self._loader.keep(draft.real, draft.state)
+        self._planned += 1
+        if self._planned % _PROGRESS_EVERY == 0:
+            self.progress("planning", self._planned, len(self.drafts))
 
-    def check(self) -> None:
+    def progress(self, stage: str, done: int, total: int) -> None:
+        """Safe in any thread."""
+        self._loop.call_soon_threadsafe(self.client.progress, stage, done, total)
+
+    async def check(self) -> None:
         """The checks that depend on what the drafts have become. A dry run makes them too."""
-        for draft in self.changed:
-            with self.tag_with_op(draft.real):
-                self._permissions.require_changeable(self.client, draft.real)
-                is_text_change = draft.found and draft.state and draft.found.mode == draft.state.mode
-                if self.found[draft.real].overlay and (draft.moved_from or not is_text_change):
-                    raise self.unsaved(draft.real)
-                if draft.found is None or draft.state is None:
-                    self._require_folder(draft)
-        rewritten = [draft for draft in self.changed if draft.found and draft.state and not draft.moved_from]
-        if len(rewritten) > 1:
-            _require_distinct(rewritten)
+        self.changed = [draft for draft in self.drafts.values() if draft.is_changed]
+        async for some in in_slices(self.changed):
+            for draft in some:
+                try:
+                    self._require_allowed(draft)
+                except Refusal as refusal:
+                    self._fail(draft.real, refusal)
+        if len(self.drafts) > 1:
+            await in_thread(self._check_names)
+        else:
+            self._check_names()
+        if self.failures:
+            raise self.failures.refusal()
 
-    def unsaved(self, real: str) -> Refusal:
+    def refusal_for(self, error: OSError) -> Refusal:
+        """For an error whose `filename` is the real path of one of the files."""
+        refusal = disk.refusal_for(error, self.client.name_of(error.filename))
+        if self._indexes.get(error.filename) is None:
+            return refusal
+        self._fail(error.filename, refusal)
+        return self.failures.refusal()
+
+    def _fail(self, real: str, refusal: Refusal) -> None:
+        """Counts a refusal against the op that names the file. If none does, it is raised."""
+        self.failures.add(self._indexes.get(real), self.client.name_of(real), refusal)
+
+    async def _open(self, target: Target) -> None:
+        real = target.real
+        if not target.is_guard:
+            self._permissions.require_changeable(self.client, real)
+        if real not in self.drafts:
+            await self._load(target)
+        overlay = self.found[real].overlay
+        if overlay and not target.is_guard and not (overlay.version and overlay.takes_edits):
+            raise self._unsaved(real)
+        if target.known_hash and (claim := Claim.parse(target.known_hash)).hash != hash_in(self.drafts[real].found):
+            self._claimed[real, claim.hash] = await self._view.version(real, claim.hash)
+
+    def _require_allowed(self, draft: Draft) -> None:
+        self._permissions.require_changeable(self.client, draft.real)
+        is_text_change = draft.found and draft.state and draft.found.mode == draft.state.mode
+        if self.found[draft.real].overlay and (draft.moved_from or not is_text_change):
+            raise self._unsaved(draft.real)
+
+    def _check_names(self) -> None:
+        try:
+            for draft, problem in naming.problems(self.drafts, self.changed):
+                self._fail(draft.real, problem)
+        except OSError as error:
+            raise self.refusal_for(error) from None
+
+    def _unsaved(self, real: str) -> Refusal:
         name, overlay = self.client.name_of(real), self.found[real].overlay
         assert overlay is not None
         message = f"{name} has unsaved changes in {overlay.editor}. Ask the user to save it, and try again."
@@ -114,41 +159,16 @@ class Plan:
 
     async def _load(self, target: Target) -> None:
         client, real = self.client, target.real
-        found = self.found[real] = await self._view.current(client, real, as_entry=target.as_entry)
+        found = self.found[real] = await self._loader.load(real, as_entry=target.as_entry)
         draft = self.drafts[real] = Draft(
             real,
             client.name_of(real),
             found.state,
             self._view.files.limits.file_bytes,
-            found.on_disk is None or disk.is_writable(real, found.on_disk.mode),
+            found.on_disk is None or is_folder(found.on_disk) or disk.is_writable(real, found.on_disk.mode),
             partial(disk.configured_charset, real),
             client.sights[real],
         )
         if draft.caller_is_behind and draft.sight.known != MISSING:
             draft.known = await self._view.version(real, draft.sight.known)
         self._indexes[real] = target.op
-
-    def _require_folder(self, draft: Draft) -> None:
-        """Creating or removing a name needs a folder that can be written."""
-        name, folder = draft.name, os.path.dirname(draft.real)
-        makers = (other for other in self.drafts.values() if other.state and other.may_create_parents)
-        if not (
-            os.path.isdir(folder)
-            or draft.may_create_parents
-            or any(paths.is_within(other.real, folder) for other in makers)
-        ):
-            raise Refusal("not_found", f"The folder of {name} does not exist. Set create_parents.", path=name)
-        while not os.path.isdir(folder):
-            if (above := self.drafts.get(folder)) and above.state:
-                raise Refusal("not_a_file", f"{above.name} would be both a file and the folder of {name}. Rename one.")
-            folder = os.path.dirname(folder)
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise Refusal("permission", f"The folder of {name} is read-only. Choose another, or make it writable.")
-
-
-def _require_distinct(drafts: list[Draft]) -> None:
-    first: dict[Hashable, Draft] = {}
-    for draft in drafts:
-        if (other := first.setdefault(disk.identity(draft.real), draft)) is not draft:
-            message = f"{other.name} and {draft.name} are hard links to one file. Make all its changes under one name."
-            raise Refusal("invalid_params", message, path=draft.name)

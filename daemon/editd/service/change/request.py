@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from editd.service.change.failures import Failures
 from editd.service.change.plan import Target
 
 
@@ -19,3 +20,6 @@ class ChangeRequest(NamedTuple):
     undoes: tuple[int, ...] = ()
     needs_thread: bool = False  # Planning may be slow whatever the sizes are.
     warns: bool = False  # The caller wrote the new text, so its likely slips are looked for.
+    checks_syntax: bool = True
+    removes_emptied: bool = False  # Folders that the change leaves empty go too.
+    failures: Failures | None = None  # Of ops that could not even be planned. The change is then only checked.

@@ -2,13 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from editd.core.text.version import hash_in, is_folder
 from editd.system import disk, paths
 from editd.system.saving.journal import Move
 from editd.system.saving.step import Interference, Step
+from editd.system.subtree import and_above, moved
 
 
 class _Found(NamedTuple):
@@ -122,18 +123,6 @@ class Layout:
                 return True
             real = moved(real, target, source)
         return os.path.lexists(real)
-
-
-def moved(real: str, source: str, target: str) -> str:
-    """The name that `real` has once `source` is renamed to `target`."""
-    return target + real[len(source) :] if paths.is_within(real, source) else real
-
-
-def and_above(real: str) -> Iterator[str]:
-    """A path and each of its parents, short of `/`."""
-    while real != "/":
-        yield real
-        real = os.path.dirname(real)
 
 
 def _stamp(step: Step) -> disk.Stamp:

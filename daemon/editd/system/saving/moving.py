@@ -7,7 +7,7 @@ import errno
 import os
 from collections.abc import Sequence
 
-from editd.system import paths
+from editd.system import paths, subtree
 from editd.system.saving import calls, metadata, rescue
 from editd.system.saving.folders import Folders
 from editd.system.saving.journal import Intent, Move, Phase, Slot
@@ -55,10 +55,8 @@ def take_back(moves: Sequence[Move], slot: Slot, folders: Folders, rescued: str)
 
 def require_emptied(real: str) -> None:
     """Checks that a folder which was moved out of the way holds no file besides those that the save removes."""
-    for folder, subfolders, files in os.walk(real):
-        links = (name for name in subfolders if os.path.islink(os.path.join(folder, name)))
-        if not all(map(paths.is_temporary, (*files, *links))):
-            raise Interference
+    if not all(is_folder or paths.is_temporary(os.path.basename(held)) for held, is_folder in subtree.walk(real)):
+        raise Interference
 
 
 def finish(intent: Intent, folders: Folders) -> None:

@@ -10,8 +10,9 @@ from editd.protocol.errors import Refusal
 from editd.system.saving import calls, recovery
 from editd.system.saving.attempt import Attempt
 from editd.system.saving.journal import Journal, Slot
-from editd.system.saving.layout import Layout, and_above
+from editd.system.saving.layout import Layout
 from editd.system.saving.step import Interference, NotReplaceable, Step
+from editd.system.subtree import and_above
 
 log = logging.getLogger(__name__)
 

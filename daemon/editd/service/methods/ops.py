@@ -1,0 +1,151 @@
+"""The ops of one `apply`: which paths each names, and what it makes of their drafts."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from editd.core.edit import anchors, editing, writing
+from editd.core.edit.patch import hunks
+from editd.core.edit.patch.model import FilePatch
+from editd.core.text import encodings
+from editd.core.text.version import is_folder
+from editd.protocol import params
+from editd.protocol.errors import Refusal
+from editd.service.change.failures import Failures
+from editd.service.change.loading import in_slices
+from editd.service.change.plan import Plan, Target
+from editd.service.clients.client import Client
+from editd.service.hub import Hub
+from editd.service.methods.folder_ops import FolderOps, holds_folder
+from editd.system.subtree import and_above
+
+
+class _PlannedOp(NamedTuple):
+    targets: list[Target]
+    make: Callable[[Plan], object]
+
+
+class Ops:
+    """Resolves each op's paths as they will be once the ops before it are made, and later makes the ops in order.
+
+    An op that fails at either stage is noted and left out, so that the refusal can list every one.
+    """
+
+    def __init__(self, hub: Hub, client: Client, claims: dict[str, str]) -> None:
+        self._hub, self._client, self._claims = hub, client, claims
+        self._planned: dict[int, _PlannedOp] = {}
+        self._folders = FolderOps(hub, client)
+        self._links: set[str] = set()  # Symlinks that an earlier op removed, and that are no longer followed.
+        self._parents: set[str] = set()  # The folders above what earlier ops named.
+        self.failures = Failures()
+
+    def add(self, index: int, op: params.Op | FilePatch) -> None:
+        """`op` may be one file's part of a patch."""
+        with self.failures.of(index, op.params.path if isinstance(op, params.Op) else op.old or op.new or ""):
+            planned = self._op(index, op.params) if isinstance(op, params.Op) else self._file_patch(index, op)
+            self._planned[index] = planned
+            for target in planned.targets:
+                self._parents.update(and_above(os.path.dirname(target.real)))
+
+    async def targets(self) -> list[Target]:
+        named = [target for planned in self._planned.values() for target in planned.targets]
+        contents = await self._folders.list_contents(named)
+        async for some in in_slices(self._folders.carried()):
+            for index, real in some:
+                with self.failures.of(index, self._client.name_of(real)):
+                    self._hub.permissions.require_changeable(self._client, real)
+        return named + contents
+
+    def make(self, plan: Plan) -> None:
+        for index, planned in self._planned.items():
+            if index not in plan.failures:
+                with plan.failures.of(index, self._client.name_of(planned.targets[0].real)):
+                    planned.make(plan)
+
+    def _op(self, index: int, asked: params.OnePath) -> _PlannedOp:
+        if isinstance(asked, params.Delete | params.Move):
+            return self._removal(index, asked)
+        assert isinstance(asked, params.Edit | params.Write)
+        encodings.named(asked.encoding)
+        if isinstance(asked, params.Edit):
+            anchors.check_mode(asked)
+        file = self._target(index, asked.path, asked.known_hash)
+        if isinstance(asked, params.Edit):
+            return _PlannedOp([file], lambda plan: editing.edit(plan.drafts[file.real], plan.basis(file), asked))
+        return _PlannedOp([file], lambda plan: writing.write(plan.drafts[file.real], plan.basis(file), asked))
+
+    def _removal(self, index: int, asked: params.Delete | params.Move) -> _PlannedOp:
+        bare = asked.path.rstrip("/") or "/"
+        real = self._beneath_removed_link(bare) or self._client.entry_of(bare)
+        is_on_folder = self._folders.is_folder_by_now(real) or real in self._parents
+        paths = [asked.path, asked.to] if isinstance(asked, params.Move) else [asked.path]
+        if is_on_folder:
+            paths = [path.rstrip("/") or "/" for path in paths]
+        targets = [self._target(index, path, as_entry=True)._replace(takes_folder=True) for path in paths]
+        source = targets[0] = targets[0]._replace(known_hash=asked.known_hash or targets[0].known_hash)
+        if isinstance(asked, params.Move):
+            if is_on_folder:
+                self._folders.add(index, source.real, targets[1].real)
+            return _PlannedOp(targets, partial(self._move, index, source, targets[1]))
+        if is_on_folder and asked.recursive:
+            self._folders.add(index, source.real, None)
+        return _PlannedOp(targets, partial(self._delete, index, source, asked))
+
+    def _move(self, index: int, source: Target, target: Target, plan: Plan) -> None:
+        old, new = plan.drafts[source.real], plan.drafts[target.real]
+        if index in self._folders and holds_folder(plan, old):
+            _require_no_claim(source)
+            self._folders.move(plan, old, new)
+        elif is_folder(old.state):
+            raise Refusal("stale", f"{old.name} has just become a folder. Try again.")
+        elif is_folder(new.state):
+            raise Refusal("not_a_file", f"{new.name} is a folder. Give the file's whole new path.", path=new.name)
+        else:
+            writing.move(old, new, plan.basis(source))
+
+    def _delete(self, index: int, target: Target, asked: params.Delete, plan: Plan) -> None:
+        draft = plan.drafts[target.real]
+        if index in self._folders and holds_folder(plan, draft):
+            _require_no_claim(target)
+            self._folders.delete(plan, index, draft, asked.on_stale)
+        elif is_folder(draft.state):
+            raise Refusal("not_a_file", f"{draft.name} is a folder. To delete it and all that it holds, set recursive.")
+        else:
+            writing.delete(draft, plan.basis(target), asked.on_stale)
+
+    def _file_patch(self, index: int, file: FilePatch) -> _PlannedOp:
+        as_entry = file.old != file.new and not file.is_copy
+        old, new = (self._target(index, path, as_entry=as_entry) if path else None for path in (file.old, file.new))
+        targets = [target for target in (old, new) if target]
+
+        def make(plan: Plan) -> None:
+            hunks.apply(file, old and plan.drafts[old.real], new and plan.drafts[new.real], plan.basis(targets[0]))
+
+        return _PlannedOp(targets, make)
+
+    def _target(self, index: int, path: str, known_hash: str | None = None, *, as_entry: bool = False) -> Target:
+        if real := self._beneath_removed_link(path):
+            as_entry = True
+        else:
+            real = self._client.resolve_to_change(path, as_entry=as_entry)
+        if as_entry and os.path.islink(real):
+            self._links.add(real)
+        return Target(real, known_hash or self._claims.get(real), as_entry, op=index)
+
+    def _beneath_removed_link(self, path: str) -> str | None:
+        """The real path, if `path` is or leads through one of `_links`. Otherwise it is resolved as usual."""
+        names = path.split("/") if self._links else []
+        for count in range(1, len(names) + 1):
+            if (link := self._client.entry_of("/".join(names[:count]) or "/")) in self._links:
+                self._client.entry_of(path)  # It refuses what cannot be a path.
+                if {"", ".", "..", ".git"} & {name.lower() for name in names[count:]}:
+                    message = f"{path} leads through a symlink that an earlier op removes. Write the path plainly."
+                    raise Refusal("invalid_params", message)
+                return os.path.join(link, *names[count:])
+        return None
+
+
+def _require_no_claim(folder: Target) -> None:
+    if folder.known_hash:
+        raise Refusal("invalid_params", "A folder has no hash. Put its files' hashes in known_hashes.")
