@@ -112,6 +112,7 @@ class Delete(OnePath):
     known_hash: str | None = None
     dry_run: bool = False
     on_stale: Annotated[Literal["reject", "overwrite"], UNLISTED] = "reject"
+    recursive: Annotated[bool, "For a folder"] = False
 
 
 class Move(OnePath):
@@ -133,6 +134,19 @@ class Apply(Record):
     ops: Annotated[list[Op] | None, "Each has op and that tool's parameters; move has path and to"] = None
     patch: Annotated[str | None, "A unified diff or *** Begin Patch block"] = None
     known_hashes: Annotated[dict[str, str] | None, "Path to hash"] = None
+    dry_run: bool = False
+    show_diff: bool = False
+
+
+class Replace(Record):
+    pattern: str
+    replacement: Text
+    path: Annotated[str | None, "File, folder or glob"] = None
+    exclude: list[str] | None = None
+    regex: Annotated[bool, "RE2; $1 is a group"] = False
+    word: bool = False
+    case_sensitive: bool = True
+    expect: Annotated[int | None, "Refuse unless this many match", Minimum(1)] = None
     dry_run: bool = False
     show_diff: bool = False
 

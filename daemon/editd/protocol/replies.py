@@ -103,6 +103,7 @@ class Changed(Hashed, total=False):
     syntax_error: SyntaxProblem
     source: str
     on_disk: bool
+    folder: bool
     stale: bool
     warning: str
 
@@ -153,6 +154,33 @@ class Applied(TypedDict):
 class Undone(Applied):
     undid: list[str]
     skipped: NotRequired[list[str]]
+
+
+class ReplacedFile(TypedDict, total=False):
+    path: Required[str]
+    replaced: Required[int]
+    diff: str
+    diff_state: Literal["omitted", "full"]
+    syntax_error: SyntaxProblem
+    warning: str
+    source: str
+    on_disk: bool
+
+
+class PassedOver(TypedDict):
+    path: str
+    reason: str
+
+
+class Replaced(TypedDict, total=False):
+    status: Required[str]
+    change_id: str
+    dry_run: bool
+    replaced: Required[int]
+    skipped: list[PassedOver]
+    hint: str
+    warning: str
+    files: Required[list[ReplacedFile]]
 
 
 class TextRead(TypedDict, total=False):

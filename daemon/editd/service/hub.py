@@ -64,6 +64,7 @@ class Hub:
             self.invalidator,
             settings.format,
             self.counters,
+            state_folder,
         )
         for_files = FileServices(
             self.files, self.events, self.history, self.reservations, self.turns, settings.daemon.editor_timeout_s

@@ -70,7 +70,12 @@ class Draft:
     @property
     def is_changed(self) -> bool:
         if self.found and self.state:
-            return self.found.version.hash != self.state.version.hash or self.found.mode != self.state.mode
+            is_other_folder = self.moved_from not in (None, self) and stat.S_ISDIR(self.state.mode)
+            return (
+                self.found.version.hash != self.state.version.hash
+                or self.found.mode != self.state.mode
+                or is_other_folder
+            )
         return self.found is not self.state
 
     @property
@@ -83,6 +88,8 @@ class Draft:
         state = self.changeable()
         if stat.S_ISLNK(state.mode):
             raise Refusal("not_a_file", f"{self.name} is a symlink that leads to no file here. Name its target.")
+        if stat.S_ISDIR(state.mode):
+            raise Refusal("not_a_file", f"{self.name} is a folder, not a file. Name a file.", path=self.name)
         if is_binary(state.version.data, self.encoding):
             raise binary(self.name)
         return self.text_of(state.version)

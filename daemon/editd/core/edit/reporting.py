@@ -12,11 +12,15 @@ from editd.protocol.replies import Changed, SyntaxProblem
 _WOULD = {"created": "would_create", "updated": "would_update", "deleted": "would_delete"}
 
 
-def report(draft: Draft, dry_run: bool, show_diff: bool, warns: bool = False) -> Changed:
+def status(draft: Draft, dry_run: bool) -> Changed:
+    word = "not_found" if draft.was_not_found and draft.state is None else "unchanged"
+    word = status_of(draft.found, draft.state) if draft.is_changed else word
+    return {"path": draft.name, "status": _WOULD.get(word, word) if dry_run else word}
+
+
+def report(draft: Draft, dry_run: bool, show_diff: bool, warns: bool = False, checks_syntax: bool = True) -> Changed:
     """`warns` is for a change whose text the caller wrote, and so may have got wrong."""
-    status = "not_found" if draft.was_not_found and draft.state is None else "unchanged"
-    status = status_of(draft.found, draft.state) if draft.is_changed else status
-    reply: Changed = {"path": draft.name, "status": _WOULD.get(status, status) if dry_run else status}
+    reply = status(draft, dry_run)
     holds_all = draft.caller_holds_all and not draft.wants_format
     if draft.caller_text and draft.state:
         reply["rebased"] = True
@@ -32,7 +36,7 @@ def report(draft: Draft, dry_run: bool, show_diff: bool, warns: bool = False) ->
         )
     if draft.eol_adapted:
         reply["eol_adapted"] = True
-    if problem := _syntax_problem(draft):
+    if checks_syntax and (problem := _syntax_problem(draft)):
         reply["syntax_error"] = problem
     if draft.is_edited and draft.caller_is_behind and draft.state:
         reply["stale"] = True

@@ -1,8 +1,9 @@
 """The disk, seen through the cache."""
 
 import asyncio
+import contextlib
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from editd.core.text.version import State, Version, hash_in
 from editd.protocol.errors import Refusal
@@ -13,6 +14,7 @@ from editd.service.tasks.threads import SMALL, offload
 from editd.service.tasks.turns import Turns
 from editd.system import disk, paths
 from editd.system.disk import Loaded, Stamp
+from editd.system.saving.spool import Spooled
 
 _LEASE_TRIES, _LEASE_PAUSE_S = 100, 0.005
 
@@ -32,6 +34,7 @@ class Files:
         self.cache = Cache(limits.cache_bytes, self._on_drop)
         self.turns = Turns()  # Held for a save or a slow load, so that no version is seen out of order.
         self.reported: set[str] = set()  # Files that the watcher has reported, and that are yet to be compared.
+        self._bypassing: set[str] = set()
 
     async def load(self, real: str) -> State | None:
         """What is on disk now: a file, a symlink, or nothing. It may raise a Refusal or an OSError."""
@@ -88,11 +91,28 @@ class Files:
         loaded = entry.loaded if (entry := self.cache.entry(real)) else None
         return loaded if loaded and loaded.is_settled and disk.still_has(real, loaded.stamp) else None
 
+    def is_arriving(self, real: str) -> bool:
+        """Whether a load or a save is under way that will put the file in the cache."""
+        return real in self.turns and real not in self._bypassing
+
+    @contextlib.contextmanager
+    def bypassing_cache(self, reals: Iterable[str]) -> Iterator[None]:
+        """Surrounds a large save, so that those of its files which are not cached stay so."""
+        uncached = {real for real in reals if real not in self.cache}
+        self._bypassing |= uncached
+        try:
+            yield
+        finally:
+            self._bypassing -= uncached
+
     def saved(self, real: str, before: State | None, loaded: Loaded | None, by: str, change_id: int) -> list[str]:
         """Caches and publishes a save. Returns the other cached names that it changed, being hard links to the file."""
         links = self.cache.links_to(loaded.stamp) if before and loaded and loaded.stamp.links > 1 else []
         for name, earlier in {**dict(links), real: before}.items():
-            self.cache.put(name, loaded, by)
+            if name in self._bypassing or (loaded and isinstance(loaded.state.version, Spooled)):
+                self.cache.retire(name)
+            else:
+                self.cache.put(name, loaded, by)
             self._events.publish(
                 ChangeEvent(name, Source.SAVE, by, earlier, loaded.state if loaded else None, change_id)
             )

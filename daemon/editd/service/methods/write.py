@@ -10,6 +10,7 @@ from editd.service.change.plan import Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
+from editd.service.methods.apply import commit_ops
 from editd.service.methods.registry import handles
 
 
@@ -22,6 +23,9 @@ async def write(hub: Hub, client: Client, asked: params.Write) -> replies.Change
 
 @handles(methods.DELETE)
 async def delete(hub: Hub, client: Client, asked: params.Delete) -> replies.Changed:
+    if asked.recursive:
+        as_op = params.Apply(ops=[params.Op(op="delete", params=asked)])
+        return one_file_reply(await commit_ops(hub, client, "delete", as_op), asked.dry_run)
     target = Target(client.resolve_to_change(asked.path, as_entry=True), asked.known_hash, as_entry=True)
     request = ChangeRequest("delete", [target], asked.dry_run)
     committed = await hub.committer.commit(

@@ -33,7 +33,10 @@ class Refresher:
 
     def is_held(self, real: str) -> bool:
         return (
-            real in self._files.cache or real in self._claims or real in self._open_files or real in self._files.turns
+            real in self._files.cache
+            or real in self._claims
+            or real in self._open_files
+            or self._files.is_arriving(real)
         )
 
     def schedule(self, real: str, *, is_complete: bool = False) -> None:
