@@ -26,7 +26,7 @@ _FILLED = re.compile(rb"\S[^\n]*\n?")  # A line that is not blank, without its i
 _LINE_NUMBER = re.compile(r"(?m)^[ \t]{0,8}\d{1,9}(?:\t|→|[:|-] ?| \| ?)")
 _PLAIN = {**dict.fromkeys(map(ord, "‘’‚′"), "'"), **dict.fromkeys(map(ord, "“”„″"), '"')}
 
-# Each difference, with the means to see past it. Narrow ones come first.
+# Each kind of difference, with a function that removes it from a text. Narrow ones come first.
 _DIFFERENCES: dict[str, Callable[[str], str]] = {
     "line ends (CRLF or LF)": lambda s: s.replace("\r\n", "\n"),
     "trailing spaces": lambda s: "\n".join(line.rstrip(" \t") for line in s.split("\n")),
@@ -46,6 +46,8 @@ _DIFFERENCES: dict[str, Callable[[str], str]] = {
 
 
 class Hint(NamedTuple):
+    """What to tell the caller, and the text in the file that is most like the anchor."""
+
     advice: str
     closest: Closest | None = None
 
@@ -56,12 +58,14 @@ def outside_scope(text: Text, span: tuple[int, int]) -> Hint:
     return Hint(advice, closest)
 
 
-def near_miss(text: Text, anchor: bytes, new: bytes, within: tuple[int, int]) -> Hint:
+def near_miss(text: Text, anchor: bytes, new: bytes, within: tuple[int, int], *, whole_lines: bool = False) -> Hint:
+    """With `whole_lines`, the anchor had to match whole lines, as a patch's hunk must."""
     body = text.body
     place = _best_place(body, anchor, within)
     closest = _closest(body, place) if place else None
     advice = []
-    differences = _differences(shown(anchor[:_SHOWN]), shown(body[place[0] : place[1]])) if place else []
+    wanted, found = shown(anchor[:_SHOWN]), shown(body[place[0] : place[1]]) if place else ""
+    differences = _differences(wanted, found, whole_lines and len(anchor) <= _SHOWN)
     if closest and differences:
         advice.append(f"The text at line {closest['line']} differs only in {' and '.join(differences)}.")
     elif closest:
@@ -152,7 +156,7 @@ def _closest(body: bytes, place: tuple[int, int]) -> Closest:
     return {"line": lines.number(body, place[0]), "text": found.removesuffix("\n").removesuffix("\r")}
 
 
-def _differences(wanted: str, found: str) -> list[str]:
+def _differences(wanted: str, found: str, whole_lines: bool) -> list[str]:
     """The fewest differences that explain the miss, or none if they all together do not."""
     if "\r" not in wanted and wanted not in (plain := found.replace("\r\n", "\n")):
         found = plain  # Line ends adapt, so they are not the cause.
@@ -161,8 +165,10 @@ def _differences(wanted: str, found: str) -> list[str]:
         a, b = wanted, found
         for name in names:
             a, b = _DIFFERENCES[name](a), _DIFFERENCES[name](b)
-        return a != "" and a in b
+        return a != "" and (a.removesuffix("\n") == b.removesuffix("\n") if whole_lines else a in b)
 
+    if explains([]):
+        return []  # The cause lies elsewhere, and any difference would seem to explain it.
     needed = list(_DIFFERENCES)
     if single := next(([name] for name in needed if explains([name])), None):
         needed = single

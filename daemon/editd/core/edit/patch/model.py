@@ -1,7 +1,8 @@
 """What both kinds of patch are parsed into, and the cursor that their parsers share."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from editd.core.text import lines
 from editd.core.text.text import shown
@@ -14,11 +15,37 @@ BAD_ROW = "each line of a hunk starts with a space, '-' or '+'"
 
 @dataclass
 class Hunk:
+    """Some lines of a file with a change to them, and what the patch says of their place."""
+
     line: int  # In the patch.
     rows: list[tuple[bytes, bytes]] = field(default_factory=list)  # A mark and a line.
     number: int | None = None  # Of its first line in the old file; without old lines, of the line that it follows.
-    headings: list[bytes] = field(default_factory=list)
-    at_end: bool = False
+    headings: list[bytes] = field(default_factory=list)  # The text on its `@@` lines, the outermost first.
+    at_end: bool = False  # Its old lines are the last of the file.
+    is_enveloped: bool = False  # It comes from a `*** Begin Patch` block.
+
+    @property
+    def old(self) -> tuple[bytes, ...]:
+        return tuple(line for mark, line in self.rows if mark != ADD)
+
+    @property
+    def new(self) -> tuple[bytes, ...]:
+        return tuple(line for mark, line in self.rows if mark != REMOVE)
+
+    def leading(self, mark: bytes) -> list[bytes]:
+        """The lines of the first rows, as far as they have that mark."""
+        return [line for _, line in takewhile(lambda row: row[0] == mark, self.rows)]
+
+    def trailing(self, mark: bytes) -> list[bytes]:
+        return [line for _, line in takewhile(lambda row: row[0] == mark, reversed(self.rows))][::-1]
+
+    def without_last_blank(self) -> "Hunk | None":
+        """The hunk as Codex also reads it: a last old line that is blank stands for the end of the file."""
+        if not self.is_enveloped or len(self.old) < 2 or not is_blank(self.old[-1]):
+            return None
+        added = [(ADD, line) for line in self.trailing(ADD)]
+        *rows, (mark, blank) = self.rows[: len(self.rows) - len(added)]
+        return replace(self, rows=rows + [(ADD, blank)] * (mark == KEEP and bool(added)) + added, at_end=True)
 
     def take(self, source: "Source") -> None:
         """Adds the source's next line. An empty one is context whose space was stripped."""
@@ -35,6 +62,8 @@ class Hunk:
 
 @dataclass
 class FilePatch:
+    """What a patch does to one file. If the two names differ, the file is renamed or copied."""
+
     old: str | None  # None for a new file.
     new: str | None  # None for a deleted file.
     hunks: list[Hunk] = field(default_factory=list)
@@ -45,6 +74,8 @@ class FilePatch:
 
 
 class Source:
+    """A patch's lines, with a cursor. Its errors name the line at the cursor."""
+
     def __init__(self, patch: bytes) -> None:
         self.lines = lines.split(patch if patch.endswith(b"\n") else patch + b"\n")
         self.at = 0

@@ -4,15 +4,14 @@ Models miscount, so a hunk's counts are believed only if they end where a hunk c
 a commit message, is skipped, but never a line that looks like part of a hunk.
 """
 
-import codecs
 import re
 
+from editd.core.edit.patch import names
 from editd.core.edit.patch.model import ADD, BAD_ROW, KEEP, NUMBERS, REMOVE, FilePatch, Hunk, Source, is_blank, is_row
 
-_GIT = b"diff --git "
-STARTS = (_GIT, b"--- ")
+GIT = b"diff --git "
+STARTS = (GIT, b"--- ")
 _BARE = re.compile(rb"@@(?:[ .]*@@(?!\S)|\s*$| (?![-+]))(.*)")
-_QUOTED = re.compile(rb'"((?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*)"')
 _HEADER = re.compile(
     rb"(old mode|new mode|new file mode|deleted file mode|rename from|rename to|copy from|copy to|"
     rb"index|similarity index|dissimilarity index) (.*)\n"
@@ -22,10 +21,11 @@ _SIGNATURE = b"-- \n"
 
 def parse(source: Source) -> list[FilePatch]:
     files: list[FilePatch] = []
+    prefixes = names.Prefixes()
     is_prose = True
     while line := source.peek():
-        if line.startswith(_GIT) or _at_names(source):
-            files.append(_file(source))
+        if line.startswith(GIT) or _at_names(source):
+            files.append(_file(source, prefixes))
             is_prose = False
             continue
         if line.startswith(b"@@"):
@@ -43,13 +43,19 @@ def _at_names(source: Source, ahead: int = 0) -> bool:
     return source.peek(ahead).startswith(b"--- ") and source.peek(ahead + 1).startswith(b"+++ ")
 
 
-def _file(source: Source) -> FilePatch:
-    is_git = source.peek().startswith(_GIT)
-    patch, is_named = _git_header(source) if is_git else (FilePatch("", ""), False)
-    if _at_names(source):
-        old, new = _name(source.peek()[4:]), _name(source.peek(1)[4:])
-        if (old, new) != (patch.old, patch.new):
-            old, new = _unprefixed(old, new)
+def _file(source: Source, prefixes: names.Prefixes) -> FilePatch:
+    is_git = source.peek().startswith(GIT)
+    in_git_line = names.in_git_line(source.next()[len(GIT) :].rstrip(b"\n")) if is_git else {}
+    name = next(iter(in_git_line.values()), "")
+    patch = FilePatch(name, name)
+    is_named = is_git and _git_header(source, patch)
+    fields = (source.peek()[4:], source.peek(1)[4:]) if _at_names(source) else None
+    if fields:
+        old, new = map(names.name_in, fields)
+        if in_git_line.keys() >= {old, new} - {None}:
+            old, new = in_git_line.get(old), in_git_line.get(new)
+        else:
+            old, new = prefixes.dropped(old, new)
         if not (old or new) or "" in (old, new):
             raise source.error("it names no file")
         if not is_named:  # Without git's rename lines, two names are a backup and the file, as `diff -u` prints them.
@@ -62,15 +68,23 @@ def _file(source: Source) -> FilePatch:
     is_update = patch.old == patch.new and patch.is_executable is None
     if not patch.hunks and (is_update or not is_git) and not source.peek().startswith((b"Binary", b"GIT")):
         raise source.error("expected a hunk that starts with '@@'")
+    if fields and is_update and len(patch.hunks) == 1:
+        _read_dates(patch, *fields)
     return patch
 
 
-def _git_header(source: Source) -> tuple[FilePatch, bool]:
-    """The patch so far, and whether rename or copy lines gave its names."""
-    both = source.next()[len(_GIT) :].rstrip(b"\n")
-    half = len(both) // 2
-    old, new = _unprefixed(_name(both[:half]), _name(both[half + 1 :]))
-    patch, is_named = FilePatch(old, new) if old == new else FilePatch("", ""), False
+def _read_dates(patch: FilePatch, old_field: bytes, new_field: bytes) -> None:
+    """A side that is dated 1970 and has no lines is a missing file. Some real files have that date too."""
+    hunk, dated = patch.hunks[0], (names.is_dated_1970(old_field), names.is_dated_1970(new_field))
+    if dated == (True, False) and hunk.number == 0 and not hunk.old:
+        patch.old = None
+    elif dated == (False, True) and hunk.number == 1 and not hunk.new:
+        patch.new = None
+
+
+def _git_header(source: Source, patch: FilePatch) -> bool:
+    """Reads the lines after `diff --git` into `patch`. It returns whether rename or copy lines gave its names."""
+    is_named = False
     while match := _HEADER.fullmatch(source.peek()):
         key, value = match.groups()
         if key.endswith((b"mode", b"index")) and value.endswith((b"120000", b"160000")):
@@ -78,30 +92,14 @@ def _git_header(source: Source) -> tuple[FilePatch, bool]:
         if key in (b"new mode", b"new file mode"):
             patch.is_executable = value.endswith(b"755")
         if key.endswith(b" from") or key == b"new file mode":
-            patch.old = _name(value) if key.endswith(b" from") else None
+            patch.old = names.name_in(value) if key.endswith(b" from") else None
         if key.endswith(b" to") or key == b"deleted file mode":
-            patch.new = _name(value) if key.endswith(b" to") else None
+            patch.new = names.name_in(value) if key.endswith(b" to") else None
         is_named |= key.endswith(b" to")
         patch.is_from_git |= key == b"index"
         patch.is_copy |= key == b"copy to"
         source.next()
-    return patch, is_named
-
-
-def _name(field: bytes) -> str | None:
-    quoted = _QUOTED.match(field)
-    name = codecs.escape_decode(quoted[1])[0] if quoted else field.rstrip(b"\r\n").split(b"\t")[0]
-    return None if name == b"/dev/null" else bytes(name).decode(errors="surrogateescape")
-
-
-def _unprefixed(old: str | None, new: str | None) -> tuple[str | None, str | None]:
-    """Without git's `a/` and `b/`, or the letters of its mnemonic prefixes."""
-    names = [name for name in (old, new) if name is not None]
-    if not all(re.match(r"[abciow12]/", name) for name in names) or (old and new and old[0] == new[0]):
-        return old, new
-    if (old is None and new and new[0] not in "bwi2") or (new is None and old and old[0] not in "aico1"):
-        return old, new
-    return old and old[2:], new and new[2:]
+    return is_named
 
 
 def _hunk(source: Source) -> Hunk:
@@ -109,10 +107,12 @@ def _hunk(source: Source) -> Hunk:
     if numbers := NUMBERS.match(source.peek()):
         hunk.number = int(numbers[1])
         counted = _counted(source, int(numbers[2] or 1), int(numbers[3] or 1))
+        heading = source.peek()[numbers.end() :].strip()
     elif bare := _BARE.match(source.peek()):
-        hunk.headings = [bare[1].strip()] if bare[1].strip() else []
+        heading = bare[1].strip().removesuffix(b"@@").strip()
     else:
         raise source.error("a hunk starts with '@@ -LINE,COUNT +LINE,COUNT @@'")
+    hunk.headings = [heading] if heading else []
     source.next()
     for _ in range(counted or _uncounted(source)):
         hunk.take(source)
