@@ -116,7 +116,7 @@ class _Merge:
             elif united != region.theirs.new:
                 self._carry(mine, region.place, region.theirs.new, united)
             return
-        both = region.side_by_side(self._theirs.base) if region.theirs.new != mine.old else None
+        both = region.side_by_side(self._theirs.base)
         for hunk in region.my_hunks if both is None else [mine]:
             try:
                 self._check(hunk, needs_own_place=both is None)

@@ -13,6 +13,7 @@ class Region(NamedTuple):
     """Some lines of the base, with no hunk across their ends. `mine` and `theirs` are what each side made of them."""
 
     my_hunks: list[Hunk]
+    their_hunks: list[Hunk]
     mine: Hunk
     theirs: Hunk
     place: int  # The line of the current text at which `theirs.new` starts.
@@ -20,7 +21,7 @@ class Region(NamedTuple):
     def united(self) -> list[bytes] | None:
         """If both sides made a change alike: the lines of the side that has all of the other's change."""
         old, mine, theirs = self.mine.old, self.mine.new, self.theirs.new
-        if theirs == old:
+        if not self.their_hunks:
             return None
         if mine == theirs or _includes(mine, old, theirs):
             return mine
@@ -31,9 +32,22 @@ class Region(NamedTuple):
 
         One side may have added a method to the end of a class, and the other a function after that class.
         """
-        orders = (_around_blanks(base, self.mine, self.theirs), _around_blanks(base, self.theirs, self.mine))
+        if not self.their_hunks:
+            return None
+        mine, theirs = _narrowed(self.mine, self.my_hunks), _narrowed(self.theirs, self.their_hunks)
+        orders = (self._around_blanks(base, mine, theirs), self._around_blanks(base, theirs, mine))
         possible = [order for order in orders if order is not None]
         return possible[0] if len(possible) == 1 else None
+
+    def _around_blanks(self, base: list[bytes], upper: Hunk, lower: Hunk) -> list[bytes] | None:
+        """Both changes in that order, if each can be moved along blank lines until some are left between them."""
+        tail, head = _shared_blanks(upper.old[::-1], upper.new[::-1]), _shared_blanks(lower.old, lower.new)
+        upper = Hunk(upper.start, upper.old[: len(upper.old) - tail], upper.new[: len(upper.new) - tail])
+        lower = Hunk(lower.start + head, lower.old[head:], lower.new[head:])
+        between = base[upper.end : lower.start]
+        if not between or not all(map(bytes.isspace, between)) or nesting.would_stray(base, upper, lower):
+            return None
+        return base[self.mine.start : upper.start] + upper.new + between + lower.new + base[lower.end : self.mine.end]
 
 
 def regions(ours: Comparison, theirs: Comparison) -> Iterator[Region]:
@@ -46,7 +60,7 @@ def regions(ours: Comparison, theirs: Comparison) -> Iterator[Region]:
             end = reach
         old, my_hunks = ours.base[start:end], ours.touching(start, end)
         (_, mine), (place, other) = ours.made_of(start, end), theirs.made_of(start, end)
-        yield Region(my_hunks, Hunk(start, old, mine), Hunk(start, old, other), place)
+        yield Region(my_hunks, theirs.touching(start, end), Hunk(start, old, mine), Hunk(start, old, other), place)
         index += len(my_hunks)
 
 
@@ -64,16 +78,10 @@ def _includes(larger: list[bytes], old: list[bytes], smaller: list[bytes]) -> bo
     return above + changed_end == larger and nesting.last_header(above, nesting.first_depth(changed_end)) is None
 
 
-def _around_blanks(base: list[bytes], upper: Hunk, lower: Hunk) -> list[bytes] | None:
-    """Both changes in that order, if each can be moved along blank lines until some are left between them."""
-    old = upper.old
-    end = len(old) - _shared_blanks(old[::-1], upper.new[::-1])
-    start = _shared_blanks(old, lower.new)
-    if end >= start:
-        return None
-    upper = Hunk(upper.start, old[:end], upper.new[: end - len(old)])
-    lower = Hunk(lower.start + start, old[start:], lower.new[start:])
-    return None if nesting.would_stray(base, upper, lower) else upper.new + old[end:start] + lower.new
+def _narrowed(whole: Hunk, hunks: list[Hunk]) -> Hunk:
+    """What one side made of a region, from its first hunk to its last."""
+    head, tail = hunks[0].start - whole.start, whole.end - hunks[-1].end
+    return Hunk(hunks[0].start, whole.old[head : len(whole.old) - tail], whole.new[head : len(whole.new) - tail])
 
 
 def _shared_blanks(a: list[bytes], b: list[bytes]) -> int:
