@@ -7,7 +7,8 @@ import pytest
 from editd.protocol.params import Hello
 from editd.service.clients.client import Client
 from editd.service.clients.clients import KEPT_S, Clients
-from editd.service.clients.reservations import Reservations, Scope, scope_of
+from editd.service.clients.reservations import Reservations
+from editd.service.clients.scopes import Scope, scope_of
 from editd.service.view.snapshots import Snapshots
 
 

@@ -19,9 +19,9 @@ def test_notes_since_a_clock_add_up_to_one_a_file(feed):
     feed.record("/f", CREATED)
     middle = feed.clock()
     feed.record("/f", MODIFIED)
-    assert (feed.since(start), feed.since(middle)) == ({"/f": Note(False, True, "b")}, {"/f": MODIFIED})
+    assert (feed.since(start).notes, feed.since(middle).notes) == ({"/f": Note(False, True, "b")}, {"/f": MODIFIED})
     feed.record("/f", DELETED)
-    assert (feed.since(start), feed.since(middle)) == ({}, {"/f": DELETED})
+    assert (feed.since(start).notes, feed.since(middle).notes) == ({}, {"/f": DELETED})
 
 
 def test_past_the_bound_old_clocks_are_void_and_recent_ones_complete(feed):
@@ -30,7 +30,7 @@ def test_past_the_bound_old_clocks_are_void_and_recent_ones_complete(feed):
         clocks.append(feed.clock())
         feed.record(name, MODIFIED)
     assert feed.since(clocks[0]) is None
-    assert list(feed.since(clocks[1])) == ["b", "c", "d"]
+    assert list(feed.since(clocks[1]).notes) == ["b", "c", "d"]
 
 
 def test_one_burst_past_the_bound_voids_every_clock(feed):
@@ -44,4 +44,4 @@ def test_a_file_that_keeps_changing_takes_one_note(feed):
     clock = feed.clock()
     for _ in range(10):
         feed.record("log", MODIFIED)
-    assert list(feed.since(clock)) == ["log"]
+    assert list(feed.since(clock).notes) == ["log"]

@@ -75,7 +75,11 @@ WRITE_TEXT_FILE = Method(
 RESERVE = Method(
     "reserve", params.Reserve, replies.Reserved, "Keep other agents from changing paths for a while.", changes=True
 )
-RELEASE = Method("release", params.SomePaths, replies.Released, "End your reservations.", changes=True)
+RELEASE = Method("release", params.Release, replies.Released, "End your reservations.", changes=True)
+PROTECT = Method("protect", params.Protect, replies.Protected, "Keep agents from changing paths.", changes=True)
+UNPROTECT = Method("unprotect", params.Paths, replies.Protected, "Let agents change paths again.", changes=True)
+PAUSE = Method("pause", params.Pause, replies.Paused, "Refuse all changes by an agent, or by all.", changes=True)
+UNPAUSE = Method("unpause", params.Pause, replies.Paused, "End a pause.", changes=True)
 CHANGES = Method(
     "changes", params.Changes, replies.Changes, "List files changed since a clock, and by whom. No since: get a clock."
 )

@@ -175,6 +175,18 @@ class Reserve(Paths):
     ttl_s: Annotated[float, Minimum(0)] = 300
 
 
+class Release(SomePaths):
+    force: Annotated[bool, "Also end other clients' reservations", UNLISTED] = False
+
+
+class Protect(Paths):
+    reason: Annotated[str | None, "What to tell an agent that tries"] = None
+
+
+class Pause(Record):
+    client: Annotated[str | None, "One agent, by its name or the start of it. Default: all"] = None
+
+
 class Changes(Record):
     since: Annotated[str | None, "An earlier reply's clock"] = None
 

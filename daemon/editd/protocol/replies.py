@@ -14,11 +14,24 @@ class Hello(TypedDict):
     root: str
 
 
+class LastCall(TypedDict):
+    method: str
+    path: str | None
+    time: str
+
+
 class ClientStatus(TypedDict):
     name: str
     root: str
     kind: str
-    label: NotRequired[str]
+    label: str | None
+    pid: int | None
+    cwd: str | None
+    last: LastCall | None
+    changed: int
+    reserved: list[str]
+    paused: NotRequired[bool]
+    unsaved: NotRequired[list[str]]
 
 
 class WorkspaceStatus(TypedDict):
@@ -40,6 +53,7 @@ class Status(TypedDict):
     cache: CacheStatus
     memory_bytes: int
     history_problem: NotRequired[str]
+    fence_problem: NotRequired[str]
 
 
 class Hashed(TypedDict, total=False):
@@ -219,6 +233,18 @@ class Reserved(TypedDict):
 
 class Released(TypedDict):
     released: list[str]
+
+
+class Protected(TypedDict):
+    protected: list[str]
+    reasons: dict[str, str]
+    hint: NotRequired[str]
+
+
+class Paused(TypedDict):
+    paused: list[str]
+    all: NotRequired[bool]
+    hint: NotRequired[str]
 
 
 class FileChange(TypedDict):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import cast
 
-from editd.system.sockets import Hangups, Peer, peer_of
+from editd.system.sockets import Hangups, peer_of
 
 _MAX_UNREAD_BYTES = 4 << 20
 _MAX_UNSENT_BYTES = 1 << 20
@@ -39,10 +39,6 @@ class Connection(asyncio.BufferedProtocol):
         self._writable = asyncio.Event()
         self._writable.set()
         self.closed = asyncio.Event()
-
-    @property
-    def peer(self) -> Peer:
-        return peer_of(self._transport.get_extra_info("socket"))
 
     @property
     def is_behind(self) -> bool:
@@ -104,6 +100,7 @@ class Connection(asyncio.BufferedProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._transport.set_write_buffer_limits(_MAX_UNSENT_BYTES)
+        self.peer = peer_of(transport.get_extra_info("socket"))
         self._descriptor: int = transport.get_extra_info("socket").fileno()
         self._hangups.watch(self._descriptor, self._note_gone)
         self._on_open(self)

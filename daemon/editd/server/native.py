@@ -119,6 +119,7 @@ class _Session:
         self._leave()
         self._client = self._lane.client = client
         client.notify = lambda method, notice: self._send(jsonrpc.notification(method, notice))
+        client.pid = self._connection.peer.pid
         client.drain = self._connection.drain
         return {"protocol": PROTOCOL, "version": VERSION, "client": client.name, "root": client.root}
 

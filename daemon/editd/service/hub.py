@@ -10,11 +10,13 @@ from editd.service.buffers.open_file import FileServices
 from editd.service.change.commit import Committer
 from editd.service.change.landing import Lander
 from editd.service.change.permissions import Permissions
+from editd.service.clients.activity import Activities
 from editd.service.clients.claims import Claims
 from editd.service.clients.clients import Clients
+from editd.service.clients.fences import Fences
 from editd.service.clients.reservations import Reservations
 from editd.service.counters import Counters
-from editd.service.files.events import ChangeStream
+from editd.service.files.events import ChangeEvent, ChangeStream
 from editd.service.files.files import Files
 from editd.service.history.history import History
 from editd.service.tasks.turns import Turns
@@ -43,6 +45,8 @@ class Hub:
         self.events = ChangeStream()
         self.claims = Claims()
         self.reservations = Reservations()
+        self.fences = Fences(state_folder)
+        self.activities = Activities()
         self.subscriptions = Subscriptions()
         self.buffers = Buffers()
         self.files = Files(settings.limits, self.events, self.buffers.editor_that_saved)
@@ -54,7 +58,7 @@ class Hub:
         self.snapshots = Snapshots(self.view)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
-        self.permissions = Permissions(self.reservations)
+        self.permissions = Permissions(self.fences, self.reservations)
         self.committer = Committer(
             self.turns,
             self.view,
@@ -84,12 +88,18 @@ class Hub:
             self.workspaces.on_change,  # The tree and the feed come first: the others may ask what is listed.
             self.history.on_change,  # Before the buffers, which may find that its new record is an editor's save.
             self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
+            self._note_changed,
             self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
         )
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
         self.clients.on_leave += (
+            self.activities.on_leave,
             self.claims.drop_all,
             self.reservations.release,
             self.subscriptions.end,
             self.workspaces.leave,
         )
+
+    def _note_changed(self, event: ChangeEvent) -> None:
+        if event.change_id:
+            self.activities.note_changed(event.by, [event.real])

@@ -29,6 +29,11 @@ def is_within(path: str, folder: str) -> bool:
     return path.startswith(folder) and (len(path) == len(folder) or path[len(folder)] == "/" or folder == "/")
 
 
+def are_nested(one: str, other: str) -> bool:
+    """Whether either lies within the other."""
+    return is_within(one, other) or is_within(other, one)
+
+
 def relative(path: str, folder: str) -> str:
     """`path`, which is within `folder`, as seen from there."""
     return path[len(folder) :].lstrip("/")
@@ -36,6 +41,13 @@ def relative(path: str, folder: str) -> str:
 
 def of_descriptor(descriptor: int) -> str:
     return os.readlink(f"/proc/self/fd/{descriptor}")
+
+
+def folder_of_process(pid: int) -> str | None:
+    try:
+        return os.readlink(f"/proc/{pid}/cwd")
+    except OSError:
+        return None
 
 
 def real(path: str) -> str:

@@ -2,6 +2,7 @@
 
 from editd.protocol import locations, replies
 from editd_client import lifecycle
+from editd_client.cli import clients
 from editd_client.cli.colors import BOLD, Paint
 from editd_client.cli.grammar import Values
 from editd_client.cli.job import print_json
@@ -20,7 +21,7 @@ def status(values: Values) -> None:
         print_json(found)
         return
     out(_described(found, address, Paint(values.get("color", "auto"))))
-    if problem := found.get("history_problem"):
+    for problem in filter(None, (found.get("history_problem"), found.get("fence_problem"))):
         say(problem)
 
 
@@ -44,10 +45,11 @@ def _described(found: replies.Status, address: str, paint: Paint) -> str:
         f"memory  {size(found['memory_bytes'])}",
         f"cache   {cached}",
     ]
-    clients = [(client["name"], client["kind"], client["root"], client.get("label", "")) for client in found["clients"]]
     workspaces = [(each["root"], "yes" if each["watching"] else "no") for each in found["workspaces"]]
-    parts = [summary]
-    for heading, rows in ((("CLIENT", "KIND", "ROOT", "LABEL"), clients), (("WORKSPACE", "WATCHED"), workspaces)):
-        first, *rest = table([heading, *rows])
-        parts.append([paint(BOLD, first), *rest] if rows else [f"no {heading[0].lower()}s"])
+    heading, *rows = table([("WORKSPACE", "WATCHED"), *workspaces])
+    parts = [
+        summary,
+        *([clients.described(client, paint) for client in found["clients"]] or [["no clients"]]),
+        [paint(BOLD, heading), *rows] if rows else ["no workspaces"],
+    ]
     return "\n\n".join("\n".join(part) for part in parts) + "\n"

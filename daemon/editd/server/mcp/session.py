@@ -160,6 +160,7 @@ class _Session:
         client = self._client = self._lane.client = self._hub.clients.join(hello, "mcp")
         client.max_size = opening.max_size or client.max_size
         client.notify = lambda method, notice: self._stale.update({notice["path"]: None})
+        client.pid = client.pid or self._connection.peer.pid
         _tell_relay(self._connection, {"client": client.name})
         return client
 

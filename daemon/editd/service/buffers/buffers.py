@@ -62,6 +62,11 @@ class Buffers:
         inside = (real for real in self._open if paths.is_within(real, folder))
         return [real for real in inside if any(file.buffer.may_be_modified for file in self._open[real])]
 
+    def unsaved_in(self, editor: str) -> list[str]:
+        """The real paths of the files that the editor of that name has modified."""
+        files = (file for files in self._open.values() for file in files)
+        return [file.real for file in files if file.editor.name == editor and file.buffer.is_modified]
+
     def editor_that_saved(self, real: str, disk: Version | None) -> str | None:
         """The editor whose buffer the file's new version is, if there is one."""
         return next((file.editor.name for file in self._open.get(real, ()) if disk and file.has_saved(disk)), None)

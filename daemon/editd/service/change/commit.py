@@ -91,7 +91,8 @@ class Committer:
     ) -> Committed[T]:
         may_be_folders = {target.real for target in request.targets if target.takes_folder}
         loader = Loader(client, self.view, self.state_folder, len(request.targets), may_be_folders)
-        plan = Plan(client, self.view, self.permissions, loader, Failures(request.failures))
+        permissions = self.permissions.passing_reservations() if request.force else self.permissions
+        plan = Plan(client, self.view, permissions, loader, Failures(request.failures))
         await plan.open(request.targets)
         size = (plan.size + request.size) * request.passes
         is_slow = request.needs_thread or plan.may_rebase

@@ -20,6 +20,7 @@ class ChangeRequest(NamedTuple):
     undoes: tuple[int, ...] = ()
     needs_thread: bool = False  # Planning may be slow whatever the sizes are.
     warns: bool = False  # The caller wrote the new text, so its likely slips are looked for.
+    force: bool = False  # It passes other clients' reservations.
     checks_syntax: bool = True
     removes_emptied: bool = False  # Folders that the change leaves empty go too.
     failures: Failures | None = None  # Of ops that could not even be planned. The change is then only checked.

@@ -29,6 +29,8 @@ class Client:
         self.name = name
         self.label: str | None = None
         self.kind = kind
+        self.pid: int | None = None  # Of its process. For an agent, that is its host.
+        self.cwd: str | None = None
         self.root = roots[0]
         self.roots = roots
         self.path_env = path_env
@@ -42,6 +44,10 @@ class Client:
         self._stem = self.root.rstrip("/") + "/"
         self._git_folder = paths.git_folder(self.root)
         self._progress_at = 0.0
+
+    @property
+    def is_agent(self) -> bool:
+        return self.kind in ("mcp", "hook")
 
     def resolve(self, path: str, *, as_entry: bool = False) -> str:
         """The real path that the client means. With `as_entry`, a final symlink is meant itself."""

@@ -1,30 +1,15 @@
 """Paths that one client keeps others from changing."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
-from editd.core.find.globs import Glob, escape, is_glob, split_glob
+from editd.core.find.globs import Glob, is_glob
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.system import paths
+from editd.service.clients.scopes import Scope, ScopeIndex
 
 MAX_PER_CLIENT = 5000
-
-
-class Scope(NamedTuple):
-    """A glob of real paths, all of which lie at or beneath `top`."""
-
-    top: str
-    glob: Glob
-
-    def overlaps(self, other: "Scope") -> bool:
-        is_near = paths.is_within(self.top, other.top) or paths.is_within(other.top, self.top)
-        return is_near and self.glob.overlaps(other.glob)
-
-    def covers(self, real: str) -> bool:
-        return self.glob.matches(real) or self.glob.pattern == real + "/"
 
 
 class Reservation(NamedTuple):
@@ -52,38 +37,21 @@ class Reservation(NamedTuple):
         )
 
 
-def scope_of(client: Client, pattern: str, *, any_depth: bool = False) -> Scope:
-    """A client's path or glob, as a glob of real paths."""
-    if any_depth and "/" not in pattern.rstrip("/") and pattern not in (".", ".."):
-        pattern = "**/" + pattern
-    if is_glob(pattern) and not os.path.lexists(os.path.join(client.root, pattern)):
-        folder, rest = split_glob(pattern)
-        top = client.resolve(folder)
-        return Scope(top, Glob(f"{escape(top)}/{rest}"))
-    real = client.resolve(pattern)
-    return Scope(real, Glob(escape(real) + ("/" if os.path.isdir(real) or pattern.endswith("/") else "")))
-
-
 class Reservations:
-    """Every client's reservations. They are also listed by their top folder, so that a change looks only at those
-    that lie above its own file.
-    """
+    """Every client's reservations. Each ends when it is released, when its time is up, or when its holder leaves."""
 
     def __init__(self) -> None:
         self._held: dict[Client, dict[str, Reservation]] = {}  # By glob pattern.
-        self._by_top: dict[str, set[Reservation]] = {}
+        self._index: ScopeIndex[Reservation] = ScopeIndex()
         self.listeners: list[Callable[[], None]] = []  # Told whenever a reservation begins or ends.
 
     def covering(self, real: str, besides: Client | None = None) -> Reservation | None:
-        top, own = real, besides and besides.name
-        while self._by_top:
-            for held in self._by_top.get(top, ()):
-                if held.holder.name != own and held.scope.covers(real) and held.seconds_left > 0:
-                    return held
-            if top == "/":
-                break
-            top = top.rpartition("/")[0] or "/"
-        return None
+        own = besides and besides.name
+        found = self._index.covering(real)
+        return next((held for held in found if held.holder.name != own and held.seconds_left > 0), None)
+
+    def names_held_by(self, name: str) -> list[str]:
+        return [held.name for holder, some in self._held.items() if holder.name == name for held in some.values()]
 
     def of_others(self, client: Client) -> list[Reservation]:
         others = (some.values() for holder, some in self._held.items() if holder.name != client.name)
@@ -100,7 +68,7 @@ class Reservations:
                 self._unlist(renewed)
             expiry = asyncio.get_running_loop().call_later(seconds, self._end, client, [pattern])
             mine[pattern] = Reservation(client, scope, name, reason and reason[:500], expiry)
-            self._by_top.setdefault(scope.top, set()).add(mine[pattern])
+            self._index.add(mine[pattern], scope)
         self._changed()
 
     def release(self, client: Client, globs: list[Glob] | None = None) -> list[str]:
@@ -111,6 +79,11 @@ class Reservations:
         named = {glob.pattern for glob in globs}
         wide = [glob for glob in globs if glob.pattern not in mine or is_glob(glob.pattern) or glob.pattern[-1] == "/"]
         return self._end(client, [held for held in mine if held in named or any(glob.matches(held) for glob in wide)])
+
+    def release_others(self, client: Client, scopes: list[Scope]) -> list[str]:
+        """Ends the other clients' reservations that overlap one of `scopes`. It returns their names."""
+        ended = [held for held in self.of_others(client) if any(scope.overlaps(held.scope) for scope in scopes)]
+        return [name for held in ended for name in self._end(held.holder, [held.scope.glob.pattern])]
 
     def _end(self, client: Client, patterns: list[str]) -> list[str]:
         mine = self._held.get(client, {})
@@ -125,9 +98,7 @@ class Reservations:
 
     def _unlist(self, held: Reservation) -> None:
         held.expiry.cancel()
-        self._by_top[held.scope.top].remove(held)
-        if not self._by_top[held.scope.top]:
-            del self._by_top[held.scope.top]
+        self._index.remove(held, held.scope)
 
     def _changed(self) -> None:
         for listener in self.listeners:

@@ -16,6 +16,7 @@ from editd.service.methods import (  # noqa: F401
     batch_read,
     caching,
     changes,
+    control,
     edit,
     glob,
     grep,
@@ -38,6 +39,9 @@ async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str
     """Runs a method on arguments as they came over the wire. It raises nothing but a Refusal."""
     try:
         params = arguments.parse(METHODS[method].params, given, hub.settings.limits.operations)
+        if client.is_agent and getattr(params, "force", False):
+            raise Refusal("invalid_params", "Only the user may use force. Leave it out, and wait or ask the user.")
+        hub.activities.note_call(client.name, method, getattr(params, "path", None))
         reply: dict[str, Any] = await HANDLERS[method](hub, client, params)
     except Exception as error:
         refusal = _refusal_for(method, error)

@@ -1,5 +1,6 @@
 """Whom a `client` parameter means: a full name, the start of one, or "me"."""
 
+import contextlib
 from typing import NamedTuple
 
 from editd.protocol.errors import Refusal
@@ -32,14 +33,22 @@ class Authors(NamedTuple):
         return self.names[0]
 
 
-async def authors_named(hub: Hub, client: Client, word: str) -> Authors:
+async def authors_named(hub: Hub, client: Client, word: str, *, needs_history: bool = True) -> Authors:
     """Only clients that are connected to the caller's workspace, or have records in it, count. A full name wins."""
     if word == "me":
         return Authors(word, [client.name], [client.name])
+    known = await names_here(hub, client, needs_history=needs_history)
+    return Authors(word, [word] if word in known else [name for name in known if name.startswith(word)], known)
+
+
+async def names_here(hub: Hub, client: Client, *, needs_history: bool) -> list[str]:
+    """Without `needs_history`, the connected clients will do if the history is off or has failed."""
     reach = client.reach()
     near = (other for other in hub.clients if any(paths.is_within(root, top) for root in other.roots for top in reach))
-    known = sorted({client.name, *(other.name for other in near), *await hub.history.authors_within(reach)})
-    return Authors(word, [word] if word in known else [name for name in known if name.startswith(word)], known)
+    names = {client.name, *(other.name for other in near)}
+    with contextlib.nullcontext() if needs_history else contextlib.suppress(Refusal):
+        names.update(await hub.history.authors_within(reach))
+    return sorted(names)
 
 
 def _listed(names: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
-from editd.service.clients.reservations import scope_of
+from editd.service.clients.scopes import scope_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.watch import subscriptions

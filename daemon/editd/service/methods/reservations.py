@@ -3,7 +3,8 @@
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.clients.reservations import Reservation, scope_of
+from editd.service.clients.reservations import Reservation
+from editd.service.clients.scopes import scope_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import offload
@@ -32,6 +33,9 @@ async def reserve(hub: Hub, client: Client, asked: params.Reserve) -> replies.Re
 
 
 @handles(methods.RELEASE)
-async def release(hub: Hub, client: Client, asked: params.SomePaths) -> replies.Released:
-    globs = None if asked.paths is None else [scope_of(client, path).glob for path in asked.paths]
-    return {"released": hub.reservations.release(client, globs)}
+async def release(hub: Hub, client: Client, asked: params.Release) -> replies.Released:
+    scopes = None if asked.paths is None else [scope_of(client, path) for path in asked.paths]
+    released = hub.reservations.release(client, None if scopes is None else [scope.glob for scope in scopes])
+    if asked.force:
+        released += hub.reservations.release_others(client, [scope_of(client, ".")] if scopes is None else scopes)
+    return {"released": released}

@@ -2,6 +2,7 @@
 
 import os
 import time
+from datetime import UTC, datetime
 
 from editd.protocol import VERSION, methods, params, replies
 from editd.service.clients.client import Client
@@ -19,20 +20,38 @@ def status(hub: Hub) -> replies.Status:
         "version": VERSION,
         "pid": os.getpid(),
         "uptime_s": round(time.monotonic() - hub.started_at, 3),
-        "clients": [_described(client) for client in hub.clients],
+        "clients": [_described(hub, client) for client in hub.clients],
         "workspaces": [{"root": workspace.root, "watching": workspace.is_watched} for workspace in hub.workspaces],
         "cache": {"files": hub.files.cache.files, "bytes": hub.files.cache.bytes},
         "memory_bytes": sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE"),
     }
     if problem := hub.history.store.problem:
         reply["history_problem"] = problem
+    if hub.fences.problem:
+        reply["fence_problem"] = hub.fences.problem
     return reply
 
 
-def _described(client: Client) -> replies.ClientStatus:
-    described: replies.ClientStatus = {"name": client.name, "root": client.root, "kind": client.kind}
-    if client.label:
-        described["label"] = client.label
+def _described(hub: Hub, client: Client) -> replies.ClientStatus:
+    activity = hub.activities.of(client.name)
+    described: replies.ClientStatus = {
+        "name": client.name,
+        "root": client.root,
+        "kind": client.kind,
+        "label": client.label,
+        "pid": client.pid,
+        "cwd": client.cwd or (paths.folder_of_process(client.pid) if client.pid else None),
+        "last": None,
+        "changed": len(activity.changed),
+        "reserved": hub.reservations.names_held_by(client.name),
+    }
+    if last := activity.last:
+        when = datetime.fromtimestamp(last.time, UTC).isoformat(timespec="milliseconds")
+        described["last"] = {"method": last.method, "path": last.path and client.name_of(last.path), "time": when}
+    if hub.fences.is_paused(client):
+        described["paused"] = True
+    if unsaved := hub.buffers.unsaved_in(client.name):
+        described["unsaved"] = sorted(map(client.name_of, unsaved))
     return described
 
 

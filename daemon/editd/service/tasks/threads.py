@@ -68,7 +68,7 @@ class _Pool:
 
 
 # Saves and scans have threads of their own, so that no number of searches can hold up a read or a change.
-_heavy, _saves, _scans = _Pool("heavy", 16), _Pool("save", 16), _Pool("scan", 64)
+_heavy, _saves, _scans = _Pool("heavy", 64), _Pool("save", 16), _Pool("scan", 64)
 _tasks: set[asyncio.Task[Any]] = set()
 
 

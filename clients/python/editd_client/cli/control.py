@@ -1,0 +1,65 @@
+"""protect, unprotect, pause, unpause and release."""
+
+from editd.protocol import replies
+from editd_client.cli.colors import DIM
+from editd_client.cli.grammar import Usage, Values
+from editd_client.cli.job import Job
+from editd_client.cli.streams import out, say
+
+
+def protect(values: Values) -> int | None:
+    return Job(values).answer("protect", _show_protected, paths=[])
+
+
+def unprotect(values: Values) -> int | None:
+    return Job(values).answer("unprotect", _show_protected)
+
+
+def pause(values: Values) -> int | None:
+    return _for_client(values).answer("pause", _show_paused)
+
+
+def unpause(values: Values) -> int | None:
+    return _for_client(values).answer("unpause", _show_paused)
+
+
+def release(values: Values) -> int | None:
+    if not values.get("force"):
+        raise Usage("A command holds no reservations of its own. Add --force to end other clients'.")
+    return Job(values).answer("release", _show_released)
+
+
+def _for_client(values: Values) -> Job:
+    if values.get("client") == "":  # A script's empty variable must not turn one agent into all.
+        raise Usage("The agent's name is empty. Take it from `editd status`, or leave it out to mean all.")
+    return Job(values)
+
+
+def _show_protected(job: Job, reply: replies.Protected) -> int:
+    for path in reply["protected"]:
+        reason = reply["reasons"].get(path)
+        out(f"protected {job.paths.shown(path)}{job.paint(DIM, f' ({reason})') if reason else ''}\n")
+    if not reply["protected"]:
+        say("Nothing is protected here.")
+    return _status(reply.get("hint"))
+
+
+def _show_paused(job: Job, reply: replies.Paused) -> int:
+    out("".join(f"paused {name}\n" for name in reply["paused"]))
+    if reply.get("all"):
+        say("This workspace is paused, also for agents that start later, until `editd unpause`.")
+    elif not reply["paused"]:
+        say("No running agent is paused here.")
+    return _status(reply.get("hint"))
+
+
+def _show_released(job: Job, reply: replies.Released) -> None:
+    out("".join(f"released {path}\n" for path in reply["released"]))
+    if not reply["released"]:
+        say("Nothing was reserved there.")
+
+
+def _status(hint: str | None) -> int:
+    if hint:
+        say(hint)
+    return 1 if hint else 0

@@ -1,0 +1,88 @@
+"""`protect`, `unprotect`, `pause` and `unpause`. No MCP toolset has them."""
+
+import os
+
+from editd.core.find.globs import Glob, is_glob, split_glob
+from editd.protocol import methods, params, replies
+from editd.service.clients.client import Client
+from editd.service.clients.scopes import Scope, scope_of
+from editd.service.hub import Hub
+from editd.service.methods.authors import authors_named, names_here
+from editd.service.methods.registry import handles
+from editd.system import paths
+from editd.system.fence_file import Protection
+
+_MAX_REASON = 500
+
+
+@handles(methods.PROTECT)
+async def protect(hub: Hub, client: Client, asked: params.Protect) -> replies.Protected:
+    reason = asked.reason and asked.reason[:_MAX_REASON].encode(errors="replace").decode()
+    if wanted := [_protection(client, path, reason) for path in asked.paths]:
+        await hub.fences.protect(wanted)
+    return _protected(hub, client)
+
+
+@handles(methods.UNPROTECT)
+async def unprotect(hub: Hub, client: Client, asked: params.Paths) -> replies.Protected:
+    """A folder stands for every protection within it."""
+    named = [_protection(client, path) for path in asked.paths]
+    standing = hub.fences.protected_near(client.reach())
+    ended = {found for found in standing if any(paths.is_within(found.shown, one.shown) for one in named)}
+    if ended:
+        await hub.fences.unprotect(ended)
+    reply = _protected(hub, client)
+    for one in named:
+        name = client.name_of(one.shown)
+        covering = (found for found in standing if Scope(found.top, Glob(found.glob)).covers(one.top))
+        if wider := next((found for found in covering if found not in ended), None):
+            reply["hint"] = f"{name} is still protected, as part of {client.name_of(wider.shown)}. Unprotect that."
+        elif not any(paths.is_within(found.shown, one.shown) for found in ended):
+            reply["hint"] = f"{name} was not protected."
+    return reply
+
+
+@handles(methods.PAUSE)
+async def pause(hub: Hub, client: Client, asked: params.Pause) -> replies.Paused:
+    if asked.client is None:
+        await hub.fences.pause([], [client.root])
+        return _paused(hub, client)
+    authors = await authors_named(hub, client, asked.client, needs_history=False)
+    await hub.fences.pause(authors.names, [])
+    return _paused(hub, client, None if authors.names else authors.hint)
+
+
+@handles(methods.UNPAUSE)
+async def unpause(hub: Hub, client: Client, asked: params.Pause) -> replies.Paused:
+    if asked.client is None:
+        await hub.fences.unpause(await names_here(hub, client, needs_history=False), [client.root])
+        return _paused(hub, client)
+    authors = await authors_named(hub, client, asked.client, needs_history=False)
+    await hub.fences.unpause(authors.names, [])
+    return _paused(hub, client, None if authors.names else authors.hint)
+
+
+def _protection(client: Client, path: str, reason: str | None = None) -> Protection:
+    """As in .gitignore, a glob without a slash counts in every folder."""
+    if not is_glob(path) or os.path.lexists(os.path.join(client.root, path)):
+        scope = scope_of(client, path)
+        return Protection(scope.top, scope.top, scope.glob.pattern, reason)
+    scope = scope_of(client, path, any_depth=True)
+    rest = split_glob(path)[1] if "/" in path.rstrip("/") else f"**/{path}"
+    return Protection(os.path.join(scope.top, rest), scope.top, scope.glob.pattern, reason)
+
+
+def _protected(hub: Hub, client: Client) -> replies.Protected:
+    standing = {client.name_of(found.shown): found.reason for found in hub.fences.protected_near(client.reach())}
+    return {"protected": list(standing), "reasons": {name: reason for name, reason in standing.items() if reason}}
+
+
+def _paused(hub: Hub, client: Client, hint: str | None = None) -> replies.Paused:
+    reach = client.reach()
+    near = (other for other in hub.clients if any(paths.are_nested(other.root, root) for root in reach))
+    reply: replies.Paused = {"paused": sorted(other.name for other in near if hub.fences.is_paused(other))}
+    if hub.fences.is_root_paused(client.root):
+        reply["all"] = True
+    if hint:
+        reply["hint"] = hint
+    return reply
