@@ -7,7 +7,7 @@ renaming the folder, and a delete is refused because of it.
 
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from editd.core.edit import writing
@@ -54,6 +54,9 @@ class FolderOps:
         self._carried: dict[str, _Reason] = {}  # By the name that it has after the ops so far.
         self._carried_by: dict[int, dict[str, _Reason]] = {}
 
+    def __len__(self) -> int:
+        return len(self._ops)
+
     def __contains__(self, index: int) -> bool:
         return index in self._carried_by
 
@@ -82,9 +85,10 @@ class FolderOps:
                 self._drafted.update(dict.fromkeys(self._hub.buffers.modified_under(folder), op.number))
         for target in named:
             self._drafted.update(dict.fromkeys(self._origins(target.real, target.op), target.op))
-        await in_thread(self._play, listed.__contains__)
+        await in_thread(self._sort_contents, listed)
+        await in_thread(self._follow_moves)
         others = self._drafted.keys() - {target.real for target in named}
-        return [Target(real, as_entry=True, op=self._drafted[real], takes_folder=True) for real in sorted(others)]
+        return [Target(real, as_entry=True, op=self._drafted[real]) for real in sorted(others)]
 
     def carried(self) -> list[tuple[int, str]]:
         """The names that each op changes without a draft."""
@@ -95,7 +99,9 @@ class FolderOps:
         for draft in _at_or_beneath(plan, target.real):
             writing.require_absent(draft, f"`to` is the new name of {source.name} itself, and must be free.")
         for draft in _at_or_beneath(plan, source.real):
-            moved = plan.drafts[subtree.moved(draft.real, source.real, target.real)]
+            if (moved := plan.drafts.get(subtree.moved(draft.real, source.real, target.real))) is None:
+                assert plan.failures, "a name that could not be opened is counted against the op that needs it"
+                continue
             _unlist(plan, draft, moved)
             is_writable, draft.is_writable = draft.is_writable, True  # A read-only file moves with its folder.
             writing.move(draft, moved, Basis())
@@ -124,27 +130,37 @@ class FolderOps:
                 names.append(subtree.moved(names[-1], op.target, op.source))
         return names
 
-    def _play(self, is_listed: Callable[[str], bool]) -> None:
-        """Sorts the folders' contents into drafted and carried, and follows both through the ops."""
+    def _sort_contents(self, listed: Container[str]) -> None:
+        """Decides for each thing in the folders whether it gets a draft or is carried."""
         for op in self._ops:
             origin = self._origins(op.source, op.number)[-1]
             try:
                 for real, is_subfolder in subtree.walk(origin) if _is_real_folder(origin) else ():
                     if real in self._drafted or real in self._carried or (is_subfolder and op.target):
                         continue
-                    if not is_subfolder and (reason := self._reason_to_carry(op, real, is_listed(real))):
+                    if not is_subfolder and (reason := self._reason_to_carry(op, real, real in listed)):
                         self._carried[real] = reason
                     else:
                         self._drafted[real] = op.number
             except OSError as error:
                 raise disk.refusal_for(error, self._client.name_of(error.filename)).adding(index=op.number) from None
+
+    def _follow_moves(self) -> None:
+        """Gives a draft to each later name of what has one, and notes what each op carries."""
         for op in self._ops:
             inside = [real for real in self._carried if paths.is_within(real, op.source)]
             self._carried_by[op.number] = carried = {real: self._carried.pop(real) for real in inside}
             if op.target:
                 self._carried.update((_after(op, real), reason) for real, reason in carried.items())
-                for real in [real for real in self._drafted if paths.is_within(real, op.source)]:
-                    self._drafted.setdefault(_after(op, real), op.number)
+        names = set(self._drafted)
+        while names:
+            added = set()
+            for op in self._ops:
+                later = {_after(op, real) for real in names if op.target and paths.is_within(real, op.source)}
+                names |= later
+                added |= later - self._drafted.keys()
+                self._drafted.update(dict.fromkeys(later - self._drafted.keys(), op.number))
+            names = set(filter(os.path.lexists, added))  # Something else has that name at first, and may move too.
 
     def _reason_to_carry(self, op: _FolderOp, real: str, is_listed: bool) -> _Reason | None:
         history = self._hub.history

@@ -18,7 +18,7 @@ from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods.folder_ops import FolderOps, holds_folder
-from editd.system.subtree import and_above
+from editd.system.subtree import and_above, moved
 
 
 class _PlannedOp(NamedTuple):
@@ -55,11 +55,12 @@ class Ops:
             for index, real in some:
                 with self.failures.of(index, self._client.name_of(real)):
                     self._hub.permissions.require_changeable(self._client, real)
-        return named + contents
+        return [target._replace(takes_folder=True) for target in named + contents] if self._folders else named
 
     def make(self, plan: Plan) -> None:
         for index, planned in self._planned.items():
             if index not in plan.failures:
+                plan.unlisted.difference_update(target.real for target in planned.targets)
                 with plan.failures.of(index, self._client.name_of(planned.targets[0].real)):
                     planned.make(plan)
 
@@ -87,6 +88,7 @@ class Ops:
         if isinstance(asked, params.Move):
             if is_on_folder:
                 self._folders.add(index, source.real, targets[1].real)
+                self._parents.update([moved(parent, source.real, targets[1].real) for parent in self._parents])
             return _PlannedOp(targets, partial(self._move, index, source, targets[1]))
         if is_on_folder and asked.recursive:
             self._folders.add(index, source.real, None)
