@@ -43,6 +43,29 @@ def test_glob_stays_in_the_root(work, client):
     client.refused("not_found", "glob", pattern="*", directory="missing")
 
 
+def test_glob_takes_a_limit_and_lists_folders(work, client):
+    for name in ("a.py", "src/b.py", "src/deep/c.py", "out/d.py"):
+        work.put(name, "")
+    work.put(".gitignore", "out\n")
+    assert listed(client, "*", folders=True) == [".gitignore", "a.py", "src/"]
+    assert listed(client, "src", folders=True) == ["src/b.py", "src/deep/", "src/deep/c.py"]
+    assert listed(client, "**/", folders=True) == ["src/", "src/deep/"]
+    assert listed(client, "**/*.py", limit=2) == ["a.py", "src/b.py"]
+    assert [client.glob(pattern="**/*.py", limit=limit)["complete"] for limit in (2, 3)] == [False, True]
+
+
+def test_warm_stops_at_max_files_and_glob_lists_just_those(work, client):
+    for name, text in {"a.bin": "\0", "b.py": "", "c.py": "", "d.py": ""}.items():
+        work.put(name, text)
+    assert client.warm(paths=["."], max_files=2) == {"files": 2, "complete": False}
+    assert listed(client, "*.py", cached_only=True) == ["b.py", "c.py"]
+
+
+def test_search_can_leave_out_previews(work, client):
+    work.put("a.txt", "apple\n")
+    assert client.search(query="apple", show_preview=False)["matches"][0].keys() == {"path", "score", "line"}
+
+
 def test_warm_and_clear_show_in_glob(work, client):
     for name in ("a.py", "b.py", "c.txt"):
         work.put(name, name)

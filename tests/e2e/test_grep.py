@@ -31,10 +31,54 @@ def project(work):
         ("run.log", ["run.log"]),
         ("build/out.py", ["build/out.py"]),
         ("nowhere/*.py", []),
+        ("deep/c.js", ["src/deep/c.js"]),
+        ("!src/**", [".hidden", "a.py"]),
+        ("build", ["build/out.py"]),
+        ("build/*.py", ["build/out.py"]),
+        ("{build,src/deep}/*", ["build/out.py", "src/deep/c.js"]),
+        ("**/build/**", ["build/out.py"]),
+        ("b*/*.py", []),
     ],
 )
 def test_what_path_selects(project, client, path, expected):
     assert list(found(client, path=path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("params", "expected"),
+    [
+        ({"glob": "*.js"}, ["src/deep/c.js"]),
+        ({"glob": ["*.js", "a.*"]}, ["a.py", "src/deep/c.js"]),
+        ({"glob": ["*.{js,py}", "!src/**"]}, ["a.py"]),
+        ({"glob": "!src"}, [".hidden", "a.py"]),
+        ({"glob": "build/**"}, ["build/out.py"]),
+        ({"path": "src", "glob": "deep/*"}, ["src/deep/c.js"]),
+        ({"path": "src", "glob": "src/deep/*"}, ["src/deep/c.js"]),
+        ({"exclude": ["deep", "*.py"]}, [".hidden"]),
+        ({"exclude": "src/*"}, [".hidden", "a.py"]),
+        ({"path": "src/deep", "exclude": "src"}, ["src/deep/c.js"]),
+        ({"path": "a.py", "glob": "*.js"}, ["a.py"]),
+        ({"path": "a.py", "exclude": "*.py"}, []),
+    ],
+)
+def test_glob_and_exclude_narrow_the_files(project, client, params, expected):
+    assert list(found(client, **params)) == expected
+
+
+@pytest.mark.parametrize(
+    "rules", [{".gitignore": "out/\n*.js\n"}, {".gitignore": "out/*\n"}, {"out/.gitignore": "*\n"}]
+)
+def test_all_of_a_named_ignored_folder_is_searched(work, client, rules):
+    for name, text in {**rules, "out/pkg/a.js": "needle", "out/.git/b": "needle"}.items():
+        work.put(name, text)
+    assert found(client) == {}
+    assert list(found(client, path="out")) == list(found(client, path="out/pkg")) == ["out/pkg/a.js"]
+
+
+def test_words_and_matches_across_lines(work, client):
+    work.put("a.txt", "größe\r\ngrößer(\r\n  x)\r\n")
+    assert found(client, "größe", word=True) == {"a.txt": ["1:größe"]}
+    assert found(client, r"\(\n\s+x", multiline=True, context_lines=1) == {"a.txt": ["1-größe", "2:größer(", "3:  x)"]}
 
 
 def test_an_absolute_glob_works(project, work, client):

@@ -13,6 +13,7 @@ from editd.system.ignores import Ignores, is_never_listed, steps_down
 from editd.system.watcher import Watcher
 
 MAX_ENTRIES = 2_000_000
+_ANY_NAME = "\x01"  # Only a pattern that matches every name matches this one.
 
 
 class Cause(enum.Enum):
@@ -93,6 +94,17 @@ class Tree:
         kind = self._folders[folder].kind_of(paths.relative(real, folder).partition("/")[0])
         return kind is not None and kind.is_ignored
 
+    def ignores_folder(self, real: str) -> bool:
+        """Whether a folder is ignored, or all that could be in it is, as by `build/*` beside a `.gitkeep`."""
+        if real == self.root or any(map(is_never_listed, paths.relative(real, self.root).split("/"))):
+            return False
+        if real not in self._folders:
+            return not self.admits(real, is_folder=True)
+        if not self.ignores.excludes(f"{real}/{_ANY_NAME}", False):
+            return False
+        hidden = (os.path.basename(file).startswith(".") for file in self.files_under(real))
+        return self.ignores.ignores_folder(real) or all(hidden)
+
     def files_under(self, top: str) -> Iterator[str]:
         for folder in self._folders_under(top):
             stem = folder.rstrip("/") + "/"
@@ -108,8 +120,18 @@ class Tree:
         """Without `top` itself."""
         return list(self._folders_under(top))[1:]
 
+    def folders_named(self, names: set[str], top: str) -> list[str]:
+        """Ignored ones too, but none within those."""
+        known = ((folder, self._folders[folder].others) for folder in self._folders_under(top))
+        return [
+            os.path.join(folder, name)
+            for folder, others in known
+            for name in others.keys() & names
+            if others[name].is_folder
+        ]
+
     def ignored_under(self, top: str) -> Iterator[tuple[str, bool]]:
-        """The outermost ignored entries, and whether each is a folder."""
+        """The outermost ignored entries, the nearest first, and whether each is a folder."""
         for folder in self._folders_under(top):
             others = self._folders[folder].others.items()
             yield from [(os.path.join(folder, name), kind.is_folder) for name, kind in others if kind.is_ignored]
@@ -229,9 +251,9 @@ class Tree:
         return [stem + name for name, kind in self._folders[folder].others.items() if kind == _FOLDER]
 
     def _folders_under(self, top: str) -> Iterator[str]:
-        waiting = [top]
+        waiting = deque([top])
         while waiting:
-            if (folder := waiting.pop()) in self._folders:
+            if (folder := waiting.popleft()) in self._folders:
                 waiting += self._subfolders(folder)
                 yield folder
 

@@ -13,6 +13,18 @@ if TYPE_CHECKING:
     from editd.protocol import replies
     from editd_client.cli.grammar import Values
 
+# A hint names the protocol's parameters.
+_IN_FLAGS = {
+    "set fixed_string": "pass -F",
+    "Set multiline": "Pass -U",
+    "Set folders": "Pass --folders",
+    "raise limit": "raise --limit",
+    "raise max_files": "raise --max-files",
+    "raise max_matches": "raise --max-matches",
+    "out cached_only": "out --cached-only",
+    "with an encoding": "with --encoding",
+}
+
 
 def grep(values: Values) -> int | None:
     values.pop("numbered", None)
@@ -40,8 +52,7 @@ def _show_grep(job: Job, reply: replies.Grep) -> None:
             out("".join(_grep_lines(job, path, file["lines"], follows=index > 0)))
         else:
             out(f"{path}:{file['count']}\n" if "count" in file else f"{path}\n")
-    if not reply["complete"]:
-        say(f"There may be more matches. {reply.get('hint') or 'Narrow the pattern or the path.'}")
+    _show_hint(reply)
 
 
 def _grep_lines(job: Job, path: str, lines: list[str], follows: bool) -> Iterator[str]:
@@ -56,14 +67,22 @@ def _grep_lines(job: Job, path: str, lines: list[str], follows: bool) -> Iterato
 
 
 def _show_glob(job: Job, reply: replies.Glob) -> None:
-    out("".join(job.paths.shown(match["path"]) + "\n" for match in reply["matches"]))
-    if not reply["complete"]:
-        say("More files match. Narrow the pattern.")
+    paths = (match["path"] for match in reply["matches"])
+    out("".join(job.paths.shown(path).removesuffix("/") + ("/\n" if path[-1] == "/" else "\n") for path in paths))
+    _show_hint(reply)
 
 
 def _show_search(job: Job, reply: replies.Search) -> None:
     for match in reply["matches"]:
         path = job.paint(MAGENTA, job.paths.shown(match["path"]))
-        out(f"{path}:{job.paint(GREEN, str(match['line']))}:{match['preview']}\n")
-    if not reply.get("complete", True):
-        say("Not every file was searched.")
+        preview = f":{match['preview']}" if "preview" in match else ""
+        out(f"{path}:{job.paint(GREEN, str(match['line']))}{preview}\n")
+    _show_hint(reply)
+
+
+def _show_hint(reply: replies.Grep | replies.Glob | replies.Search) -> None:
+    hint = reply.get("hint", "")
+    for words, own in _IN_FLAGS.items():
+        hint = hint.replace(words, own)
+    if hint or not reply.get("complete", True):
+        say(hint if reply.get("complete", True) else f"There may be more matches. {hint}".rstrip())

@@ -28,6 +28,15 @@ _CAUSES = (
     (r"\w\([\w ,.'\"=*&]*\)(?![*+?{])", f"A parenthesis makes a group. {_LITERALLY}"),
     (r"(?<!\\)\w\[[\w'\"]+\](?![*+?{\w])", f"A bracket makes a class of characters. {_LITERALLY}"),
 )
+_GLOB_CAUSES = (
+    (r"[@+!?*]\(.*\)|\(.*\|.*\)", "Extended globs are not known. For choices write {a,b}."),
+    (r"\\\.|^\^|\$$|(^|/)\.[*+][^./]", "This is a glob, not a regular expression. Write, say, **/*.py."),
+    (r"\[\[:\w+:\]", "Named classes are not known in a glob. Write a range, such as [0-9]."),
+    (r"\w\\[\w*]", "Folders are separated by /."),
+    (r"\{\w+\.\.\w+\}", "Ranges in braces are not known. Write [1-3] or {1,2,3}."),
+    (r"\*\*[^/*]", "** stands for folders only between slashes. Write, say, **/*.py."),
+    (r"^[^{]*\.\w+[ ,|] ?\S*\*", "This is one glob. For several write {a,b}."),
+)
 
 
 def refuse_misread(tokens: list[str]) -> None:
@@ -46,7 +55,7 @@ def likely_cause(pattern: str, *, fixed: bool = False, multiline: bool = False) 
         is_regex = _LOOKS_LIKE_REGEX.search(pattern)
         return "The pattern was taken as plain text, but looks like a regular expression." if is_regex else None
     unescaped = pattern.replace("\\\\", "")
-    if cause := next((cause for sign, cause in _CAUSES if re.search(sign, unescaped)), None):
+    if cause := _first_cause(_CAUSES, unescaped):
         return cause
     if re.search(r"\\\\[bdsw.(]", pattern):
         return r"\\ matches a backslash. If a class or an escape was meant, write one backslash."
@@ -55,3 +64,11 @@ def likely_cause(pattern: str, *, fixed: bool = False, multiline: bool = False) 
     if syntax.has_inner_boundary(syntax.tokens_of(pattern)):
         return r"Inside a pattern, \b, \< and \> may miss a match among letters that are not ASCII. Try \W there."
     return None
+
+
+def likely_glob_cause(glob: str) -> str | None:
+    return _first_cause(_GLOB_CAUSES, glob[:_EXAMINED])
+
+
+def _first_cause(causes: tuple[tuple[str, str], ...], pattern: str) -> str | None:
+    return next((cause for sign, cause in causes if re.search(sign, pattern)), None)

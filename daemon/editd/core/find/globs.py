@@ -6,8 +6,9 @@ name such as `[id]` also matches itself. Matching commits to the leftmost fit, s
 """
 
 import re
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from editd.protocol.errors import Refusal
@@ -21,6 +22,7 @@ _SPECIAL = re.compile(r"[*?]|\[[^/]+\]|\{.*\}", re.DOTALL)
 _TOKEN = re.compile(r"\*+|\[[!^]?+\]?+[^\]]*+\]|\\.|.", re.DOTALL)
 _BRACE_TOKEN = re.compile(r"\\.|\[[^/\]{}]+\]|[{},]", re.DOTALL)
 _EXTENSION = re.compile(r".\.\w+\Z")
+_PLAIN = re.compile(r"[^*?\\]+")
 _STAR, _ONE = "[^/]*", "[^/]"
 _FOLDERS = "(?:[^/]++/)*"
 
@@ -50,6 +52,11 @@ class _Part(NamedTuple):
     tokens: tuple[str, ...]
 
     @property
+    def name(self) -> str:
+        """What it matches, if it is not wild."""
+        return "".join(token[-1] for token in self.tokens)
+
+    @property
     def spans_folders(self) -> bool:
         return self.text == "**"
 
@@ -64,10 +71,12 @@ _Choice = tuple[_Part, ...]
 class Glob:
     """`any_depth` lets a pattern that has no `/` before its end match in every folder."""
 
-    def __init__(self, pattern: str, *, any_depth: bool = False) -> None:
+    def __init__(self, pattern: str, *, any_depth: bool = False, ignores_case: bool = False) -> None:
         if len(pattern) > MAX_LENGTH:
             raise Refusal("invalid_params", f"A glob may have {MAX_LENGTH} characters. Give a shorter one.")
         self.pattern = pattern
+        self._flags = re.IGNORECASE if ignores_case else re.NOFLAG
+        self._naming: dict[str, re.Pattern[str]] = {}
         self._choices = [_parts(choice, any_depth) for choice in _expand(pattern)]
 
     def __repr__(self) -> str:
@@ -80,6 +89,25 @@ class Glob:
     def lists(self, path: str) -> bool:
         """As `matches`, but a wildcard at the end stands for files only: `src/*` does not list `src/a/b`."""
         return self._listing.match(path.lstrip("/") + "/") is not None
+
+    def listed_among(self, paths: list[str], start: int) -> list[str]:
+        """The paths that it `lists`, each taken from offset `start` on."""
+        could_match = self._plain_text.search
+        return [path for path in paths if could_match(path, start) and self.lists(path[start:])]
+
+    @cached_property
+    def plain_names(self) -> set[str]:
+        """The parts that hold no wildcard."""
+        return {part.name for choice in self._choices for part in choice if not part.is_wild}
+
+    def names(self, folder: str) -> bool:
+        """Whether the glob leads to this folder, and spells out its name: `*/dist/*.js` names `web/dist`."""
+        if (name := folder.rpartition("/")[2]) not in self.plain_names:
+            return False
+        if name not in self._naming:
+            ways = (choice[:at] for choice in self._choices for at, part in enumerate(choice, 1) if part.name == name)
+            self._naming[name] = self._compile(_path_regex(way, beneath=False) for way in islice(ways, MAX_CHOICES))
+        return self._naming[name].match(folder.lstrip("/") + "/") is not None
 
     def overlaps(self, other: "Glob") -> bool:
         """Whether some path could match both. True when in doubt.
@@ -97,11 +125,22 @@ class Glob:
 
     @cached_property
     def _covering(self) -> re.Pattern[str]:
-        return re.compile("|".join(_path_regex(choice, beneath=True) for choice in self._choices))
+        return self._compile(_path_regex(choice, beneath=True) for choice in self._choices)
 
     @cached_property
     def _listing(self) -> re.Pattern[str]:
-        return re.compile("|".join(_path_regex(choice, beneath=not choice[-1].is_wild) for choice in self._choices))
+        return self._compile(_path_regex(choice, beneath=not choice[-1].is_wild) for choice in self._choices)
+
+    @cached_property
+    def _plain_text(self) -> re.Pattern[str]:
+        """Finds some text that every match holds. That is several times quicker than matching."""
+        runs = (
+            [run for part in choice for run in _PLAIN.findall(part.text.partition("[")[0])] for choice in self._choices
+        )
+        return self._compile(re.escape(max(some, key=len, default="")) for some in runs)
+
+    def _compile(self, choices: Iterable[str]) -> re.Pattern[str]:
+        return re.compile("|".join(choices), self._flags)
 
 
 def _expand(pattern: str) -> list[str]:

@@ -1,26 +1,42 @@
 """What grep looks through, and the lines that it shows."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
-from editd.core.find.pattern import Pattern as Pattern
 from editd.core.text import lines
 from editd.core.text.text import Text, is_binary, shown
 from editd.core.text.version import Version
 
 LINE_BYTES = 500
 _BEFORE_MATCH = 150
+_AS_IT_IS = "searchable as it is"
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 
 
 def searchable(version: Version, configured: Callable[[], str | None]) -> bytes | None:
     """The content in UTF-8, or None for a binary file."""
-    if "searchable as it is" in version.facts:
+    if _AS_IT_IS in version.facts:
         return version.data
     if is_binary(version.data, None, configured):
         return None
     text = Text.of(version, None, configured)
     if text.label is None and text.body is version.data:
-        version.facts["searchable as it is"] = True
+        version.facts[_AS_IT_IS] = True
     return text.body
+
+
+def is_undecoded(version: Version, configured: Callable[[], str | None]) -> bool:
+    """Whether a file seems to hold text, but not in a known encoding, or with NULs that make it count as binary."""
+    if _AS_IT_IS in version.facts:
+        return False
+    if is_binary(version.data, None, configured):
+        return _CONTROL.search(version.data, 0, 256) is None
+    return Text.of(version, None, configured).encoding is None
+
+
+def guessed_text(data: bytes) -> bytes:
+    """A rough reading of an undecoded file: good enough for a hint that it matches, but not to be shown."""
+    return data.replace(b"\0", b"").decode("latin-1").encode()
 
 
 def listing(body: bytes, matches: Sequence[int], context: int, most: int) -> Iterator[str]:

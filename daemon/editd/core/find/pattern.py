@@ -77,6 +77,9 @@ class Pattern:
         r"""Whether `\w`, `\d` and `\s` have been taken as ASCII in other text, to keep the program small enough."""
         return "_unicode" in vars(self) and not self._unicode.has_unicode_classes
 
+    def occurs_in(self, body: bytes) -> bool:
+        return next(self.matches(_with_bare_breaks(body)), None) is not None
+
     def among(self, bodies: Sequence[bytes]) -> Iterator[tuple[int, bytes, Iterator[int]]]:
         """For each body that may match: its index, its text with LF for CRLF, and its `matches`."""
         if self._needs_whole_file or len(bodies) < 2 or sum(map(len, bodies)) > _JOINED_BYTES:

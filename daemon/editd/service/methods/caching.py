@@ -7,18 +7,23 @@ from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.view import indexes, selection
 from editd.service.view.scan import Scan, body_of, each
+from editd.service.view.selection import Selection
 
 
 @handles(methods.WARM)
-async def warm(hub: Hub, client: Client, asked: params.Paths) -> replies.FileCount:
-    for path in asked.paths:
-        client.resolve(path)  # A request that fails has changed nothing.
-    loaded: set[str] = set()
+async def warm(hub: Hub, client: Client, asked: params.Warm) -> replies.FileCount:
     with hub.snapshots.take(client) as snapshot:
-        for path in dict.fromkeys(asked.paths):
-            chosen = await selection.select(snapshot, path)
-            loaded.update(await Scan(snapshot, chosen, each(_if_text)).all("warm"))
-    return {"files": sum(real in hub.files.cache for real in loaded)}
+        selections = [await selection.select(snapshot, path) for path in dict.fromkeys(asked.paths)]
+        waiting = list(dict.fromkeys(real for chosen in selections for real in chosen.reals))
+        most = asked.max_files or len(waiting)
+        loaded: list[str] = []
+        while waiting and (room := most - len(loaded)):  # A binary file does not count.
+            loaded += await Scan(snapshot, Selection("/", waiting[:room]), each(_if_text)).all("warm")
+            del waiting[:room]
+    reply: replies.FileCount = {"files": sum(real in hub.files.cache for real in loaded)}
+    if waiting:
+        reply["complete"] = False
+    return reply
 
 
 def _if_text(real: str, version: Version) -> str | None:

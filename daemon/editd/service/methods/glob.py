@@ -2,36 +2,76 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from itertools import islice
 
+from editd.core.find.globs import is_glob
 from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
-from editd.service.files.cache import Cache
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread
-from editd.service.view import selection
+from editd.service.view import misses, selection
+from editd.service.view.selection import Selection
 from editd.service.view.snapshots import Snapshot
-from editd.system import disk, paths
+from editd.system import paths
 
-_MAX_MATCHES = 10_000
+_MAX_MATCHES = 100_000
 
 
 @handles(methods.GLOB)
 async def glob(hub: Hub, client: Client, asked: params.Glob) -> replies.Glob:
     folder = await selection.real_folder(hub.view, client, asked.directory)
     with hub.snapshots.take(client) as snapshot:
-        chosen = await selection.select(snapshot, asked.pattern, folder)
-        return await in_thread(_reply, snapshot, chosen.reals, set(hub.buffers.modified_under(chosen.top)))
+        chosen = await _select(snapshot, asked, folder)
+        reply = await in_thread(_reply, snapshot, asked, chosen, set(hub.buffers.modified_under(chosen.top)))
+        if not reply["matches"] and (hint := await _why_nothing(snapshot, asked, chosen, folder)):
+            reply["hint"] = hint
+        return reply
 
 
-def _reply(snapshot: Snapshot, reals: list[str], unsaved: set[str]) -> replies.Glob:
-    files = (real for real in reals if real in unsaved or _was_file(snapshot, real))
+async def _select(snapshot: Snapshot, asked: params.Glob, folder: str) -> Selection:
+    """With `folders`, `packages/*/` means those folders themselves, as it does in a shell."""
+    if asked.folders and asked.pattern.endswith("/") and is_glob(asked.pattern):
+        chosen = await selection.select(snapshot, asked.pattern.rstrip("/"), folder, with_folders=True)
+        return chosen._replace(reals=[])
+    return await selection.select(snapshot, asked.pattern, folder, with_folders=asked.folders)
+
+
+def _reply(snapshot: Snapshot, asked: params.Glob, chosen: Selection, unsaved: set[str]) -> replies.Glob:
     name_of, cache = snapshot.client.name_of, snapshot.view.files.cache
+
+    def is_cached(real: str) -> bool:
+        entry = cache.entry(real)
+        return bool(entry and entry.loaded)
+
+    reals: Iterable[str] = (
+        sorted(chosen.reals + [f"{real}/" for real in chosen.folders]) if asked.folders else chosen.reals
+    )
+    reals = filter(is_cached, reals) if asked.cached_only else reals
+    found = (real for real in reals if real[-1] == "/" or real in unsaved or _was_file(snapshot, real))
     matches: list[replies.GlobMatch] = [
-        {"path": name_of(real), "cached": _is_cached(cache, real)} for real in islice(files, _MAX_MATCHES)
+        {"path": name_of(real), "cached": is_cached(real)} for real in islice(found, min(asked.limit, _MAX_MATCHES))
     ]
-    return {"matches": matches, "complete": next(files, None) is None}
+    if next(found, None) is None and chosen.is_complete:
+        return {"matches": matches, "complete": True}
+    return {"matches": matches, "complete": False, "hint": "More files match. Narrow the pattern, or raise limit."}
+
+
+async def _why_nothing(snapshot: Snapshot, asked: params.Glob, chosen: Selection, folder: str) -> str | None:
+    if not chosen.reals:
+        hint = await misses.of_names(snapshot, chosen, folder, asked.pattern)
+        if hint or asked.folders or not chosen.wants:
+            return hint
+        folders = (await selection.tree_of(snapshot, chosen.top)).folders_under(chosen.top)
+        return (
+            "Only folders match. Set folders to list them."
+            if await in_thread(any, map(chosen.wants, folders))
+            else None
+        )
+    if asked.cached_only:
+        return "Files match, but none is cached. Leave out cached_only."
+    return f"Only symlinks or special files match: {misses.some_names(snapshot.client, chosen.reals)}."
 
 
 def _was_file(snapshot: Snapshot, real: str) -> bool:
@@ -43,14 +83,9 @@ def _was_file(snapshot: Snapshot, real: str) -> bool:
 def _is_file(client: Client, real: str) -> bool:
     """A symlink counts if the client can read a file through it."""
     try:
-        stamp = disk.look(real)
+        mode = os.lstat(real).st_mode
     except OSError:
         return False
-    if stamp and stat.S_ISLNK(stamp.mode):
+    if stat.S_ISLNK(mode):
         return client.root_of(paths.real(real)) is not None and os.path.isfile(real)
-    return stamp is not None and stat.S_ISREG(stamp.mode)
-
-
-def _is_cached(cache: Cache, real: str) -> bool:
-    entry = cache.entry(real)
-    return bool(entry and entry.loaded)
+    return stat.S_ISREG(mode)

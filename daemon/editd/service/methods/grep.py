@@ -1,35 +1,41 @@
 """`grep`."""
 
+import asyncio
 import contextlib
 import re
-import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice, takewhile
 from string import digits
 from typing import NamedTuple
 
+from editd.core.find import dialects
 from editd.core.find import grep as rules
 from editd.core.find.globs import is_glob
-from editd.core.find.grep import Pattern
+from editd.core.find.pattern import Pattern
+from editd.core.text.version import Version
 from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
-from editd.service.tasks.threads import in_thread, offload
-from editd.service.view import selection
-from editd.service.view.scan import Batch, Scan, body_of
+from editd.service.tasks.threads import SMALL, in_thread, offload
+from editd.service.view import misses, selection
+from editd.service.view.scan import Batch, Scan, body_of, is_undecoded
+from editd.service.view.selection import Selection
 from editd.service.view.snapshots import Snapshot
+from editd.system.stopper import Stopped, Stopper
 
 _SECONDS = 60
 _REPLY_BYTES = 8 << 20
 _BYTES_A_LINE = 16  # Besides its text.
 _MAX_MATCHES = _REPLY_BYTES // _BYTES_A_LINE
-_LINE_BREAK = re.compile(r"\n|(?<![\\^])\\n")
+_MAX_UNDECODED = 16  # Files that are kept to explain an empty result.
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]|\\[xupP]")
 
 
 class _Found(NamedTuple):
     real: str
+    hash: str
     total: int
     body: bytes = b""
     offsets: tuple[int, ...] = ()
@@ -37,65 +43,121 @@ class _Found(NamedTuple):
 
 @handles(methods.GREP)
 async def grep(hub: Hub, client: Client, asked: params.Grep) -> replies.Grep:
-    compile_pattern = partial(Pattern, asked.pattern, fixed=asked.fixed_string, case_sensitive=asked.case_sensitive)
-    pattern = await in_thread(compile_pattern)
-    with hub.snapshots.take(client) as snapshot:
-        return await _Grep(snapshot, asked, pattern).run()
+    with Stopper() as stopper, hub.snapshots.take(client) as snapshot:
+        pattern = await in_thread(partial(_pattern, asked, stopper))
+        chosen = await selection.for_grep(snapshot, asked.path, asked.glob, asked.exclude, may_be_suffix=True)
+        deadline = asyncio.get_running_loop().call_later(_SECONDS, stopper.stop)
+        try:
+            return await _Grep(snapshot, asked, pattern, chosen).run()
+        finally:
+            deadline.cancel()
+
+
+def _pattern(asked: params.Grep, stopper: Stopper) -> Pattern:
+    return Pattern(
+        asked.pattern,
+        fixed=asked.fixed_string,
+        case_sensitive=asked.case_sensitive,
+        word=asked.word,
+        multiline=asked.multiline,
+        runner=stopper,
+    )
 
 
 class _Grep:
-    def __init__(self, snapshot: Snapshot, asked: params.Grep, pattern: Pattern) -> None:
-        self._snapshot, self._client, self._asked, self._pattern = snapshot, snapshot.client, asked, pattern
+    """One search. Threads find the matches, and the reply is filled in the order of the files until a limit is hit."""
+
+    def __init__(self, snapshot: Snapshot, asked: params.Grep, pattern: Pattern, chosen: Selection) -> None:
+        self._snapshot, self._client = snapshot, snapshot.client
+        self._asked, self._pattern, self._chosen = asked, pattern, chosen
         self._reply: replies.Grep = {"total_matches": 0, "complete": True, "files": []}
         self._most = min(asked.max_matches, _MAX_MATCHES)
         self._room = _REPLY_BYTES
-        self._deadline = time.monotonic() + _SECONDS
+        self._numbered: list[tuple[str, str]] = []  # The files whose line numbers the reply gives, with their hashes.
+        self._undecoded: Batch = []
+        self._is_out_of_time = False
 
     async def run(self) -> replies.Grep:
-        chosen = await self._select()
-        scan = Scan(self._snapshot, chosen, self._look_through, self._is_too_much)
+        scan = Scan(self._snapshot, self._chosen, self._look_through, self._is_too_much)
         async with contextlib.aclosing(scan.steps("grep", threads=2)) as steps:
             async for found in steps:
                 await offload(sum(len(one.body) for one in found), self._add_all, found)
+                if self._is_out_of_time:
+                    self._stop(f"It stopped after {_SECONDS} s. Narrow path, or simplify the pattern.")
                 if not self._reply["complete"]:
-                    return self._reply
-                if time.monotonic() > self._deadline:
-                    self._stop(f"It stopped after {_SECONDS} s. Narrow path.")
-                    return self._reply
-        if scan.too_large:
-            names = ", ".join(map(self._client.name_of, sorted(scan.too_large)[:5]))
-            self._stop(f"Files above the size limit were passed over: {names}. Use another tool on them.")
-        elif not chosen.reals:
-            self._reply["hint"] = "No file lies there that is not ignored. Name an ignored file outright."
-        elif not self._reply["files"] and _LINE_BREAK.search(self._asked.pattern):
-            self._reply["hint"] = "A match lies within one line. Look for one of the lines, with context_lines."
+                    break
+            else:
+                await self._explain(scan)
+        for real, hash in self._numbered:
+            self._client.sights.listed(real, hash)
         return self._reply
 
-    async def _select(self) -> selection.Selection:
-        path = self._asked.path or "."
-        chosen = await selection.select(self._snapshot, path, any_depth=True)
-        if chosen.is_one_file:
-            await self._snapshot.current(chosen.top)  # A scan would pass over a file that cannot be read in silence.
-        elif not chosen.reals and not is_glob(path):
-            await selection.real_folder(self._snapshot.view, self._client, path)
-        return chosen
+    async def _explain(self, scan: Scan[_Found]) -> None:
+        """For a search that ran to its end: what it could not cover, and why it may have found nothing."""
+        gaps = misses.passed_over(self._client, self._chosen, scan)
+        if self._pattern.fell_back_to_ascii:
+            gaps = misses.joined(gaps, r"The pattern is so large that \w, \d and \s matched only ASCII.")
+        self._reply["complete"] = not gaps
+        with contextlib.suppress(Stopped):
+            if hint := gaps if self._reply["files"] else misses.joined(gaps, await self._why_nothing()):
+                self._reply["hint"] = hint
+
+    async def _why_nothing(self) -> str:
+        asked, snapshot, chosen = self._asked, self._snapshot, self._chosen
+        if not chosen.reals:
+            return await self._why_no_file()
+        if chosen.is_one_file and not self._undecoded and await self._is_binary(chosen.top):
+            return "The file is binary, so it was not searched."
+        return misses.joined(
+            dialects.likely_cause(asked.pattern, fixed=asked.fixed_string, multiline=asked.multiline),
+            await in_thread(self._in_undecoded) if self._undecoded else None,
+            await misses.in_ignored(snapshot, chosen, self._pattern.occurs_in),
+        )
+
+    async def _why_no_file(self) -> str:
+        asked, snapshot, chosen = self._asked, self._snapshot, self._chosen
+        globs = asked.glob or [asked.path or "."]
+        if asked.exclude or any(glob.startswith("!") for glob in globs):
+            return misses.joined("No file is left that is not excluded.", await misses.in_ignored(snapshot, chosen))
+        if not asked.glob and not is_glob(globs[0]):
+            return misses.joined("No file is listed there.", await misses.in_ignored(snapshot, chosen))
+        return misses.joined(
+            "No file matches the glob.", await misses.of_names(snapshot, chosen, self._client.root, globs[0])
+        )
+
+    async def _is_binary(self, real: str) -> bool:
+        state = (await self._snapshot.current(real)).state
+        return state is not None and await offload(state.version.size, body_of, real, state.version) is None
+
+    def _in_undecoded(self) -> str | None:
+        could_match = self._chosen.is_one_file or _BEYOND_ASCII.search(self._asked.pattern)
+        guesses = ((real, rules.guessed_text(version.data[:SMALL])) for real, version in self._undecoded)
+        likely = [real for real, text in guesses if self._pattern.occurs_in(text)]
+        return misses.not_decoded(self._client, likely or [real for real, _ in self._undecoded if could_match])
 
     def _look_through(self, batch: Batch) -> Iterable[_Found]:
         bodies = [body_of(real, version) or b"" for real, version in batch]
-        found = (self._look(batch[index][0], body, matches) for index, body, matches in self._pattern.among(bodies))
-        return filter(None, found)
+        if not self._reply["files"] and (room := _MAX_UNDECODED - len(self._undecoded)) > 0:
+            self._undecoded += islice((entry for entry in batch if is_undecoded(*entry)), room)
+        try:
+            for index, body, matches in self._pattern.among(bodies):
+                if found := self._look(*batch[index], body, matches):
+                    yield found
+        except Stopped:
+            self._is_out_of_time = True
 
-    def _look(self, real: str, body: bytes, matches: Iterator[int]) -> _Found | None:
+    def _look(self, real: str, version: Version, body: bytes, matches: Iterator[int]) -> _Found | None:
         if self._asked.output == "matches":
             # One more than fits shows that the reply is not complete.
             offsets = tuple(islice(matches, self._most - self._reply["total_matches"] + 1))
-            return _Found(real, len(offsets), body, offsets) if offsets else None
-        count = sum(1 for _ in takewhile(lambda _: time.monotonic() < self._deadline, matches))
-        return _Found(real, count) if count else None
+            return _Found(real, version.hash, len(offsets), body, offsets) if offsets else None
+        count = sum(1 for _ in matches)
+        return _Found(real, "", count) if count else None
 
     def _is_too_much(self, found: list[_Found]) -> bool:
         has_lines = self._asked.output == "matches"
-        return len(found) > self._asked.max_files or (has_lines and sum(one.total for one in found) > self._most)
+        is_full = len(found) > self._asked.max_files or (has_lines and sum(one.total for one in found) > self._most)
+        return is_full or self._is_out_of_time
 
     def _add_all(self, found: list[_Found]) -> None:
         for one in found:
@@ -115,6 +177,8 @@ class _Grep:
         if count or entry.get("lines"):
             self._reply["files"].append(entry)
             self._reply["total_matches"] += count
+        if entry.get("lines"):
+            self._numbered.append((found.real, found.hash))
         self._spend(entry["path"])
 
     def _lines(self, found: _Found) -> tuple[list[str], int]:

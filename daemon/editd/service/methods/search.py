@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from editd.core.find import grep, words
+from editd.core.find import grep, syntax, words
+from editd.core.find.pattern import Pattern
 from editd.core.text import lines
 from editd.core.text.version import Version
 from editd.protocol import methods, params, replies
@@ -10,8 +11,8 @@ from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread
-from editd.service.view import indexes, selection
-from editd.service.view.scan import Scan, body_of, each
+from editd.service.view import indexes, misses, selection
+from editd.service.view.scan import Scan, body_of, each, is_undecoded
 from editd.service.view.selection import Selection
 from editd.service.view.snapshots import Snapshot
 from editd.system import paths
@@ -25,12 +26,12 @@ _PREVIEW_BYTES = 200
 async def search(hub: Hub, client: Client, asked: params.Search) -> replies.Search:
     folder = await selection.real_folder(hub.view, client, asked.directory)
     if not (wanted := words.asked(asked.query)):
-        return {"matches": [], "complete": True}
+        return {"matches": [], "complete": True, "hint": "The query has no word. To find symbols, use grep."}
     with hub.snapshots.take(client) as snapshot:
-        return await _search(snapshot, folder, wanted, min(asked.k, _MAX_MATCHES))
+        return await _search(snapshot, folder, wanted, asked)
 
 
-async def _search(snapshot: Snapshot, folder: str, wanted: list[str], most: int) -> replies.Search:
+async def _search(snapshot: Snapshot, folder: str, wanted: list[str], asked: params.Search) -> replies.Search:
     client = snapshot.client
     workspace = snapshot.view.workspaces.use(client, client.root_of(folder) or client.root)
     async with indexes.use(workspace) as index:
@@ -38,20 +39,39 @@ async def _search(snapshot: Snapshot, folder: str, wanted: list[str], most: int)
         scan = Scan(snapshot, chosen, each(partial(_update, index, workspace.root)))
         is_whole = dict(await scan.all("index"))
         await in_thread(index.keep_only, is_whole, folder)
-        scores = dict(await in_thread(index.rank, wanted, is_whole, most))
+        scores = dict(await in_thread(index.rank, wanted, is_whole, min(asked.k, _MAX_MATCHES)))
 
-    def describe(real: str, version: Version) -> replies.SearchMatch:
+    def describe(real: str, version: Version) -> tuple[str, str, replies.SearchMatch]:
         body = (body_of(real, version) or b"")[:FILE_BYTES]
         place = words.best_place(body, wanted)
-        return {
-            "path": client.name_of(real),
-            "score": float(f"{scores[real]:.4g}"),
-            "line": lines.number(body, place),
-            "preview": grep.excerpt(body, place, _PREVIEW_BYTES).strip(),
-        }
+        score, line = float(f"{scores[real]:.4g}"), lines.number(body, place)
+        match: replies.SearchMatch = {"path": client.name_of(real), "score": score, "line": line}
+        if asked.show_preview:
+            match["preview"] = grep.excerpt(body, place, _PREVIEW_BYTES).strip()
+        return real, version.hash, match
 
-    matches = await Scan(snapshot, Selection(folder, list(scores)), each(describe)).all("search")
-    return {"matches": matches, "complete": all(is_whole.values()) and not scan.too_large}
+    described = await Scan(snapshot, Selection(folder, list(scores)), each(describe)).all("search")
+    for real, hash, _ in described:
+        client.sights.listed(real, hash)
+    cut = misses.some_names(client, (real for real, whole in is_whole.items() if not whole))
+    gaps = misses.joined(
+        misses.passed_over(client, chosen, scan), cut and f"Not all of {cut} is indexed. Use grep there."
+    )
+    reply: replies.Search = {"matches": [match for _, _, match in described], "complete": not gaps}
+    if hint := gaps if described else misses.joined(gaps, await _why_nothing(snapshot, chosen, asked.query, wanted)):
+        reply["hint"] = hint
+    return reply
+
+
+async def _why_nothing(snapshot: Snapshot, chosen: Selection, query: str, wanted: list[str]) -> str:
+    undecoded = Scan(snapshot, chosen, each(lambda real, version: real if is_undecoded(real, version) else None))
+    pattern = await in_thread(
+        partial(Pattern, "|".join(map(syntax.escape, wanted))[:1000].rstrip("|"), case_sensitive=False)
+    )
+    return misses.joined(
+        None if query.isascii() else misses.not_decoded(snapshot.client, await undecoded.all("search")),
+        await misses.in_ignored(snapshot, chosen, pattern.occurs_in),
+    )
 
 
 def _update(index: SearchIndex, root: str, real: str, version: Version) -> tuple[str, bool] | None:

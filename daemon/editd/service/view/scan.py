@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import stat
 import threading
 import time
@@ -37,6 +38,11 @@ def body_of(real: str, version: Version) -> bytes | None:
     return grep.searchable(version, partial(disk.configured_charset, real))
 
 
+def is_undecoded(real: str, version: Version) -> bool:
+    """Whether the file seems to hold text that `body_of` does not give, or not all of it."""
+    return grep.is_undecoded(version, partial(disk.configured_charset, real))
+
+
 def each(job: Callable[[str, Version], T | None]) -> Callable[[Batch], Iterable[T]]:
     """A job for batches, from one for a single file. A result of None is dropped."""
     return lambda batch: (result for real, version in batch if (result := job(real, version)) is not None)
@@ -65,7 +71,9 @@ class Scan(Generic[T]):
         self._is_over = False
         # Two threads that stat at once spend their time passing the GIL. So one loads while the other runs the job.
         self._loading = threading.Lock()
-        self.too_large: list[str] = []  # Text files past the size limit, which the job does not get.
+        # Files that the job does not get: text past the size limit, and those that could not be opened.
+        self.too_large: list[str] = []
+        self.unreadable: list[str] = []
 
     async def steps(self, stage: str, threads: int = 1) -> AsyncGenerator[list[T], None]:
         """The results in order, a few files' at a time. Close it to stop early."""
@@ -129,7 +137,7 @@ class Scan(Generic[T]):
         with self._loading:
             for real in reals:
                 entry = self._files.cache.entry(real)
-                loaded = self._files.peek(real) if entry or self._is_worth_loading(real) else None
+                loaded = (entry and self._files.peek(real)) or self._load(real)
                 if loaded and not (entry and entry.loaded is loaded) and (entry or room > loaded.stamp.size):
                     fresh.append((real, entry, loaded))
                     room -= loaded.stamp.size
@@ -144,15 +152,18 @@ class Scan(Generic[T]):
             return was.state.version if was.state and stat.S_ISREG(was.state.mode) else None
         return self._unsaved.get(real) or (loaded and loaded.state.version)
 
-    def _is_worth_loading(self, real: str) -> bool:
+    def _load(self, real: str) -> Loaded | None:
         try:
             stamp = disk.look(real)
             if stamp is None or not stat.S_ISREG(stamp.mode) or (stamp.size > SMALL and sniff.is_binary(real)):
-                return False
+                return None
+            if stamp.size > self._limits.file_bytes:
+                self.too_large.append(real)
+                return None
         except OSError as error:
             if paths.is_transient(error):
                 raise
-            return False
-        if stamp.size > self._limits.file_bytes:
-            self.too_large.append(real)
-        return stamp.size <= self._limits.file_bytes
+        loaded = self._files.peek(real)
+        if not loaded and os.path.isfile(real) and not os.path.islink(real):
+            self.unreadable.append(real)
+        return loaded
