@@ -89,7 +89,7 @@ UNSUBSCRIBE = Method("unsubscribe", params.Nothing, replies.Empty, "End the subs
 GREP = Method("grep", params.Grep, replies.Grep, "Find lines by regular expression (RE2). Skips ignored files.")
 GLOB = Method("glob", params.Glob, replies.Glob, "List files by glob, such as src/**/*.{ts,js}.")
 SEARCH = Method("search", params.Search, replies.Search, "Rank files by words, when you do not know the exact text.")
-WARM = Method("warm", params.Paths, replies.FileCount, "Load files into the cache.")
+WARM = Method("warm", params.Warm, replies.FileCount, "Load files into the cache.")
 CLEAR = Method("clear", params.Nothing, replies.FileCount, "Drop this workspace's files from the cache.")
 STATS = Method("stats", params.Nothing, replies.Stats, "Count reads, tokens saved, refusals and rebases.")
 

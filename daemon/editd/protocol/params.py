@@ -200,17 +200,29 @@ class Grep(Record):
     max_matches: Positive = 100
     max_files: Positive = 50
     output: Literal["matches", "paths", "count"] = "matches"
+    glob: Annotated[list[str] | None, "Only files that match"] = None
+    exclude: Annotated[list[str] | None, "Globs"] = None
+    word: bool = False
+    multiline: bool = False
 
 
 class Glob(Record):
     pattern: str
     directory: str | None = None
+    limit: Positive = 10_000
+    cached_only: Annotated[bool, UNLISTED] = False
+    folders: Annotated[bool, "List folders too"] = False
 
 
 class Search(Record):
     query: str
     k: Positive = 10
     directory: str | None = None
+    show_preview: Annotated[bool, UNLISTED] = True
+
+
+class Warm(Paths):
+    max_files: Annotated[int | None, Minimum(1)] = None
 
 
 class BatchRead(Paths):

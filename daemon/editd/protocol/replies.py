@@ -285,18 +285,20 @@ class GlobMatch(TypedDict):
 class Glob(TypedDict):
     matches: list[GlobMatch]
     complete: bool
+    hint: NotRequired[str]
 
 
 class SearchMatch(TypedDict):
     path: str
     score: float
     line: int
-    preview: str
+    preview: NotRequired[str]
 
 
 class Search(TypedDict):
     matches: list[SearchMatch]
     complete: bool
+    hint: NotRequired[str]
 
 
 class Skipped(TypedDict):
@@ -318,6 +320,7 @@ class Image(TypedDict):
 
 class FileCount(TypedDict):
     files: int
+    complete: NotRequired[bool]
 
 
 class Stats(TypedDict):

@@ -11,6 +11,7 @@ from editd_client.cli.option import Option
 _ABOUT = {
     "append": "Add to the end of the file",
     "auto_format": "Run the project's formatter on the result",
+    "cached_only": "Only files that are in the cache",
     "change_id": "Only this change",
     "client": "Only this client's changes",
     "content": "The text, instead of stdin",
@@ -22,13 +23,16 @@ _ABOUT = {
     "end_line": "Last line to replace, or to look in",
     "exact": "Do not adapt line ends",
     "known_hash": "The hash of the version that you know",
+    "limit": "Stop after this many",
     "line_numbers": "Number the lines",
+    "max_files": "Stop after this many files",
     "max_total_tokens": "The budget for all files together",
     "on_stale": "What to do if the file has changed since --known-hash",
     "output": "What to print",
     "overwrite": "Refuse if the file exists",
     "replace_all": "Replace every match",
     "show_diff": "Print the diff",
+    "show_preview": "Do not print each file's best line",
     "start_line": "First line to replace, or to look in",
 }
 _PLACEHOLDERS = {"path": "PATH", "paths": "PATH", "priority": "PATH", "directory": "DIR", "known_hash": "HASH"}
