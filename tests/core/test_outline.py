@@ -1,6 +1,6 @@
 import pytest
 
-from editd.core.code.outline import MAX_BYTES, outline
+from editd.core.code.outline import MAX_BYTES, definitions
 from editd.protocol.errors import Refusal
 
 CASES = {
@@ -34,6 +34,51 @@ CASES = {
         "class A {\n  A() {}\n  void m() {}\n  record R(int x) {}\n}\n",
         ["1-5 class A", "2-2 constructor A.A", "3-3 method A.m", "4-4 record A.R"],
     ),
+    "b.rs": ("/// Doc.\n#[derive(A)]\n// why\n#[cfg(b)]\nstruct S;\n", ["2-5 struct S"]),
+    "b.ts": ("@One\nexport class A {\n  @Two()\n  m() {}\n}\n", ["1-5 class A", "3-4 method A.m"]),
+    "a.cpp": (
+        "namespace n {\nclass MY_EXPORT A : B {\n  ~A();\n  int* f() const LOCKED_BY(m);\n  int (*field)();\n"
+        "  operator int() { Lock held(m); }\n};\ntemplate <class T>\nT& C<T>::get() {}\n}\nTEST(Suite, Adds) {}\n",
+        [
+            *("1-10 namespace n", "2-7 class A", "3-3 prototype A.~A", "4-4 prototype A.f"),
+            *("6-6 method A.operator int", "8-9 function C.get", "11-11 test Suite.Adds"),
+        ],
+    ),
+    "a.h": ("class A {\n public:\n  void f() {}\n};\n", ["1-4 class A", "3-3 method A.f"]),
+    "a.cs": (
+        "namespace N.M {\n  [Serializable]\n  class A {\n    A() {}\n    int P { get; }\n    void F<T>() {}\n  }\n}\n",
+        ["1-8 namespace N.M", "2-7 class A", "4-4 constructor A.A", "5-5 property A.P", "6-6 method A.F"],
+    ),
+    "a.rb": (
+        "module M\n  class A::B < C\n    def self.make; end\n    def ok?\n    end\n  end\nend\n",
+        ["1-7 module M", "2-6 class M.A.B", "3-3 method M.A.B.make", "4-5 method M.A.B.ok?"],
+    ),
+    "a.php": (
+        "<p>\n<?php\nnamespace N;\nclass A {\n  #[Route]\n  function f() {}\n}\nfunction g() {}\n",
+        ["4-7 class A", "5-6 method A.f", "8-8 function g"],
+    ),
+    "a.kt": (
+        "class A {\n  @Test\n  fun f() {\n  }\n}\ninterface I\nfun String.g() = 1\n",
+        ["1-5 class A", "2-4 method A.f", "6-6 interface I", "7-7 function g"],
+    ),
+    "deploy.sh": ("f() {\n  :\n}\nfunction g-h {\n  :\n}\n", ["1-3 function f", "4-6 function g-h"]),
+    "a.lua": (
+        "function M.f() end\nfunction M:g()\nend\nlocal h = function() end\n",
+        ["1-1 function M.f", "2-3 method M.g", "4-4 function h"],
+    ),
+    "a.yml": (
+        "é: ü\n\n# Jobs.\njobs:\n  'test':\n    run: |\n      a: b\n\n  # Next.\n  lint: [a,\n    b]\nend:\n",
+        ["1-1 key é", "4-11 key jobs", "5-7 key jobs.test", "10-11 key jobs.lint", "12-12 key end"],
+    ),
+    "b.yml": (
+        "a: !Ref x\n---\n-\n  name: Set up\n- 2\n",
+        ["1-1 document document 1", "1-1 key a", "3-5 document document 2", "3-4 entry Set up", "4-4 key Set up.name"],
+    ),
+    "a.ipynb": (
+        '{"cells": [\n{"cell_type": "code",\n"outputs": [{"source": "no"}],\n"source": [\n"\\n",\n"f(\\"a\\")\\n",\n'
+        '"g()"\n]\n},\n{"source": "", "cell_type": "markdown"}\n]}\n',
+        ['4-8 code cell 1: f("a")', "10-10 markdown cell 2"],
+    ),
     "a.md": (
         "---\ntitle: x\n---\n# One #\n```sh\n# no\n```\n## C#\n- item\n---\nTwo\n===\n#no\n",
         ["4-10 h1 One", "8-10 h2 C#", "11-13 h1 Two"],
@@ -47,7 +92,7 @@ CASES = {
 
 
 def listed(name, text):
-    return ["{line}-{end_line} {kind} {name}".format(**item) for item in outline(name, text.encode())]
+    return [f"{item.line}-{item.end_line} {item.kind} {item.name}" for item in definitions(name, text.encode())]
 
 
 @pytest.mark.parametrize("eol", ["\n", "\r\n"])
@@ -72,8 +117,21 @@ def test_a_long_file_is_outlined_to_its_end():
 
 @pytest.mark.parametrize(
     ("name", "size", "words"),
-    [("a.rb", 1, "no outline"), ("py", 1, "no outline"), ("a.py", MAX_BYTES + 1, "too large")],
+    [("a.hs", 1, "no outline"), ("py", 1, "no outline"), ("a.py", MAX_BYTES + 1, "too large")],
 )
 def test_no_outline_is_a_refusal(name, size, words):
     with pytest.raises(Refusal, match=words):
-        outline(name, b"x" * size)
+        definitions(name, b"x" * size)
+
+
+def test_a_script_with_no_extension_is_known_by_its_interpreter():
+    assert listed("bin/deploy", "#!/usr/bin/env python3.12\ndef f(): ...\n") == ["2-2 function f"]
+    assert listed("v1.0/deploy", "#!/bin/sh -e\nf() { :; }\n") == ["2-2 function f"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [("a: 1\nb: [2\n", "line 2 is not YAML"), ("[" * 500_000, "too large")], ids=len
+)
+def test_yaml_that_cannot_be_read_is_not_outlined_in_part(text, words):
+    with pytest.raises(Refusal, match=words):
+        definitions("a.yaml", text.encode())

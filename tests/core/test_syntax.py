@@ -1,11 +1,15 @@
 import inspect
+import itertools
+import json
 import random
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import tomlkit
 
 from editd.core.code.syntax import MAX_BYTES, broken_by, can_check
+from editd.core.code.verdicts import Change, Fault, Verdicts
 
 PYTHON = (
     "import os\n\n\nclass A:\n    def f(self):\n        x = 1\n        return x\n\n    def g(self):\n        pass\n"
@@ -86,16 +90,114 @@ def test_no_alarm_for_valid_code_or_an_old_break(name, text, old, new):
     assert problem(name, text, old, new) is None
 
 
-def test_a_new_file_did_not_parse_before():
-    assert broken_by("a.py", None, b"x = = 1\n") is None
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("a.py", "x = 1\ny = = 2\n", 2),
+        ("a.ts", "let a = 1;\nf(a;\n", 2),
+        ("a.c", C.replace("1;", "1"), 2),
+        ("a.json", '{\n"a": }\n', 2),
+        ("a.yml", "a: 1\nb: [x\nc: 2\n", 2),
+        ("a.yml", "é: 1\n  b: 2\n", 2),
+        ("a.yml", "a:\n\tb: 2\n", 2),
+        ("a.yml", "a:\n  b: 1\n  b: 2\n", 3),
+        ("a.yml", "a: &x 1\nb: *y\n", 2),
+    ],
+)
+def test_a_new_file_is_checked(name, text, line):
+    assert broken_by(name, None, text.encode())["line"] == line
 
 
-def compiles(text):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.json", ""),
+        ("a.yml", "a: !Ref x\nb: !!python/name:os.system\n---\na: &m {k: 1}\nb:\n  <<: *m\n  k: ${{ x }}\n"),
+        ("a.yml", "- a: 1\n- a: a\n- [a, a]\n"),
+        ("a.yml", "[" * 5000 + "]" * 5000),
+        ("chart.yaml", "{{- if .Values.a }}\nb: 1\n{{- end }}\n"),
+        ("de.ts", '<?xml version="1.0"?>\n<TS></TS>\n'),
+        ("a.h", "void grow(Shape& shape);\n"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_no_alarm_for_a_valid_new_file(name, text):
+    assert broken_by(name, None, text.encode()) is None
+
+
+def notebook(*sources, language="python"):
+    cells = [{"cell_type": "code", "source": source.splitlines(keepends=True), "outputs": []} for source in sources]
+    return json.dumps({"cells": cells, "metadata": {"kernelspec": {"language": language}}}, indent=1)
+
+
+def test_a_notebook_is_checked_as_json_as_a_notebook_and_as_python():
+    text = notebook("x = = 1", "a = 1\nprint(a)")
+    assert problem("n.ipynb", text, "print(a)", 'print("a")')["line"] == 14
+    assert "source" in problem("n.ipynb", text, '"source"', '"src"')["message"]
+    assert problem("n.ipynb", text, "print(a)", "print(a") == {
+        "line": 14,
+        "message": "'(' was never closed, on line 2 of cell 2",
+    }
+    assert problem("n.ipynb", text, "= = 1", "= = 2") is None
+
+
+@pytest.mark.parametrize(
+    "source", ["%matplotlib inline", "files = !ls", "len?", "pip install x", " x = 1", "await f()"]
+)
+def test_what_ipython_accepts_is_no_break(source):
+    assert broken_by("n.ipynb", None, notebook(source).encode()) is None
+    assert broken_by("n.ipynb", None, notebook("f <- function(x) x", language="R").encode()) is None
+
+
+def compiled(text):
+    return compile(text, "a", "exec")
+
+
+def is_valid(parse, text):
     try:
-        compile(text, "a", "exec")
-    except SyntaxError:
+        parse(text)
+    except (SyntaxError, ValueError, tomlkit.exceptions.TOMLKitError):
         return False
     return True
+
+
+@pytest.mark.parametrize(
+    ("name", "parse", "text"),
+    [
+        ("a.py", compiled, '"""One.\n\nTwo.\n"""\n' + PYTHON + "x = [\n  1,\n]\n" + PYTHON),
+        ("a.json", json.loads, json.dumps({"a": [1, {"b": 2}], "c": {"d": "e"}, "f": 3}, indent=1) + "\n"),
+        ("a.toml", tomlkit.parse, 'a = 1\nb = """\nc = 2\n"""\n[t]\nd = [\n1,\n]\ne.f = 3\n[t.u]\ng = "h"\n'),
+    ],
+    ids=["python", "json", "toml"],
+)
+def test_remembered_verdicts_hide_no_break_in_a_run_of_edits(name, parse, text):
+    """Lines are damaged and mended at random, so that runs pass through broken versions and back."""
+    choose, original = random.Random(2), text.splitlines(keepends=True)
+    lines, reported = list(original), 0
+    for _ in range(1500):
+        before, damaged = "".join(lines), [n for n, line in enumerate(lines) if line != original[n]]
+        if damaged and choose.random() < 0.65:
+            n = choose.choice(damaged)
+            lines[n] = original[n]
+        else:
+            line = original[n := choose.randrange(len(lines))]
+            lines[n] = choose.choice(
+                ["", " " + line, line * 2, line[:-2] + "\n", line.replace("1", "7"), line[:-1] + "(\n"]
+            )
+        after = "".join(lines)
+        is_reported = broken_by(name, before.encode(), after.encode()) is not None
+        assert is_reported == (is_valid(parse, before) and not is_valid(parse, after)), (before, after)
+        reported += is_reported
+    assert reported > 100
+
+
+def test_an_edit_far_from_a_known_fault_parses_nothing():
+    parsed = []
+    verdicts = Verdicts(lambda body: parsed.append(body) or (Fault(1, "bad", 0, 4) if b"bad" in body else None))
+    versions = [b"bad\n\n%d\n" % n for n in range(5)] + [b"ok\n\n4\n", b"bad\n\n9\n"]
+    faults = [verdicts.new_fault(Change.between(*pair)) for pair in itertools.pairwise(versions)]
+    assert [bool(fault) for fault in faults] == [False] * 5 + [True]
+    assert parsed == [versions[1], versions[0], *versions[5:]]
 
 
 def test_python_agrees_with_the_compiler_on_real_code():
@@ -105,7 +207,7 @@ def test_python_agrees_with_the_compiler_on_real_code():
         n = choose.randrange(len(lines))
         line = choose.choice(["", " " + lines[n], lines[n][4:], "    " + lines[n], lines[n] * 2, lines[n][:-2] + "\n"])
         after = "".join([*lines[:n], line, *lines[n + 1 :]])
-        assert (broken_by("a.py", text.encode(), after.encode()) is None) == compiles(after), (n + 1, line)
+        assert (broken_by("a.py", text.encode(), after.encode()) is None) == is_valid(compiled, after), (n + 1, line)
 
 
 def test_a_run_of_edits_in_several_threads_reports_each_break():

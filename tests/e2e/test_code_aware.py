@@ -12,8 +12,8 @@ def test_an_outline_reads_any_encoding_and_gives_no_claim(work, client):
 
 
 def test_another_language_has_no_outline(work, client):
-    work.put("a.rb", "def f; end\n")
-    assert "no outline" in client.refused("invalid_params", "read", path="a.rb", outline=True).message
+    work.put("a.hs", "f = 1\n")
+    assert "no outline" in client.refused("invalid_params", "read", path="a.hs", outline=True).message
 
 
 def test_only_the_change_that_breaks_a_file_says_so(work, client):
@@ -69,3 +69,8 @@ def test_a_formatter_that_hangs_leaves_the_change(own_daemon, work):
     client = own_daemon.configure(f'[format]\ntimeout_s = 0.1\n"*.txt" = ["{hang}"]\n').start().client(work.root)
     assert "timed out" in client.write(path="a.txt", content="one\n", auto_format=True)["format_error"]
     assert work.text("a.txt") == "one\n"
+
+
+def test_a_new_file_is_checked_but_a_moved_one_is_not_blamed(work, client):
+    assert client.write(path="a.py", content="def f(:\n")["syntax_error"]["line"] == 1
+    assert "syntax_error" not in client.apply(ops=[{"op": "move", "path": "a.py", "to": "b.py"}])["files"][0]

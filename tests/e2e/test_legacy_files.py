@@ -28,6 +28,25 @@ def test_any_line_end_in_an_edit_means_cr(client, work, eol):
     assert work.text("a") == "one\rtwo\r"
 
 
+def test_exact_matches_and_stores_line_ends_as_they_are_in_a_cr_file(client, work):
+    work.put("a", CSV)
+    client.refused("no_match", "edit", path="a", old_string="2\nmoss", new_string="x", exact=True)
+    client.edit(path="a", old_string="2\rmoss", new_string="2\nmoss", exact=True)
+    assert work.text("a") == "name,size\rfern,2\nmoss,1\r"
+    work.put("b", CSV)
+    assert "+fern,2\n" in client.write(path="b", content=CSV.replace("\r", "\n"), exact=True, show_diff=True)["diff"]
+    assert work.text("b") == CSV.replace("\r", "\n")
+
+
+def test_gits_own_diff_of_a_cr_file_applies(client, work):
+    work.put("a", CSV)
+    work.git("init", "-q")
+    work.git("add", "a")
+    work.put("a", CSV.replace("2", "3"))
+    client.apply(patch=work.git("diff", "-R").decode())
+    assert work.text("a") == CSV
+
+
 def test_a_cr_file_is_diffed_rebased_and_undone_by_lines(client, other, work):
     work.put("a", CSV + "x\ry\rz\r")
     seen = client.read(path="a")["content_hash"]
@@ -108,6 +127,17 @@ def test_a_new_file_has_editorconfigs_charset(client, work, charset, codec, cont
     assert {work.data(name) for name in ("a.rc", "b.rc", "c.rc")} == {content.encode(codec)}
     assert client.read(path="a.rc")["content"] == content
     assert client.grep(pattern=content.strip(), path="*.rc")["total_matches"] == 3
+
+
+def test_utf16_by_editorconfig_is_text_for_every_method(client, work):
+    work.put(".editorconfig", "root = true\n[*.rc]\ncharset = utf-16le\n")
+    work.put("a.rc", "one\n2\n3\n4\nfive\n".encode("utf-16-le"))
+    assert client.edit_preview(path="a.rc", old_string="five")["line_numbers"] == [5]
+    first = client.edit(path="a.rc", old_string="one", new_string="é", show_diff=True)
+    assert "+é" in first["diff"]
+    client.edit(path="a.rc", old_string="five", new_string="5")
+    client.undo(change_id=first["change_id"])
+    assert work.data("a.rc") == "one\n2\n3\n4\n5\n".encode("utf-16-le")
 
 
 def test_editorconfig_converts_no_file_that_exists(client, work):

@@ -1,6 +1,9 @@
 """A definition in a text, as every outliner describes it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
+
+from editd.core.text import lines
 
 MAX_NAME = 200
 
@@ -13,6 +16,27 @@ class Definition(NamedTuple):
     path: tuple[str, ...]  # The names of the definitions around it, then its own: `("Login", "check")`.
     start: int  # Decorators and attributes are included.
     end: int
+    name_start: int  # Where its own name is written: `check`.
     line: int
     end_line: int
-    name_start: int  # Where its own name is written: `check`.
+    is_certain: bool = True  # False if the parser had to guess where it ends.
+
+
+class Span(NamedTuple):
+    """A definition whose lines are yet to be counted."""
+
+    kind: str
+    name: str
+    path: tuple[str, ...]
+    start: int
+    end: int
+    name_start: int
+
+
+def placed(body: bytes, spans: Sequence[Span]) -> list[Definition]:
+    firsts = lines.numbers(body, (span.start for span in spans))
+    lasts = lines.numbers(body, (max(span.start, span.end - 1) for span in spans))
+    return [
+        Definition(*span._replace(name=span.name[:MAX_NAME]), first, last)
+        for span, first, last in zip(spans, firsts, lasts, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """Which language a file is in, and its tree-sitter grammar, loaded on first use."""
 
 import importlib
+import re
 import time
 from functools import cache
 from typing import TYPE_CHECKING
@@ -16,26 +17,54 @@ _EXTENSIONS = {
     "go": "go",
     "rust": "rs",
     "c": "c h",
+    "cpp": "cc cpp cxx c++ hh hpp hxx h++ ipp tpp inl cu cuh ino",
+    "c_sharp": "cs csx",
     "java": "java",
+    "kotlin": "kt kts",
+    "ruby": "rb rake gemspec ru",
+    "php": "php phtml",
+    "bash": "sh bash",
+    "lua": "lua",
     "markdown": "md markdown mdx",
     "json": "json jsonc",
     "toml": "toml",
+    "yaml": "yaml yml",
+    "notebook": "ipynb",
 }
 _LANGUAGES = {extension: language for language, names in _EXTENSIONS.items() for extension in names.split()}
+_NAMES = {"Rakefile": "ruby", "Gemfile": "ruby", ".bashrc": "bash", ".bash_profile": "bash"}
+_INTERPRETERS = {b"python": "python", b"node": "javascript", b"ruby": "ruby", b"php": "php", b"lua": "lua"}
+_SHEBANG = re.compile(rb"#![^\n]{0,100}?\b(python|node|ruby|php|lua|bash|dash|sh)[\d.]*(?:\s|\Z)")
+_CPP_ONLY = re.compile(
+    rb"^[ \t]*+(?:namespace\b[\w:\s]{0,200}+\{|template[ \t]*+<|class [\w \t]++(?:[:;]|\s*+\{)|(?:public|private):)",
+    re.MULTILINE,
+)
+# Packages that hold several grammars.
+_PACKAGES = {"typescript": "typescript", "tsx": "typescript", "php": "php"}
+# As C writes them, and the languages that look like it.
+STRING_OR_COMMENT = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|//.*|/\*(?s:.*?)(?:\*/|\Z)"""
 _PIECE = 16 * 1024
 
 
-def language_of(name: str) -> str | None:
-    _, dot, extension = name.rpartition(".")
-    return _LANGUAGES.get(extension.lower()) if dot else None
+def language_of(name: str, body: bytes = b"") -> str | None:
+    """By the extension. `body` tells C++ from C in a .h file, and names the interpreter of a file that has none."""
+    base = name.rpartition("/")[2]
+    stem, _, extension = base.lower().rpartition(".")
+    if extension == "h" and stem and _CPP_ONLY.search(body, 0, 1 << 18):
+        return "cpp"
+    if "." in base and extension in _LANGUAGES:
+        return _LANGUAGES[extension]
+    if not stem and (shebang := _SHEBANG.match(body)):
+        return _INTERPRETERS.get(shebang[1], "bash")
+    return _NAMES.get(base)
 
 
 @cache
 def grammar(language: str) -> "Language":
     from tree_sitter import Language
 
-    if language in ("typescript", "tsx"):
-        return Language(getattr(importlib.import_module("tree_sitter_typescript"), f"language_{language}")())
+    if package := _PACKAGES.get(language):
+        return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), f"language_{language}")())
     return Language(importlib.import_module(f"tree_sitter_{language}").language())
 
 

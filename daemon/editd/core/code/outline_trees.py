@@ -1,5 +1,6 @@
 """Outlines of source code, from its tree-sitter tree."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
@@ -13,17 +14,46 @@ if TYPE_CHECKING:
 
 _SECONDS = 5.0
 _MAX_DEPTH = 32
-_OWNERS_OF_METHODS = ("class", "impl", "trait")
-# Nodes that hold a definition together with its decorators or keywords, such as `export`.
-_WRAPPERS = ("decorated_definition", "export_statement", "ambient_declaration")
+_OWNERS_OF_METHODS = ("class", "struct", "impl", "trait", "interface", "object", "enum")
+# Languages in which a whole file is usually in one namespace. Repeating it in each name would say nothing.
+_SHORT_NAMES = ("cpp", "c_sharp", "php")
+# Nodes that hold a definition together with its decorators, or with keywords such as `export`.
+_WRAPPERS = ("decorated_definition", "export_statement", "ambient_declaration", "template_declaration")
 # Nodes that belong to the definition after them.
 _DECORATORS = ("decorator", "attribute_item")
+# Nodes that hold a name together with something else: `*name(int)`, `Name<T>`.
+_AROUND_NAME = re.compile(r"\w+_declarator|generic_type|pointer_type|template_(?:type|function|method)")
+# Nodes that hold a path of names: `A::b`, `a.b`, `a:b`.
+_PATHS = re.compile(
+    r"qualified_(?:identifier|name)|nested_\w+|namespace_name|scope_resolution|\w+_index_expression|member_expression"
+)
+_BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
+_BRACE_TOKEN = re.compile(rb"[{}]|" + grammars.STRING_OR_COMMENT)
+
+# Macros that the C++ grammar cannot place: `class EXPORT Name {` and `void f() REQUIRES(lock);`.
+_MACRO = rb"([A-Z][A-Z0-9]*+_\w*+(?:\([^()\n]*+\))?+)"
+_CPP_MACROS = (
+    re.compile(
+        rb"\b(?:class|struct)[ \t]++([A-Z]\w*+(?:\([^()\n]*+\))?+)(?=[ \t]++(?!final\b)\w++\s*+(?:final\b|[:{]))"
+    ),
+    re.compile(rb"(?:\)|\bconst|\boverride|\w_)\s++" + _MACRO + rb"(?=\s*+[{;])"),
+    re.compile(rb"(?m)^[ \t]*+([A-Z0-9_]+_(?:API|EXPORT|INLINE|CONSTEXPR\d*))(?=[ \t]++\w++[\s:<*&])"),
+)
 
 
 def definitions(language: str, body: bytes) -> list[Definition] | None:
     """None if parsing takes too long."""
-    tree = grammars.parse(language, body, _SECONDS)
+    tree = grammars.parse(language, _without_macros(body) if language == "cpp" else body, _SECONDS)
     return list(_nested(language, tree.root_node, body)) if tree else None
+
+
+def _without_macros(body: bytes) -> bytes:
+    """Spaces take their place, so that offsets stay the same."""
+    blanked = bytearray(body)
+    for pattern in _CPP_MACROS:
+        for match in pattern.finditer(body):
+            blanked[match.start(1) : match.end(1)] = b" " * len(match[1])
+    return bytes(blanked)
 
 
 @cache
@@ -33,36 +63,73 @@ def _query(language: str) -> "Query":
     return Query(grammars.grammar(language), QUERIES[language])
 
 
-def _captures(language: str, root: "Node") -> list[tuple[str, "Node", "Node"]]:
+def _captures(language: str, root: "Node") -> list[tuple[str, "Node", list["Node"]]]:
     """Each definition's kind, node and name, with outer ones before those inside them."""
     from tree_sitter import QueryCursor
 
-    found: dict[int, tuple[str, Node, Node]] = {}
+    found: dict[int, tuple[str, Node, list[Node]]] = {}
     for _, captured in sorted(QueryCursor(_query(language)).matches(root), key=lambda match: match[0]):
-        kind = next(kind for kind in captured if kind != "name")
-        found.setdefault(captured[kind][0].id, (kind, captured[kind][0], captured["name"][0]))
+        kind = next(kind for kind in captured if kind not in ("name", "owner"))
+        found.setdefault(captured[kind][0].id, (kind, captured[kind][0], captured.get("owner", []) + captured["name"]))
     return sorted(found.values(), key=lambda entry: (entry[1].start_byte, -entry[1].end_byte))
 
 
 def _nested(language: str, root: "Node", body: bytes) -> Iterator[Definition]:
-    around: list[Definition] = []
-    for kind, node, name_node in _captures(language, root):
-        while around and around[-1].end <= node.start_byte:
+    around: list[tuple[Definition, int]] = []  # Each with how much of its path is left out of names.
+    for kind, node, names in _captures(language, root):
+        if kind == "skip":
+            continue
+        while around and around[-1][0].end <= node.start_byte:
             around.pop()
-        parts = [*_receiver(node), *_parts(name_node)]
-        path = tuple(_text(part, body) for part in parts)
+        parts = [part for name in names for part in _parts(name)]
+        path, hidden = tuple(_text(part, body) for part in parts), 0
         if around and language != "c":
-            path = (*around[-1].path, *path)[-_MAX_DEPTH:]
-            kind = "method" if kind == "function" and around[-1].kind in _OWNERS_OF_METHODS else kind
-        name = ".".join(path)[-MAX_NAME:]
+            outer, hidden = around[-1]
+            path = (*outer.path, *path)[-_MAX_DEPTH:]
+            kind = "method" if kind == "function" and outer.kind in _OWNERS_OF_METHODS else kind
+        name = ".".join(path[hidden:])[-MAX_NAME:]
         if trait := node.child_by_field_name("trait"):
             name = f"{_text(trait, body)} for {name}"
         first, (end_row, end_column) = _first_node(node), node.end_point
-        line, end_line = first.start_point[0] + 1, end_row + (end_column > 0)
-        around.append(
-            Definition(kind, name, path, first.start_byte, node.end_byte, line, end_line, parts[-1].start_byte)
+        span = (first.start_byte, node.end_byte, parts[-1].start_byte)
+        found = Definition(
+            kind,
+            name,
+            path,
+            *span,
+            first.start_point[0] + 1,
+            end_row + (end_column > 0),
+            _is_certain(node, parts[0], body),
         )
-        yield around[-1]
+        is_hidden = kind == "namespace" and language in _SHORT_NAMES
+        around.append((found, min(len(path), _MAX_DEPTH - 1) if is_hidden else hidden))
+        yield found
+
+
+def _is_certain(node: "Node", name: "Node", body: bytes) -> bool:
+    """An error in a definition or beside it may have moved one of its ends. Matching braces show that it has not."""
+    # C's grammar takes a macro on a line of its own for the type of the next function.
+    if _BLANK_LINE.search(body, node.start_byte, name.start_byte):
+        return False
+    if any(near and near.is_error for near in (node.prev_sibling, node.next_sibling)):
+        return False
+    if not node.has_error:
+        return True
+    block = node.child_by_field_name("body")
+    if block is None or any(child.has_error for child in node.children if child != block):
+        return False
+    return (
+        body[block.start_byte] == ord("{") and _closing_brace(body, block.start_byte, block.end_byte) == block.end_byte
+    )
+
+
+def _closing_brace(body: bytes, start: int, end: int) -> int | None:
+    depth = 0
+    for token in _BRACE_TOKEN.finditer(body, start, end):
+        depth += (token[0] == b"{") - (token[0] == b"}")
+        if depth == 0:
+            return token.end()
+    return None
 
 
 def _first_node(node: "Node") -> "Node":
@@ -75,21 +142,22 @@ def _first_node(node: "Node") -> "Node":
     return first
 
 
-def _receiver(definition: "Node") -> list["Node"]:
-    """The type that a Go method belongs to."""
-    receivers = definition.child_by_field_name("receiver")
-    if receivers and receivers.named_children and (owner := receivers.named_children[0].child_by_field_name("type")):
-        return _parts(owner)
-    return []
-
-
-def _parts(node: "Node") -> list["Node"]:
-    """The name inside `*name(int)` or `Name<T>`."""
-    while node.named_children and (node.type.endswith("_declarator") or node.type in ("generic_type", "pointer_type")):
-        node = node.child_by_field_name("declarator") or node.named_children[0]
-    return [node]
+def _parts(name: "Node") -> list["Node"]:
+    """`A` and `b`, of `*A<T>::b(int)`."""
+    parts, pending = [], [name]
+    while pending:
+        node = pending.pop()
+        if node.named_children and _AROUND_NAME.fullmatch(node.type):
+            pending.append(node.child_by_field_name("declarator") or node.named_children[0])
+        elif node.named_children and _PATHS.fullmatch(node.type):
+            pending += reversed(node.named_children)
+        else:
+            parts.append(node)
+    return parts
 
 
 def _text(node: "Node", body: bytes) -> str:
     text = body[node.start_byte : min(node.end_byte, node.start_byte + MAX_NAME)]
+    if node.type == "operator_cast":
+        text = text.partition(b"(")[0]
     return " ".join(text.decode(errors="replace").split())

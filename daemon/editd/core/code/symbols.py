@@ -55,13 +55,17 @@ def _outermost(candidates: list[Definition]) -> list[Definition]:
 
 
 def _ambiguous(name: str, symbol: str, candidates: list[Definition]) -> Refusal:
-    listed = ", ".join(f"{found.name} (lines {found.line}-{found.end_line})" for found in candidates[:_LISTED])
     differ = len({found.name for found in candidates}) > 1
+    listed = ", ".join(
+        f"{found.name if differ else '.'.join(found.path)[-MAX_NAME:]} (lines {found.line}-{found.end_line})"
+        for found in candidates[:_LISTED]
+    )
+    has_own_name = differ or len({found.path for found in candidates}) > 1
     return Refusal(
         "ambiguous",
         f"{symbol[:MAX_NAME]!r} names {len(candidates)} definitions in {name}: "
         f"{listed}{', …' if len(candidates) > _LISTED else ''}. "
-        + ("Give the whole name." if differ else "Choose one by its lines."),
+        + ("Give one of these names, or its lines." if has_own_name else "Choose one by its lines."),
         match_count=len(candidates),
         line_numbers=[found.line for found in candidates[:_MAX_LINE_NUMBERS]],
     )

@@ -3,85 +3,60 @@
 A false alarm sends a model to mend what is not broken, so every check stays quiet when in doubt. Any thread may call.
 """
 
-import json
 import re
-import tomllib
 from collections.abc import Callable
+from functools import partial
 
-from editd.core.code import grammars, syntax_python, syntax_trees
+from editd.core.code import grammars, syntax_data, syntax_notebook, syntax_python, syntax_trees
+from editd.core.code.lookalikes import lookalike
+from editd.core.code.verdicts import Change, Fault
 from editd.protocol.replies import SyntaxProblem
 
 MAX_BYTES = 1 << 20
+_MAX_NOTEBOOK_BYTES = 8 << 20
 
 _ALLOWS_COMMENTS = re.compile(
     r"\.jsonc$|(?:^|/)(?:[tj]sconfig[^/]*|\.?devcontainer|\.eslintrc|\.babelrc|deno|biome|turbo|pyrightconfig"
-    r"|settings|launch|tasks|keybindings|extensions|\.vscode/[^/]*)\.json$"
+    r"|settings|launch|tasks|keybindings|extensions|appsettings[^/]*|\.vscode/[^/]*)\.json$"
 )
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
-_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
+_CHECKS: dict[str | None, Callable[[Change], Fault | None]] = {
+    "python": syntax_python.new_fault,
+    "json": syntax_data.new_json_fault,
+    "toml": syntax_data.new_toml_fault,
+    "yaml": syntax_data.new_yaml_fault,
+    "notebook": syntax_notebook.new_fault,
+    **{language: partial(syntax_trees.new_fault, language) for language in syntax_trees.LANGUAGES},
+}
 
 
 def can_check(name: str) -> bool:
-    return grammars.language_of(name) not in (None, "markdown")
+    return grammars.language_of(name) in _CHECKS
 
 
 def broken_by(name: str, before: bytes | None, after: bytes) -> SyntaxProblem | None:
-    """The first problem in `after`, if `before` had none. Both are UTF-8. Files past `MAX_BYTES` are not checked."""
+    """The first problem in `after`, if `before` had none or is None, as for a new file. Both are bodies."""
     language = grammars.language_of(name)
-    if before is None or language in (None, "markdown") or max(len(before), len(after)) > MAX_BYTES:
+    check = _CHECKS.get(language)
+    if language == "json" and _ALLOWS_COMMENTS.search(name):
+        check = syntax_data.new_jsonc_fault
+    if before is not None and not before.strip():
+        before = None
+    limit = _MAX_NOTEBOOK_BYTES if language == "notebook" else MAX_BYTES
+    if check is None or max(len(before or b""), len(after)) > limit or (before is None and not after.strip()):
         return None
-    if language == "python":
-        problem = syntax_python.broken_by(before, after)
-    elif language == "json":
-        problem = _newly(_commented_json_problem if _ALLOWS_COMMENTS.search(name) else _json_problem, before, after)
-    elif language == "toml":
-        problem = _newly(_toml_problem, before, after)
-    else:
-        problem = syntax_trees.broken_by(str(language), before, after)
-    if problem:  # Parsers place an early end after the last line.
-        problem["line"] = max(1, min(problem["line"], after.count(b"\n") + (not after.endswith(b"\n"))))
-    return problem
-
-
-def _newly(problem_in: Callable[[str], SyntaxProblem | None], before: bytes, after: bytes) -> SyntaxProblem | None:
     try:
-        problem = problem_in(after.decode(errors="replace"))
-        return problem if problem and not problem_in(before.decode(errors="replace")) else None
-    except (RecursionError, ValueError):  # Nested too deep, or a number too long, for the parser to tell.
+        fault = check(Change.between(before, after))
+    except (RecursionError, ValueError, TimeoutError):  # The parser gave up, which says nothing of the text.
         return None
+    if fault is None or _is_another_language(name, after):
+        return None
+    last_line = after.count(b"\n") + (not after.endswith(b"\n"))  # Parsers place an early end after it.
+    return {"line": max(1, min(fault.line, last_line)), "message": fault.message}
 
 
-def _json_problem(text: str) -> SyntaxProblem | None:
-    try:
-        json.loads(text)
-    except json.JSONDecodeError as error:
-        return {"line": error.lineno, "message": f"{error.msg.removesuffix(' at')} at column {error.colno}"}
-    return None
-
-
-def _commented_json_problem(text: str) -> SyntaxProblem | None:
-    text = _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(".", " ", match[0]), text)
-    return _json_problem(_STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text))
-
-
-def _toml_problem(text: str) -> SyntaxProblem | None:
-    try:
-        tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        if _is_newer_toml(text):
-            return None
-        message, _, place = str(error).rpartition(" (at ")
-        line = re.match(r"line (\d+)", place)
-        return {"line": int(line[1]) if line else text.count("\n") + 1, "message": message}
-    return None
-
-
-def _is_newer_toml(text: str) -> bool:
-    """tomlkit is slower, but knows TOML 1.1."""
-    import tomlkit.exceptions
-
-    try:
-        tomlkit.parse(text)
-    except tomlkit.exceptions.TOMLKitError:
+def _is_another_language(name: str, body: bytes) -> bool:
+    if lookalike(name, body):
+        return True
+    if not name.lower().endswith(".h"):
         return False
-    return True
+    return grammars.language_of(name, body) == "cpp" or syntax_trees.may_parse("cpp", body)

@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Iterator
 
 from editd.core.code import syntax_trees
-from editd.core.diff.diff import common_ends
-from editd.protocol.replies import SyntaxProblem
+from editd.core.code.verdicts import Change, Fault, Verdicts, unpaired
+from editd.core.text import lines
 
 MAX_COMPILED = 256 * 1024
 
@@ -20,6 +20,8 @@ _SOURCE_NAME = "editd-syntax-check"
 _GOES_ON = rb"(?!(?:else|elif|except|finally)\b)"
 _DEFINITION = re.compile(rb"([ \t]*+)(?:def|async def|class) ")
 _TOP_STATEMENT = re.compile(rb"()" + _GOES_ON + rb"[A-Za-z_@]")
+_NEXT_TOP_STATEMENT = re.compile(rb"\n" + _GOES_ON + rb"[A-Za-z_@].*")
+_MENDED_FROM_BELOW = re.compile("never closed|unterminated|EOF")
 _NEWER_SYNTAX = re.compile(
     r"""^\s*(?:type\s+\w+\s*[=[]|lazy\s+(?:import|from)\s|except\*?\s[^(]*,)|\b(?:def|class)\s+\w+\["""
     r"""|[\[({]\*.*\sfor\s|\b(?:tr?|rt)["']|\b(?:fr?|rf)(?:"[^"]*\{[^}"]*(?:"|$)|'[^']*\{[^}']*(?:'|$))""",
@@ -30,27 +32,36 @@ _NEWER_SYNTAX = re.compile(
 warnings.filterwarnings("ignore", module=_SOURCE_NAME)
 
 
-def broken_by(before: bytes, after: bytes) -> SyntaxProblem | None:
-    if any(_error_in(block) is None for block in _blocks_around_change(before, after)):
+def new_fault(change: Change) -> Fault | None:
+    before, after = change.before, change.after
+    if _VERDICTS.stays_broken(change) or any(_error_in(block) is None for block in _blocks_around(change)):
         return None
-    if max(len(before), len(after)) > MAX_COMPILED:
-        return syntax_trees.broken_by("python", before, after)
-    if (error := _error_in(after)) is None:
+    if max(len(before or b""), len(after)) > MAX_COMPILED:
+        return syntax_trees.new_fault("python", change)
+    if (fault := _VERDICTS.of(after)) is None:
         return None
-    if earlier := _error_in(before):
-        return _broken_in_newer_syntax(error, before, after) if _may_be_newer(earlier, before) else None
-    return syntax_trees.broken_by("python", before, after) if _may_be_newer(error, after) else _problem(error)
+    earlier = _VERDICTS.of(before)
+    if before and earlier and not _may_be_newer(earlier, before):
+        return None
+    # In a file with newer syntax, the compiler is still trusted about wrong indentation.
+    if _may_be_newer(fault, after) or (earlier and not _is_indentation(fault)):
+        return syntax_trees.new_fault("python", change)
+    return fault
 
 
-def _broken_in_newer_syntax(error: SyntaxError, before: bytes, after: bytes) -> SyntaxProblem | None:
-    """The compiler cannot read the whole file, but may still see wrong indentation around the change."""
-    if isinstance(error, IndentationError):
-        return _problem(error)
-    return syntax_trees.broken_by("python", before, after)
+def _fault_in(source: bytes) -> Fault | None:
+    if (error := _error_in(source)) is None:
+        return None
+    fault = Fault(error.lineno or 1, error.msg, 0, len(source))
+    if _MENDED_FROM_BELOW.search(error.msg) or _may_be_newer(fault, source):
+        return fault
+    # The parser looks ahead, so all of the top-level statement counts, and the start of the next.
+    below = lines.forward(source, 0, max(fault.line, error.end_lineno or 0))
+    following = _NEXT_TOP_STATEMENT.search(source, below)
+    return fault._replace(end=following.end()) if following else fault
 
 
-def _problem(error: SyntaxError) -> SyntaxProblem:
-    return {"line": error.lineno or 1, "message": error.msg}
+_VERDICTS = Verdicts(_fault_in)
 
 
 def _error_in(source: bytes) -> SyntaxError | None:
@@ -64,26 +75,39 @@ def _error_in(source: bytes) -> SyntaxError | None:
     return None
 
 
-def _may_be_newer(error: SyntaxError, source: bytes) -> bool:
+def _is_indentation(fault: Fault) -> bool:
+    return "indent" in fault.message
+
+
+def _may_be_newer(fault: Fault, source: bytes) -> bool:
     """Whether a later Python than the daemon's might accept the line."""
-    if isinstance(error, IndentationError):
-        return False
-    line = b"".join(source.split(b"\n")[(error.lineno or 1) - 1 :][:1])[:1000].decode(errors="replace")
-    return "f-string expression" in error.msg or _NEWER_SYNTAX.search(line) is not None
+    start = lines.forward(source, 0, fault.line - 1)
+    line = source[start : min(lines.end_of(source, start), start + 1000)].decode(errors="replace")
+    return not _is_indentation(fault) and ("f-string expression" in fault.message or bool(_NEWER_SYNTAX.search(line)))
 
 
-def _blocks_around_change(before: bytes, after: bytes) -> Iterator[bytes]:
+def _blocks_around(change: Change) -> Iterator[bytes]:
     """The innermost definition around the change, then the top-level statement, each as a program of its own."""
-    prefix, suffix = common_ends(before, after)
-    for start, indent in _openings(after, after.rfind(b"\n", 0, prefix) + 1, prefix):
+    before, after, prefix, suffix = change
+    if before is None:
+        return
+    first, last = _with_long_string(after, prefix, len(after) - suffix)
+    for start, indent in _openings(after, lines.start_of(after, first), prefix):
         sibling = re.compile(rb"\n[ \t]{0,%d}" % len(indent) + _GOES_ON + rb"[A-Za-z_@]")
-        found = sibling.search(after, len(after) - suffix)
+        found = sibling.search(after, last)
         end = found.start() + 1 if found else len(after)
         block = after[start:end]
         if len(block) > MAX_COMPILED or _nesting(block) != _nesting(before[start : end + len(before) - len(after)]):
             return
         # The last line fails unless the block ends at the depth at which it began.
         yield (b"if 1:\n" if indent else b"") + block + b"\n" + indent + b"pass\n"
+
+
+def _with_long_string(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """That range, widened to the docstring that it seems to lie in. A line of prose can look like a statement."""
+    if text.count(b'"""', 0, start) % 2 == 0:
+        return start, end
+    return text.rfind(b'"""', 0, start), max(text.find(b'"""', end), end)
 
 
 def _openings(text: bytes, start: int, limit: int) -> Iterator[tuple[int, bytes]]:
@@ -101,5 +125,4 @@ def _openings(text: bytes, start: int, limit: int) -> Iterator[tuple[int, bytes]
 
 def _nesting(block: bytes) -> tuple[int, ...]:
     """If a change alters this, it may have changed the meaning of text outside the block."""
-    brackets = (block.count(pair[:1]) - block.count(pair[1:]) for pair in (b"()", b"[]", b"{}"))
-    return (*brackets, block.count(b'"""') % 2, block.count(b"'''") % 2)
+    return (*unpaired(block), block.count(b'"""') % 2, block.count(b"'''") % 2)

@@ -3,14 +3,14 @@
 import re
 import threading
 from collections import OrderedDict
+from functools import partial
 from typing import TYPE_CHECKING
 
 import xxhash
 
 from editd.core.code import grammars
-from editd.core.diff.diff import common_ends
+from editd.core.code.verdicts import Change, Fault, Verdicts, unpaired
 from editd.core.text import lines
-from editd.protocol.replies import SyntaxProblem
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Tree
@@ -39,27 +39,45 @@ _UNKNOWN_TO_GRAMMAR = {
     "c": rb"\b[A-Z][A-Z0-9_]{2,}\b|\b_[_A-Z]|^\s*#|\b(?!(?:if|for|while|switch)\b)\w*(?:each|_for|for_)\w*\s*\("
     rb"|\b(?:va_arg|typeof|container_of|\w+_entry|class|namespace|template|using|operator|asm)\b|::|\.\.\.",
 }
+LANGUAGES = [language for language in _UNKNOWN_TO_GRAMMAR if language != "python"]  # Python has its own check.
 
 _recent: "OrderedDict[tuple[str, int], tuple[Tree, int]]" = OrderedDict()
 _lock = threading.Lock()
 
 
-def broken_by(language: str, before: bytes, after: bytes) -> SyntaxProblem | None:
-    prefix, suffix = common_ends(before, after)
-    earlier = _take(language, before)
-    had_error = earlier and earlier.root_node.has_error
-    if earlier:
+def new_fault(language: str, change: Change) -> Fault | None:
+    """It raises TimeoutError if a text takes too long to parse."""
+    before, after, prefix, suffix = change
+    verdicts = _VERDICTS[language]
+    if verdicts.stays_broken(change):
+        return None
+    earlier = _take(language, before) if before else None
+    if before and earlier:
         _edit(earlier, before, after, prefix, suffix)
-    if (tree := grammars.parse(language, after, _SECONDS, earlier)) is None:
-        return None
-    problem = _first_problem(tree.root_node, after) if tree.root_node.has_error else None
+    tree = _parse(language, after, earlier)
+    fault = _first_fault(tree.root_node, after)
+    verdicts.remember(after, fault)
+    may_be_valid = fault and _beyond_grammar(language, change, fault, tree.root_node)
     _keep(language, after, tree)
-    if problem is None or had_error:
-        return None
-    if _beyond_grammar(language, before, after, _suspects(after, prefix, suffix, problem["line"])):
-        return None
-    earlier = earlier or grammars.parse(language, before, _SECONDS)
-    return problem if earlier and not earlier.root_node.has_error else None
+    return None if fault is None or may_be_valid or verdicts.of(before) else fault
+
+
+def may_parse(language: str, body: bytes) -> bool:
+    tree = grammars.parse(language, body, _SECONDS)
+    return tree is None or not tree.root_node.has_error
+
+
+def _parse(language: str, body: bytes, earlier: "Tree | None" = None) -> "Tree":
+    if (tree := grammars.parse(language, body, _SECONDS, earlier)) is None:
+        raise TimeoutError
+    return tree
+
+
+def _fault_in(language: str, body: bytes) -> Fault | None:
+    return _first_fault(_parse(language, body).root_node, body)
+
+
+_VERDICTS = {language: Verdicts(partial(_fault_in, language)) for language in _UNKNOWN_TO_GRAMMAR}
 
 
 def _take(language: str, body: bytes) -> "Tree | None":
@@ -86,36 +104,57 @@ def _point(body: bytes, offset: int) -> tuple[int, int]:
     return body.count(b"\n", 0, offset), offset - body.rfind(b"\n", 0, offset) - 1
 
 
-def _first_problem(node: "Node", body: bytes) -> SyntaxProblem:
+def _first_fault(root: "Node", body: bytes) -> Fault | None:
     """The innermost error: an outer one may span the whole file."""
-    while inner := next((child for child in node.children if child.has_error), None):
-        node = inner
+    if not root.has_error:
+        return None
+    path = [root]
+    while inner := next((child for child in path[-1].children if child.has_error), None):
+        path.append(inner)
+    node, reach = path[-1], _reach(path, body)
     if node.is_missing:
-        return {
-            "line": node.start_point[0] + 1,
-            "message": f"missing {node.type if node.is_named else repr(node.type)}",
-        }
+        return Fault(node.start_point[0] + 1, f"missing {node.type if node.is_named else repr(node.type)}", *reach)
     # Recovery wraps whole statements together with what it could not place.
     node = next((child for child in node.children if child.child_count == 0 and not child.is_extra), node)
     near = body[node.start_byte : node.start_byte + 60].partition(b"\n")[0].decode(errors="replace").strip()
-    return {"line": node.start_point[0] + 1, "message": f"invalid syntax at or after {near!r}"}
+    return Fault(node.start_point[0] + 1, f"invalid syntax at or after {near!r}", *reach)
 
 
-def _suspects(after: bytes, prefix: int, suffix: int, error_line: int) -> list[bytes]:
+def _reach(path: list["Node"], body: bytes) -> tuple[int, int]:
+    """The range in which a change could mend the error that `path` leads to: its top-level item, and two neighbours.
+
+    An unpaired bracket or quote could be matched from anywhere.
+    """
+    if path[0].is_error:
+        return 0, len(body)
+    item = path[1] if len(path) > 1 else path[0]
+    text = body[item.start_byte : item.end_byte]
+    if any(unpaired(text)) or text.count(b"`") % 2 or text.count(b'"') % 2 or text.count(b"/*") != text.count(b"*/"):
+        return 0, len(body)
+    above, below = item.prev_named_sibling, item.next_named_sibling
+    return above.start_byte if above else 0, below.end_byte if below else len(body)
+
+
+def _beyond_grammar(language: str, change: Change, fault: Fault, root: "Node") -> bool:
+    """Whether the changed lines may be valid though the grammar rejects them. Only #if excuses an unpaired bracket."""
+    before, after = change.before or b"", change.after
+    if change.before is None:
+        # Among all the strings and comments of a file, some bracket is usually unpaired.
+        leaves_unpaired = any(unpaired(re.sub(grammars.STRING_OR_COMMENT, b"", after))) and (
+            root.is_error or "missing" in fault.message
+        )
+    else:
+        leaves_unpaired = unpaired(before) != unpaired(after)
+    if leaves_unpaired and after.count(b"#el") == before.count(b"#el"):
+        return False
+    unknown = re.compile(_UNKNOWN_TO_GRAMMAR[language])
+    return any(unknown.search(line[:500]) for line in _suspects(change, fault.line))
+
+
+def _suspects(change: Change, error_line: int) -> list[bytes]:
     """The changed lines that may have caused the error: those near it, or all if it shows somewhere else."""
+    _, after, prefix, suffix = change
     start = lines.start_of(after, prefix)
     changed = after[start : lines.end_of(after, max(start, len(after) - suffix - 1))].splitlines()
     index = error_line - lines.number(after, start)
     return changed[max(0, index - _NEAR) : index + _NEAR + 1] if 0 <= index < len(changed) else changed
-
-
-def _beyond_grammar(language: str, before: bytes, after: bytes, suspects: list[bytes]) -> bool:
-    """Whether those lines may be valid though the grammar rejects them. Unpaired brackets are only under `#if`."""
-    if _unpaired(before) != _unpaired(after) and after.count(b"#el") == before.count(b"#el"):
-        return False
-    unknown = re.compile(_UNKNOWN_TO_GRAMMAR[language])
-    return any(unknown.search(line[:500]) for line in suspects)
-
-
-def _unpaired(body: bytes) -> list[int]:
-    return [body.count(pair[:1]) - body.count(pair[1:]) for pair in (b"()", b"[]", b"{}")]

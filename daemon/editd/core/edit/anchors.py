@@ -32,7 +32,10 @@ class Located(NamedTuple):
 
 
 def check_mode(edit: Replacement | Edit) -> None:
-    if edit.old_string is None and (edit.start_line is None or edit.end_line is None):
+    if isinstance(edit, Edit) and edit.symbol is not None:
+        if edit.start_line is not None or edit.end_line is not None:
+            raise Refusal("invalid_params", "symbol stands for a definition's lines. Give it or the lines, not both.")
+    elif edit.old_string is None and (edit.start_line is None or edit.end_line is None):
         raise Refusal(
             "invalid_params",
             "Give old_string to replace text, or both start_line and end_line to replace lines. "

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from editd.core.code import outline
+from editd.core.code import outline, symbols
 from editd.core.diff import diff
 from editd.core.read import paging
 from editd.core.text import encodings
@@ -43,7 +43,7 @@ def read(
         return Reading(reply, "binary")
     text = Text.of(version, encoding, configured)
     if asked.outline:
-        reply.update({"outline": outline.outline(name, text.body), "file_hash": PARTIAL + version.hash})
+        reply.update({"outline": _outline(name, text, asked), "file_hash": PARTIAL + version.hash})
         return Reading(reply, "outline")
     if claim and claim.is_whole and not asks_for_range(asked):
         sent_otherwise = min(len(text.body), max_size)
@@ -56,15 +56,34 @@ def read(
                 reply.update({"is_diff": True, "content_hash": version.hash, "diff": changes})
                 return Reading(_described(reply, text), "diff", sent_otherwise - size)
     current = claim if claim and claim.hash == version.hash else Claim(version.hash, False)
-    return _part(_described(reply, text), text, current, asked, max_size)
+    page = paging.page(text, *_range(name, text, asked), asked.column, max_size)
+    return _part(_described(reply, text), text, current, page, asked.line_numbers)
 
 
 def asks_for_range(asked: params.Read) -> bool:
-    return asked.offset is not None or asked.limit is not None or asked.column is not None
+    return any(given is not None for given in (asked.offset, asked.limit, asked.column, asked.symbol))
 
 
-def _part(reply: replies.Read, text: Text, claim: Claim, asked: params.Read, max_size: int) -> Reading:
-    page = paging.page(text, asked.offset, asked.limit, asked.column, max_size)
+def _range(name: str, text: Text, asked: params.Read) -> tuple[int | None, int | None]:
+    """The first line, and how many. With a symbol, `offset` is a line of that definition from which to go on."""
+    if asked.symbol is None:
+        return asked.offset, asked.limit
+    found = symbols.find(name, text.body, asked.symbol, asked.offset or None)
+    first = asked.offset or found.line
+    return first, min(asked.limit or text.total_lines, found.end_line - first + 1)
+
+
+def _outline(name: str, text: Text, asked: params.Read) -> list[replies.Definition]:
+    """The definitions that begin in the lines asked for, and lie within the symbol asked for."""
+    found = outline.definitions(name, text.body)
+    if asked.symbol is not None:
+        outer = symbols.choose(name, found, asked.symbol, asked.offset or None)
+        found = [inner for inner in found if outer.start <= inner.start and inner.end <= outer.end]
+    first = asked.offset or 1
+    return [outline.entry(each) for each in found if 0 <= each.line - first < (asked.limit or text.total_lines)]
+
+
+def _part(reply: replies.Read, text: Text, claim: Claim, page: paging.Page, numbered: bool) -> Reading:
     is_whole = page.end - page.start == len(text.body)
     reply["lines"] = {"start": page.first_line, "end": page.last_line, "total": text.total_lines}
     if page.next_offset:
@@ -79,7 +98,7 @@ def _part(reply: replies.Read, text: Text, claim: Claim, asked: params.Read, max
     if claim.spans and claim.covers(page.start, page.end):
         reply["unchanged"] = True
         return Reading(reply, "unchanged", page.end - page.start, part)
-    reply["content"] = paging.content(text, page, asked.line_numbers)
+    reply["content"] = paging.content(text, page, numbered)
     return Reading(reply, "whole" if is_whole else "part", part=part)
 
 

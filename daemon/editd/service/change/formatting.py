@@ -2,7 +2,7 @@
 
 from editd.core.diff import diff
 from editd.core.edit.draft import Draft
-from editd.core.text import encodings, lines
+from editd.core.text import encodings
 from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Changed
@@ -20,8 +20,7 @@ async def format_draft(client: Client, draft: Draft, chosen: settings.Format) ->
             raise formatters.FormatError(f"A formatter would damage undecoded bytes. {text.how_to_name_encoding()}")
         root = client.root_of(draft.real) or client.root
         body = await formatters.format_text(draft.real, root, text.body, client.path_env, chosen)
-        if text.eol == "crlf":
-            body = lines.with_breaks(body, b"\r\n")
+        body = text.with_own_breaks(body)
         text.check_new(body)
         draft.splice(text, await offload(len(body), diff.splices_between, text.body, body))
         said["formatted"] = True

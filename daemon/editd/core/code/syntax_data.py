@@ -1,0 +1,98 @@
+"""The syntax checks for JSON, TOML and YAML."""
+
+import json
+import re
+import tomllib
+from typing import Any
+
+from editd.core.code.verdicts import Change, Fault, Verdicts
+from editd.core.text import lines
+from editd.core.text.text import shown
+
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
+
+
+def _fault_on_line(body: bytes, line: int, message: str) -> Fault:
+    """A fault that a parser met on reaching that line, so that no change below the next line can mend it."""
+    return Fault(line, message, 0, lines.forward(body, 0, line + 1))
+
+
+def _json_fault(body: bytes, text: str | None = None) -> Fault | None:
+    try:
+        json.loads(shown(body) if text is None else text)
+    except json.JSONDecodeError as error:
+        return _fault_on_line(body, error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}")
+    return None
+
+
+def _jsonc_fault(body: bytes) -> Fault | None:
+    text = _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(".", " ", match[0]), shown(body))
+    fault = _json_fault(body, _STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text))
+    return fault and fault._replace(end=len(body))  # Whether a comma is the last one depends on later lines.
+
+
+def _toml_fault(body: bytes) -> Fault | None:
+    try:
+        tomllib.loads(shown(body))
+    except tomllib.TOMLDecodeError as error:
+        if _is_newer_toml(shown(body)):
+            return None
+        message, _, place = str(error).rpartition(" (at ")
+        line = re.match(r"line (\d+)", place)
+        # tomllib may have stopped at valid TOML 1.1, above the real fault.
+        return Fault(int(line[1]) if line else body.count(b"\n") + 1, message, 0, len(body))
+    return None
+
+
+def _is_newer_toml(text: str) -> bool:
+    """tomlkit is slower, but knows TOML 1.1."""
+    import tomlkit.exceptions
+
+    try:
+        tomlkit.parse(text)
+    except tomlkit.exceptions.TOMLKitError:
+        return False
+    return True
+
+
+def _only_changes_values(change: Change) -> bool:
+    """Whether the changed lines are whole assignments to the same keys as before, which cannot break the rest."""
+    before, after, prefix, suffix = change
+    if before is None:
+        return False
+    start = lines.start_of(after, prefix)
+    old, new = (body[start : lines.end_of(body, len(body) - suffix)] for body in (before, after))
+    # The lines may lie inside a long string, which these could end. A header would move the keys below it.
+    if re.search(rb"(?m)\"\"\"|'''|\\|^\s*+\[", old + b"\n" + new):
+        return False
+    try:
+        return _keys(tomllib.loads(shown(old))) == _keys(tomllib.loads(shown(new))) != {}
+    except tomllib.TOMLDecodeError:
+        return False
+
+
+def _keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: _keys(value) if isinstance(value, dict) else None for key, value in table.items()}
+
+
+def _yaml_fault(body: bytes) -> Fault | None:
+    from editd.core.code import yaml_events  # It imports PyYAML.
+
+    try:
+        yaml_events.validate(body)
+    except yaml_events.Invalid as error:
+        fault = _fault_on_line(body, lines.number(body, error.found_at), str(error))
+        return fault._replace(line=lines.number(body, error.offset))
+    return None
+
+
+JSON = Verdicts(_json_fault)
+_TOML = Verdicts(_toml_fault)
+new_json_fault = JSON.new_fault
+new_jsonc_fault = Verdicts(_jsonc_fault).new_fault
+new_yaml_fault = Verdicts(_yaml_fault).new_fault
+
+
+def new_toml_fault(change: Change) -> Fault | None:
+    return None if _only_changes_values(change) else _TOML.new_fault(change)

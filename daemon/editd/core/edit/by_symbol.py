@@ -1,0 +1,122 @@
+"""Turns an edit's `symbol` into the lines that it stands for.
+
+A name stays right when lines move, so it needs no line-number guard. But replacing a whole definition quotes none of
+it. That is refused if someone else has changed the definition unseen, or if its lines may hold anything else.
+"""
+
+from typing import NamedTuple
+
+from editd.core.code import outline, symbols
+from editd.core.code.definition import Definition
+from editd.core.edit.draft import Basis, Draft
+from editd.core.text import lines, spans
+from editd.core.text.text import Text
+from editd.protocol.errors import Refusal
+from editd.protocol.params import Edit, Replacement
+
+
+class Ranges(NamedTuple):
+    """One edit by line numbers, for the text that the caller saw and for the current one."""
+
+    seen: Replacement
+    current: Replacement
+
+
+def as_ranges(draft: Draft, basis: Basis, edit: Edit, seen: Text | None, text: Text) -> Ranges:
+    """`seen` is the text that a stale claim names."""
+    assert edit.symbol is not None
+    earlier = _find(draft, seen.body, edit.symbol) if seen else None
+    if earlier and edit.old_string is not None:  # An anchor is carried over as any other is.
+        return Ranges(*[_on_lines(edit, earlier)] * 2)
+    definitions = outline.definitions(draft.name, text.body)
+    try:
+        found = symbols.choose(draft.name, definitions, edit.symbol)
+    except Refusal:
+        if not earlier:
+            raise
+        raise draft.stale(basis, why=f"{earlier.name} was removed, renamed or defined again") from None
+    if seen and not (earlier and _content(seen.body, earlier) == _content(text.body, found)):
+        raise draft.stale(basis, why=f"{found.name} is among the changes")
+    if edit.old_string is None:
+        _require_shown(draft, basis, text, found)
+        _require_own_lines(draft.name, found, definitions)
+    return Ranges(_on_lines(edit, earlier or found), _on_lines(edit, found))
+
+
+def _on_lines(edit: Edit, found: Definition) -> Replacement:
+    return Replacement(
+        old_string=edit.old_string,
+        new_string=edit.new_string,
+        start_line=found.line,
+        end_line=found.end_line,
+        replace_all=edit.replace_all,
+    )
+
+
+def _find(draft: Draft, body: bytes, symbol: str) -> Definition | None:
+    try:
+        return symbols.find(draft.name, body, symbol)
+    except Refusal:
+        return None
+
+
+def _span(body: bytes, found: Definition) -> tuple[int, int]:
+    return lines.start_of(body, found.start), lines.end_of(body, max(found.start, found.end - 1))
+
+
+def _content(body: bytes, found: Definition) -> tuple[tuple[str, ...], bytes]:
+    """What must be equal in two versions. A definition gains its last line break when text is added below it."""
+    return found.path, body[slice(*_span(body, found))].rstrip(b"\r\n")
+
+
+def _namesakes(draft: Draft, body: bytes, found: Definition) -> list[Definition]:
+    """The definitions in another version of the file that have the name and kind of `found`."""
+    try:
+        definitions = outline.definitions(draft.name, body)
+    except Refusal:
+        return []
+    return [
+        other for other in definitions if (other.kind, other.name, other.path) == (found.kind, found.name, found.path)
+    ]
+
+
+def _require_shown(draft: Draft, basis: Basis, text: Text, found: Definition) -> None:
+    """Refuses if the definition differs from the one in the text that the caller last read, or last had listed."""
+    had_only_listing = draft.sight.known is None and draft.numbers_are_old and basis.claim is None
+    if draft.origin is None or not (draft.is_unseen(basis) or had_only_listing):
+        return
+    body, current = text.body, [found]
+    if draft.is_touched:  # What earlier ops of this change did to it is the caller's own work.
+        body = draft.text_of(draft.origin.version).body
+        current = _namesakes(draft, body, found)
+    hash, shown = draft.sight.catching_up or (None, ())
+    if (
+        hash == draft.origin.version.hash
+        and current
+        and all(spans.covers(shown, *_span(body, each)) for each in current)
+    ):
+        return
+    known = draft.body_for_comparing(draft.known) if draft.known else b""
+    seen = {_content(known, each) for each in _namesakes(draft, known, found)}
+    if not current or any(_content(body, each) not in seen for each in current):
+        message = f"{found.name} in {draft.name} may have changed since you last saw it. Read it by symbol, and retry."
+        raise Refusal("stale", message, path=draft.name)
+
+
+def _require_own_lines(name: str, found: Definition, definitions: list[Definition]) -> None:
+    place = f"lines {found.line}-{found.end_line} of {name}"
+    if not found.is_certain:
+        raise Refusal(
+            "ambiguous",
+            f"A macro or a syntax error hides where {found.name} begins or ends. It seems to be {place}. "
+            "Read them, and give start_line and end_line, or old_string.",
+        )
+    for other in definitions:
+        begins_above = other.start < found.start and other.line == found.line
+        ends_above = other.end <= found.start and other.end_line == found.line
+        lies_below = other.end > found.end and found.end_line in (other.line, other.end_line)
+        if begins_above or ends_above or lies_below:
+            raise Refusal(
+                "ambiguous",
+                f"{found.name} shares {place} with {other.name}, which would be replaced too. Give old_string.",
+            )
