@@ -47,6 +47,7 @@ class Read(OnePath):
     line_numbers: bool = False
     outline: Annotated[bool, "List definitions instead of text"] = False
     encoding: str | None = None
+    symbol: Annotated[str | None, "One definition: Class.method"] = None
 
 
 class Replacement(Record):
@@ -72,6 +73,7 @@ class Edit(OnePath):
     on_stale: OnStale = "rebase"
     exact: Annotated[bool, "Do not adapt line ends"] = False
     encoding: str | None = None
+    symbol: Annotated[str | None, "In place of the lines: Class.method"] = None
 
 
 class BatchEdit(OnePath):

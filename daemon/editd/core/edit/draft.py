@@ -10,7 +10,7 @@ from editd.core.edit.sight import Sight, is_expected
 from editd.core.text import splice
 from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
-from editd.core.text.text import Text, is_binary, shown
+from editd.core.text.text import Text, comparable, is_binary, shown
 from editd.core.text.version import Claim, State, Version, hash_in
 from editd.protocol.errors import Refusal
 
@@ -39,7 +39,7 @@ class Draft:
     is_writable: bool = True
     configured: Callable[[], str | None] = lambda: None
     sight: Sight = field(default_factory=Sight)  # What the caller had been shown before this request.
-    known: Version | None = None  # The text that it is up to date with, if it is behind and that text is held.
+    known: Version | None = None  # The text that it last read, or else had listed, if that is old and held.
 
     state: State | None = field(init=False)
     encoding: str | None = None
@@ -90,9 +90,12 @@ class Draft:
             raise Refusal("not_a_file", f"{self.name} is a symlink that leads to no file here. Name its target.")
         if stat.S_ISDIR(state.mode):
             raise Refusal("not_a_file", f"{self.name} is a folder, not a file. Name a file.", path=self.name)
-        if is_binary(state.version.data, self.encoding):
+        if self.is_binary(state.version):
             raise binary(self.name)
         return self.text_of(state.version)
+
+    def is_binary(self, version: Version) -> bool:
+        return is_binary(version.data, self.encoding, self.configured)
 
     def text_of(self, version: Version) -> Text:
         return Text.of(version, self.encoding, self.configured)
@@ -212,6 +215,8 @@ def unified(name: str, old: State | None, new: State | None, text_of: Callable[[
     texts = [text_of(state.version) if state else None for state in (old, new)]
     if any(text and text.is_binary for text in texts):
         return f"Binary files a/{name} and b/{name} differ\n"
+    if texts[0] and texts[1]:
+        texts = [*comparable(texts[0], texts[1])]
     return diff.unified(name, *(text.body if text else None for text in texts))
 
 
@@ -226,8 +231,8 @@ def not_found(name: str) -> Refusal:
 def binary(name: str) -> Refusal:
     return Refusal(
         "binary",
-        f"{name} is binary (it has a NUL byte), so it cannot be edited as text. "
-        "If it is UTF-16 without a BOM, pass encoding utf-16-le or utf-16-be.",
+        f"{name} is binary (a PDF, or it has a NUL byte), so it cannot be edited as text. If it is text, pass its "
+        "encoding: utf-16-le or utf-16-be for UTF-16 without a BOM, or utf-8 for a stray NUL.",
         path=name,
     )
 

@@ -7,14 +7,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from editd.core.diff.rebase import Conflict, Rebase, merge
-from editd.core.edit import anchors, excerpts
+from editd.core.edit import anchors, by_symbol, excerpts
 from editd.core.edit.anchors import Located
 from editd.core.edit.draft import Basis, Draft
 from editd.core.edit.sight import NO_VERSION
 from editd.core.text import encodings, lines, splice
 from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
-from editd.core.text.text import Text, given, is_binary
+from editd.core.text.text import Text, given
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.protocol.params import BatchEdit, Edit, Replacement, StrReplace
@@ -42,6 +42,12 @@ class _Locator:
     def locate(self, edit: Replacement | Edit, hinted: bool) -> tuple[Located, Located]:
         """The edit in the current text, and in the caller's."""
         anchors.check_mode(edit)
+        if isinstance(edit, Edit) and edit.symbol is not None:
+            edit, now = by_symbol.as_ranges(self._draft, self._basis, edit, self.seen, self.text)
+            if edit.old_string is None:  # The definition is the same in both texts, wherever it has moved.
+                return anchors.locate(self.text, now, self._exact), anchors.locate(
+                    self.seen or self.text, edit, self._exact
+                )
         if not (self.seen and self._rebase):
             located = anchors.locate(self.text, edit, self._exact, hinted)
             return located, located
@@ -91,7 +97,7 @@ def seen_text(draft: Draft, basis: Basis, on_stale: str, *, may_overwrite: bool 
     if not draft.is_stale(basis):
         return None
     versions = (basis.claimed, draft.state and draft.state.version)
-    if on_stale != "rebase" or any(not version or is_binary(version.data, draft.encoding) for version in versions):
+    if on_stale != "rebase" or any(not version or draft.is_binary(version) for version in versions):
         raise draft.stale(basis, may_overwrite=may_overwrite)
     assert basis.claimed is not None
     return draft.caller_text or draft.text_of(basis.claimed)
@@ -115,7 +121,7 @@ def edit(draft: Draft, basis: Basis, params: Edit | BatchEdit) -> Outcome:
     if locator.text is not text:
         splices = _past_earlier_ops(draft, locator.text, text, splices)
     draft.note(basis)
-    draft.splice(text, splices)
+    draft.splice(text.as_stored() if params.exact else text, splices)
     _require_change(draft, text)
     if seen and locator.seen:
         theirs = sorted(change for _, located in done for change in located.splices)

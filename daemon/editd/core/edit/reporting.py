@@ -5,7 +5,6 @@ import stat
 from editd.core.code import syntax
 from editd.core.edit import slips
 from editd.core.edit.draft import Draft, status_of
-from editd.core.text.text import is_binary
 from editd.core.text.version import PARTIAL
 from editd.protocol.replies import Changed, SyntaxProblem
 
@@ -58,7 +57,7 @@ def _syntax_problem(draft: Draft) -> SyntaxProblem | None:
         return None
     before = draft.origin
     states = [state for state in (before, draft.state) if state]
-    if any(stat.S_ISLNK(state.mode) or is_binary(state.version.data, draft.encoding) for state in states):
+    if any(stat.S_ISLNK(state.mode) or draft.is_binary(state.version) for state in states):
         return None
     try:
         return syntax.broken_by(draft.real, draft.body_of(before), draft.text_of(draft.state.version).body)

@@ -11,8 +11,8 @@ from editd.core.edit.draft import Basis, Draft
 from editd.core.edit.editing import as_text, seen_text
 from editd.core.text import encodings, lines
 from editd.core.text.splice import Splice
-from editd.core.text.text import Text, given, is_binary
-from editd.core.text.version import State, Version, hash_in
+from editd.core.text.text import Text, comparable, given
+from editd.core.text.version import State, hash_in
 from editd.protocol.errors import Refusal
 from editd.protocol.params import Write
 
@@ -103,22 +103,25 @@ def text_or_blank(draft: Draft) -> Text:
 
 
 def _revert_lines(draft: Draft, before: State, after: State, now: State) -> None:
-    if any(is_binary(state.version.data) or stat.S_ISLNK(state.mode) for state in (before, after, now)):
+    if any(draft.is_binary(state.version) or stat.S_ISLNK(state.mode) for state in (before, after, now)):
         raise Conflict("it is not text, and has other content now")
-    old, new, text = (_as_lines(state.version) for state in (before, after, now))
+    old, new, text = comparable(*(_as_lines(draft.text_of(state.version)) for state in (before, after, now)))
     if not old.bom == new.bom == text.bom:
         raise Conflict("its encoding has changed")
     draft.splice(text, rebase.merge(new.body, old.body, text.body))
 
 
-def _as_lines(version: Version) -> Text:
+def _as_lines(text: Text) -> Text:
     """Its bytes as they are, whatever each version declares. Only UTF-16 and -32 must be decoded to show lines."""
-    marked = encodings.by_bom(version.data)
-    return Text.of(version) if marked and encodings.unit(marked[1]) > 1 else Text(version, None)
+    return text if encodings.unit(text.encoding or encodings.UTF8) > 1 else Text(text.version, None)
+
+
+def _to_write(text: Text, params: Write) -> Text:
+    return text.as_stored() if params.exact else text
 
 
 def _replace(draft: Draft, params: Write) -> None:
-    text = text_or_blank(draft)
+    text = _to_write(text_or_blank(draft), params)
     draft.put(text.encode(_whole(draft, text, params)))
     draft.note_whole()
 
@@ -128,13 +131,13 @@ def _append(draft: Draft, basis: Basis, params: Write) -> None:
         if draft.sight.known is None:
             draft.caller_is_behind = draft.numbers_are_old = True
         basis = Basis()
-    is_new, text, content = draft.state is None, text_or_blank(draft), given(params.content)
+    is_new, text, content = draft.state is None, _to_write(text_or_blank(draft), params), given(params.content)
     text.check_new(content)
     end = len(text.body)
     new = content if params.exact else lines.with_breaks(content, lines.break_at(text.body, end))
     draft.note(basis)
     draft.splice(text, [Splice(end, end, new)])
-    draft.eol_adapted |= new != content
+    draft.eol_adapted |= new != content or (text.eol == "cr" and b"\n" in content)
     if is_new:
         draft.note_whole()
 
@@ -142,7 +145,8 @@ def _append(draft: Draft, basis: Basis, params: Write) -> None:
 def _merge(draft: Draft, basis: Basis, params: Write, seen: Text) -> None:
     if draft.is_unseen(basis):  # The merge would take what the caller never saw for something that it removed.
         raise draft.stale(Basis(), "since you last read it", may_overwrite=True)
-    text, mine = draft.text(), _whole(draft, seen, params)
+    seen = _to_write(seen, params)
+    text, mine = _to_write(draft.text(), params), _whole(draft, seen, params)
     try:
         splices = rebase.merge(seen.body, mine, text.body, allow_alike=True)
     except Conflict as conflict:
@@ -168,6 +172,6 @@ def _whole(draft: Draft, text: Text, params: Write) -> bytes:
             "encoding",
             f"{draft.name} has bytes that do not decode, and this would store U+FFFD in their place. Use edit.",
         )
-    body = lines.with_breaks(content, b"\r\n") if text.eol == "crlf" and not params.exact else content
-    draft.eol_adapted |= body != content
+    body = content if params.exact else text.with_own_breaks(content)
+    draft.eol_adapted |= b"\n" in content if text.eol == "cr" else body != content
     return body

@@ -2,7 +2,6 @@
 
 from editd.core.diff import rebase
 from editd.core.edit.draft import Draft
-from editd.core.text.text import is_binary
 from editd.core.text.version import State, Version, hash_in
 from editd.protocol.errors import Refusal
 from editd.service.change.plan import Plan
@@ -60,7 +59,7 @@ class BufferEdits:
 
 def _carry(draft: Draft, before: State, after: State, onto: State) -> State | None:
     """`onto` with the change from `before` to `after`, if it has the very lines that the change touches."""
-    if is_binary(onto.version.data, draft.encoding):
+    if draft.is_binary(onto.version):
         return None
     old, new, text = (draft.text_of(state.version) for state in (before, after, onto))
     try:

@@ -171,4 +171,6 @@ class Plan:
         )
         if draft.caller_is_behind and draft.sight.known != MISSING:
             draft.known = await self._view.version(real, draft.sight.known)
+        elif draft.numbers_are_old and draft.sight.known is None and draft.sight.listed_numbers:
+            draft.known = await self._view.version(real, draft.sight.listed_numbers)
         self._indexes[real] = target.op

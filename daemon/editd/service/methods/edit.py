@@ -54,9 +54,9 @@ async def edit_preview(hub: Hub, client: Client, asked: params.EditPreview) -> r
     name = client.name_of(real)
     if (state := (await hub.view.current(client, real)).state) is None:
         raise await hub.view.missing(client, real)
-    if is_binary(state.version.data, encoding):
-        raise binary(name)
     configured = partial(disk.configured_charset, real)
+    if is_binary(state.version.data, encoding, configured):
+        raise binary(name)
     preview = await offload(
         len(state.version.data), lambda: _preview(name, Text.of(state.version, encoding, configured), asked)
     )
@@ -70,7 +70,10 @@ async def _commit(
 ) -> Committed[editing.Outcome]:
     encodings.named(asked.encoding)
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
-    request = ChangeRequest(method, [target], asked.dry_run, asked.show_diff, passes, size, warns=True)
+    parses = isinstance(asked, params.Edit) and asked.symbol is not None
+    request = ChangeRequest(
+        method, [target], asked.dry_run, asked.show_diff, passes, size, needs_thread=parses, warns=True
+    )
     return await hub.committer.commit(
         client, request, lambda plan: editing.edit(plan.drafts[target.real], plan.basis(target), asked)
     )

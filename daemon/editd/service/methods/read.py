@@ -38,7 +38,7 @@ async def prepare(hub: Hub, client: Client, real: str, found: Current, asked: pa
     claimed = await hub.view.version(real, claim.hash) if claim and wants_diff else None
     max_size, configured = asked.max_size or client.max_size, partial(disk.configured_charset, real)
     work = partial(reading.read, name, version, claim, claimed, asked, max_size, configured)
-    result = await in_thread(work) if claimed or asked.outline or len(version.data) > SMALL else work()
+    result = await in_thread(work) if claimed or asked.outline or asked.symbol or len(version.data) > SMALL else work()
     if found.is_buffer:
         result.reply["source"] = "buffer"
     return result
