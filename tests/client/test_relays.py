@@ -123,6 +123,49 @@ def test_a_bad_line_neither_ends_nor_holds_up_the_relay(relay, daemon, line):
     assert host.process.returncode == 0
 
 
+def _with_batches(host):
+    host.call("initialize", protocolVersion="2025-03-26", capabilities={}, clientInfo={"name": "old", "version": "1"})
+    return host
+
+
+def _batch(*entries):
+    return json.dumps([{"jsonrpc": "2.0", **entry} if isinstance(entry, dict) else entry for entry in entries]).encode()
+
+
+def _tool_call(request_id, name, **arguments):
+    return {"id": request_id, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
+
+
+def test_a_batch_runs_in_order_and_is_answered_as_one(relay, daemon):
+    host = _with_batches(relay(daemon))
+    host.write(_batch({"method": "notifications/initialized"}))
+    write, read = _tool_call("w", "write", path="a", content="one"), _tool_call("r", "read", path="a")
+    host.write(_batch(write, {"method": "notifications/roots/list_changed"}, 7, {"id": 9, "result": {}}, read))
+    answers = {answer["id"]: answer for answer in host.receive()}
+    assert answers.keys() == {"w", "r", None}
+    assert (host.unpacked(answers["r"]["result"])["text"], answers[None]["error"]["code"]) == ("one", -32600)
+    host.write(b"[]")
+    assert host.receive()["error"]["code"] == -32600
+
+
+def test_a_batch_is_answered_across_a_crash_less_what_was_cancelled(relay, own_daemon, work):
+    work.put("a", "one")
+    host = _with_batches(relay(own_daemon.configure(SMALL_MESSAGES).start()))
+    _freeze(own_daemon)
+    host.write(_batch(*(_tool_call(name, "read", path="a") for name in "rc"), _tool_call("d", "delete", path="a")))
+    host.write(_batch({"method": "notifications/cancelled", "params": {"requestId": "c"}}))
+    _catch_up(host)
+    own_daemon.kill()
+    results = {answer["id"]: host.unpacked(answer["result"]) for answer in host.receive()}
+    assert (results.keys(), results["r"]["text"], results["d"]["kind"]) == ({"r", "d"}, "one", "io")
+
+
+def test_later_revisions_have_no_batches(relay, daemon):
+    host = relay(daemon).initialize()
+    host.write(_batch({"id": 5, "method": "ping"}))
+    assert host.receive()["error"]["code"] == -32600
+
+
 def test_a_relay_ends_when_its_host_stops_listening(relay, daemon):
     host = relay(daemon).initialize()
     host.process.stdout.close()

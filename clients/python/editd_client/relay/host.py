@@ -7,10 +7,12 @@ import os
 from editd_client.limits import is_too_large
 from editd_client.link import CHUNK
 
-_EDGE = 4096
+_KEPT_END_BYTES = 4096  # Of each end of an oversized line, to find its id there.
 
 
 class Host:
+    """Neither direction blocks. `ended` says that stdin is closed, and `unwritten` is what stdout has yet to take."""
+
     def __init__(self) -> None:
         self.ended = False
         self.unwritten = bytearray()
@@ -43,7 +45,7 @@ class Host:
         self._partial += piece
         if self._oversized or is_too_large(len(self._partial)):
             self._oversized = True
-            del self._partial[_EDGE:-_EDGE]
+            del self._partial[_KEPT_END_BYTES:-_KEPT_END_BYTES]
 
     def write(self, line: bytes) -> None:
         self.unwritten += line

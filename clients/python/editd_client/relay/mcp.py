@@ -17,6 +17,7 @@ from editd_client import codec
 from editd_client.cli.grammar import Usage
 from editd_client.connect import ATTEMPTS, connect
 from editd_client.link import PATIENCE_S, Link, unreachable
+from editd_client.relay.batches import Batches
 from editd_client.relay.host import Host
 from editd_client.root import find_root, search_path, wire_name
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 _BACKLOG_BYTES = 64 << 20  # In each direction. Past it, the relay stops reading from the side that is ahead.
 _RESPONSE = b'{"jsonrpc":"2.0","id":'
+_REVISION_WITH_BATCHES = "2025-03-26"
 _GONE = select.POLLERR | select.POLLHUP | select.POLLNVAL
 
 
@@ -47,6 +49,7 @@ class Message:
         self.id = _member(body, "id", int | float | str) if self.method else None
         params = _member(body, "params", dict)
         self.tool = _member(params, "name", str) if self.method == "tools/call" else None
+        self.revision = _member(params, "protocolVersion", str) if self.method == "initialize" else None
         self.cancels = (
             _member(params, "requestId", int | float | str) if self.method == "notifications/cancelled" else None
         )
@@ -68,21 +71,26 @@ def _answered_id(line: bytes) -> object:
 
 
 class Relay:
+    """One host's connection to whichever daemon is running. `options` make the first line of each link."""
+
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._host = Host()
+        self._batches = Batches(self._host.write)
+        self._revision: str | None = None
         self._link: Link | None = None
         self._handshake: dict[str, Message] = {}
         self._unanswered: dict[object, Message] = {}
         self._queue: list[Message] = []
         self._queued_bytes = 0
-        self._passed_garbage = False  # Its answer has no id to wait for, so only the link's end shows that it came.
+        # The answer to a malformed line has no id to wait for, so the relay waits for the link's end instead.
+        self._sent_malformed = False
         self._sending: memoryview | None = None  # What is left of the first in the queue.
 
     def run(self) -> None:
         self._connect()
         host = self._host
-        while not host.ended or self._owes_host():
+        while not host.ended or self._has_more_for_host():
             ready = self._wait()
             if ready.get(1, 0) & _GONE:
                 return
@@ -95,8 +103,8 @@ class Relay:
             self._to_daemon()
             host.flush()
 
-    def _owes_host(self) -> bool:
-        return bool(self._unanswered or self._queue or self._host.unwritten or (self._passed_garbage and self._link))
+    def _has_more_for_host(self) -> bool:
+        return bool(self._unanswered or self._queue or self._host.unwritten or (self._sent_malformed and self._link))
 
     def _wait(self) -> dict[int, int]:
         poller = select.poll()
@@ -113,18 +121,26 @@ class Relay:
             from editd_client.relay import answers
 
             self._host.write(answers.too_large(line))
-            return
+        elif self._revision == _REVISION_WITH_BATCHES and line.lstrip().startswith(b"["):
+            for part in self._batches.split(line):
+                self._pass_on(part)
+        else:
+            self._pass_on(line)
+
+    def _pass_on(self, line: bytes) -> None:
         # On an idle link the line goes first, and is parsed while the daemon works on it.
         unsent = self._send_at_once(line)
         message = Message(line)
-        self._passed_garbage |= message.method is None
-        self._unanswered.pop(message.cancels, None)
+        self._sent_malformed |= message.method is None
+        self._revision = message.revision or self._revision
+        if self._unanswered.pop(message.cancels, None):
+            self._batches.answer(message.cancels, None)
         if message.method == "notifications/initialized":
             self._handshake[message.method] = message
         if self._link is None and message.method and message.id is None:
             return  # A notification is no reason to start the daemon.
         if self._link is None and message.method == "ping":
-            self._host.write(codec.encode({"jsonrpc": "2.0", "id": message.id, "result": {}}))
+            self._batches.answer(message.id, codec.encode({"jsonrpc": "2.0", "id": message.id, "result": {}}))
             return
         if message.id is not None:
             self._unanswered[message.id] = message
@@ -165,9 +181,10 @@ class Relay:
         while line := link.next_line():
             if self._is_for_relay(line):
                 continue
-            self._host.write(line)
-            self._host.flush()  # The host can get on with it during the bookkeeping.
-            request = self._unanswered.pop(_answered_id(line), None)
+            request_id = _answered_id(line)
+            self._batches.answer(request_id, line)
+            self._host.flush()
+            request = self._unanswered.pop(request_id, None)
             if request and request.method == "initialize" and "result" in codec.decode(line):
                 self._handshake[request.method] = request
         if link.ended:
@@ -196,7 +213,7 @@ class Relay:
         from editd_client.relay import answers
 
         del self._unanswered[request.id]
-        self._host.write(answers.failure(request.id, request.line, request.tool is not None, error))
+        self._batches.answer(request.id, answers.failure(request.id, request.line, request.tool is not None, error))
 
     def _reconnect(self) -> None:
         from editd_client.errors import EditdError
