@@ -56,6 +56,14 @@ def test_in_flight_a_read_is_resent_and_a_change_is_not(relay, own_daemon, work,
     assert work.text("a.txt") == "one\n"
 
 
+@pytest.mark.parametrize("stateless", [False, True])
+def test_the_instructions_start_with_the_habit_and_the_root(relay, daemon, work, stateless):
+    handshake = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "host", "version": "1"}}
+    host = relay(daemon)
+    result = host.call("server/discover", _meta=STATELESS) if stateless else host.call("initialize", **handshake)
+    assert all(word in result["instructions"][:250] for word in ("known_hash", str(work.root)))
+
+
 def test_a_change_that_was_only_half_sent_is_sent_again(relay, own_daemon, work):
     host = relay(own_daemon.configure(SMALL_MESSAGES).start()).initialize()
     _freeze(own_daemon)

@@ -44,6 +44,29 @@ def test_the_budget_goes_to_priority_first_then_to_what_fits(work, client):
     assert len(json.dumps(list(files.values()))) <= 4 * 1000
 
 
+def test_the_list_of_skipped_files_is_within_the_budget_too(work, client):
+    for number in range(1100):
+        work.put(f"src/model_{number:04}.ts", "export const id = 1;\n" * 20)
+    reply = client.batch_read(paths=["src", "missing"], max_total_tokens=1000)
+    assert len(json.dumps(reply)) <= 4000
+    assert len(reply["files"]) >= 5 and reply["skipped"][-1] == {"path": "missing", "reason": "not_found"}
+    assert reply["omitted"]["skipped"] > 900 and "fewer" in reply["hint"]
+
+
+def test_paths_may_be_one_string_with_commas_unless_a_file_has_that_name(work, client):
+    for name in ("a", "b", "c.x", "c.y", "a, b"):
+        work.put(name, "")
+    assert list(read(client, paths="a,c.{x,y}", priority="b , a")[0]) == ["b", "a", "c.x", "c.y"]
+    assert list(read(client, paths="a, b")[0]) == ["a, b"]
+
+
+def test_read_text_file_gives_a_program_all_of_the_lines_that_it_names(work, client):
+    work.put("a", text := numbered(9000))
+    assert client.read_text_file(file_path="a", line_range=[1, -1]) == {"file_path": "a", "content": text}
+    assert client.read_text_file(file_path="a", line_range=[2, 99999])["content"] == text.partition("\n")[2]
+    assert client.read_text_file(file_path="a")["truncated"]
+
+
 def test_a_claimed_file_needs_no_budget_for_its_text(work, client):
     work.put("a.txt", numbered(5000))
     files, _ = read(client, paths="a.txt", known_hashes={"a.txt": client.claim("a.txt")}, max_total_tokens=100)

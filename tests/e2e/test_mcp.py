@@ -4,10 +4,11 @@ import contextlib
 import json
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
+from PIL import Image
 
 from editd.protocol.declare import fields
-from editd.protocol.methods import METHODS
+from editd.protocol.methods import METHODS, TOOLSETS
 from support.daemon import EDITD
 from support.work import numbered
 
@@ -67,17 +68,28 @@ async def test_a_refusal_is_a_result_that_leads_on(host, other, work):
         assert "+line seven" in refusal["text"]
         await call(client, "write", path="a", content="x", known_hash=refusal["content_hash"])
         assert other.history()["entries"][0]["by"].startswith("scribe-")
-        assert (await call(client, "shutdown"))["kind"] == "invalid_params"
+
+
+async def test_an_unknown_tool_is_a_protocol_error(host):
+    async with host() as client:
+        for name, is_near in (("shutdown", False), ("reed", True)):
+            with pytest.raises(MCPError) as caught:
+                await client.call_tool(name, {})
+            assert (caught.value.code, "Did you mean read?" in caught.value.message) == (-32602, is_near)
+        assert not (await call(client, "changes"))["is_error"]
 
 
 async def test_batches_and_images_have_blocks_of_their_own(host, work):
     work.put("a", "1\n")
-    work.put("b.gif", b"GIF89a\x01\0\x01\0\0\0\0;")
+    for name in ("b.gif", "c.bmp"):
+        Image.new("RGB", (3, 2)).save(work.root / name)
     async with host() as client:
         skipped, file = map(parts, (await client.call_tool("batch_read", {"paths": ["a", "missing"]})).content)
         assert (skipped[0]["skipped"], file[1]) == ([{"path": "missing", "reason": "not_found"}], "1\n")
         (image,) = (await client.call_tool("read_image", {"path": "b.gif"})).content
         assert (image.type, image.mime_type) == ("image", "image/gif")
+        image, note = (await client.call_tool("read_image", {"path": "c.bmp"})).content
+        assert (image.mime_type, "image/bmp of 3x2" in parts(note)[0]["hint"]) == ("image/png", True)
 
 
 async def test_options_choose_the_tools_and_the_page_size(host, work):
@@ -92,8 +104,9 @@ async def test_options_choose_the_tools_and_the_page_size(host, work):
 async def test_schemas_are_flat_and_follow_the_declarations(host):
     async with host("--tools", "all") as client:
         tools = (await client.list_tools()).tools
-    assert len(tools) == 23
+    assert len(tools) == len(TOOLSETS["all"])
     for tool in tools:
+        assert tool.annotations.open_world_hint is False
         schema = tool.input_schema
         assert list(schema["properties"]) == [f.name for f in fields(METHODS[tool.name].params).values() if f.is_listed]
         assert all(isinstance(each["type"], str) for each in schema["properties"].values())

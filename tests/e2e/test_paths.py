@@ -52,6 +52,43 @@ def test_not_found_suggests_close_paths(client, work, asked):
     assert client.refused("not_found", "edit", path=asked, old_string="x").data["similar"] == ["src/config.py"]
 
 
+@pytest.mark.parametrize("name", ["a.md\n", "\na.md", "a.md\r", "docs\n/a.md"])
+def test_a_new_name_with_a_line_break_at_an_end_is_refused(client, work, name):
+    work.put("a.md", "old")
+    client.refused("invalid_params", "write", path=name, content="new")
+    client.refused("invalid_params", "apply", ops=[{"op": "move", "path": "a.md", "to": name}])
+    assert work.names() == ["a.md"]
+    work.put(name, "old")
+    assert client.write(path=name, content="new")["status"] == "updated"
+
+
+def test_the_home_folder_and_uris_are_resolved(daemon):
+    client = daemon.client(daemon.home)
+    client.write(path="~/notes/a b.md", content="one\n")
+    client.apply(patch="*** Begin Patch\n*** Add File: ~/notes/c.md\n+two\n*** End Patch\n")
+    assert client.read(path=(daemon.home / "notes/a b.md").as_uri())["content"] == "one\n"
+    assert [file["path"] for file in client.grep(pattern="o", path="~/notes/*.md")["files"]] == [
+        "notes/a b.md",
+        "notes/c.md",
+    ]
+
+
+def test_a_folder_named_tilde_is_never_taken_for_the_home_folder(client, work):
+    work.put("~/a", "stray")
+    client.refused("outside_root", "write", path="~/a", content="")
+    (match,) = client.glob(pattern="**")["matches"]
+    assert client.read(path=match["path"])["content"] == "stray"
+
+
+def test_a_root_that_is_gone_is_not_created_again(client, work):
+    work.put("src/a", "1")
+    client.delete(path="src/a")
+    work.root.rename(work.root.with_name("renamed"))
+    assert "moved or deleted" in client.refused("not_found", "write", path="src/b", content="").message
+    client.refused("not_found", "undo")
+    assert not work.root.exists()
+
+
 def test_nothing_outside_the_root_is_reached(client, work):
     secret = work.root.with_name("work2") / "secret"
     secret.parent.mkdir()

@@ -52,6 +52,13 @@ def parse(record: type[T], arguments: object, most: int, exists: Callable[[str],
     return record(**values)
 
 
+def path_in(record: type[Record], arguments: object) -> str | None:
+    """The path in the raw arguments of a method that concerns one file, under whichever name and in whichever form."""
+    given = renamed(record, arguments) if isinstance(arguments, dict) else {}
+    path = given.get("path") or given.get("file_path")
+    return path_forms.expanded(path) if isinstance(path, str) else None
+
+
 def renamed(record: type[Record], arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments under the record's own names. A name that is neither its own nor an alias is refused."""
     declared = fields(record)
@@ -77,10 +84,6 @@ def suggestion(name: str, names: Iterable[str]) -> str:
     by_letters = {_letters(known): known for known in names}
     near = difflib.get_close_matches(_letters(name[:100]), by_letters, 1, _MIN_LIKENESS)
     return f" Did you mean {by_letters[near[0]]}?" if near else ""
-
-
-def nearest(name: str, names: Iterable[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(name[:100], list(names), 1, 0)), None)
 
 
 def _letters(name: str) -> str:

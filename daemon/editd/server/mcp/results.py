@@ -1,31 +1,56 @@
 """Replies as MCP results. Text follows its header verbatim, because JSON-escaped source costs 15% more tokens."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 from editd.protocol.errors import Refusal
 from editd.server import jsonrpc
+from editd.server.mcp.compact import compacted
+from editd.server.mcp.trimming import Json
 
 
-def of_reply(tool: str, reply: Mapping[str, Any], stale_files: list[str]) -> dict[str, Any]:
-    if tool == "read_image":
-        image = {"type": "image", "data": reply["data"], "mimeType": reply["mime"]}
-        blocks = [image, _block({"path": reply["path"]}, stale_files)] if stale_files else [image]
-    elif tool == "batch_read":
-        rest = {name: value for name, value in reply.items() if name != "files"}
-        blocks = [_block(rest, stale_files), *(_block(file, []) for file in reply["files"])]
-    else:
-        blocks = [_block(reply, stale_files)]
-    return {"content": blocks, "isError": False}
+class Form(NamedTuple):
+    """How one tool's reply, or its refusal, is laid out in blocks for one host."""
+
+    tool: str
+    is_compact: bool = False
+    is_refusal: bool = False
+
+    def result(self, reply: Json, news: Json) -> Json:
+        """`news` are further fields for the first line."""
+        blocks = [{"type": "text", "text": text} for text in self._texts(reply, news)]
+        if self._is("read_image"):
+            blocks.insert(0, {"type": "image", "data": reply["data"], "mimeType": reply["mime"]})
+        return {"content": blocks, "isError": self.is_refusal}
+
+    def size(self, reply: Json) -> int:
+        """The bytes of text in the result, with a line break between blocks."""
+        return sum(_utf8_size(text) + 1 for text in self._texts(reply, {}))
+
+    def _is(self, tool: str) -> bool:
+        return self.tool == tool and not self.is_refusal
+
+    def _texts(self, reply: Json, news: Json) -> list[str]:
+        if self._is("read_image"):
+            head: Json = {name: reply[name] for name in ("path", "hint") if name in reply}
+            return [_text(head | news)] if news or "hint" in head else []
+        if self.is_compact and not self.is_refusal:
+            reply = compacted(self.tool, reply)
+        if self._is("batch_read"):
+            head = {name: value for name, value in reply.items() if name != "files"}
+            return [_text(head | news), *map(_text, reply["files"])]
+        return [_text(reply | news)]
 
 
-def of_refusal(refusal: Refusal, stale_files: list[str]) -> dict[str, Any]:
-    block = _block({"kind": refusal.kind, "message": refusal.message, **refusal.data}, stale_files)
-    return {"content": [block], "isError": True}
+def as_reply(refusal: Refusal) -> Json:
+    return {"kind": refusal.kind, "message": refusal.message, **refusal.data}
 
 
-def _block(reply: Mapping[str, Any], stale_files: list[str]) -> dict[str, Any]:
-    head = {**reply, "stale_files": stale_files} if stale_files else dict(reply)
+def _text(reply: Json) -> str:
+    head = dict(reply)
     body = head.pop("content") if "content" in head else head.pop("diff", None)
     line = jsonrpc.encode(head).decode()
-    return {"type": "text", "text": line if body is None else f"{line}\n{body}"}
+    return line if body is None else f"{line}\n{body}"
+
+
+def _utf8_size(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))

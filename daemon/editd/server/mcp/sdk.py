@@ -1,17 +1,18 @@
 """The official SDK's server for one connection, driven one message at a time."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import anyio
 import mcp_types as types
 from mcp.server.lowlevel import Server
+from mcp.shared.exceptions import MCPError
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
-from editd.protocol import VERSION
-from editd.protocol.errors import INVALID_REQUEST
+from editd.protocol import VERSION, arguments
+from editd.protocol.errors import INVALID_PARAMS, INVALID_REQUEST
 from editd.server.jsonrpc import Request
 from editd.server.mcp import tools
 from editd.service.tasks.threads import spawn
@@ -23,15 +24,18 @@ class Sdk:
     The session then runs the tool itself, so that a slow tool never holds up a ping or a cancellation.
     """
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Collection[str], instructions: str) -> None:
         async def on_list(context: object, params: object) -> Any:
             return types.ListToolsResult.model_validate({"tools": [tools.described(name) for name in names]})
 
         async def on_call(context: object, params: types.CallToolRequestParams) -> Any:
+            if params.name not in names:
+                meant = arguments.suggestion(params.name, names)
+                raise MCPError(INVALID_PARAMS, f"There is no tool {params.name[:100]!r}.{meant} See tools/list.")
             return types.CallToolResult(content=[])
 
         server: Server[Any] = Server(
-            "editd", version=VERSION, instructions=tools.INSTRUCTIONS, on_list_tools=on_list, on_call_tool=on_call
+            "editd", version=VERSION, instructions=instructions, on_list_tools=on_list, on_call_tool=on_call
         )
         self._input, inbound = anyio.create_memory_object_stream[SessionMessage | Exception](1)
         outbound, self._output = anyio.create_memory_object_stream[SessionMessage](1)

@@ -16,15 +16,15 @@ from editd.server import jsonrpc
 from editd.server.connection import Connection, TooLong
 from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lane import Job, Lane
-from editd.server.mcp import results, tools
+from editd.server.mcp import tools
+from editd.server.mcp.answering import Answerer
 from editd.server.mcp.sdk import Sdk
+from editd.server.mcp.sizes import Sizes
 from editd.service.clients.client import Client
 from editd.service.clients.clients import real_folder
 from editd.service.hub import Hub
-from editd.service.methods import call
 
 _RESERVED = "io.modelcontextprotocol/"
-_MAX_LISTED = 100
 
 
 class _Opening(Record):
@@ -37,6 +37,7 @@ class _Opening(Record):
     path_env: str | None = None
     resume: str | None = None
     label: str | None = None
+    compact: bool = False
 
 
 async def serve(hub: Hub, connection: Connection) -> None:
@@ -59,13 +60,12 @@ def _tell_relay(connection: Connection, message: Mapping[str, str]) -> None:
 class _Session:
     def __init__(self, hub: Hub, connection: Connection, opening: _Opening) -> None:
         self._hub, self._connection, self._opening = hub, connection, opening
-        real_folder(opening.root)
         self._tools = tools.chosen(opening.tools)
-        self._sdk = Sdk(self._tools)
+        self._sdk = Sdk(self._tools, tools.instructions(real_folder(opening.root)))
         self._lane = Lane(connection)
         connection.on_gone = self._on_gone
         self._client: Client | None = None
-        self._stale: dict[str, None] = {}
+        self._answerer: Answerer | None = None
         # The envelope that the SDK has accepted (empty after a handshake), and what it adds to each result under it.
         self._envelope: dict[str, Any] | None = None
         self._stamp: dict[str, Any] = {}
@@ -102,7 +102,7 @@ class _Session:
         elif (client and self._is_plain_call(request)) or await self._ask_sdk(request):
             name, given = request.params["name"], request.params.get("arguments")
             run = partial(self._answer_call, request.id, name, given, self._stamp)
-            await self._lane.add(Job(run, self._tools.get(name), given, request.id, size))
+            await self._lane.add(Job(run, self._tools[name], given, request.id, size))
 
     def _is_plain_call(self, request: Request) -> bool:
         given = request.params
@@ -119,7 +119,9 @@ class _Session:
         )
 
     async def _answer_call(self, id: jsonrpc.Id, name: str, given: object, stamp: dict[str, Any]) -> None:
-        self._connection.write(jsonrpc.success(id, await self._call_tool(name, given) | stamp) + b"\n")
+        assert self._client and self._answerer
+        result = await self._answerer.answer(self._client, name, given)
+        self._connection.write(jsonrpc.success(id, result | stamp) + b"\n")
 
     async def _ask_sdk(self, request: Request) -> bool:
         """Answers the request, unless it is a tool call that the SDK accepts. Returns whether it is."""
@@ -134,44 +136,35 @@ class _Session:
         self._connection.write(jsonrpc.encode({"jsonrpc": "2.0", "id": request.id, **response}) + b"\n")
         return False
 
-    async def _call_tool(self, name: str, given: object) -> dict[str, Any]:
-        assert self._client is not None
-        try:
-            if name not in self._tools:
-                meant = arguments.nearest(name, self._tools)
-                raise Refusal("invalid_params", f"There is no tool {name[:100]!r}. Did you mean {meant}?")
-            reply = await call(self._hub, self._client, name, given)
-        except Refusal as refusal:
-            return results.of_refusal(refusal, self._newly_stale(self._client))
-        return results.of_reply(name, reply, self._newly_stale(self._client))
-
     def _join(self, request: Request) -> Client | None:
         """The client comes into being with the first request that can say the host's name."""
         if request.is_notification or request.method == "ping":
             return None
-        given = request.params if isinstance(request.params, dict) else {}
-        host = given.get("clientInfo") or _envelope(request).get(_RESERVED + "clientInfo")
-        name = host.get("name") if isinstance(host, dict) else None
-        opening = self._opening
-        name = opening.name or (name if name and isinstance(name, str) else "mcp")
+        opening, host = self._opening, _host_name(request)
+        name = opening.name or host or "mcp"
         hello = params.Hello(
             root=opening.root, name=name, path_env=opening.path_env, resume=opening.resume, label=opening.label
         )
         client = self._client = self._lane.client = self._hub.clients.join(hello, "mcp")
-        client.max_size = opening.max_size or client.max_size
-        client.notify = lambda method, notice: self._stale.update({notice["path"]: None})
         client.pid = client.pid or self._connection.peer.pid
+        client.notify = self._on_notice
+        self._answerer = Answerer(self._hub, Sizes.for_host(host, opening.max_size), opening.compact)
         _tell_relay(self._connection, {"client": client.name})
         return client
 
-    def _newly_stale(self, client: Client) -> list[str]:
-        """Leaves out a file for which this very result brings a new hash."""
-        if not self._stale:
-            return []
-        paths = list(self._stale)[:_MAX_LISTED]
-        for path in paths:
-            del self._stale[path]
-        return [path for path in paths if not self._hub.claims.is_held(client, os.path.join(client.root, path))]
+    def _on_notice(self, method: str, notice: Mapping[str, Any]) -> None:
+        """A host would not show a notification to its model, so a stale claim becomes news."""
+        if self._client and method == "claims/invalidated":
+            real = os.path.join(self._client.root, notice["path"])
+            self._hub.news.note_stale_claim(self._client, real, notice["known_hash"], notice["by"])
+
+
+def _host_name(request: Request) -> str:
+    """The name in `clientInfo`, from a handshake or from a stateless request, or ""."""
+    given = request.params if isinstance(request.params, dict) else {}
+    host = given.get("clientInfo") or _envelope(request).get(_RESERVED + "clientInfo")
+    name = host.get("name") if isinstance(host, dict) else None
+    return name if isinstance(name, str) else ""
 
 
 def _envelope(request: Request) -> dict[str, Any]:

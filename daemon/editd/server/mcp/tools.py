@@ -8,15 +8,19 @@ from editd.protocol.declare import REQUIRED, Method, Record, fields, required
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import TOOLSETS
 
-INSTRUCTIONS = (
-    "Other agents and the user's editor share these files. Keep the hash from each reply, and pass it as known_hash "
-    "when you next read or change that file: a read then costs almost nothing, and a change cannot overwrite anyone's "
-    "work. Leave it out of a read if you no longer have the text. stale_files lists files that changed since you "
-    "saw them."
-)
-
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 _ALL = {method.name: method for method in TOOLSETS["all"]}
+
+
+def instructions(root: str) -> str:
+    """Codex shows only the first 250 characters at first, so the habit and the root come before all else."""
+    shown = root if root.isprintable() else ascii(root)
+    return (
+        f"Pass each reply's hash as known_hash when you next read or change that file. Paths start at {shown}. "
+        "Other agents and the user's editor share these files. With known_hash a read costs almost nothing, and a "
+        "change cannot overwrite anyone's work. Leave it out of a read if you no longer have the text. stale_files and "
+        "news say who has changed files since you saw them."
+    )
 
 
 def chosen(names: str) -> dict[str, Method[..., Any]]:
@@ -24,8 +28,8 @@ def chosen(names: str) -> dict[str, Method[..., Any]]:
     tools: dict[str, Method[..., Any]] = {}
     for name in (name.strip() for name in names.split(",")):
         if name not in TOOLSETS and name not in _ALL:
-            meant = arguments.nearest(name, [*TOOLSETS, *_ALL])
-            raise Refusal("invalid_params", f"There is no tool or toolset {name[:60]!r}. Did you mean {meant}?")
+            meant = arguments.suggestion(name, [*TOOLSETS, *_ALL]) or f" The toolsets are: {', '.join(TOOLSETS)}."
+            raise Refusal("invalid_params", f"There is no tool or toolset {name[:60]!r}.{meant}")
         tools.update((method.name, method) for method in TOOLSETS.get(name) or [_ALL[name]])
     return tools
 
@@ -33,8 +37,9 @@ def chosen(names: str) -> dict[str, Method[..., Any]]:
 @cache
 def described(name: str) -> dict[str, Any]:
     method = _ALL[name]
-    tool = {"name": name, "description": method.about, "inputSchema": _object(method.params)}
-    return tool if method.changes else {**tool, "annotations": {"readOnlyHint": True}}
+    annotations = {"openWorldHint": False, **({} if method.changes else {"readOnlyHint": True})}
+    schema = _object(method.params)
+    return {"name": name, "description": method.about, "inputSchema": schema, "annotations": annotations}
 
 
 def _object(record: type[Record]) -> dict[str, Any]:

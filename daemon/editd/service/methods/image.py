@@ -1,5 +1,6 @@
 """`read_image`."""
 
+import asyncio
 import base64
 import contextlib
 
@@ -9,32 +10,54 @@ from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
-from editd.service.tasks.threads import offload
+from editd.service.tasks.threads import in_thread, offload
 from editd.system import disk
 
 MAX_BYTES = 5 << 20
 
+_converting = asyncio.Lock()  # One at a time, since a decoded image may take hundreds of megabytes.
+
 
 @handles(methods.READ_IMAGE)
 async def read_image(hub: Hub, client: Client, asked: params.OnePath) -> replies.Image:
+    """A program gets the file's own bytes. A model gets an image that its API accepts."""
     real = client.resolve(asked.path)
-    name = client.name_of(real)
+    name, is_for_model = client.name_of(real), client.kind == "mcp"
+    most = hub.settings.limits.file_bytes if is_for_model else MAX_BYTES
     with contextlib.suppress(OSError):  # Loading it gives the reason.
-        _check_size(name, stamp.size if (stamp := disk.look(real)) else 0)
+        _check_size(name, stamp.size if (stamp := disk.look(real)) else 0, most)
     if (state := (await hub.view.current(client, real)).on_disk) is None:
         raise await hub.view.missing(client, real)
-    data = state.version.data
-    _check_size(name, len(data))
+    data, note = state.version.data, None
+    _check_size(name, len(data), most)
     if (mime := images.media_type(data)) is None:
         message = f"{name} is not a PNG, JPEG, GIF, WebP or other known image. Use read for text, SVG included."
         raise Refusal("invalid_params", message, path=name)
+    if is_for_model:
+        async with _converting:
+            data, mime, note = await in_thread(_for_model, name, data, mime)
+    reply: replies.Image = {
+        "path": name,
+        "mime": mime,
+        "size": len(data),
+        "data": await offload(len(data), _base64, data),
+    }
+    if note:
+        reply["hint"] = note
     client.sights.saw(real, state.version.hash)
-    return {"path": name, "mime": mime, "size": len(data), "data": await offload(len(data), _base64, data)}
+    return reply
 
 
-def _check_size(name: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise Refusal("too_large", f"{name} has {size:,} bytes, and an image may have 5 MiB. Scale it down.", path=name)
+def _check_size(name: str, size: int, most: int) -> None:
+    if size > most:
+        message = f"{name} has {size:,} bytes, and an image may have {most:,}. Scale it down."
+        raise Refusal("too_large", message, path=name)
+
+
+def _for_model(name: str, data: bytes, mime: str) -> tuple[bytes, str, str | None]:
+    from editd.core.read import model_images  # It loads Pillow, which most daemons never need.
+
+    return model_images.acceptable(name, data, mime)
 
 
 def _base64(data: bytes) -> str:

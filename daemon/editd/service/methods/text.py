@@ -1,5 +1,6 @@
 """The text toolset: the same engine, under the names that some agents already use."""
 
+import sys
 from typing import Any, cast
 
 from editd.core.edit import editing
@@ -25,14 +26,19 @@ async def read_text_file(hub: Hub, client: Client, asked: params.ReadTextFile) -
         path=asked.file_path,
         offset=first,
         limit=None if last == -1 else last - first + 1,
+        column=asked.column,
+        # A host cannot take any size. Other callers get all of the lines that they name.
+        max_size=sys.maxsize if asked.line_range and client.kind != "mcp" else None,
         line_numbers=asked.include_line_numbers,
     )
     reading = await read.prepare(hub, client, real, await hub.view.current(client, real), part)
     if reading.form == "binary":
         raise binary(client.name_of(real))
-    return cast(
-        replies.TextRead, _renamed(await read.hand_over(hub, client, real, reading, with_hash=False), replies.TextRead)
-    )
+    reply = await read.hand_over(hub, client, real, reading, with_hash=False)
+    if "next_offset" in reply:
+        column = f" and column {reply['next_column']}" if "next_column" in reply else ""
+        reply["hint"] = f"For the rest, pass line_range [{reply['next_offset']}, {last}]{column}."
+    return cast(replies.TextRead, _renamed(reply, replies.TextRead))
 
 
 @handles(methods.STR_REPLACE)

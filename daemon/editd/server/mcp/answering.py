@@ -1,0 +1,76 @@
+"""Runs one tool call, and makes of its reply a result that fits the host, with the client's news."""
+
+import contextlib
+from collections.abc import Mapping
+
+from editd.core.edit.sight import NO_VERSION, Sight
+from editd.protocol import arguments, params
+from editd.protocol.errors import Refusal
+from editd.protocol.methods import READ
+from editd.server.mcp import fitting, results, trimming
+from editd.server.mcp.results import Form
+from editd.server.mcp.sizes import Sizes
+from editd.server.mcp.trimming import Json
+from editd.service.clients.client import Client
+from editd.service.hub import Hub
+from editd.service.methods import call
+from editd.service.tasks.threads import in_thread
+
+_NEWS_FIELDS_BYTES = len(',"stale_files":[],"news":[]')
+
+
+class Answerer:
+    """Answers one host's calls. What the host's model will not see does not count as shown to the client."""
+
+    def __init__(self, hub: Hub, sizes: Sizes, is_compact: bool) -> None:
+        self._hub, self._sizes, self._is_compact = hub, sizes, is_compact
+
+    async def answer(self, client: Client, tool: str, given: object) -> Json:
+        client.max_size = self._sizes.text
+        with client.sights.recording() as earlier:
+            try:
+                form, reply = Form(tool, self._is_compact), await call(self._hub, client, tool, given)
+            except Refusal as refusal:
+                form, reply = Form(tool, self._is_compact, is_refusal=True), results.as_reply(refusal)
+        reply = fitting.with_fewer_line_numbers(reply)
+        room, size = self._room(form, given), form.size(reply)
+        part = reply
+        if size > room:
+            # A reply that is cut anyway makes way for news. Any other leaves the news what is left.
+            part = await in_thread(fitting.fitted, form, reply, room - self._room_for_news(client, room))
+            _take_back(client, earlier, reply, part)
+            size = form.size(part)
+        if self._sizes.is_cut_by_host(size) and ("content" in part or "diff" in part):
+            _take_back(client, earlier, part, {})
+            part = fitting.for_host_to_cut(part)
+        hashed = {name for name, entry in fitting.entries(part).items() if trimming.hash_of(entry)}
+        news = await self._hub.news.take(client, room - size - _NEWS_FIELDS_BYTES, hashed)
+        return form.result(part, {"stale_files": [item["path"] for item in news], "news": news} if news else {})
+
+    def _room(self, form: Form, given: object) -> int:
+        if form.tool == READ.name and isinstance(given, dict) and "max_size" in given:
+            with contextlib.suppress(Refusal):
+                asked = arguments.parse(params.Read, given, 1)
+                if asked.max_size:
+                    return self._sizes.of_read(asked.max_size, asked.outline)
+        return self._sizes.result
+
+    def _room_for_news(self, client: Client, room: int) -> int:
+        return room // 8 if self._hub.news.may_have_some(client) else 0
+
+
+def _take_back(client: Client, earlier: Mapping[str, Sight], whole: Json, part: Json) -> None:
+    """Undoes what the call noted in the client's sights, for the files whose text or lines were cut from its result."""
+    kept = fitting.entries(part)
+    names = {client.name_of(real): real for real in earlier}
+    for name, entry in fitting.entries(whole).items():
+        if (real := names.get(name)) is None:
+            continue
+        before, now = earlier[real], client.sights[real]
+        if "missed" in entry and "missed" not in kept.get(name, {}):
+            behind = before if before.known is not None else before.knowing(NO_VERSION, None).with_numbers(NO_VERSION)
+            client.sights[real] = behind.with_blind(trimming.hash_of(entry))
+        elif trimming.has_lost_text(entry, kept.get(name, {})):
+            client.sights[real] = before
+        elif name not in kept and now.known == before.known:
+            client.sights[real] = now._replace(listed_numbers=before.listed_numbers)

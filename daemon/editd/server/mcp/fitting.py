@@ -1,0 +1,91 @@
+"""Makes any result fit the host's size, and says in it how to get the rest.
+
+Handlers that send a file's text stop at the client's `max_size` by themselves. Every other long reply is cut here.
+"""
+
+from bisect import bisect_right
+
+from editd.server.mcp.results import Form
+from editd.server.mcp.trimming import HASHES, Json, has_lost_text, marked, trimmed
+
+MAX_LINE_NUMBERS = 1000
+
+_STEPS = 128  # The search for the largest cut that fits tries multiples of this fraction of its range.
+_MAX_SHRINKAGE = 16  # A compact list can be this many times shorter than its JSON.
+
+_ASK_FOR_LESS = "For the rest, ask for fewer files at once."
+_HOW_TO_GET_THE_REST = {
+    "read": "For the rest, pass next_offset as offset.",
+    "batch_read": "Read the other files one by one.",
+    "edit_preview": "For the rest, pass start_line and end_line.",
+    "grep": 'For the rest, narrow path or the pattern, or pass output "paths" to find the files first.',
+    "glob": "For the rest, narrow the pattern, or list one directory at a time.",
+    "search": "For the rest, search one directory at a time.",
+    "changes": "For the rest, use glob or git status.",
+    "history": "For the rest, pass a change_id, path or client. `editd history` in a shell has no limit.",
+    "check": "For the rest, pass paths.",
+    "references": "For the rest, grep for the name in one folder at a time.",
+    "show": "`editd show` in a shell gives all of the text.",
+}
+
+
+def with_fewer_line_numbers(reply: Json) -> Json:
+    """An edit lists where each of its matches was, and there may be a million."""
+    numbers = reply.get("line_numbers", ())
+    if len(numbers) <= MAX_LINE_NUMBERS:
+        return reply
+    return marked(reply, {**reply, "line_numbers": numbers[:MAX_LINE_NUMBERS]})
+
+
+def fitted(form: Form, reply: Json, room: int) -> Json:
+    """As much of `reply` as takes at most `room` bytes in this form."""
+    roughly = trimmed(reply, _MAX_SHRINKAGE * room)  # Each try below then costs little, however large the reply.
+
+    def cut_to(size: int) -> Json:
+        return _with_advice(form, reply, trimmed(roughly, size))
+
+    most = room
+    while most < _MAX_SHRINKAGE * room and form.size(cut_to(most)) <= room:
+        most *= 2
+    sizes = range(0, most, most // _STEPS)
+    too_large_from = bisect_right(sizes, room, lo=1, key=lambda size: form.size(cut_to(size)))
+    return cut_to(sizes[too_large_from - 1])
+
+
+def for_host_to_cut(reply: Json) -> Json:
+    """A read that asked for more than its host passes on gets the text, but no hash that would vouch for it."""
+    hint = "Your host may cut this result, so it has no hash and does not count as read. Leave out max_size."
+    return {**{name: value for name, value in reply.items() if name not in HASHES}, "hint": hint}
+
+
+def entries(reply: Json) -> dict[str, Json]:
+    """What a reply says of each file that it names, by path: the reply itself, or an entry of its list."""
+    listed = (entry for name in ("files", "matches") if isinstance(reply.get(name), list) for entry in reply[name])
+    return {
+        path: entry
+        for entry in (reply, *listed)
+        if isinstance(entry, dict) and (path := entry.get("path") or entry.get("file_path"))
+    }
+
+
+def _with_advice(form: Form, whole: Json, part: Json) -> Json:
+    hints = (part.get("hint"), "This result was cut to fit.", _advice(form, whole, part))
+    part = {**part, "truncated": True, "hint": " ".join(filter(None, hints))}
+    if "clock" in part:
+        part["reset"] = True  # The list is incomplete, and the next one starts after it.
+    if "outline" in part and (rest := whole["outline"][len(part["outline"]) :]):
+        # Where one line holds more definitions than fit, the next part must still move on.
+        part["next_offset"] = max(rest[0]["line"], whole["outline"][0]["line"] + 1)
+    return part
+
+
+def _advice(form: Form, whole: Json, part: Json) -> str:
+    if form.is_refusal:
+        return "Read the file before you change it." if has_lost_text(whole, part) else _ASK_FOR_LESS
+    if "content" in whole and form.tool != "show":
+        return "Read the file in smaller parts."
+    if "change_id" not in whole:
+        return _HOW_TO_GET_THE_REST.get(form.tool, _ASK_FOR_LESS)
+    if any("missed" in entry for entry in entries(whole).values()):
+        return "The change itself is whole. Read a rebased file that has no missed here, to see others' changes."
+    return "The change itself is whole: history with its change_id and a path shows each file."

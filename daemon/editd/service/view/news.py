@@ -1,0 +1,187 @@
+"""Tells an agent who has changed the files that it relies on.
+
+Hosts do not show notifications to models, so news rides on the agent's next tool result or hook. It is a courtesy, and
+lifts no guard: the agent stays behind until it reads the file.
+"""
+
+import json
+from collections import OrderedDict
+from collections.abc import Container
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice, takewhile
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from editd.core.diff import diff
+from editd.core.edit.sight import MISSING, NO_VERSION, is_expected
+from editd.core.text.text import Text
+from editd.core.text.version import PARTIAL, Version, hash_in
+from editd.protocol.errors import Refusal
+from editd.protocol.replies import NewsItem
+from editd.service.clients.client import Client
+from editd.service.clients.sights import Sights
+from editd.service.files.events import DISK, ChangeEvent, Source
+from editd.service.tasks.threads import in_thread
+from editd.service.view.current import View
+from editd.system import disk
+
+MAX_DIFF_BYTES = 2000
+MAX_FILES = 100  # At one time. The others wait for the next.
+
+_MAX_LOGGED_FILES = 50_000
+_MAX_DIFFED_FILE_BYTES = 4 << 20
+_MIN_DIFF_BYTES = 40
+
+
+class _Change(NamedTuple):
+    """The latest change of a file. The earlier fields are of the latest change before it by another author."""
+
+    number: int
+    by: str
+    hash: str | None  # What the file became, if the event said so.
+    earlier_number: int = 0
+    earlier_by: str = DISK
+
+
+class _Told(NamedTuple):
+    known: str  # The version that the client knew when it was told.
+    current: str  # The version that the file was then.
+
+
+@dataclass
+class _Reader:
+    """How far one client has got with the news."""
+
+    number: int = 0  # Of the last change in the log that was looked at.
+    waiting: dict[str, str] = field(default_factory=dict)  # Files that may be news, each with its author.
+    claimed: dict[str, str] = field(default_factory=dict)  # For files of which it has a hash but no text: that hash.
+    told: dict[str, _Told] = field(default_factory=dict)
+
+
+class News:
+    """Logs the latest change of each file, and compares the log with a client's sights when asked.
+
+    A file is news while its bytes differ from those that the client knows. It is told once, and again only after the
+    client has caught up with it.
+    """
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._log: OrderedDict[str, _Change] = OrderedDict()
+        self._number = 0
+        self._readers: WeakKeyDictionary[Sights, _Reader] = WeakKeyDictionary()
+
+    def on_change(self, event: ChangeEvent) -> None:
+        if event.source is Source.LOST:
+            return  # The files that clients hold are loaded again, and then have events of their own.
+        last = self._log.pop(event.real, None) or _Change(0, DISK, None)
+        by = last.by if event.source is Source.FIRST_LOAD else event.by
+        earlier = (last.earlier_number, last.earlier_by) if by == last.by else (last.number, last.by)
+        self._number += 1
+        self._log[event.real] = _Change(self._number, by, hash_in(event.after), *earlier)
+        if len(self._log) > _MAX_LOGGED_FILES:
+            self._log.popitem(last=False)
+
+    def attribute(self, real: str, by: str) -> None:
+        """Names the author of a file's latest change, where it was logged as an unknown program's."""
+        if (change := self._log.get(real)) and change.by == DISK:
+            self._log[real] = change._replace(by=by)
+
+    def note_stale_claim(self, client: Client, real: str, known_hash: str, by: str) -> None:
+        """A claim counts even without text, as after an outline, and even where no event tells of the change."""
+        reader = self._readers.setdefault(client.sights, _Reader())
+        reader.waiting[real] = by
+        if client.sights[real].known is None:
+            reader.claimed[real] = known_hash.removeprefix(PARTIAL)
+
+    def may_have_some(self, client: Client) -> bool:
+        return bool(self._reader(client).waiting)
+
+    async def take(self, client: Client, room: int = 20_000, besides: Container[str] = ()) -> list[NewsItem]:
+        """The news that takes at most `room` bytes as JSON, if each path is given twice. The rest waits.
+
+        `besides` are the names of files of which the caller itself is about to tell the client.
+        """
+        reader = self._reader(client)
+        news: list[tuple[NewsItem, str, str, Version | None]] = []
+        for real in list(islice(reader.waiting, MAX_FILES)):
+            current, version = await self._current(client, real)
+            self._collect(client, reader)  # Loading the file may have revealed its author.
+            item: NewsItem = {"path": client.name_of(real), "by": reader.waiting.get(real, DISK)}
+            if current == MISSING:
+                item["deleted"] = True
+            known = self._untold(client, reader, real, current)
+            if known is not None and item["path"] not in besides:
+                if (size := _size([item, item["path"]])) > room:
+                    break
+                room -= size
+                news.append((item, real, known, version))
+            if known is not None:
+                reader.told[real] = _Told(known, current)
+            reader.waiting.pop(real, None)
+            reader.claimed.pop(real, None)
+        await self._add_diffs(news, room)
+        return [item for item, *_ in news]
+
+    def _reader(self, client: Client) -> _Reader:
+        """The client's record, brought up to date."""
+        reader = self._readers.get(client.sights) or self._readers.setdefault(client.sights, _Reader())
+        self._collect(client, reader)
+        for real in self._view.files.reported:  # The watcher has seen these change, and they have no event yet.
+            if client.sights[real].known is not None:
+                reader.waiting.setdefault(real, DISK)
+        return reader
+
+    def _collect(self, client: Client, reader: _Reader) -> None:
+        """Adds to the waiting files those that the client has seen, and that have changed since it last asked."""
+        since, reader.number = reader.number, self._number
+        recent = list(takewhile(lambda entry: entry[1].number > since, reversed(self._log.items())))
+        for real, change in reversed(recent):
+            if (known := client.sights[real].known) is not None and known != change.hash:
+                is_after_another = change.by == client.name and change.earlier_number > since
+                reader.waiting[real] = change.earlier_by if is_after_another else change.by
+
+    def _untold(self, client: Client, reader: _Reader, real: str, current: str) -> str | None:
+        """The hash that the client knows, if the file differs from it and the client has yet to be told so."""
+        sight = client.sights[real]
+        known = reader.claimed.get(real) if sight.known is None else sight.known
+        if known == current or real not in reader.waiting:  # A parallel call of the client's may have taken it.
+            return None
+        if told := reader.told.get(real):
+            # A client's own edit changes what it knows, though it is as far behind as before.
+            is_own = reader.waiting[real] == client.name and told.current not in (known, *sight.earlier)
+            return None if told.known == known or is_own else known
+        return known
+
+    async def _current(self, client: Client, real: str) -> tuple[str, Version | None]:
+        """The hash that a read would give now, and that version."""
+        try:
+            state = (await self._view.current(client, real, as_entry=True)).state
+        except Refusal:  # It has become a folder, unreadable or too large.
+            return NO_VERSION, None
+        return (state.version.hash, state.version) if state else (MISSING, None)
+
+    async def _add_diffs(self, news: list[tuple[NewsItem, str, str, Version | None]], room: int) -> None:
+        """A diff is whole or absent, since a part would hide that more has changed."""
+        left = MAX_DIFF_BYTES
+        for item, real, known, version in news:
+            if min(left, room) < _MIN_DIFF_BYTES or version is None or version.size > _MAX_DIFFED_FILE_BYTES:
+                continue
+            if (old := await self._view.version(real, known)) is None:
+                continue
+            changes = await in_thread(_diff, item["path"], real, old, version)
+            if changes and (size := len(changes.encode())) <= left and _size({"diff": changes}) <= room:
+                item["diff"] = changes
+                left, room = left - size, room - _size({"diff": changes})
+
+
+def _diff(name: str, real: str, old: Version, new: Version) -> str:
+    before, after = (Text.of(version, None, partial(disk.configured_charset, real)) for version in (old, new))
+    if before.is_binary or after.is_binary:
+        return ""
+    return diff.unified(name, old.data if is_expected(old) else before.body, after.body)
+
+
+def _size(value: object) -> int:
+    return len(json.dumps(value))
