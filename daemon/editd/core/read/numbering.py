@@ -13,4 +13,4 @@ def numbered_within(read_up_to: Callable[[int], Reading], max_size: int) -> Read
         sent = len(reading.reply.get("content", "").encode())
         if sent <= max_size or size == 1:
             return reading
-        size = max(min(size, sent) * max_size // sent, 1)
+        size = max(size * max_size // sent, 1)
