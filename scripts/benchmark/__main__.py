@@ -7,7 +7,20 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 
-from benchmark import calls, editor, finding, footprint, history, large, parts, report, scale, watching, writers
+from benchmark import (
+    calls,
+    editor,
+    finding,
+    footprint,
+    history,
+    large,
+    listing,
+    parts,
+    report,
+    scale,
+    watching,
+    writers,
+)
 from benchmark.lab import Lab
 from benchmark.peers import Peers, Unavailable
 from benchmark.report import Row
@@ -29,6 +42,7 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "neovim": editor.neovim,
     "grep": finding.grep,
     "tokens": finding.second_reading,
+    "compact": listing.compact_lists,
     "tools": finding.tool_list,
     "hint": large.near_miss,
     "large": large.large_edit,

@@ -71,7 +71,7 @@ def _tokenizer() -> Callable[[str], list[int]]:
     return partial(bpe_openai.get_encoding(ENCODING).encode, disallowed_special=())
 
 
-def _tokens(text: str) -> int:
+def tokens(text: str) -> int:
     return len(_tokenizer()(text))
 
 
@@ -89,7 +89,7 @@ def _second_reading(lab: Lab, start: Callable[[Path], Agent]) -> int:
         writer.edit(file, sources.mark(0, 0), sources.mark(0, 1))
     replies = [reader.read_again(file) for file in files]
     check([sources.mark(0, 1) in reply for reply in replies] == [n % 8 == 0 for n in range(40)], "each change is seen")
-    return sum(map(_tokens, replies))
+    return sum(map(tokens, replies))
 
 
 def second_reading(lab: Lab) -> Iterator[Row]:
@@ -104,9 +104,9 @@ def tool_list(lab: Lab) -> Iterator[Row]:
     root = lab.folder()
 
     def size(agent: Agent) -> tuple[int, str]:
-        tokens = _tokens(json.dumps(agent.host.tools, separators=(",", ":"), ensure_ascii=False))
-        return tokens, f"{tokens:,} for {len(agent.host.tools)} tools"
+        count = tokens(json.dumps(agent.host.tools, separators=(",", ":"), ensure_ascii=False))
+        return count, f"{count:,} for {len(agent.host.tools)} tools"
 
-    tokens, own = size(lab.daemon().agent(root))
+    count, own = size(lab.daemon().agent(root))
     beside = "; ".join(f"{peer.name}: {size(lab.agent(peer, root))[1]}" for peer in lab.peers)
-    yield Row(f"Tokens ({ENCODING}) in `tools/list`", own, beside, target="< 3,000", met=tokens < 3000)
+    yield Row(f"Tokens ({ENCODING}) in `tools/list`", own, beside, target="< 2,600", met=count < 2600)

@@ -157,6 +157,7 @@ class ReadTextFile(Record):
     file_path: str
     include_line_numbers: bool = False
     line_range: Annotated[list[int] | None, "[first, last], from 1; -1 is the end"] = None
+    column: Annotated[int | None, "A reply's next_column", Minimum(0)] = None
 
 
 class StrReplace(Record):

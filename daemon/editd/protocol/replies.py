@@ -203,6 +203,7 @@ class TextRead(TypedDict, total=False):
     truncated: bool
     next_offset: int
     next_column: int
+    hint: str
     encoding: str
     source: str
 
@@ -309,6 +310,8 @@ class Skipped(TypedDict):
 class BatchRead(TypedDict):
     files: list[Read]
     skipped: list[Skipped]
+    omitted: NotRequired[dict[str, int]]
+    hint: NotRequired[str]
 
 
 class Image(TypedDict):
@@ -316,6 +319,7 @@ class Image(TypedDict):
     mime: str
     size: int
     data: str
+    hint: NotRequired[str]
 
 
 class FileCount(TypedDict):
@@ -363,6 +367,15 @@ class Invalidated(TypedDict):
     path: str
     known_hash: str
     by: str
+    deleted: NotRequired[bool]
+
+
+class NewsItem(TypedDict):
+    """An entry of `news`, in an MCP result."""
+
+    path: str
+    by: str
+    diff: NotRequired[str]
     deleted: NotRequired[bool]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from editd.protocol.arguments import nearest
+from editd.protocol.arguments import suggestion
 
 MIB = 1 << 20
 
@@ -98,7 +98,7 @@ def _table(name: str, table: object) -> Any:
                 raise _Mistake(name, key, "must name a program.")
             values.setdefault("commands", {})[key] = command
         else:
-            raise _Mistake(name, key, f"is not a setting. Did you mean {nearest(key, known)}?")
+            raise _Mistake(name, key, f"is not a setting.{suggestion(key, known)} There are: {', '.join(known)}.")
     return defaults._replace(**values)
 
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Hashable
 from typing import Any, NamedTuple
 
+from editd.protocol.arguments import path_in
 from editd.protocol.declare import Method
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import READ
@@ -116,8 +117,8 @@ class Lane:
         return self._file(job) == self._file(other)
 
     def _file(self, job: Job) -> Hashable:
-        path = job.arguments.get("path") or job.arguments.get("file_path") if isinstance(job.arguments, dict) else None
         try:
-            return identity(self.client.resolve(path)) if self.client and isinstance(path, str) else None
+            path = job.method and path_in(job.method.params, job.arguments)
+            return identity(self.client.resolve(path)) if self.client and path else None
         except (Refusal, OSError):
             return None

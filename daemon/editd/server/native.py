@@ -100,8 +100,8 @@ class _Session:
     async def _call(self, request: Request) -> object:
         method = methods.METHODS.get(request.method)
         if method is None:
-            meant = arguments.nearest(request.method, methods.METHODS)
-            message = f"There is no method {request.method[:100]!r}. Did you mean {meant}?"
+            meant = arguments.suggestion(request.method, methods.METHODS)
+            message = f"There is no method {request.method[:100]!r}.{meant} See docs/protocol.md."
             raise BadMessage({"code": METHOD_NOT_FOUND, "message": message})
         if method.scope != "daemon":
             if self._client is None:

@@ -22,6 +22,7 @@ from editd.service.history.history import History
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
+from editd.service.view.news import News
 from editd.service.view.snapshots import Snapshots
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.subscriptions import Subscriptions
@@ -55,6 +56,7 @@ class Hub:
         self.history = History(settings.history, state_folder)
         self.clients = Clients(self.history.authors)
         self.view = View(self.files, self.buffers, self.history, self.workspaces)
+        self.news = News(self.view)
         self.snapshots = Snapshots(self.view)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
@@ -89,6 +91,7 @@ class Hub:
             self.history.on_change,  # Before the buffers, which may find that its new record is an editor's save.
             self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
             self._note_changed,
+            self.news.on_change,
             self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
         )
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))

@@ -20,6 +20,8 @@ class Paths:
 
     def path(self, word: str) -> str:
         """`..` is left to the daemon: after a symlink it cannot be resolved as text."""
+        if word.startswith(("~/", "file://")):  # The daemon resolves these.
+            return wire_name(word)
         return word and os.path.join(self._prefix, wire_name(word))
 
     def pattern(self, word: str, any_depth: bool = False) -> str:

@@ -1,5 +1,8 @@
 """Whether a client may change a path just now."""
 
+import os
+
+from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.clients.fences import Fences
 from editd.service.clients.reservations import Reservations
@@ -12,6 +15,9 @@ class Permissions:
         self._fences, self._reservations = fences, reservations
 
     def require_changeable(self, client: Client, real: str) -> None:
+        if (root := client.root_of(real)) and not os.path.isdir(root):  # Saving would make it again, as a parent.
+            message = f"The workspace {root} has been moved or deleted. Start again in the folder where it is now."
+            raise Refusal("not_found", message)
         self._fences.require_open(client, real)
         if self._reservations and (held := self._reservations.covering(real, client)):
             raise held.refusal(client.name_of(real))

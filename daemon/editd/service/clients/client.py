@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from editd.protocol import path_forms
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Progress
 from editd.service.clients.sights import Sights
@@ -64,7 +65,17 @@ class Client:
             raise Refusal("protected", f"{path} is inside .git. Change that with git itself.", path=path)
         if path.endswith(("/", "/.")):
             raise Refusal("not_a_file", f"{path} names a folder. Name a file.", path=path)
+        if paths.has_new_name_with_line_break(real):
+            message = f"{path[-200:]!r} has a new name that starts or ends with a line break. Take that out."
+            raise Refusal("invalid_params", message)
         return real
+
+    def has_entry(self, path: str) -> bool:
+        """Whether anything within the client's roots has that very name."""
+        try:
+            return os.path.lexists(self.resolve(path, as_entry=True))
+        except Refusal:
+            return False
 
     def entry_of(self, path: str) -> str:
         """As `resolve` with `as_entry`, wherever that lies."""
@@ -81,7 +92,8 @@ class Client:
         return list(dict.fromkeys([*self.roots, *paths.worktrees(self.root)]))
 
     def name_of(self, real: str) -> str:
-        return "." if real == self.root else real.removeprefix(self._stem)
+        name = "." if real == self.root else real.removeprefix(self._stem)
+        return f"./{name}" if name.startswith("~/") else name  # Sent back without that, it would mean the home folder.
 
     def progress(self, stage: str, done: int, total: int | None = None) -> None:
         if self.wants_progress and (now := time.monotonic()) - self._progress_at > _PROGRESS_EVERY_S:
@@ -95,7 +107,7 @@ class Client:
         if "\0" in path or len(path) > _MAX_PATH_LENGTH:
             raise Refusal("invalid_params", f"A path has no NUL and at most {_MAX_PATH_LENGTH} characters. Correct it.")
         try:
-            os.fsencode(path)
+            os.fsencode(path := path_forms.expanded(path))
             return (paths.real_entry if as_entry else paths.real)(path if path[:1] == "/" else self._stem + path)
         except (UnicodeError, RecursionError):
             raise Refusal("invalid_params", f"{path[:100]!a} cannot be a path. Correct it.") from None

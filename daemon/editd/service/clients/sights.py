@@ -1,7 +1,8 @@
 """What one client has been shown of each file."""
 
+import contextlib
 from collections import OrderedDict
-from collections.abc import ItemsView
+from collections.abc import ItemsView, Iterator
 
 from editd.core.edit.sight import Sight
 
@@ -19,6 +20,7 @@ class Sights:
     def __init__(self) -> None:
         self._read: OrderedDict[str, Sight] = OrderedDict()
         self._listed: OrderedDict[str, Sight] = OrderedDict()
+        self._recordings: dict[int, dict[str, Sight]] = {}
 
     def __contains__(self, real: str) -> bool:
         return real in self._read or real in self._listed
@@ -30,6 +32,8 @@ class Sights:
         return self._read.get(real) or self._listed.get(real, _NOTHING)
 
     def __setitem__(self, real: str, sight: Sight) -> None:
+        for earlier in self._recordings.values():
+            earlier.setdefault(real, self[real])
         self._read.pop(real, None)
         self._listed.pop(real, None)
         sights = self._listed if sight.known is None else self._read
@@ -40,6 +44,16 @@ class Sights:
     def items(self) -> ItemsView[str, Sight]:
         """The files that the client has read or changed."""
         return self._read.items()
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[dict[str, Sight]]:
+        """Collects the earlier sight of each file that changes meanwhile, for a reply that may yet be cut."""
+        earlier: dict[str, Sight] = {}
+        self._recordings[id(earlier)] = earlier
+        try:
+            yield earlier
+        finally:
+            del self._recordings[id(earlier)]
 
     def saw(self, real: str, hash: str | None) -> None:
         """The client has all of that version, or with None has found the file missing."""

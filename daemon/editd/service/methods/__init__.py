@@ -38,7 +38,7 @@ from editd.system import disk
 async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str, Any]:
     """Runs a method on arguments as they came over the wire. It raises nothing but a Refusal."""
     try:
-        params = arguments.parse(METHODS[method].params, given, hub.settings.limits.operations)
+        params = arguments.parse(METHODS[method].params, given, hub.settings.limits.operations, client.has_entry)
         if client.is_agent and getattr(params, "force", False):
             raise Refusal("invalid_params", "Only the user may use force. Leave it out, and wait or ask the user.")
         hub.activities.note_call(client.name, method, getattr(params, "path", None))

@@ -3,6 +3,7 @@
 from functools import partial
 
 from editd.core.read import reading
+from editd.core.read.numbering import numbered_within
 from editd.core.read.reading import Reading
 from editd.core.text import encodings
 from editd.core.text.version import PARTIAL, Claim
@@ -37,7 +38,9 @@ async def prepare(hub: Hub, client: Client, real: str, found: Current, asked: pa
     wants_diff = claim and claim.is_whole and claim.hash != version.hash and not reading.asks_for_range(asked)
     claimed = await hub.view.version(real, claim.hash) if claim and wants_diff else None
     max_size, configured = asked.max_size or client.max_size, partial(disk.configured_charset, real)
-    work = partial(reading.read, name, version, claim, claimed, asked, max_size, configured)
+    read_up_to = partial(reading.read, name, version, claim, claimed, asked, configured=configured)
+    counts_numbers = asked.line_numbers and client.kind == "mcp"
+    work = partial(numbered_within, read_up_to, max_size) if counts_numbers else partial(read_up_to, max_size)
     result = await in_thread(work) if claimed or asked.outline or asked.symbol or len(version.data) > SMALL else work()
     if found.is_buffer:
         result.reply["source"] = "buffer"
