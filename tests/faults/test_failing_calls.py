@@ -1,6 +1,5 @@
 """Each system call of a change fails in turn."""
 
-import itertools
 import os
 
 import pytest
@@ -9,28 +8,9 @@ from faults.rig import scenes
 from faults.rig.daemon import outcome
 from faults.rig.injection import CHANGING, EVERY, SYNCS, WRITES, Fault
 from faults.rig.scenes import SCENES, stage
+from faults.rig.sweeps import require_whole, sweep
 
 each_scene = pytest.mark.parametrize("make", SCENES)
-
-
-def sweep(rigged, work, make, faults_at):
-    """Runs the scene with `faults_at(1)`, `faults_at(2)`… while they strike, and yields each scene and outcome."""
-    client = rigged.start().client(work.root)
-    for nth in itertools.count(1):
-        rigged.arm()
-        scene = stage(make, client, work)
-        rigged.arm(*faults_at(nth))
-        ended = outcome(client, scene.send(client))
-        if not rigged.struck():
-            assert (ended, scene.version()) == ("done", "new")
-            assert nth > 1
-            return
-        yield client, scene, ended
-
-
-def require_whole(rigged, scene, ended):
-    assert ended in ("done", "io", "permission"), rigged.trace()
-    assert scene.version() == ("new" if ended == "done" else "old"), (ended, rigged.trace())
 
 
 @each_scene

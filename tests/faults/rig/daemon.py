@@ -101,6 +101,9 @@ class RiggedDaemon(Daemon):
 
     def pause(self):
         self.process.send_signal(signal.SIGSTOP)
+        self.wait_until_paused()
+
+    def wait_until_paused(self):
         until(self.is_paused)
 
     def resume(self):

@@ -111,3 +111,64 @@ def undo(work, client, at):
 
 
 SCENES = (replace, create, delete, grow_linked, shrink_linked, apply, undo)
+
+
+def _put(work, *names):
+    for name in names:
+        work.put(name, OLD + name)
+
+
+def _renamed(work, **moves):
+    """The changes that give each folder its new name. A `.env` is a secret, so only its folder's rename moves it."""
+    held = [(name, text, name.partition("/")[0]) for name, text in snapshot(work).items()]
+    held = [(name, text, moves[top] + name.removeprefix(top)) for name, text, top in held if top in moves]
+    return {name: False for name, _, _ in held} | {new: text for _, text, new in held}
+
+
+def move_folder(work, client, at):
+    _put(work, "old/a", "old/.env", "old/sub/b")
+    (work.root / "old/empty").mkdir()
+    ops = [
+        {"op": "move", "path": at("old"), "to": at("x/new")},
+        {"op": "write", "path": at("x/new/a"), "content": LONGER},
+        {"op": "write", "path": at("old/a"), "content": SHORTER},
+    ]
+    changes = _renamed(work, old="x/new") | {"x": FOLDER, "x/new/a": LONGER, "old": FOLDER, "old/a": SHORTER}
+    return "apply", {"ops": ops}, changes
+
+
+def swap_folders(work, client, at):
+    _put(work, "one/a", "one/.env", "two/a", "two/b")
+    ops = [{"op": "move", "path": at(a), "to": at(b)} for a, b in (("one", "t"), ("two", "one"), ("t", "two"))]
+    return "apply", {"ops": ops}, _renamed(work, one="two", two="one")
+
+
+def delete_folder(work, client, at):
+    _put(work, "old/a", "old/sub/b")
+    (work.root / "old/empty").mkdir()
+    return "delete", {"path": at("old"), "recursive": True}, dict.fromkeys(snapshot(work), False)
+
+
+def change_types(work, client, at):
+    _put(work, "file", "folder/sub/a", "plain")
+    (work.root / "pointer").symlink_to("nowhere")
+    ops = [{"op": "delete", "path": at(name), "recursive": True} for name in ("file", "folder", "plain")]
+    ops += [{"op": "write", "path": at(name), "content": LONGER} for name in ("file/a", "folder")]
+    ops += [{"op": "move", "path": at("pointer"), "to": at("plain")}]
+    changes = {"file": FOLDER, "file/a": LONGER, "folder": LONGER, "folder/sub": False, "folder/sub/a": False}
+    return "apply", {"ops": ops}, changes | {"plain": "-> nowhere", "pointer": False}
+
+
+def _undone(make):
+    def undone(work, client, at):
+        method, params, _ = make(work, client, at)
+        before = snapshot(work)
+        change_id = getattr(client, method)(**params)["change_id"]
+        return "undo", {"change_id": change_id}, dict.fromkeys(snapshot(work), False) | before
+
+    undone.__name__ = f"undo_{make.__name__}"
+    return undone
+
+
+undo_delete_folder = _undone(delete_folder)
+FOLDER_SCENES = (move_folder, swap_folders, delete_folder, change_types)
