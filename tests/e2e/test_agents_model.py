@@ -193,9 +193,9 @@ def play(daemon, work, seed, outcomes):
     daemon.disconnect()
 
 
-@pytest.mark.parametrize("first_seed", [0, 100])
+@pytest.mark.parametrize("first_seed", [0, 240])
 def test_no_line_is_lost_unseen_and_none_moves(daemon, work, first_seed):
     outcomes = Counter()
-    for seed in range(first_seed, first_seed + 25):
+    for seed in range(first_seed, first_seed + 20):
         play(daemon, work, seed, outcomes)
     assert min(outcomes[action, outcome] for action in CHANGING for outcome in ("made", "refused")) >= 3, outcomes

@@ -194,6 +194,10 @@ def test_new_numbers_are_not_taken_for_those_of_an_old_claim(client, work, claim
     work.put("a", "top\n" + TEXT)
     assert client.grep(pattern="line 0020")["files"][0]["lines"][0].startswith("21:")
     client.refused("stale", "edit", path="a", **line(21), known_hash=claim)
+    work.put("a", TEXT + "end\n")
+    client.refused("stale", "edit", path="a", **line(21), known_hash=claim)
+    client.grep(pattern="line 0020")
+    assert client.edit(path="a", **line(20), known_hash=claim)["rebased"]
 
 
 @pytest.mark.parametrize("theirs", ["", "theirs\n"])

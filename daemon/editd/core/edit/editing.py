@@ -75,8 +75,8 @@ class _Locator:
         self.text.check_new(splices[0].new)
         numbers = list(lines.numbers(self.text.body, (start for start, _, _ in splices)))
         if edit.old_string is None:
-            if numbers[0] != located.line_numbers[0] and self._has_newer_numbers():
-                raise Conflict("its lines have moved, and the numbers may be those of your later search or outline")
+            if self._may_mean_other_lines(numbers[0] != located.line_numbers[0]):
+                raise Conflict("the line numbers may be those of your later search or outline, and mean other lines")
             numbers = list(range(numbers[0], numbers[0] + len(located.line_numbers)))
         elif edit.replace_all:
             start, end = anchors.scope(seen, edit.start_line, edit.end_line)
@@ -86,10 +86,12 @@ class _Locator:
                 raise Conflict("replace_all would now find other matches")
         return Located(splices, numbers, located.eol_adapted)
 
-    def _has_newer_numbers(self) -> bool:
+    def _may_mean_other_lines(self, have_moved: bool) -> bool:
         """grep gives no hash, so a caller that always passes its last one pairs new numbers with an old claim."""
-        claim = self._basis.claim
-        return self._draft.sight.listed_numbers not in (None, NO_VERSION, claim and claim.hash)
+        listed, claim = self._draft.sight.listed_numbers, self._basis.claim
+        if listed in (None, NO_VERSION, claim and claim.hash):
+            return False
+        return have_moved or listed != self.text.version.hash
 
 
 def seen_text(draft: Draft, basis: Basis, on_stale: str, *, may_overwrite: bool = False) -> Text | None:
