@@ -1,6 +1,7 @@
 """log and undo."""
 
 import os
+import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
@@ -11,15 +12,25 @@ from editd_client.cli.colors import RED, YELLOW
 from editd_client.cli.grammar import Usage, Values
 from editd_client.cli.job import Job
 from editd_client.cli.pager import page
+from editd_client.cli.recovery import show_skipped
 from editd_client.cli.streams import out, say
 from editd_client.errors import EditdError
+
+_CHANGE_ID = re.compile(r"[0-9a-z]{10,11}")  # A file of such a name that is gone has to be given as ./NAME.
+_MAX_DESCRIBED = 50
+_WORDS = {
+    "set skip_conflicts": "add --skip-conflicts",
+    "by its change_id": "with `editd undo CHANGE`",
+    "with history": "with `editd log`",
+}
 
 
 def log(values: Values) -> int | None:
     show = out if values.pop("no_pager", False) or not os.isatty(1) else page
     job = Job(values)
     if "forget" not in job.params:
-        return job.answer("history", partial(_show_log, show))
+        is_narrowed = job.as_json or bool(job.params.keys() & {"path", "client", "change_id"})
+        return job.answer("history", partial(_show_log, show), **{} if is_narrowed else {"checkpoints": True})
     if len(job.params) > 1:
         raise Usage("--forget removes all of a path's record, and goes with no other option or path.")
     job.params["path"] = job.params.pop("forget")
@@ -28,15 +39,30 @@ def log(values: Values) -> int | None:
 
 def undo(values: Values) -> int | None:
     # A script's empty variable must not turn "undo that" into "undo whatever was last".
-    if "" in (values.get("change_id"), values.get("client")):
-        raise Usage("The change or client to undo is empty. Take it from `editd log`.")
+    if "" in (values.get("change_id"), values.get("client"), values.get("since"), *values.get("paths", ())):
+        raise Usage("The change, client, point or path to undo is empty. Take it from `editd log`.")
+    first = values.get("change_id")
+    if first and (not _CHANGE_ID.fullmatch(first) or os.path.lexists(first)):
+        values["paths"] = [values.pop("change_id"), *values.get("paths", ())]
     job = Job(values)
     is_bare = not job.params.keys() & {"change_id", "client"}
-    return job.answer("undo", _show_undone, anyone=is_bare, show_diff=wants_diff(job))
+    try:
+        return job.answer("undo", _show_undone, anyone=is_bare, show_diff=wants_diff(job))
+    except EditdError as error:
+        if not job.as_json:
+            if len(conflicts := error.data.get("conflicts", [])) > 1:
+                _show_conflicts(job, conflicts, "Cannot be undone")
+            for word, for_people in _WORDS.items():
+                error.message = error.message.replace(word, for_people)
+        raise
 
 
 def _show_log(show: Callable[[str], object], job: Job, reply: replies.History) -> None:
-    show("\n".join(_entry(job, entry) for entry in reply["entries"]))
+    blocks = [(entry["time"], _entry(job, entry)) for entry in reply["entries"]]
+    for named in reply.get("checkpoints", []):
+        head = job.paint(YELLOW, f"checkpoint {named['name']}")
+        blocks.append((named["time"], f"{head}\nDate:   {_date(named['time'])}\n"))
+    show("\n".join(text for _, text in sorted(blocks, key=lambda block: block[0], reverse=True)))
     if "hint" in reply:
         say(reply["hint"])
 
@@ -44,10 +70,22 @@ def _show_log(show: Callable[[str], object], job: Job, reply: replies.History) -
 def _entry(job: Job, entry: replies.Entry) -> str:
     undone = " " + job.paint(RED, "(undone)") if entry.get("undone") else ""
     head = job.paint(YELLOW, f"change {entry['change_id']}") + undone
-    files = "".join(f"    {file['status']} {job.paths.shown(file['path'])}\n" for file in entry["files"])
+    author = entry["by"] + " (inferred)" * entry.get("inferred", False)
+    author += f" (maybe {' or '.join(entry['maybe'])})" if "maybe" in entry else ""
+    files = "".join(f"    {file['status']} {job.paths.shown(file['path'])}{_remark(file)}\n" for file in entry["files"])
     diffs = job.paint.diff("".join(file.get("diff", "") for file in entry["files"]))
-    fields = f"Author: {entry['by']}\nDate:   {_date(entry['time'])}\nMethod: {entry['method']}\n"
+    fields = f"Author: {author}\nDate:   {_date(entry['time'])}\nMethod: {entry['method']}\n"
     return f"{head}\n{fields}\n{files}" + (diffs and "\n" + diffs)
+
+
+def _remark(file: replies.RecordedFile) -> str:
+    facts = {
+        "no copy": not file.get("kept", True),
+        "unsaved": not file.get("on_disk", True),
+        "undone": "undone" in file,
+    }
+    remarks = [remark for remark, holds in facts.items() if holds]
+    return f" ({', '.join(remarks)})" if remarks else ""
 
 
 def _date(time: str) -> str:
@@ -61,8 +99,24 @@ def _show_forgotten(job: Job, reply: replies.Forgotten) -> None:
 
 def _show_undone(job: Job, reply: replies.Undone) -> None:
     verb = "undid" if reply["status"] == "undone" else "would undo"
-    out("".join(f"{verb} change {job.paint(YELLOW, undid)}{_origin(job, undid)}\n" for undid in reply["undid"]))
+    for number, undid in enumerate(reply["undid"]):
+        out(f"{verb} change {job.paint(YELLOW, undid)}{_origin(job, undid) if number < _MAX_DESCRIBED else ''}\n")
     show_files(job, reply)
+    skipped = reply.get("skipped", [])
+    for change_id in (one for one in skipped if isinstance(one, str)):
+        say(f"Skipped change {change_id}: it holds secrets, or was forgotten.")
+    show_skipped(job, [one for one in skipped if not isinstance(one, str)])
+    _show_conflicts(job, reply.get("conflicts", []), "Left, in whole or in part")
+    if reply.get("incomplete"):
+        say("Some of what was meant is not on record, and so has not been taken back.")
+
+
+def _show_conflicts(job: Job, conflicts: list[replies.Conflict], lead: str) -> None:
+    for conflict in conflicts:
+        cause = (
+            f"change {conflict['change_id']} by {conflict['by']}" if "change_id" in conflict else "an unknown change"
+        )
+        say(f"{lead}: {job.paths.shown(conflict['path'])}, because of {cause}.")
 
 
 def _origin(job: Job, change_id: str) -> str:

@@ -1,82 +1,111 @@
 """`history` and `forget`."""
 
-from datetime import UTC, datetime
 from functools import partial
 
 from editd.core.edit import draft
 from editd.core.text.text import Text
-from editd.core.text.version import State
+from editd.core.text.version import is_folder
 from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
+from editd.service.history import points
 from editd.service.history.history import change_id, number_of
 from editd.service.hub import Hub
 from editd.service.methods.authors import authors_named
+from editd.service.methods.putting_back import meanings
 from editd.service.methods.registry import handles
 from editd.service.tasks.cancellation import protect_from_cancel
-from editd.service.tasks.threads import in_thread
 from editd.system import disk, paths
-from editd.system.history import Query, Recorded, RecordedFile
+from editd.system.history import Query, Recorded, RecordedFile, Store, checkpoints
+from editd.system.history.records import Note
+
+_MAX_DIFF_BYTES = 16 << 20  # Of one reply. A burst may have changed a whole tree.
 
 
 @handles(methods.HISTORY)
 async def history(hub: Hub, client: Client, asked: params.History) -> replies.History:
     reach = client.reach()
-    under = _meanings(client, asked.path) if asked.path else reach
+    under = meanings(client, asked.path) if asked.path else reach
     number = None if asked.change_id is None else number_of(asked.change_id)
-    await hub.workspaces.notice_changes(client)
+    after = (await hub.points.resolve(client, asked.since)).id if asked.since else 0
+    if not asked.since:
+        await hub.backups.settle(client)
     authors = await authors_named(hub, client, asked.client) if asked.client else None
     if authors and not authors.names:
         return {"entries": [], "hint": authors.hint}
-    queries = [Query(under, by, number, limit=asked.limit) for by in (authors.names if authors else [None])]
-    found = sorted([change for query in queries for change in await hub.history.find(query)], reverse=True)
-    del found[asked.limit :]
-    return {"entries": [await _entry(hub, client, change, reach, asked.show_diff) for change in found]}
+    found = await hub.history.find(Query(under, authors and authors.names, number, after, limit=asked.limit))
+    listing = _Listing(hub.history.store, client, reach, under if asked.show_diff else [])
+    reply: replies.History = {"entries": await hub.history.run(lambda: [listing.entry(change) for change in found])}
+    if listing.diff_bytes > _MAX_DIFF_BYTES:
+        reply["hint"] = "There were too many diffs, so the later files have none. Ask for one path or one change."
+    if asked.checkpoints:
+        since = found[-1].id if len(found) == asked.limit else after
+        named = await hub.history.read(checkpoints.newest, client.root, since, asked.limit)
+        reply["checkpoints"] = [{"name": name, "time": points.time_of(id)} for name, id in named]
+    return reply
 
 
 @handles(methods.FORGET)
 async def forget(hub: Hub, client: Client, asked: params.OnePath) -> replies.Forgotten:
-    reals = _meanings(client, asked.path)
-    await hub.workspaces.notice_changes(client)
+    reals = meanings(client, asked.path)
+    await hub.backups.settle(client)
     protect_from_cancel()
-    counts = [await hub.history.forget(real) for real in reals]
     for real in reals:
         hub.files.cache.clear(real)  # Or the next outside change would record the text again.
+    counts = [await hub.backups.forget(real) for real in reals]
     return {"path": client.name_of(reals[0]), "forgotten": sum(counts)}
 
 
-async def states(hub: Hub, file: RecordedFile) -> tuple[State | None, State | None] | None:
-    """The file before and after a change, or None if one of those versions is no longer held."""
-    found: list[State | None] = []
-    for hash, mode in ((file.before, file.before_mode), (file.after, file.after_mode)):
-        version = await hub.view.version(file.real, hash) if hash else None
-        if hash and version is None:
+class _Listing:
+    """Turns changes into a reply's entries, in a thread. It names only files within `reach`."""
+
+    def __init__(self, store: Store, client: Client, reach: list[str], with_diffs: list[str]) -> None:
+        self._store, self._client, self._reach, self._with_diffs = store, client, reach, with_diffs
+        self.diff_bytes = 0
+
+    def entry(self, change: Recorded) -> replies.Entry:
+        author = change.author
+        files = sorted(change.files, key=lambda file: file.real) if change.is_outside else change.files
+        entry: replies.Entry = {
+            "change_id": change_id(change.id),
+            "time": points.time_of(change.id),
+            "by": author.name,
+            "method": author.method,
+            "files": [self._file(change, file) for file in files if _is_among(file, self._reach)],
+        }
+        if change.is_undone:
+            entry["undone"] = True
+        if author.is_inferred:
+            entry["inferred"] = True
+        if author.maybe:
+            entry["maybe"] = list(author.maybe)
+        if any(file.note is Note.UNSAVED for file in files):
+            entry["on_disk"] = False
+        return entry
+
+    def _file(self, change: Recorded, file: RecordedFile) -> replies.RecordedFile:
+        name = self._client.name_of(file.real)
+        listed: replies.RecordedFile = {"path": name, "status": draft.status_of(file.before, file.after)}
+        if not file.is_kept:
+            listed["kept"] = False
+        if file.note is Note.UNSAVED:
+            listed["on_disk"] = False
+        if file.is_undone:
+            listed["undone"] = True
+        # A burst may have any number of files, so only those that were asked about get a diff.
+        wants_diff = _is_among(file, self._with_diffs) if change.is_outside else bool(self._with_diffs)
+        if wants_diff and self.diff_bytes <= _MAX_DIFF_BYTES and (diff := self._diff(name, file)) is not None:
+            listed["diff"] = diff
+            self.diff_bytes += len(diff)
+        return listed
+
+    def _diff(self, name: str, file: RecordedFile) -> str | None:
+        before, after = points.load(self._store, file.before), points.load(self._store, file.after)
+        if (file.before and not before) or (file.after and not after) or is_folder(before or after):
             return None
-        found.append(State(version, mode) if version else None)
-    return found[0], found[1]
+        return draft.unified(
+            name, before, after, partial(Text.of, configured=partial(disk.configured_charset, file.real))
+        )
 
 
-def _meanings(client: Client, path: str) -> list[str]:
-    """A symlink has a history of its own, besides that of its target."""
-    return list(dict.fromkeys([client.resolve(path), client.resolve(path, as_entry=True)]))
-
-
-async def _entry(hub: Hub, client: Client, change: Recorded, reach: list[str], show_diff: bool) -> replies.Entry:
-    files: list[replies.RecordedFile] = []
-    for file in change.files:
-        if any(paths.is_within(file.real, root) for root in reach):
-            name = client.name_of(file.real)
-            files.append({"path": name, "status": draft.status_of(file.before, file.after)})
-            if show_diff and (both := await states(hub, file)):
-                text_of = partial(Text.of, configured=partial(disk.configured_charset, file.real))
-                files[-1]["diff"] = await in_thread(draft.unified, name, *both, text_of)
-    time = datetime.fromtimestamp(change.id / 1e6, UTC).isoformat(timespec="milliseconds")
-    entry: replies.Entry = {
-        "change_id": change_id(change.id),
-        "time": time,
-        "by": change.by,
-        "method": change.method,
-        "files": files,
-    }
-    if change.is_undone:
-        entry["undone"] = True
-    return entry
+def _is_among(file: RecordedFile, folders: list[str]) -> bool:
+    return any(paths.is_within(file.real, folder) for folder in folders)

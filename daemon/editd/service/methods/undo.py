@@ -1,168 +1,172 @@
-"""`undo`: one more change, which takes earlier ones back."""
+"""`undo`: one more change, which takes earlier ones back. `undo_choice` finds them, and `undo_steps` reverts them."""
 
-from typing import NamedTuple, cast
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import cast
 
-from editd.core.diff.rebase import Conflict
-from editd.core.edit import writing
+from editd.core.edit import reverting
 from editd.core.edit.draft import Draft
 from editd.core.text.version import State
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.plan import Plan, Target
+from editd.service.change.commit import Committed
+from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.history.history import change_id, number_of
+from editd.service.history import points
+from editd.service.history.history import change_id
 from editd.service.hub import Hub
+from editd.service.methods import putting_back, undo_choice, undo_steps
 from editd.service.methods.apply import multi_file_reply
-from editd.service.methods.authors import authors_named
-from editd.service.methods.history import states
 from editd.service.methods.registry import handles
+from editd.service.methods.undo_steps import Blocked, Step, Steps
 from editd.service.tasks.threads import in_thread
-from editd.system.history import Query, Recorded
+from editd.system.history import DISK, Query, Recorded, Ref, Store, Unavailable, Undoes, queries
 
+_LIMIT_IN_FILES = 16  # An undo goes through at most this many times `limits.file_bytes`.
 _MAX_SUSPECTS = 200
-_MAX_BYTES = 1 << 30
+_MAX_INVESTIGATED = (
+    50  # Beyond so many conflicts, the file's latest change is named without checking that it is the one.
+)
 
 
-class _Reversal(NamedTuple):
-    change: Recorded
-    real: str
-    before: State | None
-    after: State | None
-
-
-class _Blocked(Exception):
-    def __init__(self, reversal: _Reversal, conflict: Conflict) -> None:
-        self.reversal, self.conflict = reversal, conflict
+class _InTheWay(Exception):
+    def __init__(self, blocked: list[Blocked]) -> None:
+        self.blocked = blocked
 
 
 @handles(methods.UNDO)
 async def undo(hub: Hub, client: Client, asked: params.Undo) -> replies.Undone:
-    if sum((asked.change_id is not None, asked.client is not None, asked.anyone)) > 1:
-        raise Refusal("invalid_params", "Give change_id or client, not both.")
-    await hub.workspaces.notice_changes(client)
-    async with hub.turns.take([("undo", client.root)]):  # So that no change is undone twice.
-        author = asked.client and (await authors_named(hub, client, asked.client)).only()
-        chosen = await _all_by(hub, client, author) if author else [await _one(hub, client, asked)]
-        changes = [change for change in chosen if not change.is_partial]
+    is_chosen = putting_back.chooser(client, asked.paths)
+    # Clients with different roots can reach the same change, and it must not be undone twice.
+    async with hub.turns.take(("undo", root) for root in hub.backups.roots_around(client.reach())):
+        chosen, is_incomplete = await undo_choice.choose(hub, client, asked, is_chosen)
+        # A client's change is taken back whole or not at all. A burst only happens to hold several files.
+        changes = [change for change in chosen if not change.is_partial or (change.is_outside and change.files)]
         if not changes:
-            raise _not_kept(chosen[0].id)
-        reversals = await _reversals(hub, client, changes)
-        targets = [Target(real, as_entry=True) for real in dict.fromkeys(reversal.real for reversal in reversals)]
-        undoes = tuple(change.id for change in changes)
-        request = ChangeRequest("undo", targets, asked.dry_run, asked.show_diff, needs_thread=True, undoes=undoes)
-        try:
-            committed = await hub.committer.commit(client, request, lambda plan: _revert(plan, reversals))
-        except _Blocked as blocked:
-            raise await _in_the_way(hub, client, blocked, undoes) from None
-    reply = cast(
-        replies.Undone, multi_file_reply(committed, "would_undo" if asked.dry_run else "undone", asked.dry_run)
-    )
-    reply["undid"] = [change_id(number) for number in undoes]
-    if len(changes) < len(chosen):
-        reply["skipped"] = [change_id(change.id) for change in chosen if change.is_partial]
+            raise undo_choice.not_kept(chosen[0].id)
+        steps = await hub.history.run(lambda: undo_steps.steps_for(hub.history.store, changes, is_chosen))
+        if steps.skipped and not steps.steps:
+            raise _nothing_kept(client, steps)
+        if asked.paths and not steps.steps:
+            raise Refusal("not_found", "No change to those paths is left to undo. List their changes with history.")
+        committed, undoes = await _commit(hub, client, asked, steps)
+    status = "would_undo" if asked.dry_run else "undone"
+    reply = cast(replies.Undone, multi_file_reply(committed, status, asked.dry_run))
+    undone = {*undoes.whole, *(id for id, _ in undoes.files)}
+    reply["undid"] = [change_id(change.id) for change in changes if change.id in undone]
+    ids = {change.id for change in changes}
+    if skipped := [*(change_id(one.id) for one in chosen if one.id not in ids), *_skipped_files(client, steps)]:
+        reply["skipped"] = cast(list[str | replies.Skipped], skipped)
+    if committed.outcome or asked.skip_conflicts:
+        reply["conflicts"] = await _conflicts(hub, client, committed.outcome, ids)
+    is_pruned = any(not file.is_kept for change in changes if not change.is_outside for file in change.files)
+    if is_incomplete or is_pruned or any(change.is_partial for change in changes):
+        reply["incomplete"] = True
     return reply
 
 
-async def _one(hub: Hub, client: Client, asked: params.Undo) -> Recorded:
-    history = hub.history
-    if asked.change_id is not None:
-        found = await history.find(Query(id=number_of(asked.change_id)))
-        if not found or (found[0].files and not any(client.root_of(file.real) for file in found[0].files)):
-            raise Refusal("not_found", f"There is no change {asked.change_id[:40]} here. List them with history.")
-        if found[0].is_undone:
-            raise Refusal("not_found", f"Change {asked.change_id} is already undone. To redo it, undo its undo.")
-        return found[0]
-    whose = Query([client.root]) if asked.anyone else Query(by=client.name)
-    found = await history.find(whose._replace(only_standing=True, without_undos=True, limit=1))
-    if not asked.anyone and (lost := history.unrecorded.get(client.name, 0)) > (found[0].id if found else 0):
-        raise _not_kept(lost)
-    if not found:
-        raise Refusal("not_found", "There is nothing to undo. To undo someone else's change, pass its change_id.")
-    return found[0]
+async def _commit(
+    hub: Hub, client: Client, asked: params.Undo, steps: Steps
+) -> tuple[Committed[list[Blocked]], Undoes]:
+    store, undoes = hub.history.store, Undoes()
+    max_bytes = _LIMIT_IN_FILES * hub.settings.limits.file_bytes
 
+    def make(plan: Plan) -> list[Blocked]:
+        blocked = undo_steps.make(store, steps.steps, max_bytes, plan)
+        if blocked and not asked.skip_conflicts:
+            raise _InTheWay(blocked)
+        taken = steps.undoes(blocked)
+        undoes.whole, undoes.files = taken.whole, taken.files
+        return blocked
 
-async def _all_by(hub: Hub, client: Client, author: str) -> list[Recorded]:
-    """What still stands of an author's work, newest first. Its undos of its own changes have already cancelled out."""
-    done = await hub.history.find(Query(by=author))
-    own, reach = {change.id for change in done}, client.reach()
-    within = {change.id for change in await hub.history.find(Query(reach, author))}
-    standing = [
-        change
-        for change in done
-        if not change.is_undone
-        and (change.id in within or (change.is_partial and not change.files))
-        and not (change.undoes and await _rests_on(hub, change, own))
-    ]
-    if not standing:
-        raise Refusal("not_found", f"{author[:80]} has no change here to undo. List its changes with history.")
-    return standing
-
-
-async def _rests_on(hub: Hub, undo: Recorded, own: set[int]) -> bool:
-    """Whether an undo took back its own author's work, or an undo of that."""
-    if own.issuperset(undo.undoes):
-        return True
-    undone = [change for number in undo.undoes for change in await hub.history.find(Query(id=number))]
-    return any(change.undoes and own.issuperset(change.undoes) for change in undone)
-
-
-async def _reversals(hub: Hub, client: Client, changes: list[Recorded]) -> list[_Reversal]:
-    reversals: list[_Reversal] = []
-    hashes: set[str] = set()
-    size = 0
-    for change in changes:
-        for file in change.files:
-            name = client.name_of(file.real)
-            if client.resolve_to_change(file.real, as_entry=True) != file.real:
-                raise Refusal("stale", f"A folder above {name} has become a symlink. Put the folder back first.")
-            if (both := await states(hub, file)) is None:
-                raise _not_kept(change.id)
-            reversals.append(_Reversal(change, file.real, *both))
-            size += sum(len(state.version.data) for state in both if state and state.version.hash not in hashes)
-            hashes.update(state.version.hash for state in both if state)
-            if size > _MAX_BYTES:
-                raise Refusal(
-                    "too_large", "That is too much to undo at once. Undo the latest changes by change_id first."
-                )
-    return reversals
-
-
-def _revert(plan: Plan, reversals: list[_Reversal]) -> None:
-    for reversal in reversals:
-        try:
-            writing.revert(plan.drafts[reversal.real], reversal.before, reversal.after)
-        except Conflict as conflict:
-            raise _Blocked(reversal, conflict) from None
-    writing.pair_moves(plan.drafts.values())
-
-
-async def _in_the_way(hub: Hub, client: Client, blocked: _Blocked, undoes: tuple[int, ...]) -> Refusal:
-    """Names the first later change after which the reversal no longer fits."""
-    reversal, name = blocked.reversal, client.name_of(blocked.reversal.real)
-    later = await hub.history.find(Query([reversal.real], after=reversal.change.id, only_standing=True))
-    suspects = [change for change in reversed(later) if change.id not in undoes]
-    message = f"Change {change_id(reversal.change.id)} cannot be undone in {name}: {blocked.conflict}."
-    for change in suspects[:_MAX_SUSPECTS]:
-        file = next((file for file in change.files if file.real == reversal.real), None)
-        if file and (both := await states(hub, file)) and not await in_thread(_fits, reversal, both[1]):
-            culprit = change_id(change.id)
-            advice = f"Change {culprit} by {change.by} is in the way. Undo that first, or edit the file."
-            return Refusal("stale", f"{message} {advice}", path=name, change_id=culprit, by=change.by)
-    return Refusal("stale", f"{message} A change that is not on record is in the way. Edit the file.", path=name)
-
-
-def _fits(reversal: _Reversal, state: State | None) -> bool:
-    try:
-        writing.revert(Draft(reversal.real, "", state, _MAX_BYTES), reversal.before, reversal.after)
-    except (Conflict, Refusal):
-        return False
-    return True
-
-
-def _not_kept(number: int) -> Refusal:
-    return Refusal(
-        "not_found",
-        f"The earlier text for change {change_id(number)} is not kept: it holds secrets, was forgotten, or could not "
-        "be recorded. Edit the file, or undo another change by its change_id.",
+    reals = steps.reals
+    await in_thread(_require_within_reach, client, reals)
+    is_sweeping = all(change.is_outside or change.author.method == "restore" for change in steps.changes)
+    request = ChangeRequest(
+        "undo",
+        await in_thread(putting_back.targets_for, reals),
+        asked.dry_run,
+        asked.show_diff,
+        gives_hashes=len(reals) <= hub.settings.limits.operations,
+        undoes=undoes,
+        needs_thread=True,
+        checks_syntax=not is_sweeping,
+        removes_emptied=is_sweeping,
     )
+    try:
+        return await hub.committer.commit(client, request, make), undoes
+    except _InTheWay as refused:
+        raise await _refusal(hub, client, refused.blocked, {change.id for change in steps.changes}) from None
+    except undo_steps.VersionLost as lost:
+        raise undo_choice.not_kept(lost.change) from None
+    except Unavailable as error:
+        raise Refusal("io", str(error)) from None
+
+
+def _require_within_reach(client: Client, reals: Collection[str]) -> None:
+    if outside := next((real for real in reals if client.root_of(real) is None), None):
+        message = f"{outside} lies outside the workspace, {client.root}. Undo only some paths, or undo from above both."
+        raise Refusal("outside_root", message, path=outside)
+
+
+def _skipped_files(client: Client, steps: Steps) -> list[replies.Skipped]:
+    reasons = {real: reason for (_, real), reason in steps.skipped.items()}
+    return [{"path": client.name_of(real), "reason": reason} for real, reason in sorted(reasons.items())]
+
+
+def _nothing_kept(client: Client, steps: Steps) -> Refusal:
+    (id, real), reason = next(iter(steps.skipped.items()))
+    message = f"Change {change_id(id)} cannot be undone. What {client.name_of(real)} needs is not kept: {reason}."
+    advice = "Undo another change by its change_id."
+    return Refusal("not_found", f"{message} {advice}", change_id=change_id(id), skipped=_skipped_files(client, steps))
+
+
+async def _refusal(hub: Hub, client: Client, blocked: list[Blocked], ids: set[int]) -> Refusal:
+    conflicts = await _conflicts(hub, client, blocked, ids)
+    first, (step, reason) = conflicts[0], blocked[0]
+    message = f"Change {change_id(step.change.id)} cannot be undone in {client.name_of(step.real)}: {reason}."
+    if "change_id" in first:
+        message += f" Change {first['change_id']} by {first['by']} is in the way."
+    else:
+        message += " A change that is not on record is in the way."
+    if len(conflicts) > 1:
+        message += f" There are {len(conflicts)} conflicts in all."
+    advice = "Undo that first, edit the file, or set skip_conflicts to take back the rest."
+    return Refusal("stale", f"{message} {advice}", **first, conflicts=conflicts)
+
+
+async def _conflicts(hub: Hub, client: Client, blocked: Sequence[Blocked], ids: set[int]) -> list[replies.Conflict]:
+    """One for each file and change in the way. A step that only follows on a blocked one adds none."""
+
+    def find() -> list[replies.Conflict]:
+        found: dict[str, dict[int, replies.Conflict]] = {}
+        for number, (step, _) in enumerate(blocked):
+            known = found.setdefault(step.real, {})
+            culprit, is_proven = _in_the_way(hub.history.store, step, ids, number < _MAX_INVESTIGATED)
+            if is_proven or not known:
+                conflict: replies.Conflict = {"path": client.name_of(step.real), "by": DISK.name}
+                if culprit:
+                    conflict.update({"change_id": change_id(culprit.id), "by": culprit.author.name})
+                known[culprit.id if culprit else 0] = conflict
+        return [conflict for known in found.values() for conflict in known.values()]
+
+    return await hub.history.run(find)
+
+
+def _in_the_way(store: Store, step: Step, ids: set[int], may_investigate: bool) -> tuple[Recorded | None, bool]:
+    """The first later change after which the step no longer fits, or else the likeliest. The flag says which it is."""
+    under = [step.real, *([step.moved_from] if step.moved_from else ())]
+    later = store.read(queries.find, Query(under, after=step.change.id, only_standing=True, only_files_under=True))
+    suspects = [change for change in reversed(later) if change.id not in ids]
+    if may_investigate and not step.moved_from:
+        fits = partial(_fits, store, *undo_steps.states_of(store, step))
+        for change in suspects[:_MAX_SUSPECTS]:
+            if any(file.real == step.real and fits(file.before) and not fits(file.after) for file in change.files):
+                return change, True
+    return suspects[-1] if suspects else None, False
+
+
+def _fits(store: Store, before: State | None, after: State | None, ref: Ref | None) -> bool:
+    state = points.load(store, ref)
+    return (state is not None or ref is None) and not reverting.revert(Draft("", "", state, 0), before, after)

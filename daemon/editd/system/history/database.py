@@ -1,42 +1,32 @@
-"""Opens the database, and knows its format."""
+"""Opens the database, and sets a damaged one aside."""
 
 import contextlib
 import os
 import sqlite3
+from collections.abc import Sequence
 
-FORMAT = 1
-
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS changes (
-    id INTEGER PRIMARY KEY, author TEXT NOT NULL, method TEXT NOT NULL, undoes TEXT NOT NULL,
-    partial INTEGER NOT NULL, undone INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE IF NOT EXISTS files (
-    change INTEGER NOT NULL, position INTEGER NOT NULL, path BLOB NOT NULL,
-    before TEXT, before_mode INTEGER NOT NULL, after TEXT, after_mode INTEGER NOT NULL,
-    PRIMARY KEY (change, position)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS versions (
-    id INTEGER PRIMARY KEY, path BLOB NOT NULL, hash TEXT NOT NULL, base INTEGER, chain INTEGER,
-    depth INTEGER NOT NULL, prefix INTEGER NOT NULL, suffix INTEGER NOT NULL, data BLOB NOT NULL,
-    UNIQUE (path, hash)
-);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+from editd.system.history import schema
 
 
 class NewerFormat(Exception):
-    pass
+    """A later release of editd wrote the store."""
+
+    def __init__(self, found: int) -> None:
+        self.found = found
+
+
+class MigrationFailed(Exception):
+    """The store is still whole, in its earlier format. The cause is an error of SQLite's."""
 
 
 def connect(path: str, max_bytes: int) -> sqlite3.Connection:
+    """The connection that writes. It creates or migrates the store if need be."""
     os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-    os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))  # SQLite gives its other files the same mode.
-    db = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
+    if not os.path.exists(path):
+        os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))  # SQLite gives its other files the same mode.
+    db = connect_reader(path)
     try:
-        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
+        if (found := db.execute("PRAGMA user_version").fetchone()[0]) > schema.FORMAT:
             raise NewerFormat(found)
         if not found:
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -44,16 +34,34 @@ def connect(path: str, max_bytes: int) -> sqlite3.Connection:
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         log_bytes = min(max_bytes // 32, 4 << 20)
         db.executescript(f"PRAGMA journal_size_limit = {log_bytes}; PRAGMA wal_autocheckpoint = {log_bytes >> 12 or 1}")
-        db.execute("PRAGMA cache_size = -512")
-        if not found:
-            db.executescript(_SCHEMA)
+        if found < schema.FORMAT:
+            _migrate(db, found)
     except BaseException:
         db.close()
         raise
     return db
 
 
-def is_damage(error: Exception) -> bool:
+def connect_reader(path: str) -> sqlite3.Connection:
+    db = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
+    try:
+        db.execute("PRAGMA cache_size = -512")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _migrate(db: sqlite3.Connection, found: int) -> None:
+    try:
+        schema.migrate(db, found)
+    except sqlite3.Error as error:
+        if not found or is_damage(error):
+            raise
+        raise MigrationFailed from error
+
+
+def is_damage(error: BaseException) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or "no such " in str(error)
 
@@ -61,6 +69,7 @@ def is_damage(error: Exception) -> bool:
 def set_aside(path: str) -> str:
     """Moves a damaged store out of the way, in place of any earlier one."""
     aside = path + ".damaged"
+    os.lstat(path)  # If another thread has just moved it, that one must not be replaced by nothing.
     for ending in ("", "-wal", "-shm"):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(aside + ending)
@@ -69,10 +78,15 @@ def set_aside(path: str) -> str:
     return aside
 
 
-def within(column: str, reals: list[str]) -> tuple[str, list[bytes]]:
+def within(column: str, reals: Sequence[str]) -> tuple[str, list[bytes]]:
     """A condition that `column` is one of `reals` or lies beneath one, with its values."""
     values: list[bytes] = []
     for real in reals:
         stem = os.fsencode(real).rstrip(b"/")
         values += (stem, stem + b"/", stem + b"0")  # "0" follows "/".
     return "(" + " OR ".join([f"{column} = ? OR {column} > ? AND {column} < ?"] * len(reals)) + ")", values
+
+
+def used_bytes(db: sqlite3.Connection) -> int:
+    sql = "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, "
+    return int(db.execute(sql + "pragma_page_size").fetchone()[0])

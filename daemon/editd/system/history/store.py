@@ -1,4 +1,4 @@
-"""Records changes and finds them again. It is safe in any thread, and its failures never stop editing."""
+"""The connections to the database, and what happens when it fails."""
 
 import contextlib
 import logging
@@ -6,20 +6,23 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Concatenate, ParamSpec, TypeVar
 
-from editd.core.text.version import Version, hash_in, size_of
+from editd.core.text.version import Version
 from editd.protocol import settings
-from editd.system.history import database, pruning, versions
-from editd.system.history.records import Change, FileChange, Query, Recorded, RecordedFile
-from editd.system.history.versions import Packed
+from editd.system.history import changes, database, pruning, versions
+from editd.system.history.records import Change
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
-_LARGE = 1 << 20
-_PRUNE_EVERY_S = 3600
-
-_Prepacked = dict[tuple[str, str | None], Packed]
+_EXPIRE_EVERY_S = 3600
+_MIGRATE_AGAIN_S = 60
+_FAILURES = (sqlite3.Error, OSError, database.NewerFormat, database.MigrationFailed)
+_ROW_BYTES = 400
 
 
 class Unavailable(Exception):
@@ -27,168 +30,162 @@ class Unavailable(Exception):
 
 
 class Store:
+    """Runs functions of a connection, and turns any failure into `Unavailable`, so that none stops editing.
+
+    One connection writes and another reads, so a long query holds up no edit's record.
+    """
+
     def __init__(self, state_folder: str, limits: settings.History) -> None:
         self._path = os.path.join(state_folder, "history.db")
-        self._limits = limits
-        self._lock = threading.Lock()
-        self._db: sqlite3.Connection | None = None
-        self._unpruned = 0
-        self._pruned_at = 0.0
-        self.problem: str | None = None
+        self.limits = limits
+        self.problem: str | None = None  # The latest failure, for the user.
+        self.failures = 0
+        self.open_roots: frozenset[str] = frozenset()  # Their backups are never dropped to make room.
+        # Whoever needs both locks takes the reader's first.
+        self._reader_lock, self._writer_lock = threading.RLock(), threading.Lock()
+        self._reader: sqlite3.Connection | None = None
+        self._writer: sqlite3.Connection | None = None
+        self._is_closed = False
+        self._unmeasured = 0  # Roughly the most that can have been added since the size was checked.
+        self._expired_at = self._migrate_at = 0.0
 
-    def open(self) -> tuple[set[str], int]:
-        """Returns the authors on record, and the latest id."""
-        for _ in range(2):  # A damaged store is set aside by the first attempt.
-            with contextlib.suppress(Unavailable), self._using() as db:
-                self._prune(db)
-                rows = db.execute("SELECT author, max(id) FROM changes GROUP BY author").fetchall()
-                return {author for author, _ in rows}, max((latest for _, latest in rows), default=0)
-        return set(), 0
+    @property
+    def is_failing(self) -> bool:
+        """Whether the last attempt to use it failed."""
+        return self._writer is None
 
-    def close(self) -> None:
-        with self._lock:
-            self._disconnect()
+    def read(self, job: Callable[Concatenate[sqlite3.Connection, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        """Runs a job that sees one state of the store throughout."""
+        try:
+            with self._reader_lock:
+                if self._reader is None:
+                    with self._writer_lock:
+                        self._connect()
+                    self._reader = database.connect_reader(self._path)
+                with self._reader as db:
+                    db.execute("BEGIN")
+                    return job(db, *arguments, **named)
+        except _FAILURES as error:
+            raise self._failed(error) from None
 
-    def record(self, change: Change) -> None:
-        prepacked = self._prepack(change.files)
-        with self._using() as db:
-            with db:
+    def write(self, job: Callable[Concatenate[sqlite3.Connection, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        """Runs a job as one transaction."""
+        try:
+            with self._writer_lock, self._writer or self._connect() as db:
                 db.execute("BEGIN IMMEDIATE")
-                row = (change.id, change.by, change.method, " ".join(map(str, change.undoes)), change.is_partial)
-                db.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?, 0)", row)
-                for position, file in enumerate(change.files):
-                    self._insert(db, change.id, position, file, prepacked)
-                _mark_undone(db, change.undoes)
-            if self._unpruned > self._limits.max_bytes / 32:
-                self._prune(db)
+                return job(db, *arguments, **named)
+        except _FAILURES as error:
+            raise self._failed(error) from None
+
+    def record(self, change: Change, *, may_be_on_record: bool = False) -> None:
+        large = changes.large_files(change.files)
+        prepacked = self.read(changes.prepack, large) if large else {}
+        self.write(changes.record_or_take_over if may_be_on_record else changes.record, change, prepacked)
+        sizes = (state.version.size for file in change.files for state in (file.before, file.after) if state)
+        self.note_growth(sum(sizes) + _ROW_BYTES * len(change.files))
+
+    def version(self, hash: str) -> Version | None:
+        """None if it is not stored, or is damaged."""
+        version = self.read(versions.load, hash)
+        if version is None and self.read(versions.find, hash):
+            self.write(versions.discard, hash)
+            self.problem = f"A copy in {self._path} was damaged, so one version of a file is lost. Check the disk."
+        return version
+
+    def note_growth(self, most_bytes: int) -> None:
+        """Makes room if the store has become too large."""
+        self._unmeasured += most_bytes
+        if self._unmeasured > self.limits.max_bytes / 32:
+            self._unmeasured = 0
+            with contextlib.suppress(Unavailable):  # What made it grow is on record all the same.
+                self._shrink_if_full()
 
     def is_due(self) -> bool:
-        return time.time() - self._pruned_at > _PRUNE_EVERY_S
+        return time.time() - self._expired_at > _EXPIRE_EVERY_S
 
     def expire(self) -> None:
-        self._pruned_at = time.time()
-        with self._using() as db:
-            self._prune(db)
-
-    def find(self, query: Query) -> list[Recorded]:
-        """Newest first."""
-        if query.by and query.by.encode(errors="replace").decode() != query.by:
-            return []  # No author has a lone surrogate, and SQLite cannot take one.
-        conditions, values = ["id > ?"], list[object]([query.after])
-        for condition, value in (("author = ?", query.by), ("id = ?", query.id)):
-            if value is not None:
-                conditions.append(condition)
-                values.append(value)
-        conditions += ["NOT undone"] * query.only_standing + ["undoes = ''"] * query.without_undos
-        if query.under is not None:
-            under, bounds = database.within("path", query.under)
-            conditions.append(f"EXISTS (SELECT 1 FROM files WHERE change = id AND {under})")
-            values += bounds
-        sql = f"SELECT * FROM changes WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT ?"
-        with self._using() as db:
-            return [_recorded(db, *row) for row in db.execute(sql, [*values, query.limit]).fetchall()]
-
-    def authors(self, under: list[str]) -> list[str]:
-        """Who has a record of a file at or beneath one of those paths."""
-        within, bounds = database.within("path", under)
-        sql = f"SELECT DISTINCT author FROM changes WHERE EXISTS (SELECT 1 FROM files WHERE change = id AND {within})"
-        with self._using() as db:
-            return [author for (author,) in db.execute(sql, bounds)]
-
-    def version(self, real: str, hash: str) -> Version | None:
-        with self._using() as db:
-            links = versions.chain(db, os.fsencode(real), hash)
-        return versions.unpack(links, hash)
-
-    def attribute(self, real: str, hash: str, old: str, new: str) -> None:
-        """Gives the file's latest change to author `new`, if `old` made it and it led to `hash`."""
-        latest = self.find(Query(under=[real], limit=1))
-        if latest and latest[0].by == old and latest[0].files[0].after == hash:
-            with self._using() as db:
-                db.execute("UPDATE changes SET author = ?, method = 'save' WHERE id = ?", (new, latest[0].id))
+        self._expired_at = time.time()
+        self.write(pruning.expire, int((self._expired_at - self.limits.days * 86400) * 1e6))
+        self._shrink_if_full()
+        self._maintain("PRAGMA incremental_vacuum")
 
     def forget(self, real: str) -> int:
-        with self._using() as db:
-            return pruning.forget(db, real)
+        count = self.write(pruning.forget, real)
+        with self._reader_lock:  # A reader would keep the old pages in the write-ahead log.
+            self._maintain("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+        return count
 
-    @contextlib.contextmanager
-    def _using(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            try:
-                self._db = self._db or database.connect(self._path, self._limits.max_bytes)
-                yield self._db
-            except (sqlite3.Error, OSError, database.NewerFormat) as error:
-                self._disconnect()
-                problem = self._explain(error)
-                if problem != self.problem:
-                    log.warning("%s", problem)
-                self.problem = problem
-                raise Unavailable(problem) from error
+    def flush(self) -> None:
+        """Moves the write-ahead log into the database. Otherwise a commit does, and an edit waits for its sync."""
+        with self._reader_lock, contextlib.suppress(sqlite3.Error):
+            if self._reader:
+                self._reader.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def close(self) -> None:
+        with self._reader_lock, self._writer_lock:
+            self._is_closed = True
+            self._disconnect()
+
+    def _shrink_if_full(self) -> None:
+        if self.write(pruning.is_full, self.limits.max_bytes):
+            while self.write(pruning.shrink, self.limits.max_bytes, self.open_roots):
+                time.sleep(0)  # Lets a waiting record have the lock.
+            self._maintain("PRAGMA incremental_vacuum")
+
+    def _maintain(self, script: str) -> None:
+        try:
+            with self._writer_lock:
+                self._connect().executescript(script)
+        except _FAILURES as error:
+            raise self._failed(error) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._is_closed or time.monotonic() < self._migrate_at:
+            raise Unavailable(self.problem or "The daemon is stopping. Try again.")
+        self._writer = self._writer or database.connect(self._path, self.limits.max_bytes)
+        return self._writer
+
+    def _failed(self, error: Exception) -> Unavailable:
+        with self._reader_lock, self._writer_lock:
+            self._disconnect()
+            problem = self._explain(error)
+            if problem != self.problem:
+                log.warning("%s", problem)
+            self.problem = problem
+            self.failures += 1
+        return Unavailable(problem)
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, database.NewerFormat):
             return (
-                f"The history in {self._path} has format {error}, from a newer editd, and is left alone. "
+                f"The history in {self._path} has format {error.found}, from a newer editd, and is left alone. "
                 "Upgrade editd to use it; until then no change is recorded."
+            )
+        if isinstance(error, database.MigrationFailed):
+            self._migrate_at = time.monotonic() + _MIGRATE_AGAIN_S
+            return (
+                f"The history in {self._path} could not be brought to the new format ({_code(error.__cause__)}). It is "
+                "whole, but no change is recorded until that works. Free twice its size on the disk."
             )
         if database.is_damage(error):
             with contextlib.suppress(OSError):
-                return f"The history was damaged ({error}), and is set aside as {database.set_aside(self._path)}."
-        return f"The history in {self._path} failed ({error}), so a change may be missing. Check the disk's space."
+                return (
+                    f"The history was damaged ({_code(error)}), and is set aside as {database.set_aside(self._path)}."
+                )
+        return (
+            f"The history in {self._path} failed ({_code(error)}), so a change may be missing. Check the disk's space."
+        )
 
     def _disconnect(self) -> None:
-        if self._db is not None:
-            with contextlib.suppress(sqlite3.Error):
-                self._db.close()
-            self._db = None
-
-    def _prune(self, db: sqlite3.Connection) -> None:
-        self._unpruned, self._pruned_at = 0, time.time()
-        pruning.prune(db, int((self._pruned_at - self._limits.days * 86400) * 1e6), self._limits.max_bytes)
-
-    def _prepack(self, files: list[FileChange]) -> _Prepacked:
-        """Compresses large versions outside the lock, so that other clients' records do not wait for that."""
-        packed: _Prepacked = {}
-        for real, before, after in files:
-            if size_of(before, after) < _LARGE:
-                continue
-            with self._using() as db:
-                stored = before and versions.find(db, os.fsencode(real), before.version.hash)
-            if before and not stored:
-                packed[before.version.hash, None] = versions.pack(before.version, None)
-            if after:
-                base = before.version if before and not (stored and stored.depth >= versions.MAX_CHAIN_LENGTH) else None
-                packed[after.version.hash, base.hash if base else None] = versions.pack(after.version, base)
-        return packed
-
-    def _insert(self, db: sqlite3.Connection, id: int, position: int, file: FileChange, prepacked: _Prepacked) -> None:
-        path, (_, before, after) = os.fsencode(file.real), file
-        row = (hash_in(before), before.mode if before else 0, hash_in(after), after.mode if after else 0)
-        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", (id, position, path, *row))
-        self._unpruned += 4 * len(path) + 200
-        base, link = None, None
-        for version in (state.version for state in (before, after) if state):
-            if not (found := versions.find(db, path, version.hash)):
-                base = base if link and link.depth < versions.MAX_CHAIN_LENGTH else None
-                packed = prepacked.get((version.hash, base.hash if base else None)) or versions.pack(version, base)
-                found = versions.insert(db, path, version.hash, packed, link)
-                self._unpruned += len(packed.data)
-            base, link = version, found
+        for db in (self._reader, self._writer):
+            if db is not None:
+                with contextlib.suppress(sqlite3.Error):
+                    db.close()
+        self._reader = self._writer = None
 
 
-def _recorded(
-    db: sqlite3.Connection, id: int, by: str, method: str, undoes: str, partial: int, undone: int
-) -> Recorded:
-    rows = db.execute("SELECT path, before, before_mode, after, after_mode FROM files WHERE change = ?", (id,))
-    files = [RecordedFile(os.fsdecode(path), *rest) for path, *rest in rows]
-    return Recorded(id, by, method, tuple(map(int, undoes.split())), bool(partial), bool(undone), files)
-
-
-def _mark_undone(db: sqlite3.Connection, ids: tuple[int, ...]) -> None:
-    """Marks changes as undone. What they had undone stands again, and so on down."""
-    work = [(id, True) for id in reversed(ids)]
-    while work:
-        id, is_undone = work.pop()
-        db.execute("UPDATE changes SET undone = ? WHERE id = ?", (is_undone, id))
-        for (undoes,) in db.execute("SELECT undoes FROM changes WHERE id = ?", (id,)).fetchall():
-            work += ((int(earlier), not is_undone) for earlier in undoes.split())
+def _code(error: BaseException | None) -> str:
+    """What went wrong, without the exception's message: SQLite's can quote a row, and so a file."""
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno)
+    return str(getattr(error, "sqlite_errorname", type(error).__name__))

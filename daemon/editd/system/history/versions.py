@@ -1,7 +1,8 @@
-"""Stored versions: each is compressed whole, or as its difference from the version that it replaced."""
+"""Stored contents. Each is stored once, compressed: whole, or as its difference from the version that it replaced."""
 
 import sqlite3
 import threading
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import zstandard
@@ -14,9 +15,10 @@ MAX_CHAIN_LENGTH = 100
 _local = threading.local()  # A compressor serves one thread at a time.
 
 
-class ChainLink(NamedTuple):
+class Stored(NamedTuple):
+    """Where a version is, and how many differences lie between it and a whole one."""
+
     id: int
-    chain: int
     depth: int
 
 
@@ -27,11 +29,18 @@ class Packed(NamedTuple):
     prefix: int = 0
     suffix: int = 0
 
+    @property
+    def is_whole(self) -> bool:
+        return not (self.prefix or self.suffix)
 
-def find(db: sqlite3.Connection, path: bytes, hash: str) -> ChainLink | None:
-    sql = "SELECT id, coalesce(chain, id), depth FROM versions WHERE path = ? AND hash = ?"
-    row = db.execute(sql, (path, hash)).fetchone()
-    return row and ChainLink(*row)
+
+def find(db: sqlite3.Connection, hash: str) -> Stored | None:
+    row = db.execute("SELECT id, depth FROM versions WHERE hash = ?", (hash,)).fetchone()
+    return row and Stored(*row)
+
+
+def stored_size(db: sqlite3.Connection, hash: str) -> int:
+    return int(db.execute("SELECT total(size) FROM versions WHERE hash = ?", (hash,)).fetchone()[0])
 
 
 def pack(version: Version, base: Version | None) -> Packed:
@@ -44,34 +53,71 @@ def pack(version: Version, base: Version | None) -> Packed:
     return Packed(_local.compressor.compress(memoryview(data)[prefix : len(data) - suffix]), prefix, suffix)
 
 
-def insert(db: sqlite3.Connection, path: bytes, hash: str, packed: Packed, base: ChainLink | None) -> ChainLink:
-    base = base if packed.prefix or packed.suffix else None
-    place = (base.id, base.chain, base.depth + 1) if base else (None, None, 0)
-    sql = "INSERT INTO versions (path, hash, base, chain, depth, prefix, suffix, data) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    row = db.execute(sql, (path, hash, *place, packed.prefix, packed.suffix, packed.data)).lastrowid
+def may_be_base(stored: Stored | None) -> bool:
+    return stored is not None and stored.depth < MAX_CHAIN_LENGTH
+
+
+def keep(
+    db: sqlite3.Connection,
+    version: Version,
+    base: Version | None = None,
+    stored_base: Stored | None = None,
+    packed: Packed | None = None,
+) -> Stored:
+    """Stores a version unless it is there. `packed` is what `pack` gave for it and that base, if that is done."""
+    if found := find(db, version.hash):
+        return found
+    if not may_be_base(stored_base):
+        base = stored_base = None
+    if packed is None or not (packed.is_whole or stored_base):
+        packed = pack(version, base)
+    base_id, depth = (stored_base.id, stored_base.depth + 1) if stored_base and not packed.is_whole else (None, 0)
+    values = (version.hash, base_id, depth, len(packed.data), packed.prefix, packed.suffix, packed.data)
+    row = db.execute("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid
     assert row is not None
-    return ChainLink(row, base.chain if base else row, place[2])
+    return Stored(row, depth)
 
 
-def chain(db: sqlite3.Connection, path: bytes, hash: str) -> list[Packed]:
-    """What `unpack` needs, from the whole version on. It is empty if the version is not stored."""
-    sql = """
-        WITH RECURSIVE links AS (
-            SELECT base, depth, data, prefix, suffix FROM versions WHERE path = ? AND hash = ?
-            UNION ALL
-            SELECT v.base, v.depth, v.data, v.prefix, v.suffix FROM versions v, links
-            WHERE v.id = links.base AND v.depth < links.depth
-        ) SELECT data, prefix, suffix FROM links ORDER BY depth"""
-    return [Packed(*row) for row in db.execute(sql, (path, hash))]
-
-
-def unpack(links: list[Packed], hash: str) -> Version | None:
-    """None unless the result has that hash: damaged history must never reach a file."""
-    data = bytearray()
+def load(db: sqlite3.Connection, hash: str) -> Version | None:
+    """None if it is not stored, or does not unpack to that hash: damaged history must never reach a file."""
+    data, is_stored = bytearray(), False
     try:
-        for middle, prefix, suffix in links:
-            data[prefix : len(data) - suffix] = zstandard.decompress(middle)
+        for middle, prefix, suffix in _chain(db, hash):
+            data[prefix : len(data) - suffix], is_stored = zstandard.decompress(middle), True
     except (zstandard.ZstdError, TypeError, MemoryError):
         return None
     version = Version(bytes(data))
-    return version if links and version.hash == hash else None
+    return version if is_stored and version.hash == hash else None
+
+
+def discard(db: sqlite3.Connection, hash: str) -> None:
+    """Removes a damaged version. The backup reads each file that had it again."""
+    db.execute("DELETE FROM versions WHERE hash = ?", (hash,))
+    db.execute("UPDATE manifest SET stamp = NULL WHERE hash = ?", (hash,))
+
+
+def collect(db: sqlite3.Connection) -> None:
+    """Removes every version that neither a change nor the manifest names. One that rests on it is made whole first."""
+    sql = """
+        SELECT id FROM versions INDEXED BY versions_by_hash WHERE hash NOT IN (
+            SELECT before FROM files WHERE before NOT NULL UNION SELECT after FROM files WHERE after NOT NULL
+            UNION SELECT hash FROM manifest WHERE hash NOT NULL)"""
+    if not (unused := {id for (id,) in db.execute(sql)}):
+        return
+    differences = db.execute("SELECT id, hash, base FROM versions INDEXED BY versions_by_hash WHERE base NOT NULL")
+    for id, hash in [(id, hash) for id, hash, base in differences if base in unused and id not in unused]:
+        if version := load(db, hash):
+            data = pack(version, None).data
+            sql = "UPDATE versions SET base = NULL, depth = 0, size = ?, prefix = 0, suffix = 0, data = ? WHERE id = ?"
+            db.execute(sql, (len(data), data, id))
+    db.executemany("DELETE FROM versions WHERE id = ?", ((id,) for id in unused))
+
+
+def _chain(db: sqlite3.Connection, hash: str) -> Iterator[tuple[bytes, int, int]]:
+    """The steps from a whole version to that one. A base is always the older row, so damage cannot make a loop."""
+    sql = """
+        WITH RECURSIVE links AS (
+            SELECT id, base FROM versions WHERE hash = ?
+            UNION ALL SELECT v.id, v.base FROM versions v, links WHERE v.id = links.base AND v.id < links.id
+        ) SELECT data, prefix, suffix FROM versions WHERE id IN (SELECT id FROM links) ORDER BY id"""
+    return db.execute(sql, (hash,))

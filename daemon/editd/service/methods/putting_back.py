@@ -1,0 +1,90 @@
+"""What `undo` and `restore` share: which paths are meant, and names that have changed between file and folder."""
+
+import os
+import stat
+from collections.abc import Callable, Collection, Iterator
+
+from editd.core.edit.draft import Draft
+from editd.core.find.globs import Glob, is_glob
+from editd.core.text.version import is_folder
+from editd.service.change.plan import Plan, Target
+from editd.service.clients.client import Client
+from editd.system import paths
+
+Chooser = Callable[[str], bool]
+
+NO_COPY_NOW = "there is no copy of it as it is now, so it stays"
+NO_COPY_THEN = "there is no copy of it as it was"
+ARRIVED = "it was ignored or skipped before, or was renamed from a file with no copy, so it stays"
+
+
+def chooser(client: Client, asked: list[str] | None) -> Chooser:
+    """Whether a real path is among the files, folders and globs that were asked for. They need not exist now."""
+    if asked is None:
+        return lambda real: True
+    tops = {meaning for path in asked for meaning in meanings(client, path)}
+    globs = [Glob(client.name_of(client.entry_of(path))) for path in asked if is_glob(path)]
+
+    def is_chosen(real: str) -> bool:
+        return any(above in tops for above in (real, *_folders_above(real))) or any(
+            glob.matches(client.name_of(real)) for glob in globs
+        )
+
+    return is_chosen
+
+
+def meanings(client: Client, path: str) -> list[str]:
+    """A symlink has a history of its own, besides that of its target, which counts if it is within reach."""
+    entry = client.entry_of(path)
+    if os.path.islink(entry) and client.root_of(entry) and not client.root_of(paths.real(entry)):
+        return [entry]
+    return list(dict.fromkeys([client.resolve(path), client.resolve(path, as_entry=True)]))
+
+
+def targets_for(reals: Collection[str]) -> list[Target]:
+    """Blocks. A file or symlink that now stands where one of their folders was is opened too, so it is not followed."""
+    folders = {folder for real in reals for folder in _folders_above(real)}
+    in_the_way = [folder for folder in folders if folder not in reals and _is_other_than_folder(folder)]
+    guards = [Target(folder, as_entry=True, is_guard=True, takes_folder=True) for folder in in_the_way]
+    return sorted([*guards, *(Target(real, as_entry=True, takes_folder=True) for real in reals)])
+
+
+def withdraw_obstructed(plan: Plan) -> dict[str, str]:
+    """Leaves alone each file that has no place to go, and says why, as a clause. It looks into folders."""
+    obstructed = {}
+    for draft in sorted(plan.drafts.values(), key=lambda draft: draft.real):
+        if draft.state and draft.is_changed and (reason := _obstacle(plan, draft)):
+            obstructed[draft.real] = reason
+            if draft.moved_from and draft.moved_from.state is None:
+                withdraw(draft.moved_from)
+            withdraw(draft)
+    return obstructed
+
+
+def withdraw(draft: Draft) -> None:
+    draft.state, draft.moved_from, draft.is_touched = draft.found, None, False
+
+
+def _obstacle(plan: Plan, draft: Draft) -> str | None:
+    for folder in _folders_above(draft.real):
+        if (above := plan.drafts.get(folder)) and above.state and not is_folder(above.state):
+            return f"{above.name} is no longer a folder"
+    if is_folder(draft.found) and not is_folder(draft.state):
+        for folder, subfolders, names in os.walk(draft.real):
+            links = [name for name in subfolders if os.path.islink(f"{folder}/{name}")]
+            for real in (f"{folder}/{name}" for name in (*names, *links)):
+                if real not in plan.drafts or plan.drafts[real].state:
+                    return f"it is a folder now, and {plan.client.name_of(real)} stays in it"
+    return None
+
+
+def _folders_above(real: str) -> Iterator[str]:
+    while real := real.rpartition("/")[0]:
+        yield real
+
+
+def _is_other_than_folder(real: str) -> bool:
+    try:
+        return not stat.S_ISDIR(os.lstat(real).st_mode)
+    except OSError:
+        return False

@@ -1,0 +1,160 @@
+"""The backups, and their manifest: what each file held when it was last seen.
+
+A path has one entry, however many workspaces reach it, so that no change is recorded twice.
+"""
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import xxhash
+
+from editd.core.text.version import State
+from editd.system.disk import Stamp
+from editd.system.history.database import within
+from editd.system.history.records import Ref
+
+SETTLED = (
+    1  # Added to the digest if the stamp was so old, when the file was read, that any later change must show in it.
+)
+
+_ENTRY = "backup, hash, mode, size, inode, stamp, change, in_git, unlisted"
+
+
+class Entry(NamedTuple):
+    """One file of the manifest."""
+
+    backup: int
+    hash: str | None  # None if there is no copy.
+    mode: int
+    size: int
+    inode: int = 0
+    stamp: int | None = None  # See `digest`. None after a save through editd.
+    change: int = 0  # The change that made it so, if one did.
+    in_git: bool = False  # git has it as it is, so its copy is the first to make room.
+    unlisted: int = 0  # Since when it is ignored. The copy stays for a while, since the rule may be the accident.
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.hash, self.mode)
+
+    def has_stamp(self, stamp: Stamp) -> bool:
+        return self.stamp is not None and self.stamp & ~SETTLED == digest(stamp)
+
+    def is_surely(self, stamp: Stamp) -> bool:
+        """Whether the stamp alone shows that the file has not changed."""
+        return self.stamp == digest(stamp) | SETTLED
+
+
+class Summary(NamedTuple):
+    """One workspace's backup. Times are in microseconds since 1970."""
+
+    started: int  # From when on the record of this workspace is whole.
+    seen: int  # Up to when every change to it has been looked at.
+    is_complete: bool = False  # The first copy of all files has been made.
+    files: int = 0
+    skipped: int = 0
+    bytes: int = 0
+
+
+def digest(stamp: Stamp) -> int:
+    """An even number that stands for a stamp. The device is left out, since it may differ after a restart."""
+    return xxhash.xxh3_64_intdigest(b"%d %d %d %d %d %d" % stamp[1:]) >> 2 << 1
+
+
+def backup_id(root: str) -> int:
+    return xxhash.xxh3_64_intdigest(os.fsencode(root)) >> 17
+
+
+def summary(db: sqlite3.Connection, root: str) -> Summary | None:
+    sql = "SELECT started, seen, complete, files, skipped, bytes FROM backups WHERE id = ?"
+    row = db.execute(sql, (backup_id(root),)).fetchone()
+    return row and Summary(*row)
+
+
+def start(db: sqlite3.Connection, root: str, now: int) -> Summary:
+    """The workspace's backup, which starts now if there is none."""
+    sql = "INSERT OR IGNORE INTO backups (id, root, started, seen) VALUES (?, ?, ?, ?)"
+    db.execute(sql, (backup_id(root), os.fsencode(root), now, 0))
+    return summary(db, root) or Summary(now, 0)
+
+
+def mark_seen(db: sqlite3.Connection, root: str, until: int) -> None:
+    db.execute("UPDATE backups SET seen = max(seen, ?), complete = 1 WHERE id = ?", (until, backup_id(root)))
+
+
+def entry(db: sqlite3.Connection, real: str) -> Entry | None:
+    row = db.execute(f"SELECT {_ENTRY} FROM manifest WHERE path = ?", (os.fsencode(real),)).fetchone()
+    return row and Entry(*row)
+
+
+def entries(db: sqlite3.Connection, reals: Iterable[str]) -> dict[str, Entry]:
+    return {real: found for real in reals if (found := entry(db, real))}
+
+
+def paths_under(db: sqlite3.Connection, folder: str) -> list[str]:
+    inside, bounds = within("path", [folder])
+    return [os.fsdecode(path) for (path,) in db.execute(f"SELECT path FROM manifest WHERE {inside}", bounds)]
+
+
+def without_copy(db: sqlite3.Connection, folder: str, limit: int) -> dict[str, Entry]:
+    """The largest files that are skipped."""
+    return _select(db, folder, f"hash IS NULL AND NOT unlisted ORDER BY size DESC LIMIT {limit}")
+
+
+def unlisted_since(db: sqlite3.Connection, folder: str, after: int) -> dict[str, Entry]:
+    return _select(db, folder, f"unlisted > {after}")
+
+
+def spare(db: sqlite3.Connection, root: str) -> dict[str, Entry]:
+    """The files whose copies may make room for others, the smallest first."""
+    return _select(db, root, f"backup = {backup_id(root)} AND hash NOT NULL AND in_git AND NOT unlisted ORDER BY size")
+
+
+def put(db: sqlite3.Connection, real: str, new: Entry) -> None:
+    values = (*new, os.fsencode(real))
+    if not db.execute(f"UPDATE manifest SET ({_ENTRY}) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE path = ?", values).rowcount:
+        db.execute(f"INSERT INTO manifest ({_ENTRY}, path) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+
+def note_save(db: sqlite3.Connection, real: str, state: State, change: int) -> None:
+    """The size is left to the next scan, which spares each edit a write to the backup's totals."""
+    sql = "UPDATE manifest SET hash = ?, mode = ?, stamp = NULL, change = ?, in_git = 0 WHERE path = ?"
+    db.execute(sql, (state.version.hash, state.mode, change, os.fsencode(real)))
+
+
+def remove(db: sqlite3.Connection, real: str) -> None:
+    db.execute("DELETE FROM manifest WHERE path = ?", (os.fsencode(real),))
+
+
+def mark_in_git(db: sqlite3.Connection, reals: Iterable[str]) -> None:
+    db.executemany("UPDATE manifest SET in_git = 1 WHERE path = ? AND NOT in_git", ((os.fsencode(r),) for r in reals))
+
+
+def held_bytes(db: sqlite3.Connection) -> int:
+    """What all backups take in the store."""
+    copies = "SELECT total(size) FROM versions INDEXED BY versions_by_hash WHERE hash IN (SELECT hash FROM manifest)"
+    return int(db.execute(f"SELECT ({copies}) + total(length(path) + 60) FROM manifest").fetchone()[0])
+
+
+def drop_oldest(db: sqlite3.Connection, besides: Collection[str]) -> bool:
+    """Removes the backup that has gone unused the longest, and says whether there was one."""
+    roots = [os.fsdecode(root) for (root,) in db.execute("SELECT root FROM backups ORDER BY seen")]
+    for root in roots:
+        if root not in besides:
+            drop(db, root)
+            return True
+    return False
+
+
+def drop(db: sqlite3.Connection, root: str) -> None:
+    db.execute("DELETE FROM backups WHERE id = ?", (backup_id(root),))
+    db.execute("DELETE FROM manifest WHERE backup = ?", (backup_id(root),))
+    db.execute("DELETE FROM checkpoints WHERE root = ?", (os.fsencode(root),))
+
+
+def _select(db: sqlite3.Connection, folder: str, condition: str) -> dict[str, Entry]:
+    inside, bounds = within("path", [folder])
+    rows = db.execute(f"SELECT path, {_ENTRY} FROM manifest WHERE {inside} AND {condition}", bounds)
+    return {os.fsdecode(path): Entry(*rest) for path, *rest in rows}

@@ -1,0 +1,293 @@
+"""Compares files with the manifest, copies those that differ, and records the differences as one change.
+
+The first backup, a burst of outside changes, and what happened while nobody watched are all this one scan. It runs
+beside clients' saves and takes no file's turn. Instead, a finding is written only if the file's entry is still the one
+that it was compared with, and no save of the file is under way. Otherwise the file is left to the next scan.
+"""
+
+import errno
+import os
+import sqlite3
+import stat
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from editd.core.text.version import State, Version
+from editd.protocol.errors import Refusal
+from editd.system import birth, disk
+from editd.system.disk import Loaded, Stamp
+from editd.system.history import changes, manifest, marks, repository, versions
+from editd.system.history.budget import Budget
+from editd.system.history.manifest import Entry, Summary
+from editd.system.history.records import DISK, Author, Note, RecordedFile, Ref, ref_of
+from editd.system.history.store import Store
+from editd.system.history.survey import Survey, Suspect
+from editd.system.history.versions import Packed
+
+GIT = Author(DISK.name, "git")
+
+# An edit's record waits for the batch that is being written, so batches are small.
+_BATCH_FILES, _BATCH_BYTES = 128, 1 << 20
+_FLUSH_BYTES = 2 << 20
+_MIN_BASE_BYTES = 16 << 10  # A smaller file is stored whole, which is quicker than fetching its last version.
+_MAX_COMPARED_BYTES = 64 << 20
+_NO_STAMP = 0
+
+
+class Order(NamedTuple):
+    """What to scan. Times are in microseconds since 1970."""
+
+    root: str
+    id: int  # Of the change, if anything has changed.
+    listed: Sequence[str]  # Files that a search would list.
+    unlisted: Sequence[str]  # Files that it would not: they are gone, or ignored by now.
+    listed_at: int
+    seen_until: int | None  # A file that is older than this, and new to the manifest, was not created. None: as stored.
+    is_whole: bool  # Every file of the workspace is among them.
+    cached: Mapping[str, State | None]  # Earlier versions that the cache had, for files that have no copy.
+    is_busy: Callable[[str], bool]  # Whether a save, or a later scan, is going to deal with a file.
+    is_stopped: Callable[[], bool]
+
+
+@dataclass
+class Outcome:
+    """What a scan leaves for its caller."""
+
+    summary: Summary
+    deferred: list[str] = field(default_factory=list)
+    linked: set[str] = field(default_factory=set)  # They can change through another name, with no event here.
+    forgotten: set[str] = field(default_factory=set)
+
+
+class _Later(Exception):
+    """The file is left to the next scan."""
+
+
+class _Copy(NamedTuple):
+    version: Version
+    base: Version | None = None
+    packed: Packed | None = None  # None if the store had that content already.
+
+
+class _Finding(NamedTuple):
+    suspect: Suspect
+    entry: Entry | None  # The new one.
+    record: RecordedFile | None = None
+    copies: tuple[_Copy, ...] = ()
+
+
+class Scan:
+    """One run over the files of an `Order`. `done` and `total` may be read from another thread, to show progress."""
+
+    def __init__(self, store: Store, order: Order) -> None:
+        self._store, self._order = store, order
+        self._backup = manifest.backup_id(order.root)
+        self._author = DISK
+        self._in_git: Collection[str] = ()
+        # Files with a copy that have changed or gone, by what they were. A new name may be one of them, moved.
+        self._by_inode: dict[int, Suspect] = {}
+        self._by_hash: dict[str, Suspect] = {}
+        self._unflushed = 0
+        self.done = self.total = 0
+
+    def run(self) -> Outcome:
+        """It raises Unavailable if the store fails, and OSError if descriptors or memory run out."""
+        order, store = self._order, self._store
+        self._outcome = outcome = Outcome(store.write(manifest.start, order.root, order.id))
+        self._is_first = not outcome.summary.is_complete
+        self._seen_until = outcome.summary.seen if order.seen_until is None else order.seen_until
+        survey = Survey(store, self._backup, order.is_stopped)
+        survey.add(order.listed, are_listed=True)
+        survey.add(order.unlisted, are_listed=False)
+        outcome.linked = survey.linked
+        if survey.suspects:
+            self._budget = Budget(store, order.root, outcome.summary.bytes)
+            self._prepare(survey)
+            self._compare_all(survey.suspects)
+        if not order.is_stopped() and (order.is_whole or not self._is_first):
+            store.write(manifest.mark_seen, order.root, order.listed_at)
+        outcome.summary = store.read(manifest.summary, order.root) or outcome.summary
+        return outcome
+
+    def _prepare(self, survey: Survey) -> None:
+        """Finds out what only all suspects together show: who made the change, and what to copy first."""
+        suspects, root = survey.suspects, self._order.root
+        changed = [one for one in suspects if not (one.entry and one.stamp and one.entry.has_stamp(one.stamp))]
+        for one in changed:
+            if one.entry and one.entry.hash:
+                self._by_inode[one.entry.inode] = self._by_hash[one.entry.hash] = one
+        outside = [one for one in changed if one.entry is None or one.entry.stamp is not None] or changed
+        move = repository.last_move(root) if outside and not self._is_first else None
+        if move and move.is_after(min(map(_changed_at, outside))):
+            self._author = GIT
+        if self._order.is_whole or self._author is GIT:
+            stamps = {one.real: one.stamp for one in suspects if one.stamp}
+            self._in_git = repository.unchanged_in_git(root, stamps | survey.uncommitted)
+            self._store.write(manifest.mark_in_git, survey.uncommitted.keys() & self._in_git)
+        # What git lacks comes first. If not all fit, so do small files, since that covers the most.
+        is_tight = sum(one.stamp.size for one in suspects if one.stamp) > self._budget.left
+        suspects.sort(key=lambda one: (one.real in self._in_git, is_tight and _size(one), one.real))
+
+    def _compare_all(self, suspects: list[Suspect]) -> None:
+        self.total, size = len(suspects), 0
+        batch: list[_Finding] = []
+        for self.done, suspect in enumerate(suspects):
+            if self._order.is_stopped():
+                break
+            try:
+                finding = self._compare(suspect)
+            except _Later:
+                self._outcome.deferred.append(suspect.real)
+                continue
+            if finding:
+                batch.append(finding)
+                size += sum(copy.version.size for copy in finding.copies)
+            if len(batch) >= _BATCH_FILES or size >= _BATCH_BYTES:
+                self._write(batch)
+                batch, size = [], 0
+        self._write(batch)
+
+    def _compare(self, suspect: Suspect) -> _Finding | None:
+        real, stamp, is_listed, entry, latest, forgotten_as = suspect
+        if (entry.change if entry else latest[0] if latest else 0) >= self._order.id:
+            raise _Later  # A later change has this file, so what has happened to it since belongs to a later one still.
+        if not self._is_first and self._order.is_busy(real):
+            raise _Later
+        if entry and stamp and not is_listed:
+            return _Finding(suspect, entry._replace(unlisted=self._order.listed_at))
+        if stamp and forgotten_as == str(manifest.digest(stamp)):
+            self._outcome.forgotten.add(real)
+            return None
+        if self._is_first and not entry and is_listed and (not stamp or stamp.ctime_ns // 1000 > self._order.listed_at):
+            return self._changed_before_copied(suspect)
+        new, copy = self._read(suspect, stamp) if stamp else (None, None)
+        cached = None if entry and entry.hash else self._order.cached.get(real)
+        record = self._record(suspect, new, cached)
+        if record and new:
+            new = new._replace(change=self._order.id)
+        copies = (*([_Copy(cached.version)] if cached and record else ()), *([copy] if copy else ()))
+        return _Finding(suspect, new, record, copies) if record or new != entry or forgotten_as else None
+
+    def _changed_before_copied(self, suspect: Suspect) -> _Finding:
+        """The first backup came too late for this file. The next scan records its change, with no earlier copy."""
+        self._outcome.deferred.append(suspect.real)
+        mode = suspect.stamp.mode if suspect.stamp else stat.S_IFREG
+        return _Finding(suspect, Entry(self._backup, None, mode, 0, stamp=_NO_STAMP))
+
+    def _read(self, suspect: Suspect, stamp: Stamp) -> tuple[Entry, _Copy | None]:
+        """The file's new entry, and its copy if it may have one."""
+        real, old, limits = suspect.real, suspect.entry, self._store.limits
+        in_git, was_kept = real in self._in_git, bool(old and old.hash)
+        if old and old.has_stamp(stamp):
+            in_git |= old.in_git
+        bare = Entry(self._backup, None, stamp.mode, stamp.size, stamp.inode, manifest.digest(stamp), 0, in_git)
+        bare = bare._replace(change=old.change) if old else bare
+        growth = stamp.size - (old.size if old and was_kept else 0)
+        is_small = stamp.size <= limits.backup_file_bytes
+        has_room = (is_small and self._budget.take(growth, not in_git)) or real in self._order.cached
+        if not (has_room or was_kept) or not (loaded := _load(real, stamp, limits.backup_file_bytes)):
+            return bare, None
+        version, digest = loaded.state.version, manifest.digest(loaded.stamp) | loaded.is_settled
+        kept = bare._replace(hash=version.hash, mode=loaded.state.mode, size=version.size, stamp=digest)
+        if not has_room and old and old.hash != version.hash:
+            return bare, None
+        if self._store.read(versions.find, version.hash):
+            return kept, _Copy(version)
+        base = self._store.version(old.hash) if old and old.hash and stamp.size >= _MIN_BASE_BYTES else None
+        packed = versions.pack(version, base)
+        if not self._budget.take_in_store(0 if was_kept else len(packed.data), not in_git) and not was_kept:
+            return bare, None
+        return kept, _Copy(version, base, packed)
+
+    def _record(self, suspect: Suspect, new: Entry | None, cached: State | None) -> RecordedFile | None:
+        """What to put in the log for a file that now has the entry `new`, if it has changed."""
+        real, stamp, _, old, latest, forgotten_as = suspect
+        after = new.ref if new else None
+        if cached:
+            before = ref_of(cached)
+        elif old:
+            before = old.ref
+            if not old.hash and stamp and (old.stamp is None or old.has_stamp(stamp)):
+                return None
+        elif self._is_first:
+            return None
+        elif forgotten_as:
+            before = after and Ref(None, after.mode)
+        elif latest and latest[1].after == after:
+            return None  # It was saved through editd while no backup covered it.
+        else:
+            return new and self._new_name(real, new)
+        return RecordedFile(real, before, after) if before != after or (after and not after.hash) else None
+
+    def _new_name(self, real: str, new: Entry) -> RecordedFile:
+        """A file that the manifest lacks was created, was moved here from one with a copy, or has only arrived."""
+        is_created = birth.is_since(real, self._seen_until)
+        source = None if is_created else self._by_inode.get(new.inode)
+        source = source or self._by_hash.get(new.hash or "")
+        moved_from = source.real if source and source.stamp is None and new.size else None
+        return RecordedFile(real, None, new.ref, moved_from, Note.NONE if is_created or source else Note.ARRIVED)
+
+    def _write(self, batch: list[_Finding]) -> None:
+        if not batch:
+            return
+        self._outcome.deferred += self._store.write(self._write_findings, batch)
+        size = sum(len(copy.packed.data) for finding in batch for copy in finding.copies if copy.packed)
+        size += len(batch) * 400
+        self._store.note_growth(size)
+        self._unflushed += size
+        if self._unflushed > _FLUSH_BYTES:
+            self._unflushed = 0
+            self._store.flush()
+
+    def _write_findings(self, db: sqlite3.Connection, batch: list[_Finding]) -> list[str]:
+        """Returns the files that have to be left to the next scan."""
+        deferred = []
+        for suspect, new, record, copies in batch:
+            real, is_placeholder = suspect.real, new is not None and new.stamp == _NO_STAMP
+            is_busy = self._order.is_busy(real) and not (is_placeholder or (self._is_first and not record))
+            if is_busy or not _is_same(manifest.entry(db, real), suspect.entry):
+                deferred.append(real)
+                continue
+            for version, base, packed in copies:
+                versions.keep(db, version, base, versions.find(db, base.hash) if base else None, packed)
+            manifest.put(db, real, new) if new else manifest.remove(db, real)
+            if record:
+                changes.add_file(db, self._order.id, self._author, record)
+            if suspect.forgotten_as:
+                marks.put(db, marks.key_of(marks.FORGOTTEN, real), None)
+        return deferred
+
+
+def _load(real: str, stamp: Stamp, limit: int) -> Loaded | None:
+    """None if the file cannot be read, or is too large even to be compared."""
+    if stamp.size > (limit := max(limit, _MAX_COMPARED_BYTES)):
+        return None
+    try:
+        loaded = disk.load(real, stamp, limit, may_wait=False)
+    except (BlockingIOError, Refusal):  # It is leased, or has just turned into something else.
+        raise _Later from None
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+            raise
+        return None
+    if loaded is None:
+        raise _Later
+    return loaded
+
+
+def _is_same(now: Entry | None, compared: Entry | None) -> bool:
+    return (now and (now.hash, now.change)) == (compared and (compared.hash, compared.change))
+
+
+def _size(suspect: Suspect) -> int:
+    return suspect.stamp.size if suspect.stamp else 0
+
+
+def _changed_at(suspect: Suspect) -> int:
+    """When the file last changed. For one that is gone, that is when the nearest folder above it did."""
+    real, stamp = suspect.real, suspect.stamp
+    while stamp is None:
+        real = os.path.dirname(real)
+        stamp = disk.stamp_of(os.lstat(real)) if os.path.lexists(real) else None
+    return stamp.ctime_ns // 1000
