@@ -178,6 +178,9 @@ class Client:
     history = _bind(methods.HISTORY)
     undo = _bind(methods.UNDO)
     forget = _bind(methods.FORGET)
+    checkpoint = _bind(methods.CHECKPOINT)
+    restore = _bind(methods.RESTORE)
+    show = _bind(methods.SHOW)
 
     # These two are typed by hand, because their entries may be plain lists and dicts as well as records.
     def batch_edit(

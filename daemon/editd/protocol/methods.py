@@ -101,6 +101,17 @@ UNDO = Method(
     "Take back a change (default: your latest), keeping others' later work.",
     changes=True,
 )
+CHECKPOINT = Method(
+    "checkpoint", params.Checkpoint, replies.Checkpoint, "Name the workspace's present state, to restore it later."
+)
+RESTORE = Method(
+    "restore",
+    params.Restore,
+    replies.Restored,
+    "Make files what they were at a point, whoever changed them since. undo takes it back.",
+    changes=True,
+)
+SHOW = Method("show", params.Show, replies.Read, "Read a file as it was at a point.")
 FORGET = Method("forget", params.OnePath, replies.Forgotten, "Remove a file or folder from the history.", changes=True)
 
 METHODS: dict[str, Method[..., Any]] = {
@@ -113,5 +124,5 @@ _TEXT = (READ_TEXT_FILE, STR_REPLACE, WRITE_TEXT_FILE)
 TOOLSETS: dict[str, tuple[Method[..., Any], ...]] = {
     "default": (*_DEFAULT, *_TOGETHER),
     "text": _TEXT,
-    "all": (*_DEFAULT, *_TOGETHER, *_TEXT, WARM, CLEAR, STATS),
+    "all": (*_DEFAULT, *_TOGETHER, *_TEXT, WARM, CLEAR, STATS, CHECKPOINT, RESTORE, SHOW),
 }

@@ -234,12 +234,17 @@ class BatchRead(Paths):
     priority: Annotated[list[str] | None, "Paths to read first"] = None
 
 
+_POINT = "Checkpoint, change_id, age (10m), ISO time or commit"
+
+
 class History(Record):
     path: str | None = None
     client: str | None = None
     change_id: str | None = None
     limit: Positive = 20
     show_diff: bool = False
+    since: Annotated[str | None, _POINT] = None
+    checkpoints: Annotated[bool, "List checkpoints too", UNLISTED] = False
 
 
 class Undo(Record):
@@ -248,3 +253,26 @@ class Undo(Record):
     dry_run: bool = False
     show_diff: Annotated[bool, UNLISTED] = False
     anyone: Annotated[bool, "The latest change by anyone, not by the caller", UNLISTED] = False
+    paths: list[str] | None = None
+    since: str | None = None
+    skip_conflicts: bool = False
+
+
+class Checkpoint(Record):
+    name: str | None = None
+
+
+class Restore(Record):
+    to: Annotated[str, _POINT]
+    paths: Annotated[list[str] | None, "Files, folders or globs. Default: all"] = None
+    dry_run: bool = False
+    show_diff: bool = False
+
+
+class Show(OnePath):
+    at: Annotated[str, _POINT]
+    offset: Annotated[int | None, "First line, from 1", Minimum(0)] = None
+    limit: Annotated[int | None, "Number of lines", Minimum(1)] = None
+    column: Annotated[int | None, "A reply's next_column", Minimum(0)] = None
+    max_size: Annotated[int | None, "Bytes", Minimum(1)] = None
+    encoding: str | None = None

@@ -34,9 +34,17 @@ class ClientStatus(TypedDict):
     unsaved: NotRequired[list[str]]
 
 
+class Backup(TypedDict):
+    ready: bool
+    files: int
+    skipped: int
+    off: NotRequired[str]  # Why there is none.
+
+
 class WorkspaceStatus(TypedDict):
     root: str
     watching: bool
+    backup: Backup
 
 
 class CacheStatus(TypedDict):
@@ -165,9 +173,35 @@ class Applied(TypedDict):
     warning: NotRequired[str]
 
 
+class Skipped(TypedDict):
+    path: str
+    reason: str
+
+
+class Conflict(TypedDict):
+    path: str
+    change_id: NotRequired[str]
+    by: str
+
+
 class Undone(Applied):
     undid: list[str]
-    skipped: NotRequired[list[str]]
+    skipped: NotRequired[list[str | Skipped]]  # The ids of whole changes, then single files.
+    conflicts: NotRequired[list[Conflict]]
+    incomplete: NotRequired[bool]
+
+
+class Restored(Applied):
+    skipped: list[Skipped]
+    incomplete: NotRequired[bool]
+    hint: NotRequired[str]
+
+
+class Checkpoint(TypedDict):
+    checkpoint: str
+    files: int
+    skipped: int
+    not_kept: NotRequired[list[Skipped]]
 
 
 class ReplacedFile(TypedDict, total=False):
@@ -302,11 +336,6 @@ class Search(TypedDict):
     hint: NotRequired[str]
 
 
-class Skipped(TypedDict):
-    path: str
-    reason: str
-
-
 class BatchRead(TypedDict):
     files: list[Read]
     skipped: list[Skipped]
@@ -340,6 +369,9 @@ class RecordedFile(TypedDict):
     path: str
     status: str
     diff: NotRequired[str]
+    kept: NotRequired[bool]  # This and `on_disk` are given only when they are false.
+    on_disk: NotRequired[bool]
+    undone: NotRequired[bool]
 
 
 class Entry(TypedDict):
@@ -349,9 +381,18 @@ class Entry(TypedDict):
     method: str
     files: list[RecordedFile]
     undone: NotRequired[bool]
+    inferred: NotRequired[bool]
+    maybe: NotRequired[list[str]]
+    on_disk: NotRequired[bool]
+
+
+class NamedPoint(TypedDict):
+    name: str
+    time: str
 
 
 class History(TypedDict):
+    checkpoints: NotRequired[list[NamedPoint]]
     entries: list[Entry]
     hint: NotRequired[str]
 

@@ -47,7 +47,12 @@ class History(NamedTuple):
         ".{netrc,npmrc,pypirc,pgpass,git-credentials}",
         "credentials{,.json,.toml}",
         "secrets.{json,toml,yaml,yml}",
+        "!*.{example,sample,template,dist,pub}",
+        "!*.{example,sample,template}.env",
     )
+    backup: bool = True
+    backup_bytes: int = 128 * MIB
+    backup_file_bytes: int = 8 * MIB
 
 
 class Settings(NamedTuple):

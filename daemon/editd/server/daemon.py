@@ -83,6 +83,7 @@ async def _serve(chosen: settings.Settings, endpoint: Endpoint, supervisor: Supe
     finally:
         endpoint.remove()
     await listener.stop()
+    await hub.backups.close()
     hub.history.close()
     log.info("Stopped.")
 

@@ -18,7 +18,9 @@ from editd.service.clients.reservations import Reservations
 from editd.service.counters import Counters
 from editd.service.files.events import ChangeEvent, ChangeStream
 from editd.service.files.files import Files
+from editd.service.history.backups import Backups
 from editd.service.history.history import History
+from editd.service.history.points import Points
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
@@ -54,6 +56,8 @@ class Hub:
         self.refresher = Refresher(self.files, self.claims, self.buffers)
         self.workspaces = Workspaces(settings.workspace, self.files.cache, self.refresher, self.events)
         self.history = History(settings.history, state_folder)
+        self.backups = Backups(self.history, self.workspaces, self.files.cache)
+        self.points = Points(self.history, self.backups, self.workspaces)
         self.clients = Clients(self.history.authors)
         self.view = View(self.files, self.buffers, self.history, self.workspaces)
         self.news = News(self.view)
@@ -82,19 +86,22 @@ class Hub:
         """All periodic work, on one timer, so that an idle daemon wakes seldom. Returns the seconds until the next."""
         self.workspaces.poll()
         self.history.poll()
+        self.backups.poll()
         self.clients.expire(time.monotonic())
         return POLL_S if self.refresher.poll(self.workspaces.covers) else _IDLE_POLL_S
 
     def _connect(self) -> None:
         self.events.connect(
             self.workspaces.on_change,  # The tree and the feed come first: the others may ask what is listed.
-            self.history.on_change,  # Before the buffers, which may find that its new record is an editor's save.
+            self.backups.on_change,  # Before the buffers, which may find that its new record is an editor's save.
             self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
             self._note_changed,
             self.news.on_change,
             self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
         )
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
+        self.clients.on_join.append(self.backups.on_join)
+        self.workspaces.raw_listeners.append(self.backups.on_watch_event)
         self.clients.on_leave += (
             self.activities.on_leave,
             self.claims.drop_all,

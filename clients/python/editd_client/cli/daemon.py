@@ -37,6 +37,14 @@ def _not_running(address: str) -> Unreachable:
     return Unreachable(f"The daemon is not running on {address}. The first command that needs it starts it.")
 
 
+def _backup(workspace: replies.WorkspaceStatus) -> str:
+    backup = workspace.get("backup")  # An older daemon has none.
+    if not backup or "off" in backup:
+        return "none"
+    skipped = f", {backup['skipped']} skipped" if backup["skipped"] else ""
+    return files(backup["files"]) + skipped if backup["ready"] else "not ready"
+
+
 def _described(found: replies.Status, address: str, paint: Paint) -> str:
     cached = f"{files(found['cache']['files'])}, {size(found['cache']['bytes'])}"
     summary = [
@@ -45,8 +53,8 @@ def _described(found: replies.Status, address: str, paint: Paint) -> str:
         f"memory  {size(found['memory_bytes'])}",
         f"cache   {cached}",
     ]
-    workspaces = [(each["root"], "yes" if each["watching"] else "no") for each in found["workspaces"]]
-    heading, *rows = table([("WORKSPACE", "WATCHED"), *workspaces])
+    workspaces = [(each["root"], "yes" if each["watching"] else "no", _backup(each)) for each in found["workspaces"]]
+    heading, *rows = table([("WORKSPACE", "WATCHED", "BACKUP"), *workspaces])
     parts = [
         summary,
         *([clients.described(client, paint) for client in found["clients"]] or [["no clients"]]),

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from editd.protocol import VERSION, locations, settings
+from editd.protocol import VERSION, locations, replies, settings
 from editd_client import lifecycle
 from editd_client.cli.tables import size
 from editd_client.errors import EditdError
@@ -65,6 +65,20 @@ def daemon(root: Path) -> Iterator[Finding]:
     for workspace in found["workspaces"]:
         if not workspace["watching"]:
             yield Finding("note", f"{workspace['root']} is not watched. If that lasts, raise the inotify limits.")
+        if gap := _not_backed_up(workspace):
+            yield Finding("note", gap)
+
+
+def _not_backed_up(workspace: replies.WorkspaceStatus) -> str | None:
+    root, backup = workspace["root"], workspace.get("backup")
+    if not backup or "off" in backup:
+        return backup and f"In {root}, other programs' changes may be beyond undo. {backup['off']}"
+    if not backup["ready"]:
+        return f"The backup of {root} is not ready. `editd checkpoint` there waits for it, or says what is wrong."
+    if backup["skipped"]:
+        advice = "`editd checkpoint` there lists them. Raise history.backup_bytes or history.backup_file_bytes."
+        return f"The backup of {root} has no copy of {backup['skipped']} of its files. {advice}"
+    return None
 
 
 def config(root: Path) -> Iterator[Finding]:

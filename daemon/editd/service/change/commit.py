@@ -137,8 +137,11 @@ class Committer:
     async def _recent_author(self, client: Client, draft: Draft) -> str | None:
         with contextlib.suppress(Refusal):  # The history is off, or has failed.
             since = int((time.time() - _RECENT_S) * 1e6)
-            changes = await self.history.find(Query([draft.real], after=since, limit=_MAX_RECENT))
-            return next((change.by for change in changes if change.by not in (client.name, DISK)), None)
+            changes = await self.history.find(
+                Query([draft.real], after=since, only_files_under=True, limit=_MAX_RECENT)
+            )
+            names = (change.author.name for change in changes)
+            return next((name for name in names if name not in (client.name, DISK)), None)
         return None
 
     def _note_shown(

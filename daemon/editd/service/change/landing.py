@@ -14,13 +14,13 @@ from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.change.steps import steps_for
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
-from editd.service.history.history import History
+from editd.service.history.history import History, Ticket
 from editd.service.tasks.threads import in_save_thread, in_thread
 from editd.service.view.current import Current, View
 from editd.service.view.snapshots import Snapshots
 from editd.system import disk
 from editd.system.disk import Loaded
-from editd.system.history import Change, FileChange
+from editd.system.history import Author, FileChange
 from editd.system.saving import Interference, Saver, Step
 
 _Saved = dict[str, tuple[Step, Loaded | None]]  # By real path: each step that was made, and the file that it left.
@@ -72,32 +72,34 @@ class Lander:
                 await edits.make()
                 async with files.turns.take(found):
                     with files.bypassing_cache(found) if plan.is_large else contextlib.nullcontext():
-                        number = self._number(landing)
-                        return await self._publish(landing, number, await self._store(landing, number))
+                        return await self._store_and_publish(landing)
             except (Refusal, Interference):
                 await edits.revert()
                 raise
 
-    def _number(self, landing: _Landing) -> int:
-        """Outside changes to these files are recorded first, so that they get earlier numbers."""
-        for draft in landing.changed:
-            self._history.settle(draft.real)
-        return self._history.new_id(landing.plan.client.name)
+    async def _store_and_publish(self, landing: _Landing) -> Landed:
+        ticket = self._history.begin(landing.plan.client.root, [draft.real for draft in landing.changed])
+        try:
+            return await self._publish(landing, ticket.id, await self._store(landing, ticket))
+        finally:
+            self._history.end(ticket)
 
-    async def _store(self, landing: _Landing, number: int) -> _Saved:
+    async def _store(self, landing: _Landing, ticket: Ticket) -> _Saved:
         pins = contextlib.ExitStack()
         try:
             with self._view.workspaces.events_paused(step.real for step in landing.steps[:1]):
-                return await in_save_thread(partial(self._save_and_record, landing, number, pins), pins.close)
+                return await in_save_thread(partial(self._save_and_record, landing, ticket, pins), pins.close)
         except OSError as error:
             raise landing.plan.refusal_for(error) from None
 
-    def _save_and_record(self, landing: _Landing, number: int, pins: contextlib.ExitStack) -> _Saved:
+    def _save_and_record(self, landing: _Landing, ticket: Ticket, pins: contextlib.ExitStack) -> _Saved:
         for step in landing.steps[:1]:
             disk.pin(step.real, pins)
         changed = {draft.real for draft in landing.changed}
         saved = {step.real: (step, _as_saved(step)) for step in self._save(landing) if step.real in changed}
-        self._record(landing, number, saved)
+        files = [_file_change(draft, saved) for draft in landing.changed]
+        author = Author(landing.plan.client.name, landing.request.method)
+        self._history.record(ticket, author, files, landing.request.undoes)
         return saved
 
     def _save(self, landing: _Landing) -> list[Step]:
@@ -110,11 +112,6 @@ class Lander:
         if landing.steps:
             save(landing.steps, contended=landing.contended)
         return landing.steps
-
-    def _record(self, landing: _Landing, number: int, saved: _Saved) -> None:
-        kept = [_file_change(draft, saved) for draft in landing.changed if not self._is_secret(draft)]
-        by, request = landing.plan.client.name, landing.request
-        self._history.record(Change(number, by, request.method, kept, request.undoes, len(kept) < len(landing.changed)))
 
     async def _publish(self, landing: _Landing, number: int, saved: _Saved) -> Landed:
         by, files = landing.plan.client.name, self._view.files
@@ -133,16 +130,14 @@ class Lander:
             self._events.publish(ChangeEvent(draft.real, Source.BUFFER_EDIT, by, draft.found, draft.state, number))
         return Landed(number, {draft.real: draft.real in saved for draft in landing.buffered}, links)
 
-    def _is_secret(self, draft: Draft) -> bool:
-        return any(file and self._history.is_secret(file.real) for file in (draft, draft.moved_from))
-
 
 def _file_change(draft: Draft, saved: _Saved) -> FileChange:
     """What changed on disk, or for a change that went only into a buffer, what changed there."""
     if draft.real not in saved:
-        return FileChange(draft.real, draft.found, draft.state)
+        return FileChange(draft.real, draft.found, draft.state, is_buffer_only=True)
     step, loaded = saved[draft.real]
-    return FileChange(step.real, step.before, loaded.state if loaded else None)
+    source = draft.moved_from.real if draft.moved_from and draft.moved_from is not draft else None
+    return FileChange(step.real, step.before, loaded.state if loaded else None, source)
 
 
 def _file(state: State | None) -> State | None:

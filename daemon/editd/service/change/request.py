@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from editd.service.change.failures import Failures
 from editd.service.change.plan import Target
+from editd.system.history import Undoes
 
 
 class ChangeRequest(NamedTuple):
@@ -17,7 +18,7 @@ class ChangeRequest(NamedTuple):
     passes: int = 1  # How often planning goes over the text. With the sizes, it decides whether that needs a thread.
     size: int = 0  # Of the text that the request brings.
     gives_hashes: bool = True
-    undoes: tuple[int, ...] = ()
+    undoes: Undoes | None = None
     needs_thread: bool = False  # Planning may be slow whatever the sizes are.
     warns: bool = False  # The caller wrote the new text, so its likely slips are looked for.
     force: bool = False  # It passes other clients' reservations.

@@ -39,6 +39,7 @@ class Client:
         self.notify: Callable[[str, Mapping[str, Any]], None] = lambda method, params: None
         self.drain: Callable[[], Awaitable[None]] = _at_once
         self.wants_progress = False
+        self.on_symlink: Callable[[str, str], None] = lambda path, real: None  # A change is to go through one.
         self.max_size = 100_000  # For a read that gives none.
         self.sights = Sights()
         self.scan_slots = asyncio.Semaphore(_MAX_SCAN_THREADS)
@@ -68,6 +69,8 @@ class Client:
         if paths.has_new_name_with_line_break(real):
             message = f"{path[-200:]!r} has a new name that starts or ends with a line break. Take that out."
             raise Refusal("invalid_params", message)
+        if path.rpartition("/")[2] != real.rpartition("/")[2]:
+            self.on_symlink(os.path.join(self.root, path), real)
         return real
 
     def has_entry(self, path: str) -> bool:

@@ -24,6 +24,7 @@ from editd.service.methods import (  # noqa: F401
     image,
     read,
     reservations,
+    restore,
     search,
     status,
     text,

@@ -164,7 +164,7 @@ class FolderOps:
 
     def _reason_to_carry(self, op: _FolderOp, real: str, is_listed: bool) -> _Reason | None:
         history = self._hub.history
-        if history.is_secret(real) or history.is_secret(_after(op, real)):
+        if history.is_private(real) or history.is_private(_after(op, real)):
             return _NOT_KEPT
         if not is_listed:
             return _IGNORED

@@ -21,7 +21,10 @@ def status(hub: Hub) -> replies.Status:
         "pid": os.getpid(),
         "uptime_s": round(time.monotonic() - hub.started_at, 3),
         "clients": [_described(hub, client) for client in hub.clients],
-        "workspaces": [{"root": workspace.root, "watching": workspace.is_watched} for workspace in hub.workspaces],
+        "workspaces": [
+            {"root": workspace.root, "watching": workspace.is_watched, "backup": hub.backups.status(workspace.root)}
+            for workspace in hub.workspaces
+        ],
         "cache": {"files": hub.files.cache.files, "bytes": hub.files.cache.bytes},
         "memory_bytes": sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE"),
     }

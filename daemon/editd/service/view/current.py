@@ -52,7 +52,6 @@ class View:
             raise disk.refusal_for(error, client.name_of(real)) from None
         if on_disk and stat.S_ISLNK(on_disk.mode) and not as_entry:
             raise Refusal("not_a_file", f"{client.name_of(real)} is a loop of symlinks. Name a regular file.")
-        self._history.settle(real)
         overlay = self.buffers.overlay(real, on_disk.version if on_disk else None)
         if overlay and overlay.version:
             self.files.cache.remember(real, overlay.version)
