@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import threading
 from collections.abc import Callable, Coroutine
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
@@ -17,26 +17,27 @@ T = TypeVar("T")
 # Work on fewer bytes than this is quicker done at once than handed to a thread.
 SMALL = 256 << 10
 
+_MAX_SAVE_THREADS = 16
+
 
 class _Job(NamedTuple):
     future: asyncio.Future[Any]
     work: Callable[[], object]
-    afterwards: Callable[[], object] | None
+    afterwards: Callable[[], object]
 
 
-class _Pool:
-    """Threads for jobs. A ThreadPoolExecutor's locks and second future would add a tenth to a small edit."""
+class _SavePool:
+    """Threads for saves. A ThreadPoolExecutor's locks and second future would add a tenth to a small edit."""
 
-    def __init__(self, name: str, max_threads: int) -> None:
-        self._name, self._max_threads = name, max_threads
+    def __init__(self) -> None:
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
         self._threads = self._busy = 0
 
-    def run(self, work: Callable[[], T], afterwards: Callable[[], object] | None = None) -> asyncio.Future[T]:
+    def run(self, work: Callable[[], T], afterwards: Callable[[], object]) -> asyncio.Future[T]:
         self._busy += 1
-        if self._threads < min(self._busy, self._max_threads):
+        if self._threads < min(self._busy, _MAX_SAVE_THREADS):
             try:
-                threading.Thread(target=self._serve, name=self._name, daemon=True).start()
+                threading.Thread(target=self._serve, name="save", daemon=True).start()
                 self._threads += 1
             except RuntimeError:  # No more threads can be had, so those there will have to do.
                 if not self._threads:
@@ -58,8 +59,7 @@ class _Pool:
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             job.future.get_loop().call_soon_threadsafe(self._finish, job.future, result, error)
         del result, error
-        if job.afterwards:
-            job.afterwards()
+        job.afterwards()
 
     def _finish(self, future: asyncio.Future[Any], result: object, error: Exception | None) -> None:
         self._busy -= 1
@@ -68,17 +68,17 @@ class _Pool:
 
 
 # Saves and scans have threads of their own, so that no number of searches can hold up a read or a change.
-_heavy, _saves, _scans = _Pool("heavy", 64), _Pool("save", 16), _Pool("scan", 64)
+_saves, _scans, _heavy = _SavePool(), ThreadPoolExecutor(64, "scan"), ThreadPoolExecutor(64, "heavy")
 _tasks: set[asyncio.Task[Any]] = set()
 
 
 async def in_thread(job: Callable[..., T], *arguments: Any) -> T:
-    return await _heavy.run(partial(job, *arguments))
+    return await _submit(_heavy, job, arguments)
 
 
 async def in_scan_thread(job: Callable[..., T], *arguments: Any) -> T:
     """For work that may take many seconds, such as matching a pattern against many files."""
-    return await _scans.run(partial(job, *arguments))
+    return await _submit(_scans, job, arguments)
 
 
 def in_save_thread(job: Callable[[], T], afterwards: Callable[[], object]) -> asyncio.Future[T]:
@@ -99,6 +99,13 @@ def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
     _tasks.add(task)
     task.add_done_callback(_finished)
     return task
+
+
+def _submit(pool: ThreadPoolExecutor, job: Callable[..., T], arguments: tuple[Any, ...]) -> asyncio.Future[T]:
+    try:
+        return asyncio.get_running_loop().run_in_executor(pool, job, *arguments)
+    except RuntimeError:  # No further thread can be started.
+        raise MemoryError from None
 
 
 def _finished(task: asyncio.Task[Any]) -> None:
