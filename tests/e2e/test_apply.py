@@ -1,5 +1,6 @@
 import os
-import threading
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -85,6 +86,8 @@ def test_an_ops_own_dry_run_writes_nothing(client, work):
         ["diff", "--cached", "-M"],
         ["diff", "--cached", "-U0"],
         ["diff", "--cached", "--no-prefix", "--no-renames"],
+        ["diff", "--cached", "--src-prefix=before/", "--dst-prefix=new/"],
+        ["diff", "--cached", "--src-prefix=b/", "--dst-prefix=a/"],
         ["diff", "--cached", "-C", "--find-copies-harder"],
         ["-c", "diff.mnemonicPrefix", "-c", "core.quotePath=false", "diff", "--cached"],
         ["format-patch", "-1", "--stdout"],
@@ -183,16 +186,17 @@ def test_no_client_reads_half_of_an_apply(client, other, work):
         other.apply(ops=[{"op": "write", "path": name, "content": f"{turn}\n"} for name in names])
 
     write(0)
-    writer = threading.Thread(target=lambda: [write(turn) for turn in range(1, 60)])
-    writer.start()
     seen = set()
-    while writer.is_alive():
-        together = {file["content"] for file in client.batch_read(paths=names)["files"]}
-        found = {file["lines"][0] for file in client.grep(pattern=".")["files"]}
-        in_turn = [int(client.read(path=name)["content"]) for name in names]
-        assert (len(together), len(found), in_turn) == (1, 1, sorted(in_turn))
-        seen |= together
-    assert len(seen) > 1
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(lambda: [write(turn) for turn in range(1, 60)])
+        while not writing.done():
+            together = {file["content"] for file in client.batch_read(paths=names)["files"]}
+            found = {file["lines"][0] for file in client.grep(pattern=".")["files"]}
+            in_turn = [int(client.read(path=name)["content"]) for name in names]
+            assert (len(together), len(found), in_turn) == (1, 1, sorted(in_turn))
+            seen |= together
+        writing.result()
+    assert (len(seen) > 1, {work.text(name) for name in names}) == (True, {"59\n"})
 
 
 def test_a_copy_starts_from_the_file_as_it_was_before_the_patch(client, work):
@@ -216,6 +220,48 @@ def test_two_links_to_one_file_are_not_changed_apart(client, work):
     os.link(work.put("a", "0"), work.root / "b")
     client.refused("invalid_params", "apply", ops=[{"op": "write", "path": name, "content": name} for name in "ab"])
     client.read(path="b")
+    earlier = client.history()["entries"]
     client.write(path="a", content="1")
     assert client.write(path="b", content="2")["status"] == "updated"
-    assert {entry["by"] for entry in client.history()["entries"]} == {client.name}
+    assert {entry["by"] for entry in client.history()["entries"] if entry not in earlier} == {client.name}
+
+
+def test_a_diff_of_two_folders_applies(client, work, tmp_path):
+    sides = {"old": {"d/kept": "1\n", "gone": "1\n"}, "new": {"d/kept": "2\n", "d/new file": "3\n"}}
+    for side, files in sides.items():
+        for name, text in files.items():
+            (tmp_path / side / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / side / name).write_text(text)
+    for name, text in sides["old"].items():
+        work.put(name, text)
+    client.apply(patch=subprocess.run(["diff", "-ruN", *sides], cwd=tmp_path, capture_output=True, text=True).stdout)
+    assert {name: work.text(name) for name in work.names()} == sides["new"]
+
+
+@pytest.mark.parametrize("look", [{"method": "read", "path": "a"}, {"method": "grep", "pattern": "go"}], ids=str)
+def test_line_numbers_from_before_anothers_change_choose_no_match(client, other, work, look):
+    work.put("a", FUNCTIONS)
+    asked = dict(look)
+    getattr(client, asked.pop("method"))(**asked)
+    other.edit(path="a", old_string="def f", new_string="\n\n\ndef f")
+    client.refused("ambiguous", "apply", patch=HEAD + "@@ -5 +5 @@\n-    go\n+    stop\n")
+    client.refused("stale", "apply", patch=HEAD + "@@ -5,0 +6 @@\n+    more\n")
+    client.apply(patch=HEAD + "@@ -5 +5 @@ def g():\n-    go\n+    stop\n")
+    assert work.text("a") == "\n\n\n" + FUNCTIONS[:-3] + "stop\n"
+
+
+def test_undo_does_not_leave_anothers_line_in_the_function_above(client, other, work):
+    work.put("a", "def keep():\n    save()\n")
+    client.write(path="a", content="\n\ndef purge():\n    check()\n", append=True)
+    other.write(path="a", content="    wipe()\n", append=True)
+    client.refused("stale", "undo")
+
+
+def test_the_same_increment_is_stale_in_an_edit_and_in_a_write_that_changes_nothing_else(client, work):
+    work.put("a", "count = 1\n" + TEXT)
+    claim = {"path": "a", "known_hash": client.claim("a"), "on_stale": "rebase"}
+    work.put("a", theirs := "count = 2\n" + TEXT)
+    client.refused("stale", "edit", old_string="count = 1", new_string="count = 2", **claim)
+    client.refused("stale", "write", content=theirs, **claim)
+    client.write(content=theirs + "more\n", **claim)
+    assert work.text("a") == theirs + "more\n"

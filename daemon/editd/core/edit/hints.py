@@ -158,7 +158,8 @@ def _closest(body: bytes, place: tuple[int, int]) -> Closest:
 
 def _differences(wanted: str, found: str, whole_lines: bool) -> list[str]:
     """The fewest differences that explain the miss, or none if they all together do not."""
-    if "\r" not in wanted and wanted not in (plain := found.replace("\r\n", "\n")):
+    plain = found.replace("\r\n", "\n")
+    if "\r" not in wanted and (whole_lines or wanted not in plain):
         found = plain  # Line ends adapt, so they are not the cause.
 
     def explains(names: Sequence[str]) -> bool:

@@ -5,10 +5,9 @@ inside it. Any other heading reaches to the end of the file.
 """
 
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from editd.core.diff import nesting
@@ -37,13 +36,17 @@ def is_definition(line: bytes) -> bool:
 
 
 class Headings:
-    """Looks up headings in one file. The file is indexed when the first is asked for."""
+    """Looks up a patch's headings in one file: all in one pass, when the first is asked for."""
 
-    def __init__(self, lines: list[bytes]) -> None:
+    def __init__(self, lines: list[bytes], headings: Iterable[bytes]) -> None:
         self._lines = lines
-        self._by_text: dict[bytes, list[int]] = defaultdict(list)
-        self._texts: list[bytes] = []
+        self._wanted = {form for heading in headings for form in (heading, _name(heading))}
+        self._found: dict[bytes, list[int]] | None = None
         self._scopes: dict[tuple[bytes, ...], Scopes] = {}
+
+    def has_name(self, heading: bytes) -> bool:
+        """Whether the file has that definition, perhaps with other parameters."""
+        return bool(self._like(_name(heading)))
 
     def scopes(self, headings: Sequence[bytes]) -> Scopes:
         """Those of the last heading, each heading being looked for in the reach of the one before it."""
@@ -59,16 +62,21 @@ class Headings:
 
     def _like(self, heading: bytes) -> list[int]:
         """The lines that equal `heading` apart from indentation, or else those that begin with it."""
-        if not self._texts:
-            for number, line in enumerate(self._lines):
-                self._by_text[line.strip()].append(number)
-            self._texts = sorted(self._by_text)
-        if heading in self._by_text:
-            return self._by_text[heading]
-        later = (self._texts[n] for n in range(bisect_left(self._texts, heading), len(self._texts)))
-        return sorted(
-            n for text in takewhile(lambda text: text.startswith(heading), later) for n in self._by_text[text]
-        )
+        if self._found is None:
+            self._found = self._find_all()
+        return self._found.get(heading, [])
+
+    def _find_all(self) -> dict[bytes, list[int]]:
+        equal: dict[bytes, list[int]] = defaultdict(list)
+        beginning: dict[bytes, list[int]] = defaultdict(list)
+        sizes = sorted(set(map(len, self._wanted)))
+        openings = {heading[: sizes[0]] for heading in self._wanted}
+        for number, text in enumerate(map(bytes.strip, self._lines)):
+            if text[: sizes[0]] in openings:
+                for size in sizes[: bisect_right(sizes, len(text))]:
+                    if text[:size] in self._wanted:
+                        (equal if size == len(text) else beginning)[text[:size]].append(number)
+        return beginning | equal
 
     def _end(self, start: int) -> int:
         lines = self._lines
@@ -77,3 +85,8 @@ class Headings:
         depth = nesting.depth(lines[start])
         outer = (n for n in range(start + 1, len(lines)) if nesting.depth(lines[n]) <= depth)
         return next((n for n in outer if is_definition(lines[n])), len(lines))
+
+
+def _name(heading: bytes) -> bytes:
+    """A heading up to its parameters."""
+    return b"".join(heading.partition(b"(")[:2])

@@ -18,18 +18,21 @@ from editd.protocol.errors import Refusal
 
 
 def apply(patch: FilePatch, old: Draft | None, new: Draft | None, basis: Basis) -> None:
+    """`old` and `new` are the drafts of the patch's two names, which are one draft unless it renames or copies."""
     if old and not new:
         _delete(patch, old, basis)
         return
     assert new is not None
     if old is None or patch.is_copy or (new.state is None and _starts_from_nothing(patch)):
         _create(new, old if patch.is_copy else None)
-    elif old is not new:
-        writing.move(old, new, basis)
     else:
         if any(hunk.number and not hunk.old for hunk in patch.hunks):
-            new.require_fresh(basis)  # Such a hunk has only its line number to go by.
-        new.note(basis)
+            old.require_numbers(basis)  # Such a hunk has only its line number to go by.
+        if old is new:
+            new.note(basis)
+        else:
+            writing.move(old, new, basis)
+        new.is_edited |= bool(patch.hunks)
     if patch.hunks:
         text = _text_for(patch, new)
         new.splice(text, _splices(new, text, patch))
@@ -50,7 +53,8 @@ def _create(draft: Draft, source: Draft | None) -> None:
     draft.put(original.version.data if original else b"")
     if original and original.mode & stat.S_IXUSR:
         _set_executable(draft, True)
-    draft.caller_holds_all, draft.caller_is_behind = source is None, False
+    draft.note_whole()
+    draft.caller_holds_all = source is None
 
 
 def _delete(patch: FilePatch, draft: Draft, basis: Basis) -> None:
@@ -81,7 +85,8 @@ def _text_for(patch: FilePatch, draft: Draft) -> Text:
 def _splices(draft: Draft, text: Text, patch: FilePatch) -> list[Splice]:
     hunks = list(map(_without_bom, patch.hunks)) if text.bom else patch.hunks
     is_exact = patch.is_from_git and any(line.endswith(b"\r\n") for hunk in hunks for _, line in hunk.rows)
-    placer = Placer(text, hunks, draft.caller_is_behind)
+    is_behind = draft.caller_is_behind or draft.numbers_are_old
+    placer = Placer(text, hunks, is_behind)
     placed: list[tuple[Splice, int]] = []
     for index, given in enumerate(hunks):
         # A model may copy CRLF into the context, and still type its own lines with LF.
@@ -89,7 +94,7 @@ def _splices(draft: Draft, text: Text, patch: FilePatch) -> list[Splice]:
         adapts = text.eol is not None and not spelt_out
         try:
             hunk, start = placer.place(index)
-            if draft.caller_is_behind:
+            if is_behind:
                 _refuse_doubling(placer.file, hunk, start)
             changes = _changes(draft, text, hunk.rows, placer.file.offsets[start], adapts)
             placed += ((change, hunk.line) for change in changes)

@@ -7,13 +7,14 @@ shows that it is one: the two sides of a file differ in their first folder and i
 import codecs
 import re
 from datetime import UTC, datetime
+from itertools import islice
 
 Names = tuple[str | None, str | None]  # The old and the new name. None is /dev/null.
 
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\[0-3][0-7]{2}|\\[abfnrtv"\\])*)"')
 _DATE = re.compile(rb"[ \t](\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(\.\d+)?(?: ([-+]\d\d:?\d\d))?\s*$")
 _LETTER = re.compile(r"[abciow12]/")  # `a/` and `b/`, and those of diff.mnemonicPrefix.
-_MAX_NAME_BYTES = 4096
+_MAX_SPACES = 64
 
 
 def name_in(field: bytes) -> str | None:
@@ -39,8 +40,8 @@ def is_dated_1970(field: bytes) -> bool:
 
 def in_git_line(both: bytes) -> dict[str | None, str | None]:
     """Each of the two names after `diff --git`, with the one name that they stand for. It is empty for a rename."""
-    spaces = re.finditer(b" ", both) if len(both) <= 2 * _MAX_NAME_BYTES else ()
-    for space in spaces:  # Names may have spaces too, so only a split that makes them agree is the right one.
+    # Names may have spaces too, so only a split that makes them agree is the right one.
+    for space in islice(re.finditer(b" ", both), _MAX_SPACES):
         old, new = name_in(both[: space.start()]), name_in(both[space.end() :])
         if old and new and (name := old if old == new else _shared_rest(old, new)):
             return {old: name, new: name}

@@ -23,7 +23,7 @@ class _Matches:
 
     def __init__(self, hunk: Hunk, starts: list[int], scopes: Scopes | None = None) -> None:
         self.starts, self._size, self._scopes = starts, len(hunk.old), scopes
-        self._is_confined = scopes is not None and _lies_inside(hunk, scopes)
+        self._is_confined = scopes is not None and _lies_inside(hunk, scopes.depth)
 
     def between(self, low: int, high: int, *, one_a_heading: bool = False) -> Iterator[int]:
         """The matches that start from `low` to `high`. `one_a_heading` gives only the first below each heading."""
@@ -58,7 +58,7 @@ class Placer:
         self._text, self._hunks, self._is_behind = text, hunks, caller_is_behind
         self._at_end = [hunk.without_last_blank() for hunk in hunks]
         self.file = FileLines(text, (hunk.old for hunk in (*hunks, *self._at_end) if hunk))
-        self._headings = Headings(self.file.plain)
+        self._headings = Headings(self.file.plain, (heading for hunk in hunks for heading in hunk.headings))
         self._size = len(self.file.lines)
         self._limits = self._find_limits()
         self._offset = 0  # How far below its line number the last hunk was found.
@@ -145,7 +145,7 @@ class Placer:
             return expected
         matches = self._matches(hunk)
         if next(matches.between(0, self._size), None) is None:
-            if _lies_inside(hunk, self._headings.scopes(hunk.headings)):
+            if _lies_inside(hunk, self._headings.scopes(hunk.headings).depth):
                 raise _not_below(hunk, matches.starts[0], is_out_of_order=False)
             matches = everywhere
         is_in_order = self._last is None or (self._last.number or 0) <= number
@@ -164,9 +164,7 @@ class Placer:
     def _require_definition(self, hunk: Hunk) -> None:
         """Refuses a hunk from inside a definition that is gone: its match is in another. Parameters may differ."""
         for heading in filter(is_definition, hunk.headings):
-            name = b"".join(heading.partition(b"(")[:2])
-            is_inside = _lies_inside(hunk, Scopes([], [], nesting.depth(heading)))
-            if is_inside and not self._headings.scopes([name]).starts:
+            if _lies_inside(hunk, nesting.depth(heading)) and not self._headings.has_name(heading):
                 raise _no_heading(hunk)
 
     def _insertion_place(self, hunk: Hunk) -> int:
@@ -195,9 +193,8 @@ class Placer:
         return Refusal("no_match", f"Its context was not found. {hint.advice}", **closest)
 
 
-def _lies_inside(hunk: Hunk, scopes: Scopes) -> bool:
-    """Whether the hunk starts in the body of its heading's definition, and names no other before it changes a line."""
-    depth = scopes.depth
+def _lies_inside(hunk: Hunk, depth: int | None) -> bool:
+    """Whether the hunk starts in the body of a definition of that depth, and shows no other before its first change."""
     if depth is None or nesting.first_depth(hunk.old) <= depth:
         return False
     return not any(nesting.depth(line) <= depth and is_definition(line) for line in hunk.leading(KEEP))
