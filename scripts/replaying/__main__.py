@@ -43,6 +43,8 @@ def _merges(repository: Repository, trials: Trials) -> Iterator[Outcome]:
         if merge.base not in (merge.first, merge.second):  # Only the mode may have changed.
             yield *trials.merge(merge), merge.name
             yield *trials.late_patch(merge), merge.name
+            if merge.committed not in (None, merge.first, merge.second):
+                yield *trials.undo(merge, str(merge.committed)), merge.name
 
 
 def _patches(repository: Repository, trials: Trials, most: int) -> Iterator[Outcome]:

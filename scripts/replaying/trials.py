@@ -28,13 +28,28 @@ class Trials:
         base, mine, theirs = merge.base, merge.second, merge.first
         expected = self._git_merge(merge)
         result = self._after(
-            base, theirs, lambda name, claim: self._client.write(name, mine, known_hash=claim, on_stale="rebase")
+            base,
+            theirs,
+            lambda name, claim: self._client.write(name, mine, known_hash=claim, on_stale="rebase", exact=True),
         )
         if expected == theirs:
             row = "Merges that add nothing: the other side has every change"
         else:
             row = "Merges that git refuses" if expected is None else "Merges that git makes"
         return row, _judged(result, expected, merge)
+
+    def undo(self, merge: FileMerge, merged: str) -> tuple[str, str]:
+        """A client writes the second parent's text, and undoes that when the file has become the merge commit's."""
+
+        def write_and_undo(name: str, claim: str) -> None:
+            change = self._client.call("write", path=name, content=merge.second, known_hash=claim, exact=True)
+            self._put(self._root / name, merged)
+            self._client.undo(change["change_id"])
+
+        reverse = FileMerge(merge.name, merge.second, merged, merge.base, merge.first)
+        expected = self._git_merge(reverse)
+        row = "Undos that git refuses" if expected is None else "Undos that git makes"
+        return row, _judged(self._after(merge.base, merge.base, write_and_undo), expected, reverse)
 
     def late_patch(self, merge: FileMerge) -> tuple[str, str]:
         """The second parent's diff, sent by a client that read the base, when the file has become the first's."""
@@ -49,8 +64,7 @@ class Trials:
         """A whole commit's diff, on its parent."""
         for name, text in commit.before.items():
             if text is not None:
-                self._put(self._root / name, text)
-                self._client.read(name)
+                self._put_and_read(name, text)
         try:
             self._client.apply(patch=patch)
         except EditdError:
@@ -75,8 +89,7 @@ class Trials:
         """What a file holds after `change`, which is given its name and the hash of `read`. None if it is refused."""
         name = next(self._names)
         file = self._root / name
-        self._put(file, read)
-        claim = self._client.call("read", path=name, max_size=len(read.encode()) + 1000)["content_hash"]
+        claim = self._put_and_read(name, read)
         self._put(file, now)
         try:
             change(name, claim)
@@ -86,6 +99,11 @@ class Trials:
             return file.read_bytes().decode()
         finally:
             file.unlink()
+
+    def _put_and_read(self, name: str, text: str) -> str:
+        """Returns the claim."""
+        self._put(self._root / name, text)
+        return str(self._client.call("read", path=name, max_size=len(text.encode()) + 1000)["content_hash"])
 
     def _git_merge(self, merge: FileMerge) -> str | None:
         for name in ("first", "base", "second"):
@@ -114,7 +132,7 @@ def _judged(result: str | None, by_git: str | None, merge: FileMerge) -> str:
     if result is None or result == by_git:
         return REFUSED if result is None else SAME
     if result == merge.committed:
-        return "as the merge commit"
+        return "as committed"
     return "other, lines add up" if _lines_add_up(result, merge) else WRONG
 
 
