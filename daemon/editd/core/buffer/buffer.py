@@ -1,7 +1,8 @@
 """One buffer of one editor, and how it stands to its file.
 
 *Modified*: it holds text that the person has not saved. A plugin says so. Over plain LSP it is so when the text shows
-neither the file, nor a version that the file had since, nor what it showed when last opened, saved or reloaded.
+neither the file, nor a version that the file had since, nor what it showed when last opened, saved or reloaded. Text
+that was unsaved in an earlier buffer, as before a rename, is still unsaved when it is opened.
 
 *Behind*: the file has had changes, the `missed` ones, that the buffer lacks. A buffer can be either, both or neither.
 """
@@ -9,6 +10,7 @@ neither the file, nor a version that the file had since, nor what it showed when
 from typing import NamedTuple
 
 from editd.core.buffer import display
+from editd.core.buffer.closed import Origin
 from editd.core.buffer.display import Display
 from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
@@ -18,6 +20,8 @@ _MAX_MISSED_BYTES = 32 << 20
 
 
 class Missed(NamedTuple):
+    """A change to the file that a buffer lacks. None is a missing file, or a `before` that is not known."""
+
     before: Version | None
     after: Version | None
     by: str | None  # None if nobody is known to have made it.
@@ -40,8 +44,22 @@ class Unsaved(NamedTuple):
 
 
 class Buffer:
-    def __init__(self, mirror: Mirror, version: int, said_modified: bool | None, is_current: bool | None) -> None:
-        """`said_modified` is None over plain LSP. `is_current` says whether it stands on the file, if that is known."""
+    """The text in one editor, the file's version on disk, and the changes to the file that the text lacks.
+
+    It is told of typing, saves and changes on disk, and works out reloads, which no editor reports as such.
+    """
+
+    def __init__(
+        self,
+        mirror: Mirror,
+        version: int,
+        said_modified: bool | None,
+        is_current: bool | None,
+        origin: Origin | None = None,
+    ) -> None:
+        """`said_modified` is None over plain LSP. `is_current` says whether the editor read the file's latest version,
+        if that is known. `origin` is given if the text was unsaved in an earlier buffer.
+        """
         self.mirror = mirror
         self.version = version
         self.said_modified = said_modified
@@ -50,7 +68,9 @@ class Buffer:
         self.missed: list[Missed] = []
         self._is_current = is_current
         self._has_disk_version = False
-        self._opened = self._reloaded = mirror
+        self._origin = origin
+        self._first = mirror
+        self._opened = self._reloaded = None if origin else mirror  # Texts that are known to hold nothing unsaved.
         self._unsaved: tuple[Mirror, Version | None, Unsaved] | None = None
 
     @property
@@ -69,9 +89,18 @@ class Buffer:
     def is_modified(self) -> bool:
         if self.said_modified is not None or not self.may_be_modified:
             return self.may_be_modified
-        if self.mirror.fingerprint in (self._opened.fingerprint, self._reloaded.fingerprint):
+        if any(clean and clean.fingerprint == self.mirror.fingerprint for clean in (self._opened, self._reloaded)):
             return False
         return not any(map(self.shows, (self.disk, *(change.after for change in self.missed))))
+
+    @property
+    def origin(self) -> Origin:
+        """What a later buffer with the same unsaved text needs to know."""
+        if self._origin and not self.disk:
+            return self._origin
+        base = self.missed[0].before if self.missed else self.disk
+        is_renamed = all(change.after is None for change in self.missed)  # The file may be gone from the old name.
+        return Origin(base.hash if base and is_renamed else None, self.display)
 
     def shows(self, version: Version | None) -> bool:
         return version is not None and display.display_of(self.mirror.fingerprint, version) is not None
@@ -80,23 +109,27 @@ class Buffer:
         return (self.display or display.likely_display(version)).shown(version)
 
     def set_initial_disk_version(self, disk: Version | None) -> None:
-        """Takes the first sight of the file."""
+        """Compares the text that was opened with the file, and notes whether the buffer is behind from the start."""
         self.disk, self._has_disk_version = disk, True
-        if disk is None:
+        if disk is None or self._continues_on(disk):
             return
-        self.display = display.display_of(self._opened.fingerprint, disk)
-        if not (self.display or self._is_current or (self._is_current is None and self._may_have_opened(disk))):
+        self.display = display.display_of(self._first.fingerprint, disk)
+        if self.display:
+            self._opened = self._opened or self._first
+        elif not (self._is_current or (self._is_current is None and self._may_have_opened(disk))):
             self.missed.append(Missed(None, disk, None, True))
 
     def miss(self, change: Missed) -> Overwrite | None:
         """Notes a change to the file. It returns the overwrite, if the change may be this buffer's save."""
         if self.said_modified is None and self.may_be_modified and change.before and self.shows(change.before):
             self.missed.clear()
-            self._take_for_reloaded(change.before)
+            self._note_reload(change.before)
         self.disk = change.after
+        if change.after and not (change.before or self.missed) and self._continues_on(change.after):
+            return None  # The editor told of the rename before it moved the file.
         if change.is_outside and change.after and self.shows(change.after):
             earlier, self.missed = self.missed, []
-            self._take_for_reloaded(change.after)
+            self._note_reload(change.after)
             return Overwrite(change.after, earlier)
         self.missed.append(change)
         while len(self.missed) > 2 and self._has_missed_too_much():
@@ -110,14 +143,15 @@ class Buffer:
         shown = next((change.after for change in reversed(self.missed) if self.shows(change.after)), None)
         if shown:
             self.caught_up_to(shown)
-            self._take_for_reloaded(shown)
+            self._note_reload(shown)
 
     def caught_up_to(self, version: Version | None) -> None:
         ends = [index + 1 for index, change in enumerate(self.missed) if change.after is version]
         del self.missed[: max(ends, default=0)]
 
     def note_save(self) -> None:
-        self._opened = self._reloaded = self.mirror
+        self._first = self._opened = self._reloaded = self.mirror
+        self._origin = None
         self.said_modified = None if self.said_modified is None else False
 
     def find_save(self, text: bytes) -> Overwrite | None:
@@ -138,8 +172,18 @@ class Buffer:
         )
         return list(dict.fromkeys(lost))
 
+    def with_change(self, text: bytes, before: Version | None, after: Version) -> bytes | None:
+        """`text` with a change to the file merged in. None if it conflicts, or if a save could not keep it.
+
+        Safe in any thread.
+        """
+        if before and not display.has_same_form(before, after):
+            return None
+        old, new = self.shown(before), self.shown(after)
+        return text if display.has_change(text, old, new) else display.carried(old, new, text, allow_alike=True)
+
     def unsaved(self) -> Unsaved:
-        """Safe in any thread."""
+        """The text as the editor would save it. Safe in any thread."""
         mirror, disk, known = self.mirror, self.disk, self._unsaved
         if known and known[0] is mirror and known[1] is disk:
             return known[2]
@@ -154,14 +198,21 @@ class Buffer:
 
     def warm(self, disk: Version | None) -> None:
         """Does the work that comparing with `disk` takes, so that it is not done later. Safe in any thread."""
-        for mirror in (self._opened, self._reloaded, self.mirror):
-            if disk:
+        for mirror in (self._first, self._reloaded, self.mirror):
+            if disk and mirror:
                 display.display_of(mirror.fingerprint, disk)
 
-    def _may_have_opened(self, disk: Version) -> bool:
-        return bool(self.said_modified) or display.may_show(self._opened.text, disk)
+    def _continues_on(self, disk: Version) -> bool:
+        """Whether the earlier buffer's text was typed on `disk`. If so, this one decodes the file as that one did."""
+        if not (self._origin and self._origin.disk_hash == disk.hash):
+            return False
+        self.display = self._origin.display
+        return True
 
-    def _take_for_reloaded(self, version: Version) -> None:
+    def _may_have_opened(self, disk: Version) -> bool:
+        return bool(self.said_modified) or display.may_show(self._first.text, disk)
+
+    def _note_reload(self, version: Version) -> None:
         self._reloaded, self._unsaved = self.mirror, None
         self.display = display.display_of(self.mirror.fingerprint, version)
 

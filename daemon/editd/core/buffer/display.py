@@ -88,10 +88,16 @@ def is_crlf(text: bytes) -> bool:
     return 0 < lines.count(text, b"\r\n") == lines.count(text, b"\n")
 
 
-def carried(before: bytes, after: bytes, onto: bytes) -> bytes | None:
+def has_same_form(before: Version, after: Version) -> bool:
+    """Whether only the text differs: not the encoding, the BOM, or the kind of line ends."""
+    old, new = Text.of(before), Text.of(after)
+    return not new.is_binary and (old.encoding, old.bom, old.eol) == (new.encoding, new.bom, new.eol)
+
+
+def carried(before: bytes, after: bytes, onto: bytes, *, allow_alike: bool = False) -> bytes | None:
     """`onto` with the change from `before` to `after`, or None if it lacks the lines that the change touches."""
     try:
-        return splice.apply(onto, rebase.merge(before, after, onto))
+        return splice.apply(onto, rebase.merge(before, after, onto, allow_alike=allow_alike))
     except rebase.Conflict:
         return None
 

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from editd.core.diff import diff
+from editd.core.diff.diff import Block
 from editd.core.text import lines
 
 MAX_MARKS = 200
 
 
 class Author(NamedTuple):
+    """Who made a change, and when by the monotonic clock."""
+
     by: str
     change_id: str
     time: float
@@ -22,13 +25,6 @@ class Mark(NamedTuple):
     start: int
     end: int
     author: Author
-
-
-class _Block(NamedTuple):
-    old_start: int
-    old_end: int
-    new_start: int
-    new_end: int
 
 
 def after_change(marks: Sequence[Mark], old: bytes, new: bytes, author: Author) -> list[Mark]:
@@ -51,31 +47,31 @@ def nearest(marks: Sequence[Mark], old: bytes, new: bytes) -> list[Mark]:
     return [Mark(start, max(end, start + 1), author) for start, end, author in spans]
 
 
-def _blocks(old: bytes, new: bytes) -> list[_Block]:
+def _blocks(old: bytes, new: bytes) -> list[Block]:
     splices = diff.splices_between(old, new)
     blocks, shift = [], 0
     for splice, number in zip(splices, lines.numbers(old, (splice.start for splice in splices)), strict=True):
         start, removed, added = number - 1, lines.total(old[splice.start : splice.end]), lines.total(splice.new)
-        blocks.append(_Block(start, start + removed, start + shift, start + shift + added))
+        blocks.append(Block(start, start + removed, start + shift, start + shift + added))
         shift += added - removed
     return blocks
 
 
-def _place(line: int, blocks: list[_Block]) -> tuple[int, int]:
+def _place(line: int, blocks: list[Block]) -> tuple[int, int]:
     """The new lines that stand where `line` stood."""
     index = bisect_right(blocks, line, key=lambda block: block.old_start)
-    block = blocks[index - 1] if index else _Block(0, 0, 0, 0)
+    block = blocks[index - 1] if index else Block(0, 0, 0, 0)
     if line < block.old_end:
         return block.new_start, block.new_end
     place = line - block.old_end + block.new_end
     return place, place + 1
 
 
-def _kept_parts(mark: Mark, blocks: list[_Block]) -> Iterator[Mark]:
+def _kept_parts(mark: Mark, blocks: list[Block]) -> Iterator[Mark]:
     start = mark.start
     index = bisect_right(blocks, start, key=lambda block: block.old_end)
     while start < mark.end:
-        block = blocks[index] if index < len(blocks) else _Block(mark.end, mark.end, 0, 0)
+        block = blocks[index] if index < len(blocks) else Block(mark.end, mark.end, 0, 0)
         if (end := min(block.old_start, mark.end)) > start:
             place = _place(start, blocks)[0]
             yield Mark(place, place + end - start, mark.author)

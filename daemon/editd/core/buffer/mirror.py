@@ -28,6 +28,8 @@ class Position(NamedTuple):
 
 
 class TextEdit(NamedTuple):
+    """Replaces what lies between two positions, as in LSP."""
+
     start: Position
     end: Position
     new: bytes
@@ -65,6 +67,8 @@ class Counting(NamedTuple):
 
 
 class Mirror:
+    """One state of a buffer's text. `edited` gives the next state, and `edits_to` the edits that would make one."""
+
     def __init__(self, counting: Counting, pieces: Sequence[bytes] = (b"",), breaks: Sequence[int] = (0,)) -> None:
         self.counting = counting
         self._pieces = pieces  # Each but the last ends in LF.

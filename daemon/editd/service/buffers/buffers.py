@@ -1,8 +1,11 @@
 """The buffers of connected editors, as the rest of the daemon sees them."""
 
 import contextlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from editd.core.buffer.closed import ClosedBuffers, Origin
+from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.buffers.open_file import OpenFile
@@ -24,6 +27,7 @@ class Buffers:
 
     def __init__(self) -> None:
         self._open: dict[str, list[OpenFile]] = {}
+        self._closed = ClosedBuffers()
 
     def __contains__(self, real: object) -> bool:
         return real in self._open
@@ -35,6 +39,16 @@ class Buffers:
         self._open[file.real].remove(file)
         if not self._open[file.real]:
             del self._open[file.real]
+        if _is_unsaved_over_plain_lsp(file):
+            self._closed.remember(file.buffer.mirror, file.buffer.origin)
+
+    def origin_of(self, mirror: Mirror, others: Iterable[OpenFile]) -> Origin | None:
+        """Whether a text that is being opened was unsaved: in a closed buffer, or in one of the editor's `others`."""
+        twins = (file for file in others if file.buffer.mirror.size == mirror.size and file.buffer.may_be_modified)
+        for twin in twins:  # An editor may open the new name before it closes the old one.
+            if twin.buffer.mirror.fingerprint == mirror.fingerprint and _is_unsaved_over_plain_lsp(twin):
+                self._closed.remember(mirror, twin.buffer.origin)
+        return self._closed.take(mirror)
 
     async def catch_up(self, real: str) -> None:
         """Returns once the typing that was sent so far is in the file's buffers."""
@@ -88,3 +102,7 @@ class Buffers:
     def on_change(self, event: ChangeEvent) -> None:
         for file in self._open.get(event.real, ()):
             file.on_change(event)
+
+
+def _is_unsaved_over_plain_lsp(file: OpenFile) -> bool:
+    return not file.editor.has_plugin and file.buffer.is_modified

@@ -7,7 +7,6 @@ import os
 import time
 
 from editd.core.buffer import display
-from editd.core.buffer.buffer import Missed
 from editd.core.buffer.mirror import Mirror
 from editd.core.text import encodings
 from editd.core.text.text import is_binary
@@ -17,13 +16,15 @@ from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import Declined, Edits
 from editd.service.buffers.notices import BufferNotices
 from editd.service.tasks.coalesced import CoalescedTask
-from editd.service.tasks.threads import SMALL, offload
+from editd.service.tasks.threads import in_thread, offload
 from editd.service.tasks.turns import Turns
 from editd.system.disk import identity
 
 # The editor's share of the time-out. The rest is for its answer, so that an edit made in time is known to be made.
 _IN_TIME = 2 / 3
 _MAX_RELOAD_EDITS = 1000
+_RETRY_PAUSE_S = 0.1
+_MERGED_BYTES_A_SECOND = 2e6  # While a conflict lasts, so that each keystroke does not cost a merge.
 
 
 class Delivery:
@@ -38,7 +39,6 @@ class Delivery:
         self.delivered_for: str | None = None  # The author of a change that the buffer has, and the disk may yet get.
         self._reloading = CoalescedTask(self._reload)
         self._merging = CoalescedTask(self._merge)
-        self._conflict: Missed | None = None
 
     def follow(self) -> None:
         """Brings the buffer up to its file, as far as that can be done without the person."""
@@ -112,35 +112,40 @@ class Delivery:
         return edits if edits and len(edits.edits) <= _MAX_RELOAD_EDITS else None
 
     async def _merge(self) -> None:
-        """A client's change went to the disk while the first keystroke was on its way. The buffer gets it now."""
+        """Merges what the file has gained into the modified buffer, all of it or none, as one undo step.
+
+        After a conflict it tries again when the person types or the file changes, since either may end the conflict.
+        """
         buffer = self._buffer
-        if not self._is_owed():
+        mirror, disk = buffer.mirror, buffer.disk
+        if not (disk and self._is_owed()):
+            return
+        target = await in_thread(self._merged, mirror, buffer.missed[0].before, disk, buffer.missed[-1].is_outside)
+        if target is None:
+            await asyncio.sleep(_RETRY_PAUSE_S + self._file.size / _MERGED_BYTES_A_SECOND)
             return
         async with self._turns.take([identity(self._file.real)]):
+            if buffer.mirror is not mirror or buffer.disk is not disk or not self._is_owed():
+                return  # Whatever has changed has also asked for another run.
             with contextlib.suppress(Refusal):
-                while self._is_owed() and await self._take(change := buffer.missed[0]):
-                    buffer.caught_up_to(change.after)
-                    if not buffer.missed and change.after:
-                        await self.accept(change.after)
+                if target == mirror.text or await self._send(mirror, target):
+                    buffer.caught_up_to(disk)
+                    if not buffer.missed:
+                        await self.accept(disk)
         self._notices.refresh()
 
     def _is_owed(self) -> bool:
-        first = next(iter(self._buffer.missed), None)
-        if first is None or first is self._conflict or first.is_outside or first.after is None:
+        buffer = self._buffer
+        if not (buffer.missed and buffer.is_modified) or self._file.saved:  # A save is not yet told from the others.
             return False
-        return self._buffer.is_modified
+        first, last = buffer.missed[0], buffer.missed[-1]
+        is_being_rewritten = last.is_outside and not (last.after and last.after.data)  # As by `program > file`.
+        return not is_being_rewritten and not (first.is_outside and first.before is None)
 
-    async def _take(self, change: Missed) -> bool:
-        mirror = self._buffer.mirror
-        target = await offload(self._file.size + SMALL, self._merged, mirror.text, change)
-        if target is None:
-            self._conflict = change
-            return False
-        return target == mirror.text or await self._send(mirror, target)
-
-    def _merged(self, text: bytes, change: Missed) -> bytes | None:
-        before, after = self._buffer.shown(change.before), self._buffer.shown(change.after)
-        return text if display.has_change(text, before, after) else display.carried(before, after, text)
+    def _merged(self, mirror: Mirror, base: Version | None, disk: Version, is_outside: bool) -> bytes | None:
+        if is_outside and display.may_show(mirror.text, disk):
+            return None  # This is the buffer's own save, which the editor is about to report.
+        return self._buffer.with_change(mirror.text, base, disk)
 
 
 def _digest(data: bytes) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from editd.core.buffer.buffer import Buffer
+from editd.core.buffer.mirror import Mirror
 from editd.service.buffers.editor_link import EditorLink
 
 
@@ -25,6 +26,7 @@ class Document:
     real: str
     buffer: Buffer
     is_open: bool = True
+    saved: Mirror | None = None  # The text of a save that was reported, and is not yet found on disk.
 
     @property
     def size(self) -> int:

@@ -92,7 +92,10 @@ class Editor:
             return
         real = paths.real(path)
         is_current = file_time == _file_time(real) if self.profile.follows_disk else None
-        buffer = Buffer(mirror, version, modified if self.profile.has_plugin else None, is_current)
+        if self.profile.has_plugin:
+            buffer = Buffer(mirror, version, modified, is_current)
+        else:
+            buffer = Buffer(mirror, version, None, None, self._services.buffers.origin_of(mirror, self.files.values()))
         file = self.files[uri] = OpenFile(Document(self.profile, uri, real, buffer), self._services.for_files)
         self._services.buffers.add(file)
         file.announce()

@@ -51,8 +51,7 @@ class OpenFile:
         self.delivery = Delivery(document, self.notices, services.turns, services.timeout_s)
         self._is_taking_edit = False
         self._review = CoalescedTask(self._review_now)
-        self._saved: Mirror | None = None  # The text of a save that was reported, and is not yet found on disk.
-        self._overwrite: tuple[Overwrite, float] | None = None  # The reverse.
+        self._overwrite: tuple[Overwrite, float] | None = None  # Found on disk, and not yet reported as a save.
         self._review.wake()
 
     @property
@@ -81,7 +80,7 @@ class OpenFile:
 
     def save(self) -> None:
         self.buffer.note_save()
-        self._saved, self.delivery.delivered_for = self.buffer.mirror, None
+        self._document.saved, self.delivery.delivered_for = self.buffer.mirror, None
         if self._overwrite and time.monotonic() - self._overwrite[1] < _SAVE_REPORTED_WITHIN_S:
             self._own(self._overwrite[0])
         self._review.wake()
@@ -105,8 +104,8 @@ class OpenFile:
 
     def has_saved(self, disk: Version) -> bool:
         """Whether an outside change to `disk` is this buffer's save. One that is not modified has to say so."""
-        if self._saved:
-            return display.may_show(self._saved.text, disk)
+        if self._document.saved:
+            return display.may_show(self._document.saved.text, disk)
         return self.buffer.is_modified and self.buffer.shows(disk)
 
     async def take_edit(self, before: Version, after: Version, by: str) -> bool:
@@ -166,7 +165,7 @@ class OpenFile:
 
     def _own(self, overwrite: Overwrite) -> None:
         """The overwrite is this editor's save."""
-        self._saved = self._overwrite = None
+        self._document.saved = self._overwrite = None
         self._services.history.attribute(self.real, overwrite.version.hash, self.editor.name)
         if overwrite.earlier:
             spawn(self._report_losses(overwrite))
@@ -181,11 +180,11 @@ class OpenFile:
 
     async def _review_now(self) -> None:
         """Compares the buffer with its file."""
-        buffer, saved = self.buffer, self._saved
+        buffer, saved = self.buffer, self._document.saved
         if saved or not buffer.has_disk_version:
             await self._load()
-        if saved and self._saved is saved:
-            self._saved = None
+        if saved and self._document.saved is saved:
+            self._document.saved = None
             if overwrite := buffer.find_save(saved.text):
                 self._own(overwrite)
         if buffer.missed and not buffer.said_modified:
@@ -193,10 +192,8 @@ class OpenFile:
             buffer.notice_reload()
         self.delivery.follow()
         self.notices.refresh()
-        if self._document.size > SMALL:
-            await asyncio.sleep(
-                self._document.size / 100e6
-            )  # Or typing in a large buffer that is behind would fill a core.
+        if self._document.size > SMALL:  # Without a pause, typing in a large buffer that is behind would fill a core.
+            await asyncio.sleep(self._document.size / 100e6)
 
     async def _load(self) -> None:
         with contextlib.suppress(Refusal, OSError):  # The buffer of an unreadable file is left as it stands.
