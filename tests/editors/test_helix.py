@@ -64,3 +64,15 @@ def test_a_save_that_takes_back_a_change_is_reported(helix, client):
     helix.keys(":write!", "Enter")
     until(lambda: "took back" in helix.screen())
     assert client.history(path="a.py")["entries"][0]["by"].startswith("helix")
+
+
+@pytest.mark.parametrize(("command", "path"), [(":move b.py", "b.py"), (":lsp-restart", "a.py")])
+def test_unsaved_text_stays_protected_when_helix_opens_it_again(helix, client, command, path):
+    insert(helix, "typed_")
+    until(lambda: client.read(path="a.py").get("source"))
+    helix.keys(command, "Enter")
+    until(lambda: command not in helix.screen())
+    client.reserve(paths=[path], reason="again")
+    until(lambda: "again" in helix.screen())
+    assert client.read(path=path)["content"] == "typed_" + TEXT
+    client.refused("unsaved", "edit", path=path, old_string="2", new_string="22")

@@ -258,15 +258,15 @@ def test_a_reservation_shows_as_a_warning(nvim, client, work):
     until(lambda: not nvim.warnings)
 
 
-def test_an_outside_change_under_a_modified_buffer_is_warned_of_and_not_hidden(nvim, client, work):
+def test_an_outside_change_to_an_unsaved_line_is_warned_of_and_not_hidden(nvim, client, work):
     nvim.open(work.put("a.txt", TEXT))
     nvim.keys("A typed<Esc>")
-    work.put("a.txt", TEXT + "outside\n")
+    work.put("a.txt", "outside " + TEXT)
     until(lambda: nvim.warnings)
     assert client.edit(path="a.txt", old_string="two", new_string="2")["on_disk"] is False
     nvim.type(":write<CR>")
     until(lambda: nvim.api.api.get_mode()["mode"].startswith("r"))
-    assert work.text("a.txt") == TEXT + "outside\n"
+    assert work.text("a.txt") == "outside " + TEXT
 
 
 def test_a_save_that_takes_back_a_change_is_reported_and_can_be_undone(nvim, client, work):
