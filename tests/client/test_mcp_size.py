@@ -190,6 +190,13 @@ def test_a_file_that_is_cut_from_a_grep_keeps_its_old_line_numbers(host, work):
     assert host.tool("edit", path="z", start_line=2, end_line=2)["status"] == "edited"
 
 
+def test_a_batch_that_the_host_bounds_says_to_ask_again(host, work):
+    for name in "ab":
+        work.put(name, numbered(100))
+    batch = host.tool("batch_read", paths="a,b", max_total_tokens=1_000_000)
+    assert batch["skipped"] == [{"path": "b", "reason": "budget"}] and "Ask again" in batch["hint"]
+
+
 def test_a_cut_list_of_changes_says_that_it_is_incomplete(host, work):
     clock = host.tool("changes")["clock"]
     for name in NAMES:

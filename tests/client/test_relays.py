@@ -1,8 +1,10 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from editd.protocol import VERSION
 from support.waiting import PATIENCE, until
@@ -227,3 +229,12 @@ def test_lsp_exits_with_1_unless_it_was_shut_down_first(spawn, daemon, work, shu
     opening = _frame(method="textDocument/didOpen", params={"textDocument": document})
     process.communicate(opening + _frame(id=2, method="shutdown") * shuts_down + _frame(method="exit"), PATIENCE)
     assert process.returncode == status
+
+
+def test_pillow_is_loaded_only_when_a_model_asks_for_an_image(relay, own_daemon, work):
+    Image.new("RGB", (1, 1)).save(work.root / "a.png")
+    host, libraries = relay(own_daemon.start()).initialize(), Path(f"/proc/{own_daemon.pid()}/maps")
+    own_daemon.client(work.root).read_image(path="a.png")
+    assert "_imaging" not in libraries.read_text()
+    host.call("tools/call", name="read_image", arguments={"path": "a.png"})
+    assert "_imaging" in libraries.read_text()

@@ -111,3 +111,28 @@ async def test_schemas_are_flat_and_follow_the_declarations(host):
         assert list(schema["properties"]) == [f.name for f in fields(METHODS[tool.name].params).values() if f.is_listed]
         assert all(isinstance(each["type"], str) for each in schema["properties"].values())
         assert not any(word in json.dumps(schema) for word in ("anyOf", "oneOf", "$ref"))
+
+
+async def test_calls_written_for_semantic_cache_mcp_work(host, work):
+    """Its version 0.7 takes lists and maps as text, and "" for none."""
+    work.put("src/auth/login.py", "def check():\n    return 1\n")
+    login, preview = "src/auth/login.py", {"dry_run": True, "auto_format": False, "show_diff": True, "known_hash": None}
+    calls = [
+        ("warm", {"paths": "src/**/*.py, README.md", "max_files": 200}),
+        ("read", {"abs_path": str(work.root / login), "max_size": 100000, "offset": 0, "limit": 1, "outline": False}),
+        ("batch_read", {"paths": json.dumps([login]), "priority": "", "known_hashes": ""}),
+        ("batch_read", {"paths": f"{login},src/*", "known_hashes": json.dumps({login: "0" * 16})}),
+        ("grep", {"q": "check", "path": "auth/login.py", "fixed_string": True, "output": "count"}),
+        ("glob", {"query": "**/*.py", "directory": ".", "cached_only": True}),
+        ("search", {"query": "check", "k": 10, "directory": None, "show_preview": False}),
+        ("edit_preview", {"filename": login, "old_string": "1"}),
+        ("edit", {"file": login, "old_string": None, "new_string": "", "start_line": 2, "end_line": 2, **preview}),
+        ("batch_edit", {"filepath": login, "edits": '[{"old": "1", "new": "2"}, [null, "def f():", 1, 1]]', **preview}),
+        ("write", {"path": login, "content": "\n", "append": True, "create_parents": True, **preview}),
+        ("delete", {"path": login, "dry_run": True}),
+    ]
+    async with host("--tools", "all") as client:
+        for tool, arguments in calls:
+            result = await client.call_tool(tool, arguments)
+            assert not result.is_error, result.content[0].text
+            assert parts(result.content[-1])[0].get("files") == 1 or login in result.content[-1].text, tool

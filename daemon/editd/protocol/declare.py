@@ -1,4 +1,7 @@
-"""The means by which a method is declared. Dispatch, coercion, MCP schemas, the SDK and the CLI all read it."""
+"""How a method is declared. Dispatch, coercion, MCP schemas, the SDK and the command line all read the declaration.
+
+A method's parameters are the annotated attributes of a `Record`. `Annotated` adds a description and the marks below.
+"""
 
 import types
 from collections.abc import Callable
@@ -26,10 +29,14 @@ UNLISTED = object()  # Marks a parameter that MCP schemas leave out.
 
 
 class Minimum(NamedTuple):
+    """Marks a number that must be at least `value`."""
+
     value: float
 
 
 class Field(NamedTuple):
+    """One parameter, as read from its annotation. `about` is its description in schemas and in --help."""
+
     name: str
     type: Any  # Without None: every field may be left out if it has a default.
     default: Any

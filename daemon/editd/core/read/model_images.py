@@ -26,6 +26,8 @@ warnings.filterwarnings("ignore", module=r"PIL\.")  # They may quote a file, and
 
 
 class Picture(NamedTuple):
+    """An encoded image, as it is to be sent."""
+
     data: bytes
     mime: str
     note: str | None = None  # How it differs from the file, if it does.

@@ -1,4 +1,9 @@
-"""The LSP dialect, for editors."""
+"""The LSP dialect, for editors.
+
+`session.py` reads an editor's messages (`framing.py`) and keeps LSP's order of `initialize`, `shutdown` and `exit`.
+`endpoint.py` dispatches them to `handlers.py`, which checks their parameters (`incoming.py`) and tells the service
+about buffers. The service answers through `link.py`, with edits, marks and warnings.
+"""
 
 from editd.server.lsp.session import serve
 

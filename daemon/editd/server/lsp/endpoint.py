@@ -48,6 +48,11 @@ class _Writer:
 
 
 class LspEndpoint(JsonRPCServer):
+    """Runs the handlers for an editor's messages, and matches its responses to the daemon's own requests.
+
+    A plain handler runs at once, so that typing stays in order. An async one runs as a task, a few at a time.
+    """
+
     def __init__(self, connection: Connection) -> None:
         super().__init__(JsonRPCProtocol, lambda: _converter)
         self._writer = _Writer(connection)

@@ -26,23 +26,33 @@ class _Params(msgspec.Struct, rename="camel", frozen=True):
 
 
 class Located(_Params, frozen=True):
+    """Anything that is named by a URI: a document or a workspace folder."""
+
     uri: str
 
 
 class ClientInfo(_Params, frozen=True):
+    """Which editor this is."""
+
     name: str = "editor"
 
 
 class General(_Params, frozen=True):
+    """How the editor can count a line's characters, best first."""
+
     position_encodings: list[str] | None = None
 
 
 class Capabilities(_Params, frozen=True):
+    """An editor with the plugin says so under `experimental`."""
+
     general: General | None = None
     experimental: object = None
 
 
 class Initialize(_Params, frozen=True):
+    """The parameters of `initialize`."""
+
     client_info: ClientInfo | None = None
     capabilities: Capabilities | None = None
     workspace_folders: list[Located] | None = None
@@ -50,55 +60,77 @@ class Initialize(_Params, frozen=True):
 
 
 class Document(Located, frozen=True):
+    """A buffer with all of its text."""
+
     text: str
     version: int = 0
 
 
 class DidOpen(_Params, frozen=True):
+    """`modified` and `file_time` come only from a plugin."""
+
     text_document: Document
     modified: bool = False
     file_time: str | None = None
 
 
 class Position(_Params, frozen=True):
+    """A place in a buffer, from 0, in the units that were agreed."""
+
     line: Count
     character: Count
 
 
 class Range(_Params, frozen=True):
+    """From `start` up to, but not including, `end`."""
+
     start: Position
     end: Position
 
 
 class ContentChange(_Params, frozen=True):
+    """New text for a range, or without one for the whole buffer."""
+
     text: str
     range: Range | None = None
 
 
 class Versioned(Located, frozen=True):
+    """A buffer with the editor's count of its changes."""
+
     version: int | None = None
 
 
 class DidChange(_Params, frozen=True):
+    """`modified` comes only from a plugin."""
+
     text_document: Versioned
     content_changes: list[ContentChange]
     modified: bool = True
 
 
 class AboutDocument(_Params, frozen=True):
+    """The parameters of `didSave` and `didClose`."""
+
     text_document: Located
 
 
 class FoldersEvent(_Params, frozen=True):
+    """The workspace folders that came and went."""
+
     added: list[Located]
     removed: list[Located]
 
 
 class DidChangeFolders(_Params, frozen=True):
+    """The parameters of `didChangeWorkspaceFolders`."""
+
     event: FoldersEvent
 
 
 class Undo(Located, frozen=True):
+    """The parameters of `editd/undo`."""
+
     change_id: str
 
 

@@ -16,6 +16,8 @@ _MAX_CATCH_UP_S = 1.0  # An editor that never stops sending must not keep its fi
 
 
 class LspLink:
+    """The service's `EditorLink`, in LSP. An editor with the plugin gets edits and marks; any other, diagnostics."""
+
     def __init__(self, connection: Connection, endpoint: LspEndpoint) -> None:
         self._connection, self._endpoint = connection, endpoint
         self.has_plugin = False

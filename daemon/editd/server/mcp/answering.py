@@ -33,7 +33,8 @@ class Answerer:
             except Refusal as refusal:
                 form, reply = Form(tool, self._is_compact, is_refusal=True), results.as_reply(refusal)
         reply = fitting.with_fewer_line_numbers(reply)
-        room, size = self._room(form, given), form.size(reply)
+        room = self._room(form, given)
+        size = await in_thread(form.size, reply) if form.has_plain_lines(reply) else form.size(reply)
         part = reply
         if size > room:
             # A reply that is cut anyway makes way for news. Any other leaves the news what is left.

@@ -12,10 +12,14 @@ _USUALLY_EMPTY = ("failed", "failures", "skipped")
 def compacted(tool: str, reply: Json) -> Json:
     """The tool's list, if it has one of those below, becomes the reply's `content`."""
     reply = {name: value for name, value in reply.items() if _says_something(name, value)}
-    field, as_lines = _LISTS.get(tool, ("", None))
-    if as_lines and (entries := reply.pop(field, None)) is not None:
-        reply["content"] = "".join(line for entry in entries for line in as_lines(entry))
+    if has_list(tool, reply):
+        field, as_lines = _LISTS[tool]
+        reply["content"] = "".join(line for entry in reply.pop(field) for line in as_lines(entry))
     return reply
+
+
+def has_list(tool: str, reply: Json) -> bool:
+    return tool in _LISTS and _LISTS[tool][0] in reply
 
 
 def _says_something(name: str, value: object) -> bool:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from editd.protocol.errors import Refusal
 from editd.server import jsonrpc
-from editd.server.mcp.compact import compacted
+from editd.server.mcp.compact import compacted, has_list
 from editd.server.mcp.trimming import Json
 
 
@@ -25,6 +25,10 @@ class Form(NamedTuple):
     def size(self, reply: Json) -> int:
         """The bytes of text in the result, with a line break between blocks."""
         return sum(_utf8_size(text) + 1 for text in self._texts(reply, {}))
+
+    def has_plain_lines(self, reply: Json) -> bool:
+        """Whether laying out the reply takes a step in Python for each entry of a list, which may be long."""
+        return self.is_compact and has_list(self.tool, reply)
 
     def _is(self, tool: str) -> bool:
         return self.tool == tool and not self.is_refusal

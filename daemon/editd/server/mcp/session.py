@@ -58,6 +58,8 @@ def _tell_relay(connection: Connection, message: Mapping[str, str]) -> None:
 
 
 class _Session:
+    """Reads the host's messages. Tool calls go into the lane, and all else is answered at once."""
+
     def __init__(self, hub: Hub, connection: Connection, opening: _Opening) -> None:
         self._hub, self._connection, self._opening = hub, connection, opening
         self._tools = tools.chosen(opening.tools)

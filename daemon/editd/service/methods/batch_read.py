@@ -39,6 +39,8 @@ async def batch_read(hub: Hub, client: Client, asked: params.BatchRead) -> repli
     reply: replies.BatchRead = {"files": files, "skipped": skipped}
     if omitted:
         reply.update({"omitted": {"skipped": omitted}, "hint": _HINT})
+    elif batch.is_bounded_by_host and any(entry["reason"] == BUDGET for entry in skipped):
+        reply["hint"] = "A result holds no more. Ask again for the skipped files."
     return reply
 
 
@@ -51,6 +53,7 @@ class _Batch:
         self._is_mcp = self._client.kind == "mcp"
         most = self._client.max_size + _MCP_HEADER_BYTES if self._is_mcp else hub.settings.limits.message_bytes // 2
         self._room = min(asked.max_total_tokens * BYTES_A_TOKEN, most) - _FRAME_BYTES
+        self.is_bounded_by_host = self._is_mcp and most < asked.max_total_tokens * BYTES_A_TOKEN
         self._claims: dict[str, str] = {}
         for path, known_hash in (asked.known_hashes or {}).items():
             with contextlib.suppress(Refusal):

@@ -4,6 +4,7 @@ Hosts do not show notifications to models, so news rides on the agent's next too
 lifts no guard: the agent stays behind until it reads the file.
 """
 
+import asyncio
 import json
 from collections import OrderedDict
 from collections.abc import Container
@@ -20,7 +21,7 @@ from editd.core.text.version import PARTIAL, Version, hash_in
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import NewsItem
 from editd.service.clients.client import Client
-from editd.service.clients.sights import Sights
+from editd.service.clients.sights import MAX_FILES_PER_CLIENT, Sights
 from editd.service.files.events import DISK, ChangeEvent, Source
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
@@ -49,6 +50,15 @@ class _Told(NamedTuple):
     current: str  # The version that the file was then.
 
 
+class _Found(NamedTuple):
+    """An item of news, with the two versions between which its diff would lie."""
+
+    item: NewsItem
+    real: str
+    known: str
+    version: Version | None
+
+
 @dataclass
 class _Reader:
     """How far one client has got with the news."""
@@ -57,6 +67,11 @@ class _Reader:
     waiting: dict[str, str] = field(default_factory=dict)  # Files that may be news, each with its author.
     claimed: dict[str, str] = field(default_factory=dict)  # For files of which it has a hash but no text: that hash.
     told: dict[str, _Told] = field(default_factory=dict)
+
+    def note_told(self, real: str, told: _Told) -> None:
+        self.told[real] = told
+        if len(self.told) > MAX_FILES_PER_CLIENT:
+            del self.told[next(iter(self.told))]
 
 
 class News:
@@ -103,44 +118,41 @@ class News:
 
         `besides` are the names of files of which the caller itself is about to tell the client.
         """
+        if self._view.files.reported:
+            await asyncio.sleep(0)  # A claimed file that was reported just now is loaded in the loop's next turn.
         reader = self._reader(client)
-        news: list[tuple[NewsItem, str, str, Version | None]] = []
-        for real in list(islice(reader.waiting, MAX_FILES)):
+        news: list[_Found] = []
+        for real, by in list(islice(reader.waiting.items(), MAX_FILES)):
             current, version = await self._current(client, real)
-            self._collect(client, reader)  # Loading the file may have revealed its author.
-            item: NewsItem = {"path": client.name_of(real), "by": reader.waiting.get(real, DISK)}
-            if current == MISSING:
-                item["deleted"] = True
-            known = self._untold(client, reader, real, current)
-            if known is not None and item["path"] not in besides:
-                if (size := _size([item, item["path"]])) > room:
-                    break
-                room -= size
-                news.append((item, real, known, version))
-            if known is not None:
-                reader.told[real] = _Told(known, current)
+            if (known := self._untold(client, reader, real, current)) is not None:
+                if (name := client.name_of(real)) not in besides:
+                    item: NewsItem = {"path": name, "by": by}
+                    if current == MISSING:
+                        item["deleted"] = True
+                    if (size := _size([item, name])) > room:
+                        break
+                    room -= size
+                    news.append(_Found(item, real, known, version))
+                reader.note_told(real, _Told(known, current))
             reader.waiting.pop(real, None)
             reader.claimed.pop(real, None)
         await self._add_diffs(news, room)
-        return [item for item, *_ in news]
+        return [found.item for found in news]
 
     def _reader(self, client: Client) -> _Reader:
-        """The client's record, brought up to date."""
+        """The client's record, in which each file that it has seen and that has changed since is now waiting."""
         reader = self._readers.get(client.sights) or self._readers.setdefault(client.sights, _Reader())
-        self._collect(client, reader)
-        for real in self._view.files.reported:  # The watcher has seen these change, and they have no event yet.
-            if client.sights[real].known is not None:
-                reader.waiting.setdefault(real, DISK)
-        return reader
-
-    def _collect(self, client: Client, reader: _Reader) -> None:
-        """Adds to the waiting files those that the client has seen, and that have changed since it last asked."""
         since, reader.number = reader.number, self._number
         recent = list(takewhile(lambda entry: entry[1].number > since, reversed(self._log.items())))
         for real, change in reversed(recent):
-            if (known := client.sights[real].known) is not None and known != change.hash:
+            if (known := client.sights[real].known) is None:
+                continue
+            if known == change.hash and real not in self._view.buffers:
+                reader.waiting.pop(real, None)
+            else:
                 is_after_another = change.by == client.name and change.earlier_number > since
                 reader.waiting[real] = change.earlier_by if is_after_another else change.by
+        return reader
 
     def _untold(self, client: Client, reader: _Reader, real: str, current: str) -> str | None:
         """The hash that the client knows, if the file differs from it and the client has yet to be told so."""
@@ -162,7 +174,7 @@ class News:
             return NO_VERSION, None
         return (state.version.hash, state.version) if state else (MISSING, None)
 
-    async def _add_diffs(self, news: list[tuple[NewsItem, str, str, Version | None]], room: int) -> None:
+    async def _add_diffs(self, news: list[_Found], room: int) -> None:
         """A diff is whole or absent, since a part would hide that more has changed."""
         left = MAX_DIFF_BYTES
         for item, real, known, version in news:
