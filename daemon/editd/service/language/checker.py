@@ -1,0 +1,129 @@
+"""`check`: gives each changed file to its server, and puts the verdicts together."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from editd.core.text.version import State, is_folder
+from editd.protocol import replies
+from editd.protocol.errors import Refusal
+from editd.service.clients.client import Client
+from editd.service.language.comparison import FileEdit
+from editd.service.language.documents import document_of
+from editd.service.language.server import NoAnswer
+from editd.service.language.servers import Servers
+from editd.service.language.trial import Question, Trial
+from editd.service.tasks.failures import log_failure
+from editd.service.view.snapshots import Snapshots
+from editd.system.language.connection import Declined
+from editd.system.language.session import Problem
+
+_MAX_ERRORS = 50
+_MAX_UNCHECKED = 20
+_MAX_MESSAGE = 500
+_APPROXIMATE = (
+    "{} cannot follow imports of a file that is not on disk. In uses of the files that come or go, "
+    "a preview may miss errors, and old errors may be listed as new."
+)
+
+
+class Transition(NamedTuple):
+    """What a path held before, and holds after."""
+
+    before: State | None
+    after: State | None
+
+
+@dataclass
+class _Verdict:
+    errors: list[tuple[str, Problem]] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
+    has_failed: bool = False
+
+    def leave_out(self, reals: Iterable[str], why: str) -> None:
+        self.unchecked += reals
+        self.hints.append(why)
+
+
+class Checker:
+    """It never raises, because the change that it checks has been made: a failure is a status in the reply."""
+
+    def __init__(self, servers: Servers, snapshots: Snapshots) -> None:
+        self._servers, self._snapshots = servers, snapshots
+
+    async def check(self, client: Client, changes: Mapping[str, Transition], question: Question) -> replies.Check:
+        verdict = _Verdict()
+        groups = await self._by_server(client, changes)
+        if unserved := list(filter(question.is_about, groups.pop(None, ()))):
+            verdict.leave_out(unserved, self._servers.catalog.why_none(client.name_of(min(unserved))))
+        wanted = (edits for edits in groups.values() if any(map(question.is_about, edits)))
+        await asyncio.gather(*(self._try(client, edits, question, verdict) for edits in wanted))
+        return _reply(client, verdict)
+
+    async def _by_server(self, client: Client, changes: Mapping[str, Transition]) -> dict[object, dict[str, FileEdit]]:
+        """The edits that go to one server together. Under None are those that none can take."""
+        groups: dict[object, dict[str, FileEdit]] = {}
+        for real, states in changes.items():
+            if any(states) and all(is_folder(state) for state in states if state):
+                continue
+            edit = FileEdit(None, None)
+            if language := self._servers.language_of(client, real):
+                edit = FileEdit(await document_of(real, states.before), await document_of(real, states.after))
+            is_text = edit.after is not None or (edit.before is not None and states.after is None)
+            groups.setdefault((client.root_of(real), language) if is_text else None, {})[real] = edit
+        return groups
+
+    async def _try(self, client: Client, edits: dict[str, FileEdit], question: Question, verdict: _Verdict) -> None:
+        try:
+            await self._ask(client, edits, question, verdict)
+        except Refusal as refusal:
+            verdict.has_failed |= isinstance(refusal, NoAnswer)
+            verdict.leave_out(edits, refusal.message)
+        except Exception as error:
+            log_failure("check", error)
+            verdict.has_failed = True
+            verdict.leave_out(edits, f"The check failed with {type(error).__name__}. Try again.")
+
+    async def _ask(self, client: Client, edits: dict[str, FileEdit], question: Question, verdict: _Verdict) -> None:
+        first = next(iter(edits))
+        server = self._servers.server_for(client, first)
+        name = server.language.name
+        try:
+            async with server.turn(client, first) as turn:
+                with self._snapshots.take(client) as snapshot:
+                    trial = Trial(server, turn, snapshot, edits)
+                    errors = await trial.new_errors(question)
+        except Declined as declined:
+            if declined.is_unsupported:
+                raise Refusal("unavailable", f"{name} lacks pull diagnostics, so it cannot check.") from None
+            raise NoAnswer(f"{name} failed: {declined}") from None
+        verdict.errors += (error for error in errors if client.root_of(error[0]))
+        if passed_over := list(filter(question.is_about, turn.passed_over & edits.keys())):
+            verdict.leave_out(passed_over, f"The project's configuration keeps {name} from checking some files.")
+        if trial.is_approximate:
+            verdict.hints.append(_APPROXIMATE.format(name))
+
+
+def _reply(client: Client, verdict: _Verdict) -> replies.Check:
+    errors = sorted(verdict.errors)
+    reply: replies.Check = {
+        "status": "timeout" if verdict.has_failed else "no_server" if verdict.unchecked else "complete",
+        "errors": [
+            {"path": client.name_of(real), "line": problem.line, "message": _short(problem.message)}
+            for real, problem in errors[:_MAX_ERRORS]
+        ],
+        "total": len(errors),
+    }
+    if verdict.unchecked:
+        reply["unchecked"] = [client.name_of(real) for real in sorted(verdict.unchecked)[:_MAX_UNCHECKED]]
+    if verdict.hints:
+        reply["hint"] = " ".join(verdict.hints)
+    return reply
+
+
+def _short(message: str) -> str:
+    """Without the notes that ty adds after an empty line."""
+    message = message.partition("\n\n")[0]
+    return message if len(message) <= _MAX_MESSAGE else message[:_MAX_MESSAGE] + "…"

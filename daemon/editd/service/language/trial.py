@@ -1,0 +1,122 @@
+"""One server's verdict on a change: its errors with the new texts, less those with the old ones."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from editd.core.text.version import Version
+from editd.service.language import imports
+from editd.service.language.comparison import FileEdit, Problems, new_problems
+from editd.service.language.documents import as_document
+from editd.service.language.server import Server
+from editd.service.language.turn import Origin, Turn
+from editd.service.tasks.threads import in_thread
+from editd.service.view import selection
+from editd.service.view.scan import Scan, each
+from editd.service.view.snapshots import Snapshot
+from editd.system.language.document import Document
+from editd.system.language.session import Problem
+
+_Texts = Mapping[str, Document | None]  # None stands for a file that is not there.
+_UNRESOLVED = re.compile(r"imported module `([\w.]+)`|^Module `[\w.]+` has no member `(\w+)`")
+
+
+class Question(NamedTuple):
+    """What a check asks beyond its edits."""
+
+    origin: Origin | None = None  # If the edits are one change.
+    focus: Collection[str] | None = None  # Only errors in these files count, and those that their edits caused.
+    renamed: tuple[str, str] | None = None
+
+    def is_about(self, real: str) -> bool:
+        return self.focus is None or real in self.focus
+
+
+class Trial:
+    """Both states are shown in one turn, as texts over the present disk. So others' changes are in both or neither."""
+
+    def __init__(self, server: Server, turn: Turn, snapshot: Snapshot, edits: Mapping[str, FileEdit]) -> None:
+        self._server, self._turn, self._snapshot, self._edits = server, turn, snapshot, edits
+        self._language = server.language
+        self._unchanged: dict[str, Document] = {}  # Other files that the server must have open to check them.
+        self.is_approximate = False  # The server could not follow imports of a file that is not on disk.
+
+    async def new_errors(self, question: Question) -> list[tuple[str, Problem]]:
+        turn, edits = self._turn, self._edits
+        old, new = (
+            {real: edit.before for real, edit in edits.items()},
+            {real: edit.after for real, edit in edits.items()},
+        )
+        await turn.find_excluded(real for real, document in new.items() if document)
+        after = await self._problems(new, await self._dependants(), self._language.as_deleted)
+        if not after:
+            return []
+        before = turn.problems_before(question.origin) if question.origin else None
+        if before is None:
+            before = await self._problems(old, {*after, *(real for real in edits if not new[real])})
+        found = await in_thread(lambda: list(new_problems(before, after, edits, question.renamed)))
+        if all(question.is_about(real) for real, _ in found):
+            return found
+        focused = {real: edit for real, edit in edits.items() if question.is_about(real)}
+        without = await self._problems({**new, **{real: old[real] for real in focused}}, after.keys())
+        caused = await in_thread(lambda: set(new_problems(without, after, focused)))
+        return [error for error in found if question.is_about(error[0]) or error in caused]
+
+    async def _problems(self, texts: _Texts, reals: Collection[str], as_missing: bytes | None = None) -> Problems:
+        """The errors of at least `reals`, while the edited files have these texts."""
+        stand_in = Document(self._language.as_uncreated if as_missing is None else as_missing)
+        missing = {real for real, document in texts.items() if document is None}
+        shown = {real: document or stand_in for real, document in texts.items() if document or os.path.isfile(real)}
+        await self._turn.show({**self._unchanged, **shown})
+        found = await self._turn.problems([real for real in reals if real not in missing])
+        found = {real: problems for real, problems in found.items() if real not in missing}
+        await self._turn.remember(texts, found)
+        if self._language.imports_from_disk and (unreal := [real for real in shown if not os.path.exists(real)]):
+            self.is_approximate = True
+            return _without_failed_imports(found, unreal)
+        return found
+
+    async def _dependants(self) -> Collection[str]:
+        """The files to ask about one by one: the edited ones, and all that may depend on them."""
+        if self._turn.session.checks_project:
+            return ()
+        listed = await selection.beneath(self._snapshot, self._server.root)
+        served = listed._replace(reals=await in_thread(list, filter(self._server.serves, listed.reals)))
+        if self._language.has_es_imports:
+            files = dict(await Scan(self._snapshot, served, each(_imports_of)).all("check"))
+            return await in_thread(self._importers, files)
+        if not self._language.checks_closed_files:
+            opened = Scan(self._snapshot, served, each(lambda real, version: (real, as_document(real, version))))
+            self._unchanged = {real: document for real, document in await opened.all("check") if document}
+            return {*self._edits, *self._unchanged}
+        return {*self._edits, *filter(os.path.isfile, served.reals)}
+
+    def _importers(self, files: dict[str, imports.Imports]) -> list[str]:
+        for real, edit in self._edits.items():
+            versions = [imports.imports_in(document.body) for document in edit if document]
+            files[real] = versions[-1]._replace(is_global=any(version.is_global for version in versions))
+        return sorted(imports.affected(self._edits, files))
+
+
+def _imports_of(real: str, version: Version) -> tuple[str, imports.Imports] | None:
+    if "imports" not in version.facts:
+        document = as_document(real, version)
+        version.facts["imports"] = document and imports.imports_in(document.body)
+    return (real, version.facts["imports"]) if version.facts["imports"] else None
+
+
+def _without_failed_imports(problems: Problems, unreal: list[str]) -> Problems:
+    """Leaves out what ty says only because these files are not on disk: that nothing can import them."""
+    names = set()
+    for real in unreal:
+        while not os.path.exists(real):
+            real, name = os.path.split(real)
+            names.add(os.path.basename(real) if name.startswith("__init__.") else name.partition(".")[0])
+
+    def is_false(real: str, problem: Problem) -> bool:
+        match = _UNRESOLVED.search(problem.message)
+        module = (match[1] or match[2]) if match else ""
+        return bool(names.intersection(module.split("."))) or (module.startswith(".") and real in unreal)
+
+    return {real: [one for one in found if not is_false(real, one)] for real, found in problems.items()}

@@ -1,0 +1,157 @@
+"""One request's sole use of a server."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from editd.core.text.version import hash_in
+from editd.protocol.errors import Refusal
+from editd.service.clients.client import Client
+from editd.service.files.events import ChangeEvent
+from editd.service.language.comparison import Problems
+from editd.service.language.documents import document_of
+from editd.service.view.current import View
+from editd.system.language.connection import Declined
+from editd.system.language.document import Document
+from editd.system.language.session import Problem, Session
+
+_MAX_KEPT_OPEN = 16
+_MAX_INCLUDED = 20_000
+_PULLS_AT_ONCE = 8
+_BROKEN = Document(b")\n")
+
+
+class Origin(NamedTuple):
+    """When a change began, and its id unless it was a dry run."""
+
+    began_at: float
+    change_id: int | None
+
+
+class _Pull(NamedTuple):
+    problems: Problems
+    ended_at: float
+
+
+@dataclass
+class Memory:
+    """What one process has said that spares asking it again."""
+
+    pull: _Pull | None = None  # The errors of the whole project, as it was when the last turn began.
+    changes: set[int | None] = field(default_factory=set)  # The ids of those since then. Two say as much as more.
+    included: set[str] = field(default_factory=set)  # Files that the server is known not to exclude.
+
+    def on_change(self, event: ChangeEvent) -> None:
+        if len(self.changes) < 2:
+            self.changes.add(event.change_id)
+        if event.real.endswith((".toml", "ignore")) or len(self.included) > _MAX_INCLUDED:
+            self.included.clear()
+
+
+class Turn:
+    """Shows the server texts, and asks it for errors.
+
+    Beneath whatever is shown lie the standing texts: editors' unsaved ones, and a few recent files that stay open while
+    they are current, because closing a file makes a server check it again.
+    """
+
+    def __init__(self, client: Client, view: View, session: Session, memory: Memory) -> None:
+        self.client, self.session, self.language = client, session, session.language
+        self._view, self._memory = view, memory
+        self._standing: dict[str, Document] = {}
+        self._last_pull, self._changes = memory.pull, memory.changes
+        memory.pull, memory.changes = None if memory.changes else memory.pull, set()
+        self.passed_over: set[str] = set()  # Files that the server has turned out not to check.
+
+    async def begin(self, unsaved: Iterable[str]) -> None:
+        for real in (*list(self.session.open)[-_MAX_KEPT_OPEN:], *unsaved):
+            with contextlib.suppress(Refusal):
+                found, shown = await self._view.current(self.client, real), self.session.open.get(real)
+                if shown and found.state and shown.hash == found.state.version.hash:
+                    self._standing[real] = shown
+                elif found.is_buffer and (document := await document_of(real, found.state)):
+                    self._standing[real] = document
+        if self._memory.changes:  # The standing texts may be newer than the last pull.
+            self._last_pull = None
+
+    def end(self) -> None:
+        """Takes back all that was shown."""
+        for _ in self._switch_to({}):
+            pass
+
+    async def show(self, documents: Mapping[str, Document]) -> None:
+        """From now on the server sees these texts, and no others that this turn has shown."""
+        for _ in self._switch_to(documents):
+            await asyncio.sleep(0)
+
+    async def problems(self, reals: Collection[str]) -> Problems:
+        """The errors of at least these files, with what is shown now. Files without errors are left out."""
+        if self.session.checks_project:
+            return await self.session.problems_in_project()
+        return await self._pull_each(reals)
+
+    def problems_before(self, origin: Origin) -> Problems | None:
+        """The project's errors just before a change, if they are known and nothing else has changed since."""
+        own = set() if origin.change_id is None else {origin.change_id}
+        pull = self._last_pull
+        return pull.problems if pull and pull.ended_at < origin.began_at and self._changes <= own else None
+
+    async def remember(self, documents: Mapping[str, Document | None], problems: Problems) -> None:
+        """Keeps the texts open, and their errors for the next change, if the files are really like that now."""
+        if len(documents) <= _MAX_KEPT_OPEN and all([await self._is_current(*entry) for entry in documents.items()]):
+            self._standing.update({real: document for real, document in documents.items() if document})
+            if self.session.checks_project:
+                self._memory.pull = _Pull(problems, time.monotonic())
+
+    async def find_excluded(self, reals: Iterable[str]) -> None:
+        """Adds to `passed_over` the files that are called clean even when they are shown with a syntax error."""
+        if self.language.excludes_silently and (doubtful := set(reals) - self._memory.included):
+            await self.show(dict.fromkeys(doubtful, _BROKEN))
+            included = (await self._pull_each(doubtful)).keys()
+            self._memory.included |= included
+            self.passed_over |= doubtful - included
+
+    async def _is_current(self, real: str, document: Document | None) -> bool:
+        try:
+            return hash_in((await self._view.current(self.client, real)).state) == (document and document.hash)
+        except Refusal:
+            return False
+
+    def _switch_to(self, documents: Mapping[str, Document]) -> Iterator[None]:
+        wanted = {**self._standing, **documents}
+        # Opening comes first: a server unloads a project in which nothing is open.
+        for real, document in wanted.items():
+            if self.session.open.get(real) is not document:
+                self.session.show(real, document)
+                yield
+        for real in self.session.open.keys() - wanted.keys():
+            self.session.close(real)
+            yield
+
+    async def _pull_each(self, reals: Collection[str]) -> Problems:
+        waiting, found = iter(reals), dict[str, list[Problem]]()
+
+        async def pull() -> None:
+            for real in waiting:
+                if problems := await self._pull(real):
+                    found[real] = problems
+
+        workers = [asyncio.ensure_future(pull()) for _ in range(min(len(reals), _PULLS_AT_ONCE))]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return found
+
+    async def _pull(self, real: str) -> list[Problem]:
+        try:
+            return await self.session.problems_in(real)
+        except Declined as declined:
+            if not (self.language.not_in_project and self.language.not_in_project in str(declined)):
+                raise
+            self.passed_over.add(real)
+            return []

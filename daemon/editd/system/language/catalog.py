@@ -1,0 +1,204 @@
+"""Which server a file has, what is particular to that server, and where its program is.
+
+Command lines come from the table here or from the user's settings, never from a file in the workspace.
+"""
+
+import contextlib
+import glob
+import json
+import keyword
+import os
+import sysconfig
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from editd.core.find.globs import Glob
+from editd.protocol import settings
+from editd.protocol.errors import Refusal
+from editd.system import programs
+from editd.system.language.process import Launch
+
+_IDS = {
+    "python": "py pyi",
+    "typescript": "ts mts cts",
+    "typescriptreact": "tsx",
+    "javascript": "js mjs cjs",
+    "javascriptreact": "jsx",
+    "c": "h",
+    "cpp": "cc cxx hh hpp hxx",
+    "csharp": "cs",
+    "kotlin": "kt kts",
+    "ruby": "rb",
+    "rust": "rs",
+    "shellscript": "sh bash",
+}
+_ID_BY_EXTENSION = {extension: name for name, extensions in _IDS.items() for extension in extensions.split()}
+# The daemon serves many projects, so the environment of the one in which it was started must not count.
+_STARTERS_OWN = ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONPATH")
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """One kind of server. The defaults assume the least, and so suit one from the user's settings."""
+
+    commands: tuple[tuple[str, ...], ...]  # The first that is installed is used.
+    how_to_install: str = "Install it, or correct [servers] in editd's settings."
+    section: str = ""  # Under which the server asks for `options`.
+    options: Mapping[str, object] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    packages: tuple[str, ...] = ()  # Globs of what changes when a package is installed. No watch covers these.
+    keywords: frozenset[str] = frozenset()
+    name_marks: str = "$-"  # What an identifier may hold besides letters, digits and `_`.
+
+    # A server cannot be told to overlook a file on disk, so it is shown one of these texts in its place.
+    as_deleted: bytes = b""
+    as_uncreated: bytes = b""
+
+    checks_closed_files: bool = False  # Some servers call any file clean that is not open.
+    excludes_silently: bool = False  # It calls a file clean that its configuration excludes.
+    imports_from_disk: bool = False  # An open file cannot be imported unless it is on disk too.
+    has_es_imports: bool = False  # See service/language/imports.py.
+    not_in_project: str | None = None  # Its error message for a file that is in no build.
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.commands[0][0])
+
+    def id_of(self, real: str) -> str:
+        """LSP's name for the file's language."""
+        return _ID_BY_EXTENSION.get(extension := _extension(real), extension)
+
+    def is_identifier(self, name: str) -> bool:
+        plain = name.translate(dict.fromkeys(map(ord, self.name_marks), "_"))
+        return plain.isidentifier() and name not in self.keywords
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_TY = Language(
+    commands=(("ty", "server"),),
+    how_to_install="Install ty in the project's environment or on PATH, or install editd as editd[python].",
+    section="ty",
+    options={"diagnosticMode": "workspace"},
+    packages=(".venv/lib/*/site-packages", "venv/lib/*/site-packages"),
+    keywords=frozenset(keyword.kwlist),
+    name_marks="",
+    as_uncreated=b"def __getattr__(name): ...\n",  # The new file may hide a module that has what it lacks.
+    checks_closed_files=True,
+    excludes_silently=True,
+    imports_from_disk=True,
+)
+_TSC = Language(
+    commands=(("tsc", "--lsp", "--stdio"), ("tsgo", "--lsp", "--stdio")),
+    how_to_install="Install TypeScript 7 or later in the project, or with npm install -g typescript.",
+    section="js/ts",
+    options={"disableAutomaticTypeAcquisition": True, "tsserver": {"automaticTypeAcquisition": {"enabled": False}}},
+    packages=("node_modules", "node_modules/@*", "node_modules/.package-lock.json", "node_modules/.modules.yaml"),
+    keywords=_words(
+        "break case catch class const continue debugger default delete do else enum export extends false finally for "
+        "function if import in instanceof new null return super switch this throw true try typeof var void while with"
+    ),
+    name_marks="$#",
+    checks_closed_files=True,
+    has_es_imports=True,
+    not_in_project="no project found",
+)
+_NO_GO_FILE = b"//go:build ignore\n\npackage ignore\n"
+_GOPLS = Language(
+    commands=(("gopls",),),
+    how_to_install="Install Go, and then gopls: go install golang.org/x/tools/gopls@latest",
+    section="gopls",
+    options={"pullDiagnostics": True},
+    env={"GOPROXY": "off", "GONOPROXY": "none", "GOTOOLCHAIN": "local"},
+    keywords=_words(
+        "break case chan const continue default defer else fallthrough for func go goto if import interface map "
+        "package range return select struct switch type var"
+    ),
+    name_marks="",
+    as_deleted=_NO_GO_FILE,
+    as_uncreated=_NO_GO_FILE,
+    checks_closed_files=True,
+    not_in_project="no package metadata",
+)
+_BUILT_IN = {
+    extension: language
+    for extensions, language in (("py pyi", _TY), ("ts tsx mts cts js jsx mjs cjs", _TSC), ("go", _GOPLS))
+    for extension in extensions.split()
+}
+_BY_PROGRAM = {command[0]: language for language in _BUILT_IN.values() for command in language.commands}
+
+
+class Catalog:
+    """The user's `[servers]`, and after them the built-in ones. Globs that name one command share one server."""
+
+    def __init__(self, chosen: settings.Servers) -> None:
+        self._is_enabled = chosen.enabled
+        languages = {command: _configured(command) for command in chosen.commands.values()}
+        self._globs: list[tuple[Glob, Language]] = []
+        self._mistakes = ""
+        for pattern, command in chosen.commands.items():
+            try:
+                self._globs.append((Glob(pattern, any_depth=True), languages[command]))
+            except Refusal as refusal:
+                self._mistakes += f" A key there is unusable: {refusal.message}"
+
+    def language_of(self, real: str, root: str) -> Language | None:
+        if not self._is_enabled:
+            return None
+        configured = (language for pattern, language in self._globs if pattern.lists(real.removeprefix(root)))
+        return next(configured, None) or _BUILT_IN.get(_extension(real))
+
+    def may_serve(self, real: str) -> bool:
+        """As `language_of`, for a file whose workspace is not known."""
+        return self._is_enabled and (bool(self._globs) or _extension(real) in _BUILT_IN)
+
+    def why_none(self, name: str) -> str:
+        if not self._is_enabled:
+            return "Language servers are turned off: see `enabled` under [servers] in editd's settings."
+        advice = "Install one, and name it under [servers] in editd's settings."
+        return f"No language server is known for {name}. {advice}{self._mistakes}"
+
+
+def find_launch(language: Language, real: str, root: str, path_env: str | None) -> Launch | None:
+    """How to start the server for the file `real`, if it is installed. Call it in a thread."""
+    env = {name: value for name, value in programs.environment(path_env).items() if name not in _STARTERS_OWN}
+    places = f"{env['PATH']}:{sysconfig.get_path('scripts')}"  # The last is where editd[python] puts ty.
+    for command in programs.installed(language.commands, programs.folders_above(real, root), places):
+        if not _is_old_typescript(command[0]):
+            return Launch(command, root, {**env, **language.env})
+    return None
+
+
+def packages_stamp(language: Language, root: str) -> dict[str, int]:
+    """Differs once packages have been installed or removed."""
+    stamp = {}
+    for pattern in language.packages:
+        for name in glob.glob(pattern, root_dir=root):
+            with contextlib.suppress(OSError):
+                stamp[name] = os.stat(f"{root}/{name}").st_mtime_ns
+    return stamp
+
+
+def _configured(command: tuple[str, ...]) -> Language:
+    """A built-in server keeps its options when the user gives its path or its arguments."""
+    known = _BY_PROGRAM.get(os.path.basename(command[0]))
+    return replace(known, commands=(command,)) if known else Language((command,))
+
+
+def _extension(real: str) -> str:
+    return os.path.splitext(real)[1][1:].lower()
+
+
+def _is_old_typescript(program: str) -> bool:
+    """Before version 7, tsc has no --lsp. npm links to the package's own script, and pnpm writes one beside it."""
+    if os.path.basename(program) != "tsc":
+        return False
+    for package in (f"{os.path.dirname(os.path.realpath(program))}/..", f"{os.path.dirname(program)}/../typescript"):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            if os.path.isfile(manifest := f"{package}/package.json"):
+                with open(manifest, "rb") as file:
+                    about = json.load(file)
+                return about["name"] == "typescript" and int(about["version"].partition(".")[0]) < 7
+    return False

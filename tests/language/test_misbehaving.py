@@ -1,0 +1,189 @@
+"""Servers that hang, die or send nonsense, and the life of a server's process."""
+
+import json
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.servers import places, running_in
+from support.waiting import until
+
+SERVER = Path(__file__).parents[1] / "support/scripted_server.py"
+PULL, RENAME = "textDocument/diagnostic", "textDocument/rename"
+SPOIL = {"path": "a.toy", "content": "BAD\n", "append": True, "check": True}
+
+
+class Script:
+    """Starts a daemon whose server for `*.toy` is scripted, and tells that server what to do."""
+
+    def __init__(self, daemon, work):
+        self._daemon, self._work = daemon, work
+        self._file = daemon.home / "script.json"
+        self.tell({})
+
+    def start(self, settings=""):
+        command = json.dumps([sys.executable, "-S", str(SERVER), str(self._file)])
+        self._daemon.configure(f'[servers]\n{settings}\n"*.toy" = {command}\n').start()
+        self._work.put("a.toy", "let name\nuse name\n")
+        return self._daemon.client(self._work.root)
+
+    def tell(self, behaviour):
+        self._file.with_name("next").write_text(json.dumps(behaviour))
+        self._file.with_name("next").replace(self._file)
+
+    def await_request(self):
+        until(self._file.with_name("waiting").exists)
+
+
+@pytest.fixture
+def script(own_daemon, work):
+    yield Script(own_daemon, work)
+    log = own_daemon.log.read_text()
+    assert "Traceback" not in log and "SECRET" not in log, log
+
+
+def framed(body):
+    return {"raw": f"Content-Length: {len(body)}\r\n\r\n{body}"}
+
+
+def renaming(*edits):
+    """A reply to a rename. Each edit is a file, a line, and the first and last character."""
+    changes = {}
+    for file, line, *characters in edits:
+        start, end = ({"line": line, "character": character} for character in characters)
+        uri = file if isinstance(file, str) else file.as_uri()
+        changes.setdefault(uri, []).append({"range": {"start": start, "end": end}, "newText": "new"})
+    return {RENAME: {"result": {"changes": changes}}}
+
+
+def test_a_failure_is_a_timeout_keeps_the_edit_and_is_recovered_from(script, work):
+    client = script.start()
+    failures = [
+        {"initialize": "exit"},
+        {"initialize": {"result": 5}},
+        {"initialize": {"error": {"code": -32603, "message": "no"}}},
+        {PULL: "exit"},
+        {PULL: {"raw": "x" * 5000}},
+        {PULL: {"raw": "Content-Length: 99999999999\r\n\r\n"}},
+        {PULL: framed("{not json")},
+        {PULL: framed("[" * 100_000)},
+        {PULL: framed('{"id": 987, "result": {"items": []}}')},
+        {PULL: {"result": None}},
+        {PULL: {"result": {"kind": "unchanged", "resultId": "1"}}},
+        {PULL: {"result": {"items": [{"message": 5}]}}},
+        {PULL: {"error": {"code": -32603, "message": "panic"}}},
+    ]
+    for failure in failures:
+        script.tell(failure)
+        check = client.write(**SPOIL)["check"]
+        assert (check["status"], check["errors"], check["unchecked"]) == ("timeout", [], ["a.toy"]), failure
+    assert work.text("a.toy").count("BAD") == len(failures)
+    script.tell({})
+    assert places(client.write(**SPOIL)["check"]) == [("a.toy", len(failures) + 3)]
+    until(lambda: len(running_in(work.root)) == 2)  # The server and its child.
+
+
+@pytest.mark.parametrize("method", ["initialize", PULL])
+def test_a_hung_server_times_out_and_is_replaced(script, work, method):
+    client = script.start("timeout_s = 1")
+    script.tell({method: "hang"})
+    check = client.write(**SPOIL)["check"]
+    assert (check["status"], "timeout_s" in check["hint"]) == ("timeout", True)
+    until(lambda: not running_in(work.root))
+    script.tell({})
+    assert places(until(lambda: (check := client.check())["status"] == "complete" and check)) == [("a.toy", 3)]
+
+
+def test_no_change_waits_for_the_server(script, work):
+    client = script.start()
+    script.tell({PULL: "wait"})
+    slow = [client.send("write", SPOIL)]
+    script.await_request()
+    slow += [client.send("check", {}), client.send("references", {"path": "a.toy", "symbol": "name", "line": 1})]
+    client.write(path="a.toy", content="BAD again\n", append=True)
+    assert (work.text("a.toy").count("BAD"), client.inbox) == (2, [])
+    script.tell({})
+    assert places(client.result(slow[0])["check"]) == [("a.toy", 3)]
+
+
+def test_a_server_without_pull_diagnostics_checks_nothing(script):
+    script.tell({PULL: {"error": {"code": -32601, "message": "unknown method"}}})
+    assert script.start().write(**SPOIL)["check"]["status"] == "no_server"
+
+
+def test_a_server_that_was_killed_while_idle_is_started_again(script, work):
+    client = script.start()
+    client.write(**SPOIL)
+    (server,) = (pid for pid in running_in(work.root) if b"scripted" in Path(f"/proc/{pid}/cmdline").read_bytes())
+    os.kill(server, signal.SIGKILL)
+    until(lambda: not running_in(work.root))
+    assert places(client.write(**SPOIL)["check"]) == [("a.toy", 4)]
+
+
+def test_a_server_starts_at_first_use_and_stops_when_idle(script, work):
+    client = script.start("idle_s = 0.2")
+    client.write(**{**SPOIL, "check": False})
+    assert not running_in(work.root)
+    assert places(client.check()) == [("a.toy", 3)]
+    until(lambda: not running_in(work.root))
+    assert places(client.check()) == [("a.toy", 3)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_nothing_outlives_the_daemon(script, own_daemon, work, number):
+    script.start().write(**SPOIL)
+    assert len(running_in(work.root)) == 2
+    own_daemon.process.send_signal(number)
+    own_daemon.process.wait()
+    until(lambda: not running_in(work.root))
+
+
+def test_one_setting_turns_all_servers_off(script, work):
+    client = script.start("enabled = false")
+    assert client.write(**SPOIL)["check"]["status"] == "no_server"
+    assert "enabled" in client.refused("unavailable", "rename", path="a.toy", symbol="name", new_name="new").message
+    assert not running_in(work.root)
+
+
+def test_a_missing_server_is_named_with_the_way_to_install_it(daemon, work):
+    work.put("a.go", "package a\n")
+    client = daemon.client(work.root, path_env="/nowhere")
+    assert "go install" in client.refused("unavailable", "references", path="a.go", symbol="a").message
+    assert client.check(paths=["a.go"])["status"] == "no_server"
+
+
+def test_a_wrong_rename_changes_nothing(script, work, tmp_path):
+    client, file, outside = script.start(), work.root / "a.toy", tmp_path / "outside.toy"
+    outside.write_text("let name\n")
+    (work.root / "link.toy").symlink_to(outside)
+    good = (file, 0, 4, 8)
+    wrong = [
+        ("outside_root", renaming(good, (outside, 0, 4, 8))),
+        ("outside_root", renaming(good, (work.root / "link.toy", 0, 4, 8))),
+        ("outside_root", renaming(good, ("untitled:1", 0, 4, 8))),
+        ("protected", renaming(good, (work.root / ".git/config", 0, 0, 0))),
+        ("unavailable", renaming(good, (file, 1, 0, 3))),
+        ("unavailable", renaming(good, (file, 0, 5, 8))),
+        ("unavailable", renaming(good, (file, 99, 4, 8))),
+        ("unavailable", renaming(good, (work.root / "gone.toy", 0, 4, 8))),
+        ("unavailable", {RENAME: "exit"}),
+        ("invalid_params", {RENAME: {"result": {"documentChanges": [{"kind": "delete", "uri": file.as_uri()}]}}}),
+    ]
+    for kind, behaviour in wrong:
+        script.tell(behaviour)
+        client.refused(kind, "rename", path="a.toy", symbol="name", new_name="new", line=1)
+        assert (work.text("a.toy"), outside.read_text()) == ("let name\nuse name\n", "let name\n")
+
+
+def test_a_rename_is_never_made_to_a_version_that_the_server_did_not_see(script, work):
+    client, file = script.start(), work.root / "a.toy"
+    script.tell({RENAME: "wait"})
+    number = client.send("rename", {"path": "a.toy", "symbol": "name", "new_name": "new", "line": 1})
+    script.await_request()
+    work.put("a.toy", "let name\nuse this, not name\n")
+    script.tell(renaming((file, 0, 4, 8), (file, 1, 4, 8)))
+    assert client.receive(lambda message: message.get("id") == number)["error"]["data"]["kind"] == "unavailable"
+    assert work.text("a.toy") == "let name\nuse this, not name\n"

@@ -1,0 +1,71 @@
+"""With TypeScript's real `tsc --lsp`."""
+
+import pytest
+
+from support.formatters import script
+from support.servers import agent, numbers, places, running_in
+from support.waiting import until
+
+OPTIONS = '"compilerOptions": {"strict": true, "lib": ["es5"], "paths": {"@/*": ["./src/*"]}}'
+FILES = {
+    "tsconfig.json": f'{{{OPTIONS}, "include": ["src"]}}',
+    "src/lib.ts": 'export function wrap(text: string) {\n  return text\n}\nexport const broken: number = ""\n',
+    "src/index.ts": 'export * from "./lib.js"\n',
+    "src/ui/app.ts": 'import { wrap } from ".."\nexport const tools = { wrap, a: wrap("a") }\n',
+    "src/aliased.ts": 'import { wrap } from "@/lib"\nwrap("b")\n',
+    "test/tsconfig.json": f"{{{OPTIONS}}}",
+    "test/lib.test.ts": 'import { wrap } from "../src/lib"\nwrap("c")\n',
+}
+USES = [("src/aliased.ts", 2), ("src/ui/app.ts", 2), ("test/lib.test.ts", 2)]
+
+
+@pytest.fixture
+def client(daemon, work):
+    for name, text in FILES.items():
+        work.put(name, text)
+    return agent(daemon, work, "tsc")
+
+
+def test_new_errors_are_found_through_re_exports_aliases_and_a_second_project(client):
+    edit = {"path": "src/lib.ts", "old_string": "text: string", "check": True}
+    assert places(client.edit(**edit, new_string="text: number", dry_run=True)["check"]) == USES
+    assert places(client.edit(**edit, new_string="\ntext: string")["check"]) == []
+    assert places(client.edit(**edit, new_string="text: number")["check"]) == USES
+    assert places(client.check()) == USES
+
+
+def test_files_that_come_go_and_are_global(client, work):
+    work.put("src/env.d.ts", "declare const DEBUG: boolean\n")
+    assert (
+        places(client.write(path="src/a.ts", content="export const on: boolean = DEBUG\n", check=True)["check"]) == []
+    )
+    edit = client.edit(path="src/env.d.ts", old_string="boolean", new_string="string", check=True)
+    assert places(edit["check"]) == [("src/a.ts", 1)]
+    for dry_run in (True, False):
+        reply = client.apply(ops=[{"op": "delete", "path": "src/index.ts"}], check=True, dry_run=dry_run)
+        assert places(reply["check"]) == [("src/ui/app.ts", 1)]
+
+
+def test_a_rename_reaches_a_second_project_and_keeps_a_shorthand_property(client, work):
+    assert "test/lib.test.ts" in numbers(client.references(path="src/lib.ts", symbol="wrap")["files"])
+    reply = client.rename(path="test/lib.test.ts", symbol="wrap", new_name="$clip")
+    assert work.text("test/lib.test.ts") == FILES["test/lib.test.ts"].replace("wrap", "$clip")
+    assert work.text("src/ui/app.ts").endswith('{ wrap: $clip, a: $clip("a") }\n')
+    assert (numbers(reply["leftovers"]), places(reply["check"])) == ({"src/ui/app.ts": [2]}, [])
+
+
+def test_the_projects_older_typescript_is_passed_over(daemon, client, work):
+    work.put(".gitignore", "node_modules\n")
+    work.put("node_modules/typescript/package.json", '{"name": "typescript", "version": "5.9.3"}')
+    script(work, "node_modules/.bin/tsc", "exit 1")
+    bare = daemon.client(work.root, path_env="/nowhere")
+    assert "TypeScript 7" in bare.refused("unavailable", "references", path="src/lib.ts", symbol="wrap").message
+    assert client.references(path="src/lib.ts", symbol="wrap")["complete"]
+
+
+def test_no_process_outlives_a_killed_daemon(own_daemon, work):
+    work.put("a.ts", "export const a = 1\n")
+    agent(own_daemon.start(), work, "tsc").references(path="a.ts", symbol="a")
+    assert running_in(work.root)
+    own_daemon.process.kill()
+    until(lambda: not running_in(work.root))

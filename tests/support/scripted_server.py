@@ -1,0 +1,64 @@
+"""A language server for tests, in whose language each line with BAD is an error.
+
+Its argument is a JSON file, read again at each request, that maps a method to what it should do instead:
+"hang", "exit", "wait" (until the entry changes), {"raw": TEXT}, {"result": ...} or {"error": ...}.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+SCRIPT = Path(sys.argv[1])
+texts = {}
+
+
+def send(raw):
+    sys.stdout.buffer.write(raw)
+    sys.stdout.buffer.flush()
+
+
+def post(**message):
+    body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+    send(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+
+
+def result(method, params):
+    if method == "initialize":
+        return {"capabilities": {"diagnosticProvider": {}}}
+    if method == "textDocument/diagnostic":
+        lines = texts.get(params["textDocument"]["uri"], "").split("\n")
+        starts = ({"line": number, "character": 0} for number, line in enumerate(lines) if "BAD" in line)
+        return {"kind": "full", "items": [{"range": {"start": at, "end": at}, "message": "bad"} for at in starts]}
+    if method == "textDocument/references":
+        return [{"uri": params["textDocument"]["uri"], "range": dict.fromkeys(("start", "end"), params["position"])}]
+    return None
+
+
+def answer(message):
+    method = message["method"]
+    while (told := json.loads(SCRIPT.read_text()).get(method)) in ("hang", "wait"):
+        SCRIPT.with_name("waiting").touch()
+        time.sleep(600 if told == "hang" else 0.01)
+    if told == "exit":
+        sys.exit(3)
+    if told and "raw" in told:
+        send(told["raw"].encode())
+    else:
+        post(id=message["id"], **(told or {"result": result(method, message.get("params"))}))
+
+
+subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)  # It must not be left behind.
+print("a server's log quotes SECRET text\n" * 10_000, file=sys.stderr)
+while header := sys.stdin.buffer.readline():
+    sys.stdin.buffer.readline()
+    message = json.loads(sys.stdin.buffer.read(int(header.split(b":")[1])))
+    params = message.get("params", {})
+    if "id" in message:
+        answer(message)
+    elif message["method"] == "textDocument/didClose":
+        del texts[params["textDocument"]["uri"]]
+    elif message["method"].startswith("textDocument/did"):
+        texts[params["textDocument"]["uri"]] = params.get("contentChanges", [params["textDocument"]])[0]["text"]
+time.sleep(600)  # Not even the end of its input ends it.
