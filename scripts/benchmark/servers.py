@@ -67,7 +67,8 @@ class BareServer:
         return dict(message["result"])
 
     def _receive(self) -> Json:
-        assert (output := self._process.stdout)
+        output = self._process.stdout
+        assert output
         size, body = int(output.readline().partition(b":")[2]), b""
         output.readline()
         while len(body) < size:

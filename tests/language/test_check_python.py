@@ -45,6 +45,7 @@ def test_each_kind_of_change_takes_check(client):
     replies = [
         client.batch_edit(path="lib.py", edits=edits, check=True, dry_run=True),
         client.write(path="lib.py", content=LIB.replace(*edits[0]), check=True, dry_run=True),
+        client.replace(pattern=edits[0][0], replacement=edits[0][1], check=True, dry_run=True),
         client.apply(ops=[{"op": "edit", **BREAK}], check=True, dry_run=True),
         client.apply(ops=[{"op": "edit", **BREAK, "check": True}], dry_run=True),
     ]
@@ -145,6 +146,36 @@ def test_check_counts_from_each_clients_own_first_change(daemon, work, client):
     assert places(other.check()) == [("own.py", 1)]
     client.undo()
     assert places(client.check()) == [("own.py", 1)]
+
+
+def test_check_counts_from_any_point(client, work):
+    work.git("init", "-q")
+    work.git("add", ".")
+    work.git("commit", "-qm", "start")
+    client.checkpoint(name="start")
+    work.put("lib.py", "\n" + LIB.replace(BREAK["old_string"], BREAK["new_string"]))
+    own = client.write(path="own.py", content="x: int = ''\n")
+    for point in ("commit", "start"):
+        assert set(places(client.check(since=point))) == {("app.py", 3), ("own.py", 1)}
+    assert places(client.check(since=own["change_id"])) == places(client.check()) == [("own.py", 1)]
+    client.refused("not_found", "check", since="never")
+
+
+def test_a_shells_change_to_an_unread_file_is_compared_with_the_backup(client, work):
+    client.checkpoint()
+    client.write(path="own.py", content="x = 1\n")
+    work.put("lib.py", LIB.replace(BREAK["old_string"], BREAK["new_string"]))
+    check = client.check()
+    assert (set(places(check)), "hint" in check) == ({("app.py", 3)}, False)
+
+
+def test_a_moved_folder_breaks_only_its_importers(client, work):
+    work.put("pkg/__init__.py", "")
+    work.put("pkg/a.py", "from .b import x\nold: int = ''\n")
+    work.put("pkg/b.py", "x = 1\n")
+    work.put("user.py", "import pkg.a\n")
+    reply = client.apply(ops=[{"op": "move", "path": "pkg", "to": "box"}], check=True)
+    assert places(reply["check"]) == places(client.check()) == [("user.py", 1)]
 
 
 def test_check_needs_no_history(own_daemon, work):

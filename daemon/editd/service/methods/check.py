@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from typing import Any, NamedTuple
 
 from editd.core.text.version import State, hash_in
@@ -11,8 +11,9 @@ from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, Source
-from editd.service.history.history import number_of
+from editd.service.history.history import change_id, number_of
 from editd.service.hub import Hub
+from editd.service.language.change_log import Start
 from editd.service.language.checker import Transition
 from editd.service.language.observing import observe_commits
 from editd.service.language.trial import Question
@@ -24,14 +25,15 @@ from editd.system import paths
 
 _NO_CHANGE_YET = "This client has changed nothing yet. To check changes by other means, pass since, such as commit."
 _NO_COPY = "editd has no earlier copy of {}, so all errors there count as new."
-_LOST = "Some changes since then are not on record, so errors that they caused may be missing. Pass since."
+_LOST = "Changes by other programs since then may not be on record. To include them, pass since: commit."
 
 
 class _Past(NamedTuple):
     """The files that have changed since a point, as they were then. Only those with a server have their state."""
 
     states: dict[str, State | None]
-    hint: str = ""
+    without_copy: Sequence[str] = ()  # These are taken as new.
+    is_whole: bool = True  # No changed file can be missing.
 
 
 def wants_check(asked: object) -> bool:
@@ -54,7 +56,8 @@ async def with_check(hub: Hub, client: Client, change: Awaitable[Any], renamed: 
 @handles(methods.CHECK)
 async def check(hub: Hub, client: Client, asked: params.Check) -> replies.Check:
     await hub.workspaces.catch_up(client)
-    past = await (_since_point(hub, client, asked.since) if asked.since else _since_first_change(hub, client))
+    start = hub.change_log.start_of(client.name)
+    past = await (_since_point(hub, client, asked.since) if asked.since else _since_start(hub, client, start))
     named, focus = await _select(hub, client, asked.paths, past) if asked.paths else (set(), None)
     changes = {}
     for real in {*past.states, *named}:
@@ -68,8 +71,14 @@ async def check(hub: Hub, client: Client, asked: params.Check) -> replies.Check:
         changes[real] = Transition(None, None)
     stop_blocking()
     reply = await hub.checker.check(client, changes, Question(focus=focus))
-    if past.hint:
-        reply["hint"] = f"{past.hint} {reply.get('hint', '')}".strip()
+    hints = (
+        reply.get("hint"),
+        not (asked.since or start) and _NO_CHANGE_YET,
+        past.without_copy and _NO_COPY.format(", ".join(map(client.name_of, sorted(past.without_copy)[:5]))),
+        not past.is_whole and _LOST,
+    )
+    if hint := " ".join(hint for hint in hints if isinstance(hint, str)):
+        reply["hint"] = hint
     return reply
 
 
@@ -87,9 +96,10 @@ async def _select(hub: Hub, client: Client, given: list[str], past: _Past) -> tu
     return named, focus
 
 
-async def _since_first_change(hub: Hub, client: Client) -> _Past:
-    if not (start := hub.change_log.start_of(client.name)):
-        return _Past({}, _NO_CHANGE_YET)
+async def _since_start(hub: Hub, client: Client, start: Start | None) -> _Past:
+    """From the log in memory. The backup fills its gaps, such as the earlier text of a file that a shell changed."""
+    if start is None:
+        return _Past({})
 
     def is_wanted(event: ChangeEvent) -> bool:
         is_code_here = paths.is_within(event.real, client.root) and hub.servers.language_of(client, event.real)
@@ -97,14 +107,26 @@ async def _since_first_change(hub: Hub, client: Client) -> _Past:
 
     events = hub.change_log.since(start, is_wanted)
     states = {real: event.before for real, event in events.items()}
-    unread = [real for real, event in events.items() if event.source is Source.UNREAD and os.path.lexists(real)]
+    unread = {real for real, event in events.items() if event.source is Source.UNREAD}
     is_whole = hub.change_log.is_whole(start)
-    return _Past(states, _no_copy(client, unread) if is_whole else _LOST)
+    if unread or not is_whole:
+        with contextlib.suppress(Refusal):  # The history is off, or has lost that change.
+            recorded = await _since_point(hub, client, change_id(start.change_id))
+            if recorded.is_whole:
+                code = {real: state for real, state in recorded.states.items() if hub.servers.language_of(client, real)}
+                return recorded._replace(states={real: states[real] for real in states.keys() - unread} | code)
+    return _Past(states, [real for real in unread if os.path.lexists(real)], is_whole)
 
 
 async def _since_point(hub: Hub, client: Client, since: str) -> _Past:
-    raise Refusal("not_found", f"The history has no point {since[:100]!r}. Leave out since.")
-
-
-def _no_copy(client: Client, reals: list[str]) -> str:
-    return _NO_COPY.format(", ".join(map(client.name_of, sorted(reals)[:5]))) if reals else ""
+    point = await hub.points.resolve(client, since)
+    states: dict[str, State | None] = {}
+    without_copy = []
+    for real, past in (await hub.points.changed_since(client, point, [client.root])).items():
+        states[real] = None
+        if hub.servers.language_of(client, real):
+            try:
+                states[real] = await hub.points.state(real, past)
+            except Refusal:
+                without_copy.append(real)
+    return _Past(states, without_copy, point.is_covered)
