@@ -18,6 +18,7 @@ from benchmark import (
     parts,
     report,
     scale,
+    servers,
     watching,
     writers,
 )
@@ -44,6 +45,8 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "tokens": finding.second_reading,
     "compact": listing.compact_lists,
     "tools": finding.tool_list,
+    "check": servers.checked_edit,
+    "servers": servers.shared_server,
     "hint": large.near_miss,
     "large": large.large_edit,
     "busy": large.read_while_busy,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 def pss(pids: Iterable[int]) -> int:
     """The proportional set size of these processes and their descendants, in bytes."""
-    return sum(_kilobytes(member, "Pss") for pid in pids for member in _family(pid)) * 1024
+    return sum(_kilobytes(member, "Pss") for pid in pids for member in family(pid)) * 1024
 
 
 def rss(pid: int) -> int:
@@ -23,8 +23,8 @@ def _kilobytes(pid: int, field: str) -> int:
     return int(re.findall(rf"^{field}:\s*(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[0])
 
 
-def _family(pid: int) -> Iterator[int]:
+def family(pid: int) -> Iterator[int]:
     yield pid
     for file in Path(f"/proc/{pid}/task").glob("*/children"):
         for child in file.read_text().split():
-            yield from _family(int(child))
+            yield from family(int(child))

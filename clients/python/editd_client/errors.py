@@ -29,6 +29,7 @@ __all__ = [
     "Reserved",
     "Stale",
     "TooLarge",
+    "Unavailable",
     "Unreachable",
     "Unsaved",
 ]
@@ -176,6 +177,12 @@ class EditorTimeout(Refused):
     """An editor did not answer in time, so the file may have changed."""
 
     kind = "editor_timeout"
+
+
+class Unavailable(Refused):
+    """No language server is installed for the file, or it did not answer."""
+
+    kind = "unavailable"
 
 
 class IOFailure(Refused):

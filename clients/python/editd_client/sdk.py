@@ -157,6 +157,9 @@ class Client:
     edit_preview = _bind(methods.EDIT_PREVIEW)
     write = _bind(methods.WRITE)
     delete = _bind(methods.DELETE)
+    check = _bind(methods.CHECK)
+    references = _bind(methods.REFERENCES)
+    rename = _bind(methods.RENAME)
     read_text_file = _bind(methods.READ_TEXT_FILE)
     str_replace_in_text_file = _bind(methods.STR_REPLACE)
     write_text_file = _bind(methods.WRITE_TEXT_FILE)
@@ -195,6 +198,7 @@ class Client:
         on_stale: params.OnStale = "rebase",
         exact: bool = False,
         encoding: str | None = None,
+        check: bool = False,
     ) -> replies.Edited:
         """Make several edits to one file, all located in its original text, all or none."""
         return self._forward(methods.BATCH_EDIT, locals())
@@ -206,6 +210,7 @@ class Client:
         known_hashes: dict[str, str] | None = None,
         dry_run: bool = False,
         show_diff: bool = False,
+        check: bool = False,
     ) -> replies.Applied:
         """Change or move several files, all or none: ops or patch."""
         return self._forward(methods.APPLY, locals())

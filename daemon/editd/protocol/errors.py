@@ -28,6 +28,7 @@ Kind: TypeAlias = Literal[
     "reserved",
     "unsaved",
     "editor_timeout",
+    "unavailable",
     "io",
 ]
 

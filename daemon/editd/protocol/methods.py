@@ -52,6 +52,10 @@ APPLY = Method(
     "apply", params.Apply, replies.Applied, "Change or move several files, all or none: ops or patch.", changes=True
 )
 
+CHECK = Method("check", params.Check, replies.Check, "List type errors that are new since your first change.")
+REFERENCES = Method("references", params.References, replies.References, "Find a symbol's uses, by language server.")
+RENAME = Method("rename", params.Rename, replies.Renamed, "Rename a symbol and all its uses.", changes=True)
+
 READ_TEXT_FILE = Method(
     "read_text_file", params.ReadTextFile, replies.TextRead, "Read a text file, or some of its lines.", scope="file"
 )
@@ -120,9 +124,10 @@ METHODS: dict[str, Method[..., Any]] = {
 
 _DEFAULT = (READ, BATCH_READ, READ_IMAGE, EDIT, BATCH_EDIT, EDIT_PREVIEW, WRITE, DELETE, APPLY, GREP, GLOB, SEARCH)
 _TOGETHER = (RESERVE, RELEASE, CHANGES, HISTORY, UNDO)
+_CODE = (CHECK, REFERENCES, RENAME)
 _TEXT = (READ_TEXT_FILE, STR_REPLACE, WRITE_TEXT_FILE)
 TOOLSETS: dict[str, tuple[Method[..., Any], ...]] = {
-    "default": (*_DEFAULT, *_TOGETHER),
+    "default": (*_DEFAULT, *_CODE, *_TOGETHER),
     "text": _TEXT,
-    "all": (*_DEFAULT, *_TOGETHER, *_TEXT, WARM, CLEAR, STATS, CHECKPOINT, RESTORE, SHOW),
+    "all": (*_DEFAULT, *_CODE, *_TOGETHER, *_TEXT, WARM, CLEAR, STATS, CHECKPOINT, RESTORE, SHOW),
 }

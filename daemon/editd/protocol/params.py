@@ -74,6 +74,7 @@ class Edit(OnePath):
     exact: Annotated[bool, "Do not adapt line ends"] = False
     encoding: str | None = None
     symbol: Annotated[str | None, "In place of the lines: Class.method"] = None
+    check: Annotated[bool, "Report new type errors"] = False
 
 
 class BatchEdit(OnePath):
@@ -86,6 +87,7 @@ class BatchEdit(OnePath):
     on_stale: OnStale = "rebase"
     exact: bool = False
     encoding: str | None = None
+    check: bool = False
 
 
 class EditPreview(OnePath):
@@ -108,6 +110,7 @@ class Write(OnePath):
     on_stale: Annotated[OnStaleWhole, "rebase merges"] = "reject"
     exact: bool = False
     encoding: str | None = None
+    check: bool = False
 
 
 class Delete(OnePath):
@@ -138,6 +141,25 @@ class Apply(Record):
     known_hashes: Annotated[dict[str, str] | None, "Path to hash"] = None
     dry_run: bool = False
     show_diff: bool = False
+    check: bool = False
+
+
+class Check(Record):
+    paths: list[str] | None = None
+    since: Annotated[str | None, "commit, or an age"] = None
+
+
+class References(OnePath):
+    symbol: str
+    line: Annotated[int | None, Minimum(1)] = None
+
+
+class Rename(OnePath):
+    symbol: str
+    new_name: str
+    line: Annotated[int | None, Minimum(1)] = None
+    dry_run: bool = False
+    show_diff: Annotated[bool, UNLISTED] = False
 
 
 class Replace(Record):
@@ -151,6 +173,7 @@ class Replace(Record):
     expect: Annotated[int | None, "Refuse unless this many match", Minimum(1)] = None
     dry_run: bool = False
     show_diff: bool = False
+    check: bool = False
 
 
 class ReadTextFile(Record):

@@ -108,6 +108,20 @@ class SyntaxProblem(TypedDict):
     message: str
 
 
+class NewError(TypedDict):
+    path: str
+    line: int
+    message: str
+
+
+class Check(TypedDict):
+    status: Literal["complete", "timeout", "no_server"]
+    errors: list[NewError]
+    total: int
+    unchecked: NotRequired[list[str]]
+    hint: NotRequired[str]
+
+
 class Changed(Hashed, total=False):
     """What every change says of one file."""
 
@@ -128,6 +142,7 @@ class Changed(Hashed, total=False):
     folder: bool
     stale: bool
     warning: str
+    check: Check
 
 
 class Failure(TypedDict):
@@ -171,6 +186,7 @@ class Applied(TypedDict):
     dry_run: NotRequired[bool]
     diff: NotRequired[str]
     warning: NotRequired[str]
+    check: NotRequired[Check]
 
 
 class Skipped(TypedDict):
@@ -228,6 +244,7 @@ class Replaced(TypedDict, total=False):
     skipped: list[PassedOver]
     hint: str
     warning: str
+    check: Check
     files: Required[list[ReplacedFile]]
 
 
@@ -310,6 +327,38 @@ class Grep(TypedDict):
     complete: bool
     files: list[GrepFile]
     hint: NotRequired[str]
+
+
+class Place(TypedDict):
+    path: str
+    line: int
+
+
+class References(TypedDict):
+    definition: Place
+    complete: bool
+    files: list[GrepFile]
+    hint: NotRequired[str]
+
+
+class RenamedFile(TypedDict, total=False):
+    path: Required[str]
+    replaced: Required[int]
+    diff: str
+    source: str
+    on_disk: bool
+
+
+class Renamed(TypedDict, total=False):
+    status: Required[str]
+    replaced: Required[int]
+    files: Required[list[RenamedFile]]
+    leftovers: Required[list[GrepFile]]
+    check: Check
+    change_id: str
+    dry_run: bool
+    warning: str
+    hint: str
 
 
 class GlobMatch(TypedDict):

@@ -35,6 +35,13 @@ class Format(NamedTuple):
     commands: Mapping[str, tuple[str, ...]] = MappingProxyType({})  # Every other key of the table: glob to command.
 
 
+class Servers(NamedTuple):
+    enabled: bool = True
+    timeout_s: float = 15.0
+    idle_s: float = 600.0
+    commands: Mapping[str, tuple[str, ...]] = MappingProxyType({})  # As in Format.
+
+
 class History(NamedTuple):
     enabled: bool = True
     days: float = 7.0
@@ -61,6 +68,7 @@ class Settings(NamedTuple):
     workspace: Workspace = Workspace()
     format: Format = Format()
     history: History = History()
+    servers: Servers = Servers()
 
 
 class SettingsError(Exception):
@@ -98,7 +106,7 @@ def _table(name: str, table: object) -> Any:
     for key, value in table.items():
         if key in known:
             values[key] = _value(name, key, value, getattr(defaults, key))
-        elif name == "format" and (isinstance(value, list) or not key.isidentifier()):
+        elif "commands" in defaults._fields and (isinstance(value, list) or not key.isidentifier()):
             if not (command := _value(name, key, value, ())):
                 raise _Mistake(name, key, "must name a program.")
             values.setdefault("commands", {})[key] = command

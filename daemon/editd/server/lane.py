@@ -13,6 +13,7 @@ from editd.server.connection import Connection
 from editd.service.clients.client import Client
 from editd.service.tasks.cancellation import cancel_unless_protected
 from editd.service.tasks.eager import start_eagerly
+from editd.service.tasks.ordering import on_unblock
 from editd.service.tasks.threads import spawn
 from editd.system.disk import identity
 
@@ -48,6 +49,7 @@ class Lane:
         self._waiting: deque[Job] = deque()
         self._waiting_bytes = 0
         self._running: dict[asyncio.Task[None], Job] = {}
+        self._unblocked: set[asyncio.Task[None]] = set()  # Running, but later requests need not follow them.
 
     async def add(self, job: Job) -> None:
         """Returns at once, unless the queue is full."""
@@ -80,7 +82,7 @@ class Lane:
     def _start_ready(self) -> None:
         while self._waiting and len(self._running) < _MAX_RUNNING:
             job = self._waiting[0]
-            if any(self._must_follow(job, other) for other in self._running.values()):
+            if any(self._must_follow(job, other, task in self._unblocked) for task, other in self._running.items()):
                 return
             self._waiting_bytes -= self._waiting.popleft().size
             if not (self._connection.is_stopping or (self._connection.is_gone and job.only_reads)):
@@ -88,6 +90,7 @@ class Lane:
 
     def _start(self, job: Job) -> None:
         task: asyncio.Task[None] | None
+        on_unblock.set(self._unblock)
         if self._connection.is_behind:
             task = spawn(self._run_when_read(job))
         elif job.method is READ or (job.method and job.method.scope == "daemon"):
@@ -103,14 +106,20 @@ class Lane:
         await self._connection.drain()
         await job.run()
 
+    def _unblock(self) -> None:
+        if (task := asyncio.current_task()) and task in self._running:
+            self._unblocked.add(task)
+            self._start_ready()
+
     def _on_done(self, task: asyncio.Task[None]) -> None:
         del self._running[task]
+        self._unblocked.discard(task)
         self._start_ready()
 
-    def _must_follow(self, job: Job, other: Job) -> bool:
+    def _must_follow(self, job: Job, other: Job, is_unblocked: bool) -> bool:
         if not (job.method and other.method) or "daemon" in (job.method.scope, other.method.scope):
             return True
-        if not (job.method.changes or other.method.changes):
+        if is_unblocked or not (job.method.changes or other.method.changes):
             return False
         if {job.method.scope, other.method.scope} != {"file"} or "delete" in (job.method.name, other.method.name):
             return True

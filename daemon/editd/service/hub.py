@@ -21,6 +21,9 @@ from editd.service.files.files import Files
 from editd.service.history.backups import Backups
 from editd.service.history.history import History
 from editd.service.history.points import Points
+from editd.service.language.change_log import ChangeLog
+from editd.service.language.checker import Checker
+from editd.service.language.servers import Servers
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
@@ -62,6 +65,9 @@ class Hub:
         self.view = View(self.files, self.buffers, self.history, self.workspaces)
         self.news = News(self.view)
         self.snapshots = Snapshots(self.view)
+        self.servers = Servers(settings.servers, self.view)
+        self.checker = Checker(self.servers, self.snapshots)
+        self.change_log = ChangeLog(self.servers.catalog.may_serve)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
         self.permissions = Permissions(self.fences, self.reservations)
@@ -97,6 +103,8 @@ class Hub:
             self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
             self._note_changed,
             self.news.on_change,
+            self.servers.on_change,
+            self.change_log.on_change,
             self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
         )
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))

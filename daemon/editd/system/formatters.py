@@ -9,7 +9,7 @@ import os
 import re
 import signal
 import tomllib
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -17,6 +17,8 @@ from editd.core.code.lookalikes import lookalike
 from editd.core.find.globs import Glob
 from editd.protocol import settings as config
 from editd.protocol.errors import Refusal
+from editd.system import programs
+from editd.system.programs import Command
 
 _RUFF = ("ruff", "format", "--no-cache", "--force-exclude", "--stdin-filename", "{path}", "-")
 _BLACK = ("black", "-q", "--stdin-filename", "{path}", "-")
@@ -33,11 +35,8 @@ _BUILT_IN = {
     "sh bash": (("shfmt", _APPLY_IGNORE, "--filename", "{path}"),),
 }
 _BY_EXTENSION = {f".{extension}": commands for names, commands in _BUILT_IN.items() for extension in names.split()}
-_PROJECT_BINS = ("node_modules/.bin", ".venv/bin", "venv/bin")
 _MAX_COMPLAINT = 300
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-
-Command = Sequence[str]
 
 
 class FormatError(Exception):
@@ -48,7 +47,7 @@ async def format_text(real: str, root: str, body: bytes, path_env: str | None, s
     """`body` as the formatter for the file `real` prints it. Both are UTF-8."""
     if not settings.enabled:
         raise FormatError("Formatting is turned off: see `enabled` under [format] in editd's settings.")
-    folders = list(_folders_above(real, root))
+    folders = programs.folders_above(real, root)
     path = path_env or os.environ.get("PATH", os.defpath)
     candidates = _configured(real, root, settings) or await asyncio.to_thread(_built_in, real, body, folders)
     program, *words = _installed(candidates, folders, path)
@@ -69,21 +68,6 @@ async def _run_shfmt(command: Command, run: Callable[[Command], Awaitable[bytes]
         if "not defined: -apply-ignore" not in str(error):
             raise
     return await run([word for word in command if word != _APPLY_IGNORE])  # The flag is new in 3.8.
-
-
-def _folders_above(real: str, root: str) -> Iterator[str]:
-    """The file's folders that exist, nearest first, up to the root or the top of its worktree."""
-    folder = os.path.dirname(real)
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    yield folder
-    inside = os.path.commonpath([real, root]) == root
-    above = []
-    while folder != root and (inside or not os.path.exists(f"{folder}/.git")):
-        if folder == "/":  # The file is in no project, so programs in the folders above it are not trusted.
-            return
-        above.append(folder := os.path.dirname(folder))
-    yield from above
 
 
 def _working_folder(program: str, folders: list[str]) -> str:
@@ -169,14 +153,8 @@ def _setting(table: Any, *keys: str) -> Any:
 
 
 def _installed(candidates: Sequence[Command], folders: list[str], path: str) -> Command:
-    """The first candidate in the project's own environment, else the first on PATH."""
-    project = [f"{folder}/{name}" for folder in folders for name in _PROJECT_BINS]
-    for places in (project, [place for place in path.split(":") if os.path.isabs(place)]):
-        for name, *words in candidates:
-            name = os.path.expanduser(name)
-            for place in [folders[-1]] if "/" in name else places:
-                if os.path.isfile(program := os.path.join(place, name)) and os.access(program, os.X_OK):
-                    return [program, *words]
+    if command := next(programs.installed(candidates, folders, path), None):
+        return command
     names = " or ".join(command[0] for command in candidates)
     raise FormatError(f"{names} was found neither in the project's environment nor on PATH. Install it to format.")
 
@@ -231,11 +209,9 @@ async def _run(command: Command, body: bytes, folder: str, path: str, seconds: f
 
 
 async def _start(command: Command, folder: str, path: str, output: _Output) -> asyncio.SubprocessTransport:
-    # systemd's variables are meant for the daemon alone.
-    env = {key: value for key, value in os.environ.items() if not key.startswith(("NOTIFY_", "LISTEN_", "WATCHDOG_"))}
     try:
         transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: output, *command, cwd=folder, env={**env, "PATH": path, "NO_COLOR": "1"}, start_new_session=True
+            lambda: output, *command, cwd=folder, env=programs.environment(path), start_new_session=True
         )
     except (OSError, ValueError) as error:
         raise FormatError(f"{command[0]} could not be started: {error}. Install it again.") from None

@@ -6,7 +6,7 @@ import os
 
 from editd_client import codec
 from editd_client.cli.colors import Paint
-from editd_client.cli.streams import err, write_all
+from editd_client.cli.streams import err, out, say, write_all
 from editd_client.cli.words import Paths, text_of
 from editd_client.root import find_root, wire_name
 from editd_client.session import Session
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from editd.protocol import replies
     from editd_client.cli.grammar import Values
 
 NO_LIMIT = 1 << 40
@@ -47,7 +48,10 @@ class Job:
         """Calls `method` with the command line's parameters, and prints the result."""
         reply = self.call(method, defaults | self.params)
         if not self.as_json:
-            return show(self, reply)
+            status = show(self, reply)
+            if "check" in reply:
+                show_check(self, reply["check"])
+            return status
         print_json(reply)
         return None
 
@@ -63,6 +67,18 @@ class Job:
             self._shows_progress = True
             total = f"/{params['total']}" if "total" in params else ""
             err(f"{_ERASE_LINE}{params['stage']}: {params['done']}{total}")
+
+
+def show_check(job: Job, check: replies.Check) -> int:
+    """Prints new errors as a compiler does. Returns 0 only if every file was checked and there is none."""
+    out("".join(f"{job.paths.shown(one['path'])}:{one['line']}: {one['message']}\n" for one in check["errors"]))
+    if more := check["total"] - len(check["errors"]):
+        say(f"There are {more} more new errors.")
+    if unchecked := check.get("unchecked"):
+        say(f"Not checked: {', '.join(map(job.paths.shown, unchecked))}.")
+    if hint := check.get("hint"):
+        say(hint)
+    return int(check["status"] != "complete" or check["total"] > 0)
 
 
 def print_json(value: object) -> None:

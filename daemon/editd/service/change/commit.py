@@ -24,6 +24,7 @@ from editd.service.clients.client import Client
 from editd.service.counters import Counters
 from editd.service.files.events import DISK
 from editd.service.history.history import History, change_id
+from editd.service.language.observing import report_commit
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import SMALL, in_thread
 from editd.service.tasks.turns import Turns
@@ -117,6 +118,7 @@ class Committer:
         if not request.dry_run:
             async for some in in_slices(list(report.learned)):
                 self._note_shown(plan, request, some, report, landed)
+        report_commit(plan.drafts.values())
         return Committed(outcome, list(files.values()), change_id(landed.number) if landed else None, plan.changed)
 
     async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:

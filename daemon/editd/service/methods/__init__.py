@@ -16,6 +16,7 @@ from editd.service.methods import (  # noqa: F401
     batch_read,
     caching,
     changes,
+    check,
     control,
     edit,
     glob,
@@ -23,6 +24,8 @@ from editd.service.methods import (  # noqa: F401
     history,
     image,
     read,
+    references,
+    rename,
     reservations,
     restore,
     search,
@@ -43,7 +46,8 @@ async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str
         if client.is_agent and getattr(params, "force", False):
             raise Refusal("invalid_params", "Only the user may use force. Leave it out, and wait or ask the user.")
         hub.activities.note_call(client.name, method, getattr(params, "path", None))
-        reply: dict[str, Any] = await HANDLERS[method](hub, client, params)
+        work = HANDLERS[method](hub, client, params)
+        reply: dict[str, Any] = await (check.with_check(hub, client, work) if check.wants_check(params) else work)
     except Exception as error:
         refusal = _refusal_for(method, error)
         hub.counters.refusals[refusal.kind] += 1
