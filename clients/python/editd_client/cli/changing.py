@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from editd.protocol import replies
     from editd_client.cli.grammar import Values
 
+_WHY_SKIPPED = {
+    "too_large": "is past the size limit",
+    "permission": "cannot be read",
+    "encoding": "has an unknown encoding",
+    "binary": "counts as binary",
+}
+
 
 def edit(values: Values) -> int | None:
     job = Job(values)
@@ -48,6 +55,14 @@ def apply(values: Values) -> int | None:
     return job.answer("apply", show_files, show_diff=wants_diff(job))
 
 
+def replace(values: Values) -> int | None:
+    """Like `editd grep`, it looks in the current folder."""
+    where = values.pop("path", "")
+    job = Job(values)
+    path = job.paths.pattern(where, any_depth=True) if where else job.paths.default_folder
+    return job.answer("replace", _show_replaced, path=path, show_diff=wants_diff(job))
+
+
 def wants_diff(job: Job, on_terminal: bool = False) -> bool:
     return not job.as_json and (job.params.get("dry_run", False) or (on_terminal and os.isatty(1)))
 
@@ -56,6 +71,21 @@ def show_files(job: Job, reply: replies.Applied) -> None:
     for file in reply["files"]:
         _show_change(job, file)
     out(job.paint.diff(reply.get("diff", "")))
+
+
+def _show_replaced(job: Job, reply: replies.Replaced) -> None:
+    for file in reply["files"]:
+        path = job.paths.shown(file["path"])
+        out(f"{path}:{file['replaced']}\n{job.paint.diff(file.get('diff', ''))}")
+        _show_remarks(path, file)
+    places, files = _counted(reply["replaced"], "place"), _counted(len(reply["files"]), "file")
+    say(f"{'Would replace' if reply.get('dry_run') else 'Replaced'} {places} in {files}.")
+    for skipped in reply.get("skipped", ()):
+        say(f"{job.paths.shown(skipped['path'])} {_WHY_SKIPPED[skipped['reason']]}, and may still hold matches.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _show_change(job: Job, reply: replies.Edited | replies.Changed) -> None:
@@ -70,6 +100,10 @@ def _show_change(job: Job, reply: replies.Edited | replies.Changed) -> None:
             say(f"Edit {failure['index']} was left out: {failure['message']}")
     if problem := reply.get("format_error"):
         say(f"{path} was not formatted: {problem}")
+    _show_remarks(path, reply)
+
+
+def _show_remarks(path: str, reply: replies.Edited | replies.Changed | replies.ReplacedFile) -> None:
     if mistake := reply.get("syntax_error"):
         say(f"{path}:{mistake['line']} no longer parses: {mistake['message']}")
     if warning := reply.get("warning"):

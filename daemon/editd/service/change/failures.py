@@ -41,7 +41,7 @@ class Failures:
     def refusal(self) -> Refusal:
         first, others = next(iter(self._by_op.values())), len(self._by_op) - 1
         listed = [_listed(refusal, refusal is first) for _, refusal in sorted(self._by_op.items())]
-        more = f" {others} more {'op fails' if others == 1 else 'ops fail'}: see failures." if others else ""
+        more = f" {others} other {'op fails' if others == 1 else 'ops fail'} too." if others else ""
         return Refusal(first.kind, first.message + more, **{**first.data, "failures": listed})
 
 

@@ -3,7 +3,6 @@
 import os
 import tempfile
 import weakref
-from typing import Any
 
 from editd.core.text.version import Version
 from editd.system.saving import calls
@@ -32,17 +31,16 @@ class Spool:
 
 
 class Spooled(Version):
-    """A version that has only its hash and size in memory. Each use of `data` reads it anew, and no facts are kept."""
+    """A version whose bytes are not in memory. Each use of `data` reads them anew."""
 
     __slots__ = ("_offset", "_spool")
 
     def __init__(self, version: Version, spool: Spool, offset: int) -> None:
-        self.hash, self.size = version.hash, version.size
+        self.hash, self.size, self.facts = version.hash, version.size, version.facts
         self._spool, self._offset = spool, offset
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "data":
-            return self._spool.read(self._offset, self.size)
-        if name == "facts":
-            return {}
-        raise AttributeError(name)
+    def __getattr__(self, name: str) -> bytes:
+        """Python calls this for `data`, because that slot is left empty."""
+        if name != "data":
+            raise AttributeError(name)
+        return self._spool.read(self._offset, self.size)

@@ -1,0 +1,220 @@
+"""`replace`: one pattern in many files, as one change.
+
+A scan finds the files that match. The commit path then loads them again under their turn, and the replacements are
+made on that text, so a file that changed in between is never overwritten from an old one.
+"""
+
+import asyncio
+import contextlib
+import re
+import stat
+from collections.abc import Hashable, Iterator
+from typing import cast
+
+from editd.core.edit.draft import Basis, Draft
+from editd.core.edit.replacing import Replacer
+from editd.core.find.dialects import likely_cause
+from editd.core.find.grep import guessed_text
+from editd.core.find.pattern import Pattern
+from editd.core.text.version import Version, hash_in
+from editd.protocol import methods, params, replies
+from editd.protocol.errors import Refusal
+from editd.service.change.commit import Committed
+from editd.service.change.plan import Plan, Target
+from editd.service.change.request import ChangeRequest
+from editd.service.clients.client import Client
+from editd.service.hub import Hub
+from editd.service.methods.apply import multi_file_reply
+from editd.service.methods.registry import handles
+from editd.service.tasks.threads import in_thread
+from editd.service.view import misses, selection
+from editd.service.view.scan import Batch, Scan, body_of, is_undecoded
+from editd.service.view.snapshots import Snapshot
+from editd.system import disk
+from editd.system.stopper import Stopped, Stopper
+
+MAX_FILES = 10_000
+_SECONDS = 60
+_SEARCHES = 3
+_MAX_SYNTAX_CHECKS = 100  # Files. Parsing one takes longer than saving it.
+_MAX_LISTED = 20
+_LOOKS_LIKE_REGEX = re.compile(r"\\[wdsb.(]|\.[*+]|\[\^")
+_FILE_FIELDS = replies.ReplacedFile.__annotations__.keys()
+
+
+class _Outdated(Exception):
+    """A file has changed since the search. That change may have moved matches to files that were not found."""
+
+
+@handles(methods.REPLACE)
+async def replace(hub: Hub, client: Client, asked: params.Replace) -> replies.Replaced:
+    if not asked.pattern:
+        raise Refusal("invalid_params", "The pattern is empty. Give the text to find.")
+    with Stopper() as stopper:
+        timer = asyncio.get_running_loop().call_later(_SECONDS, stopper.stop)
+        try:
+            return await (await in_thread(_Replace, hub, client, asked, stopper)).run()
+        except Stopped:
+            message = f"Matching took over {_SECONDS} s, so nothing was changed. Narrow path, or simplify the pattern."
+            raise Refusal("too_large", message) from None
+        finally:
+            timer.cancel()
+
+
+class _Replace:
+    """One request. Making it compiles the pattern, so do that in a thread."""
+
+    def __init__(self, hub: Hub, client: Client, asked: params.Replace, stopper: Stopper) -> None:
+        self._hub, self._client, self._asked = hub, client, asked
+        self._pattern = Pattern(
+            asked.pattern,
+            fixed=not asked.regex,
+            case_sensitive=asked.case_sensitive,
+            word=asked.word,
+            multiline=asked.regex or "\n" in asked.pattern,
+            groups=asked.regex,
+            runner=stopper,
+        )
+        self._replacer = Replacer(self._pattern, asked)
+        self._matching: dict[str, str] = {}  # Each file that the search found, with the hash that it had.
+        self._skipped: dict[str, str] = {}  # Each file that may hold matches which are left, with the reason.
+        self._searches = 0
+
+    async def run(self) -> replies.Replaced:
+        while True:
+            await self._search()
+            request = ChangeRequest(
+                "replace",
+                [Target(real, as_entry=True) for real in self._matching],
+                self._asked.dry_run,
+                self._asked.show_diff,
+                gives_hashes=False,
+                needs_thread=True,
+                checks_syntax=len(self._matching) <= _MAX_SYNTAX_CHECKS,
+            )
+            with contextlib.suppress(_Outdated):
+                return self._reply(await self._hub.committer.commit(self._client, request, self._make))
+
+    async def _search(self) -> None:
+        self._searches += 1
+        self._matching, self._skipped = {}, {}
+        with self._hub.snapshots.take(self._client) as snapshot:
+            chosen = await selection.for_grep(snapshot, self._asked.path, exclude=self._asked.exclude)
+            if not chosen.is_complete:
+                raise Refusal("too_large", "There are too many files to list them all. Narrow path.")
+            scan = Scan(snapshot, chosen, self._look_through)
+            async with contextlib.aclosing(scan.steps("searching", threads=2)) as steps:
+                async for found in steps:
+                    self._matching.update(found)
+                    if len(self._matching) > MAX_FILES:
+                        raise Refusal("too_large", f"Over {MAX_FILES:,} files match. Do a part at a time, by path.")
+            self._skipped |= dict.fromkeys(scan.too_large, "too_large") | dict.fromkeys(scan.unreadable, "permission")
+            if self._pattern.fell_back_to_ascii:
+                raise Refusal("too_large", r"The pattern is too large for \w, \d and \s to know Unicode. Simplify it.")
+            if not self._matching:
+                if chosen.is_one_file and not self._skipped:
+                    await self._note_if_binary(snapshot, chosen.top)
+                raise self._no_match(await misses.in_ignored(snapshot, chosen, self._pattern.occurs_in))
+
+    async def _note_if_binary(self, snapshot: Snapshot, real: str) -> None:
+        state = (await snapshot.current(real)).state
+        if state and await in_thread(body_of, real, state.version) is None:
+            self._skipped[real] = "binary"
+
+    def _look_through(self, batch: Batch) -> Iterator[tuple[str, str]]:
+        bodies = [self._body_of(real, version) for real, version in batch]
+        for index, _, matches in self._pattern.among(bodies):
+            if next(matches, None) is not None:
+                real, version = batch[index]
+                self._client.resolve_to_change(real)  # Even .git is searched if `path` names it.
+                yield real, version.hash
+
+    def _body_of(self, real: str, version: Version) -> bytes:
+        """Notes a file whose undecoded bytes may hide a match."""
+        body = body_of(real, version) or b""
+        if is_undecoded(real, version) and (
+            (body and not self._asked.pattern.isascii()) or self._count(guessed_text(version.data)) > self._count(body)
+        ):
+            self._skipped[real] = "encoding" if body else "binary"
+        return body
+
+    def _count(self, body: bytes) -> int:
+        return sum(1 for _ in self._pattern.occurrences(body))
+
+    def _make(self, plan: Plan) -> dict[str, int]:
+        """Returns the number of matches in each file, by its name."""
+        is_outdated = any(hash_in(plan.drafts[real].found) != hash for real, hash in self._matching.items())
+        if is_outdated and self._searches < _SEARCHES:
+            raise _Outdated
+        counts: dict[str, int] = {}
+        by_file: dict[Hashable, int] = {}  # Hard links are one file, which is changed under its first name.
+        for real, draft in plan.drafts.items():
+            if (file := disk.identity(real)) not in by_file:
+                by_file[file] = self._replace_in(draft)
+                plan.spool(draft)
+            if by_file[file]:
+                counts[draft.name] = by_file[file]
+        self._require_expected(counts)
+        if not any(draft.is_changed for draft in plan.drafts.values()):
+            raise Refusal("no_change", "Every match already is its replacement, so there is nothing to change.")
+        return counts
+
+    def _replace_in(self, draft: Draft) -> int:
+        if draft.state is None or not stat.S_ISREG(draft.state.mode):
+            return 0
+        try:
+            text = draft.text()
+            splices, doubtful = self._replacer.replace(text, draft.size_limit)
+            if splices:
+                draft.note(Basis())
+                draft.splice(text, splices)
+        except Refusal as refusal:
+            message = f"{draft.name} matches and cannot be changed, so nothing was. Exclude it, or see to this: "
+            raise Refusal(refusal.kind, message + refusal.message, **{**refusal.data, "path": draft.name}) from None
+        if doubtful:
+            self._skipped[draft.real] = "encoding"
+        return len(splices)
+
+    def _require_expected(self, counts: dict[str, int]) -> None:
+        asked, total = self._asked, sum(counts.values())
+        if total == 0:
+            raise self._no_match(None)
+        if asked.expect not in (None, total):
+            files = [{"path": name, "replaced": count} for name, count in list(counts.items())[:_MAX_LISTED]]
+            raise Refusal(
+                "ambiguous",
+                f"The pattern matches {total} places in {len(counts)} files, not {asked.expect}. "
+                "See them with dry_run and show_diff, then narrow the pattern or path, or correct expect.",
+                match_count=total,
+                files=files,
+                **self._passed_over(),
+            )
+
+    def _no_match(self, in_ignored: str | None) -> Refusal:
+        cause = likely_cause(self._asked.pattern, fixed=not self._asked.regex, multiline=True)
+        if not self._asked.regex and _LOOKS_LIKE_REGEX.search(self._asked.pattern):
+            cause = "The pattern was taken literally. If it is a regular expression, set regex."
+        advice = misses.joined(cause, in_ignored) or "Check the pattern and the path with grep."
+        return Refusal("no_match", f"Nothing matches. {advice}", **self._passed_over())
+
+    def _passed_over(self) -> dict[str, object]:
+        if not self._skipped:
+            return {}
+        skipped = sorted(self._skipped.items())
+        return {
+            "skipped": [{"path": self._client.name_of(real), "reason": reason} for real, reason in skipped],
+            "hint": "The files in skipped could not be searched in full, and may still hold matches. Check them.",
+        }
+
+    def _reply(self, committed: Committed[dict[str, int]]) -> replies.Replaced:
+        counts, dry_run = committed.outcome, self._asked.dry_run
+        said = {
+            file["path"]: {key: value for key, value in file.items() if key in _FILE_FIELDS} for file in committed.files
+        }
+        reply = {
+            **multi_file_reply(committed, "would_replace" if dry_run else "replaced", dry_run),
+            "replaced": sum(counts.values()),
+            **self._passed_over(),
+            "files": [{"path": name, "replaced": count, **said.get(name, {})} for name, count in counts.items()],
+        }
+        return cast(replies.Replaced, reply)
