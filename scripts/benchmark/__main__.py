@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 from benchmark import (
     calls,
+    changing,
     editor,
     finding,
     footprint,
@@ -47,6 +48,7 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "tools": finding.tool_list,
     "check": servers.checked_edit,
     "servers": servers.shared_server,
+    "replace": changing.replace,
     "hint": large.near_miss,
     "large": large.large_edit,
     "busy": large.read_while_busy,

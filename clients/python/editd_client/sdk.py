@@ -160,6 +160,7 @@ class Client:
     check = _bind(methods.CHECK)
     references = _bind(methods.REFERENCES)
     rename = _bind(methods.RENAME)
+    replace = _bind(methods.REPLACE)
     read_text_file = _bind(methods.READ_TEXT_FILE)
     str_replace_in_text_file = _bind(methods.STR_REPLACE)
     write_text_file = _bind(methods.WRITE_TEXT_FILE)

@@ -47,9 +47,20 @@ WRITE = Method(
     scope="file",
     changes=True,
 )
-DELETE = Method("delete", params.Delete, replies.Changed, "Delete one file.", scope="file", changes=True)
+DELETE = Method("delete", params.Delete, replies.Changed, "Delete a file or folder.", scope="file", changes=True)
 APPLY = Method(
-    "apply", params.Apply, replies.Applied, "Change or move several files, all or none: ops or patch.", changes=True
+    "apply",
+    params.Apply,
+    replies.Applied,
+    "Change several files or move folders, all or none: ops or patch.",
+    changes=True,
+)
+REPLACE = Method(
+    "replace",
+    params.Replace,
+    replies.Replaced,
+    "Replace text in all files that grep would search, as one change. Use instead of sed.",
+    changes=True,
 )
 
 CHECK = Method("check", params.Check, replies.Check, "List type errors that are new since your first change.")
@@ -122,7 +133,21 @@ METHODS: dict[str, Method[..., Any]] = {
     method.name: method for method in list(globals().values()) if isinstance(method, Method)
 }
 
-_DEFAULT = (READ, BATCH_READ, READ_IMAGE, EDIT, BATCH_EDIT, EDIT_PREVIEW, WRITE, DELETE, APPLY, GREP, GLOB, SEARCH)
+_DEFAULT = (
+    READ,
+    BATCH_READ,
+    READ_IMAGE,
+    EDIT,
+    BATCH_EDIT,
+    EDIT_PREVIEW,
+    WRITE,
+    DELETE,
+    APPLY,
+    REPLACE,
+    GREP,
+    GLOB,
+    SEARCH,
+)
 _TOGETHER = (RESERVE, RELEASE, CHANGES, HISTORY, UNDO)
 _CODE = (CHECK, REFERENCES, RENAME)
 _TEXT = (READ_TEXT_FILE, STR_REPLACE, WRITE_TEXT_FILE)

@@ -24,4 +24,7 @@ def report(error: Exception, as_json: bool) -> int:
             err(diff)
         if error.kind == "stale" and "content_hash" in error.data:
             say(f"The file's hash is now {error.data['content_hash']}.")
+        for failure in error.data.get("failures", ()):
+            if "path" in failure and failure["index"] != error.data.get("index"):
+                say(f"{failure['path']}: {failure['message']}")
     return STALE if error.kind == "stale" else REFUSED

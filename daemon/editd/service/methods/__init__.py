@@ -26,6 +26,7 @@ from editd.service.methods import (  # noqa: F401
     read,
     references,
     rename,
+    replace,
     reservations,
     restore,
     search,
