@@ -133,7 +133,7 @@ def test_a_word_has_no_word_character_on_either_side():
 
 def test_a_class_that_is_too_large_with_unicode_still_matches_ascii():
     pattern = Pattern(r"\w{900}")
-    assert list(pattern.matches("é\n".encode() + b"a" * 900)) == [3]
+    assert list(pattern.matches("é ".encode() + b"a" * 900)) == [3]
     assert pattern.fell_back_to_ascii
 
 
@@ -154,7 +154,26 @@ def test_an_empty_match_is_found_once_and_never_inside_a_character():
 
 _EDGES = {"": "", r"\b": r"\b", r"\<": r"\b(?=\w)", r"\>": r"\b(?<=\w)"}
 _middles = st.lists(
-    st.sampled_from(["a", "é", "k", "-", ".", ".*", r"\w", r"\w+", r"\W", r"\S+?", r"[^\W_]", "(a|aé)", "(é|-)?"]),
+    st.sampled_from(
+        [
+            "a",
+            "é",
+            "k",
+            "-",
+            ".",
+            ".*",
+            r"\w",
+            r"\w+",
+            r"\W",
+            r"\S+?",
+            r"[^\W_]",
+            "(a|aé)",
+            "(é|-)?",
+            "k?",
+            "[ak]*",
+            "(a|k-)",
+        ]
+    ),
     min_size=1,
     max_size=3,
 ).map("".join)
@@ -172,7 +191,7 @@ def test_boundaries_at_the_ends_match_as_with_re(first, middle, last, word, data
 
 
 @pytest.mark.parametrize("pattern", [r"\bé\b", r"^\w$", "^$", "a.*b"])
-def test_windows_and_stretches_lose_no_line(pattern, monkeypatch):
+def test_windows_lose_no_line(pattern, monkeypatch):
     monkeypatch.setattr(programs, "_STEPS_A_CALL", 2000)
     lines = [["é", "", "a" * (n % 700) + "b", "x", "éé"][n * n % 11 % 5] for n in range(900)] + ["plain"] * 900 + ["é"]
     numbers = [int(line.partition(":")[0]) for line in grep(pattern, "\n".join(lines))]

@@ -12,7 +12,7 @@ import threading
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Self
 
-from editd.core.find.programs import Call, Runner, Spans
+from editd.core.find.programs import Call, Runner, Spans, spans_of
 
 _CHILD_CPU_S = 120  # It also ends a child whose daemon was killed.
 
@@ -42,15 +42,15 @@ class Stopper(Runner):
         if self._child:
             self._child.kill()
 
-    def run(self, call: Call, body: bytes, may_take_long: bool) -> Spans | None:
+    def run(self, call: Call, body: bytes, start: int, end: int, may_take_long: bool) -> Spans | None:
         if self._is_stopped:
             raise Stopped
         if not may_take_long:
-            return call.on(body)
+            return spans_of(call, body, start, end)
         with self._turn:
-            return self._ask_child(call, body)
+            return self._ask_child(call, body, start, end)
 
-    def _ask_child(self, call: Call, body: bytes) -> Spans | None:
+    def _ask_child(self, call: Call, body: bytes, start: int, end: int) -> Spans | None:
         if not (self._child or self._is_stopped):
             command = [sys.executable, "-P", "-m", __name__]
             self._child = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, cwd="/")
@@ -59,7 +59,7 @@ class Stopper(Runner):
             self.stop()  # It may have come just before the child did.
             raise Stopped
         try:
-            pickle.dump((call, None if body is self._body_sent else body), self._child.stdin)
+            pickle.dump((call, None if body is self._body_sent else body, start, end), self._child.stdin)
             self._child.stdin.flush()
             self._body_sent = body
             spans: Spans | None = pickle.load(self._child.stdout)
@@ -79,9 +79,9 @@ def _serve() -> None:
     body = b""
     with contextlib.suppress(EOFError):
         while True:
-            call, new_body = pickle.load(sys.stdin.buffer)
+            call, new_body, start, end = pickle.load(sys.stdin.buffer)
             body = body if new_body is None else new_body
-            pickle.dump(call.on(body), sys.stdout.buffer)
+            pickle.dump(spans_of(call, body, start, end), sys.stdout.buffer)
             sys.stdout.buffer.flush()
 
 

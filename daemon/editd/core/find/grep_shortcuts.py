@@ -32,23 +32,8 @@ def shortcuts(tokens: list[str]) -> list[list[str]]:
 
 
 def _for_choices(tokens: list[str]) -> list[list[str]]:
-    found = [_for_sequence(items) for items in _choices(tokens)]
+    found = [_for_sequence(items) for items in syntax.choices(tokens)]
     return [tail for tails in found for tail in tails] if all(found) and sum(map(len, found)) <= _MAX_SHORTCUTS else []
-
-
-def _choices(tokens: list[str]) -> list[list[list[str]]]:
-    """The alternatives, each as its items. An item is one token, or all those of a group."""
-    choices: list[list[list[str]]] = [[]]
-    depth = 0
-    for token in tokens:
-        if depth:
-            choices[-1][-1].append(token)
-        elif token == "|":
-            choices.append([])
-        else:
-            choices[-1].append([token])
-        depth += syntax.depth_change(token)
-    return choices
 
 
 def _for_sequence(items: list[list[str]]) -> list[list[str]]:

@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from editd.core.find import dialects, syntax
-from editd.core.find.boundaries import UnicodeProgram, character_after
+from editd.core.find.boundaries import CheckedProgram, character_after
 from editd.core.find.grep_shortcuts import shortcuts
 from editd.core.find.programs import Compiler, Program, Runner, Spans
 from editd.core.text import lines
@@ -16,9 +16,9 @@ from editd.core.text.text import given
 from editd.protocol.errors import Refusal
 
 MAX_PATTERN = 10_000
-_FALSE_LEADS = 16
+# Trying a line costs about as much as scanning this many bytes. After a few that lie closer, a plain scan takes over.
+_BYTES_A_LEAD, _FREE_LEADS = 2000, 2
 _JOINED_BYTES = 4 << 20
-_LONGEST_STRETCH, _SHORTEST_STRETCH = 1 << 20, 512
 _FILE_ANCHOR = re.compile(r"\\[Az]|\(\?\w*-")
 
 
@@ -59,18 +59,21 @@ class Pattern:
         compiler.compile(syntax.for_ascii(tokens))  # The reason for a refusal should quote only what the caller wrote.
         self._compiler = compiler._replace(flags="(?m)" if case_sensitive else "(?mi)")
         self._tokens = tokens = syntax.simplified(syntax.as_word(tokens) if word else tokens)
-        self._ascii = self._compiler.compile(syntax.for_ascii(tokens))
-        self.group_count, self.group_names = self._ascii.group_count, self._ascii.group_names
+        plain = self._compiler.compile(syntax.for_ascii(tokens))
+        self.group_count, self.group_names = plain.group_count, plain.group_names
 
         self._multiline = multiline
         self._depends_on_unicode = any(map(syntax.depends_on_unicode, tokens))
-        self._is_exact_for_ascii = syntax.for_ascii(tokens) == "".join(tokens)
+        self._exact_for_ascii: Program | CheckedProgram = plain
+        if syntax.for_ascii(tokens) != "".join(tokens):
+            self._exact_for_ascii = CheckedProgram(tokens, self._compiler, only_for_ascii=True)
         self._needs_whole_file = multiline or _FILE_ANCHOR.search(pattern) is not None
         self._sees_line_ends = "$" in pattern
-        tails = [] if multiline else shortcuts(tokens)
+        tails = [] if multiline else shortcuts(tokens) or [tokens]
         self._shortcuts = [self._compiler.compile(syntax.loosely(tail)) for tail in tails]
-        self._leads_are_matches = "|".join(map(syntax.loosely, tails)) == "".join(tokens)
-        self._scanners = self._shortcuts or [self._compiler.compile(syntax.loosely(tokens))]
+        self._leads_are_matches = (
+            "|".join(map(syntax.loosely, tails)) == "".join(tokens) and not self._depends_on_unicode
+        )
 
     @property
     def fell_back_to_ascii(self) -> bool:
@@ -97,15 +100,13 @@ class Pattern:
         if self._multiline:
             yield from _in_each_line(body, self._all(body))
             return
-        at = 0
-        if self._shortcuts:
-            leads = leads or [_Lead(_find(shortcut, body, 0), shortcut) for shortcut in self._shortcuts]
-            at = yield from self._follow(body, leads)
-        for start, end in self._stretches(body, at):
-            program = self._program_for(body, start, end)
-            while start <= end and (spans := program.search(body, start, end)):
+        end = len(body) - body.endswith(b"\n") if body else -1
+        leads = leads or [_Lead(_find(shortcut, body, 0), shortcut) for shortcut in self._shortcuts]
+        if (at := (yield from self._follow(body, leads, end))) <= end:
+            program = self._program_for(body)
+            while at <= end and (spans := program.search(body, at, end)):
                 yield spans[0][0]
-                start = body.find(b"\n", spans[0][0], end) + 1 or end + 1
+                at = body.find(b"\n", spans[0][0]) + 1 or end + 1
 
     def occurrences(self, body: bytes) -> Iterator[Spans]:
         """All matches, none overlapping, in a text that may have CRLF. None begins or ends between CR and LF."""
@@ -119,69 +120,55 @@ class Pattern:
             yield [(start + bisect_left(shortened, start), end + bisect_left(shortened, end)) for start, end in spans]
 
     def _all(self, body: bytes) -> Iterator[Spans]:
-        for at, end in [(0, len(body))] if self._multiline else self._stretches(body, 0):
-            program, last_end = self._program_for(body, at, end), -1
-            while at <= end and (spans := program.search(body, at, end)):
-                start, at = spans[0]
-                is_past_last_line = start == len(body) and body[-1:] in (b"", b"\n")
-                if start < at or not (start == last_end or is_past_last_line):
-                    yield spans
-                last_end, at = at, at if start < at else character_after(body, at)
+        program, at, last_end = self._program_for(body), 0, -1
+        while at <= len(body) and (spans := program.search(body, at, len(body))):
+            start, at = spans[0]
+            is_past_last_line = start == len(body) and body[-1:] in (b"", b"\n")
+            if start < at or not (start == last_end or is_past_last_line):
+                yield spans
+            last_end, at = at, at if start < at else character_after(body, at)
 
-    def _stretches(self, body: bytes, at: int) -> Iterator[tuple[int, int]]:
-        """Runs of whole lines from `at` on, without their last break. Those that are not ASCII are short."""
-        size = _LONGEST_STRETCH if self._depends_on_unicode else len(body)
-        while at < len(body):
-            end = lines.end_of(body, at + size)
-            if self._depends_on_unicode and size > _SHORTEST_STRETCH and not body[at:end].isascii():
-                size = min(size, end - at) // 4
-            else:
-                yield at, end - body.endswith(b"\n", at, end)
-                at, size = end, min(2 * size + 1, _LONGEST_STRETCH)
-
-    def _program_for(self, body: bytes, start: int, end: int) -> Program | UnicodeProgram:
-        is_plain = not self._depends_on_unicode or (self._is_exact_for_ascii and body[start:end].isascii())
-        return self._ascii if is_plain else self._unicode
+    def _program_for(self, text: bytes) -> Program | CheckedProgram:
+        return self._unicode if self._depends_on_unicode and not text.isascii() else self._exact_for_ascii
 
     @cached_property
-    def _unicode(self) -> UnicodeProgram:
-        return UnicodeProgram(self._tokens, self._compiler)
+    def _unicode(self) -> CheckedProgram:
+        return CheckedProgram(self._tokens, self._compiler)
 
     def _first_leads(self, bodies: Sequence[bytes]) -> dict[int, list[_Lead]]:
         """One scan of many small texts together is much cheaper than a scan of each."""
         starts = list(accumulate((len(body) + 1 for body in bodies), initial=0))
         joined, found = b"\n".join(bodies), dict[int, list[_Lead]]()
-        for scanner in self._scanners:
+        for shortcut in self._shortcuts:
             at = 0
-            while at < len(joined) and (spans := scanner.search(joined, at, len(joined))):
+            while at <= len(joined) and (spans := shortcut.search(joined, at, len(joined))):
                 index = bisect_right(starts, spans[0][0]) - 1
-                found.setdefault(index, []).append(_Lead(spans[0][0] - starts[index], scanner))
+                found.setdefault(index, []).append(_Lead(spans[0][0] - starts[index], shortcut))
                 at = starts[index + 1]
         return found
 
-    def _follow(self, body: bytes, leads: list[_Lead]) -> Generator[int, None, int]:
-        """Tries the lines that shortcuts find, until too many fail. Returns where a plain scan must go on."""
-        missed = 0
-        while (offset := min(lead.offset for lead in leads)) < len(body):
-            start, after = lines.start_of(body, offset), lines.end_of(body, offset)
-            end = after - body.endswith(b"\n", start, after)
-            if missed == _FALSE_LEADS:
+    def _follow(self, body: bytes, leads: list[_Lead], last: int) -> Generator[int, None, int]:
+        """Tries the lines that shortcuts find, while those are few. Returns where a plain scan must go on."""
+        tried = 0
+        while (offset := min(lead.offset for lead in leads)) <= last:
+            start, end = lines.start_of(body, offset), body.find(b"\n", offset)
+            end = last if end < 0 else end
+            if (tried := tried + 1) > _FREE_LEADS + offset // _BYTES_A_LEAD:
                 return start
             if self._leads_are_matches:
                 yield offset
-            elif spans := self._program_for(body, start, end).search(body, start, end):
+            elif spans := self._program_for(body[start:end]).search(body, start, end):
                 yield spans[0][0]
-            else:
-                missed += 1
             leads = [
-                old if old.offset >= after else _Lead(_find(old.shortcut, body, after), old.shortcut) for old in leads
+                old if old.offset > end else _Lead(_find(old.shortcut, body, end + 1), old.shortcut) for old in leads
             ]
-        return len(body)
+        return last + 1
 
 
 def _find(program: Program, body: bytes, at: int) -> int:
-    spans = program.search(body, at, len(body))
-    return spans[0][0] if spans else len(body)
+    """Where the next match starts, or an offset past the end."""
+    spans = at <= len(body) and program.search(body, at, len(body))
+    return spans[0][0] if spans else len(body) + 1
 
 
 def _in_each_line(body: bytes, matches: Iterable[Spans]) -> Iterator[int]:

@@ -5,32 +5,29 @@ size, so a search goes through a large text in windows of whole lines, and can b
 or the text of a match across lines, is too long for a window, the `Runner` is told so.
 """
 
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 from editd.core.text.text import shown
 from editd.protocol.errors import Refusal
 
 Spans: TypeAlias = list[tuple[int, int]]  # Of a match, and then of its groups. (-1, -1) if a group took no part.
+Call: TypeAlias = Callable[[bytes, int, int], Any]  # The search, match or fullmatch of a compiled pattern.
 
 _STEPS_A_CALL = 100_000_000  # The slowest patterns take about 10 ns for each byte and instruction.
 
 
-class Call(NamedTuple):
-    regex: Any
-    how: Literal["search", "match", "fullmatch"]
-    start: int
-    end: int
-
-    def on(self, body: bytes) -> Spans | None:
-        match = getattr(self.regex, self.how)(body, self.start, self.end)
-        return match and [match.span(group) for group in range(self.regex.groups + 1)]
+def spans_of(call: Call, body: bytes, start: int, end: int) -> Spans | None:
+    if (match := call(body, start, end)) is None:
+        return None
+    return [match.span(group) for group in range(match.re.groups + 1)] if match.re.groups else [match.span()]
 
 
 class Runner:
     """Makes the calls into RE2. This one just makes them; `system.stopper` has one that can be stopped."""
 
-    def run(self, call: Call, body: bytes, may_take_long: bool) -> Spans | None:
-        return call.on(body)
+    def run(self, call: Call, body: bytes, start: int, end: int, may_take_long: bool) -> Spans | None:
+        return spans_of(call, body, start, end)
 
 
 class Compiler(NamedTuple):
@@ -73,16 +70,16 @@ class Program:
             cut = body.rfind(b"\n", start, start + self._window)
             if cut < 0 and (cut := body.find(b"\n", start, end)) < 0:
                 break
-            if found := self._run("search", body, start, cut):
+            if found := self._run(self._regex.search, body, start, cut):
                 return found
             start = cut + 1
-        return self._run("search", body, start, end)
+        return self._run(self._regex.search, body, start, end)
 
     def match(self, body: bytes, start: int, end: int) -> Spans | None:
-        return self._run("match", body, start, end)
+        return self._run(self._regex.match, body, start, end)
 
     def fullmatch(self, body: bytes, start: int, end: int) -> Spans | None:
-        return self._run("fullmatch", body, start, end)
+        return self._run(self._regex.fullmatch, body, start, end)
 
-    def _run(self, how: Literal["search", "match", "fullmatch"], body: bytes, start: int, end: int) -> Spans | None:
-        return self._runner.run(Call(self._regex, how, start, end), body, end - start > self._window)
+    def _run(self, call: Call, body: bytes, start: int, end: int) -> Spans | None:
+        return self._runner.run(call, body, start, end, end - start > self._window)

@@ -6,11 +6,13 @@ program, so a pattern has several forms, and the costly one runs only on text th
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain, pairwise
 
 BOUNDARY, NO_BOUNDARY = r"\b", r"\B"
 WORD_START, WORD_END = r"\b{start}", r"\b{end}"
 NO_WORD_BEFORE, NO_WORD_AFTER = r"\b{start-half}", r"\b{end-half}"
 ASSERTIONS = (BOUNDARY, NO_BOUNDARY, WORD_START, WORD_END, NO_WORD_BEFORE, NO_WORD_AFTER)
+_NEAREST_IN_RE2 = {WORD_START: BOUNDARY, WORD_END: BOUNDARY, NO_WORD_BEFORE: "(?:)", NO_WORD_AFTER: "(?:)"}
 
 _ESCAPE = (
     r"\\(?:b\{(?:start|end)(?:-half)?\}|[pPxuU]\{[^}]*\}|[pP].|x\w\w|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)"
@@ -19,7 +21,10 @@ _CLASS = r"\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^]])*+\]?"
 _OPENER = r"\(\?(?:P?<\w+>|[a-zA-Z-]*[:)])"
 _TOKEN = re.compile(rf"\\Q.*?(?:\\E|\Z)|{_ESCAPE}|{_CLASS}|{_OPENER}|\{{[0-9]+,?[0-9]*\}}|.", re.DOTALL)
 _ESCAPES = re.compile(_ESCAPE, re.DOTALL)
-_ASCII_WORD = re.compile(r"(?![kKsS])\w", re.ASCII)  # If case is ignored, k and s also match other letters.
+# A token that matches only word characters, and one that matches only those of ASCII.
+_WORD_TOKEN = re.compile(r"\w|\\[wd]|\[(?:[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]|\\[wd]|\w)++\]")
+_ASCII_WORD_TOKEN = re.compile(r"\w|\[(?:[a-z]-[a-z]|[A-Z]-[A-Z]|\d-\d|\w)++\]", re.ASCII)
+_MAX_DEPTH = 8
 _RENAMED = {r"\<": WORD_START, r"\>": WORD_END}
 
 _WORD = r"\pL\pM\p{Nd}\p{Nl}\x{200c}\x{200d}\p{Pc}"
@@ -58,6 +63,21 @@ def is_repeat(token: str) -> bool:
     return token in ("*", "+", "?") or (token[0] == "{" and len(token) > 1)
 
 
+def choices(tokens: list[str]) -> list[list[list[str]]]:
+    """The alternatives, each as its items. An item is one token, or all those of a group."""
+    found: list[list[list[str]]] = [[]]
+    depth = 0
+    for token in tokens:
+        if depth:
+            found[-1][-1].append(token)
+        elif token == "|":
+            found.append([])
+        else:
+            found[-1].append([token])
+        depth += depth_change(token)
+    return found
+
+
 def as_word(tokens: list[str]) -> list[str]:
     """A pattern whose matches have no word character on either side, as with `rg -w`."""
     found, depth = [NO_WORD_BEFORE], 0
@@ -71,11 +91,29 @@ def simplified(tokens: list[str]) -> list[str]:
     r"""Puts `\b`, which RE2 has, for each other assertion that means the same beside a word character."""
 
     def is_boundary(at: int) -> bool:
-        if tokens[at] in (WORD_START, NO_WORD_BEFORE):
-            return _starts_with_word(tokens[at + 1 : at + 3])
-        return tokens[at] in (WORD_END, NO_WORD_AFTER) and _ends_with_word(tokens[max(at - 2, 0) : at])
+        return tokens[at] in _NEAREST_IN_RE2 and any(
+            _forbids_word(tokens, at, side) and _is_beside(tokens, at, side, _WORD_TOKEN) for side in (1, -1)
+        )
 
     return [BOUNDARY if is_boundary(at) else token for at, token in enumerate(tokens)]
+
+
+def with_neighbours(tokens: list[str]) -> list[str]:
+    """Where an assertion at an end forbids a word character outside, this pattern takes that character instead."""
+    found: list[str] = []
+    for items in choices(tokens):
+        choice = list(chain(*items))
+        if choice and _forbids_word(choice, len(choice) - 1, -1):
+            choice[-1:] = tokens_of(r"(?m:$|\W)")
+        if choice and _forbids_word(choice, 0, 1):
+            choice[:1] = tokens_of(r"(?m:^|\W)")
+        found += [*choice, "|"]
+    return found[:-1]
+
+
+def implies_ascii_boundary(tokens: list[str], at: int) -> bool:
+    r"""Whether RE2's `\b` holds wherever this assertion does, even in text that is not ASCII."""
+    return tokens[at] == BOUNDARY and any(_is_beside(tokens, at, side, _ASCII_WORD_TOKEN) for side in (1, -1))
 
 
 def depends_on_unicode(token: str) -> bool:
@@ -92,7 +130,7 @@ def has_inner_boundary(tokens: list[str]) -> bool:
 
 def for_ascii(tokens: list[str]) -> str:
     r"""The pattern for ASCII text. It is exact if its only assertions are `\b` and `\B`."""
-    return "".join("(?:)" if token in ASSERTIONS[2:] else token for token in tokens)
+    return "".join(_NEAREST_IN_RE2.get(token, token) for token in tokens)
 
 
 def for_unicode(tokens: list[str], assertion: Callable[[int], str], *, widens: bool = True) -> str:
@@ -109,7 +147,7 @@ def loosely(tokens: list[str]) -> str:
     def loose(at: int, token: str) -> str:
         if token not in ASSERTIONS:
             return rf"(?:{token}|(?-i:[^\x00-\x7f]))" if depends_on_unicode(token) else token
-        return token if token == BOUNDARY and at and _ASCII_WORD.fullmatch(tokens[at - 1]) else "(?:)"
+        return token if implies_ascii_boundary(tokens, at) else "(?:)"
 
     return "".join(loose(at, token) for at, token in enumerate(tokens))
 
@@ -126,16 +164,36 @@ def _widened(token: str) -> str:
     return inside if token[0] == "[" else f"[{inside}]"
 
 
-def _is_word(token: str) -> bool:
-    return token in (r"\w", r"\d", "_") or token.isalpha() or token.isdecimal()
+def _forbids_word(tokens: list[str], at: int, side: int) -> bool:
+    """Whether `tokens[at]` allows no word character before it, or with a `side` of -1 after it."""
+    if tokens[at] == BOUNDARY:
+        return _is_beside(tokens, at, side, _WORD_TOKEN)
+    return tokens[at] in ((WORD_START, NO_WORD_BEFORE) if side > 0 else (WORD_END, NO_WORD_AFTER))
 
 
-def _starts_with_word(tokens: list[str]) -> bool:
-    return bool(tokens) and _is_word(tokens[0]) and (tokens[-1] == "+" or not is_repeat(tokens[-1]))
+def _is_beside(tokens: list[str], at: int, side: int, wanted: re.Pattern[str]) -> bool:
+    """Whether a `wanted` token is sure to take the character after `tokens[at]`, or with a `side` of -1 before it."""
+    sequence, depth = [], 0
+    for token in tokens[at + 1 :] if side > 0 else reversed(tokens[:at]):
+        depth += depth_change(token) * side
+        if depth < 0 or (token == "|" and not depth):
+            break
+        sequence.append(token)
+    return all(_begins_with(items, side, wanted, _MAX_DEPTH) for items in choices(sequence[::side]))
 
 
-def _ends_with_word(tokens: list[str]) -> bool:
-    return bool(tokens) and _is_word(tokens[0 if tokens[-1] == "+" else -1])
+def _begins_with(items: list[list[str]], side: int, wanted: re.Pattern[str], depth: int) -> bool:
+    """If `side` is -1, whether they end with it."""
+    for item, following in list(pairwise([*items, ["end"]]))[::side]:
+        if is_repeat(item[0]) or item[0] in ASSERTIONS:
+            continue
+        if len(item) > 1:
+            fits = depth > 0 and all(_begins_with(inner, side, wanted, depth - 1) for inner in choices(item[1:-1]))
+        else:
+            fits = wanted.fullmatch(item[0]) is not None
+        if not (fits and following[0].startswith(("*", "?", "{0"))):
+            return fits
+    return False
 
 
 def _after_text(tokens: list[str], opens: int) -> Iterator[int]:
