@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import subprocess
 from typing import NamedTuple
 
 from support.work import Work, numbered
@@ -170,5 +171,13 @@ def _undone(make):
     return undone
 
 
-undo_delete_folder = _undone(delete_folder)
-FOLDER_SCENES = (move_folder, swap_folders, delete_folder, change_types)
+def restore(work, client, at):
+    _put(work, "gone/a", "file")
+    before = snapshot(work)
+    client.checkpoint(name=work.root.name)
+    subprocess.run("rm -r gone file; mkdir -p file new/sub; echo x | tee file/a > new/sub/a", shell=True, cwd=work.root)
+    client.history()  # The accident is recorded now, and not while the faults are armed.
+    return "restore", {"to": work.root.name, "paths": [at("")]}, dict.fromkeys(snapshot(work), False) | before
+
+
+FOLDER_SCENES = (move_folder, swap_folders, delete_folder, change_types, _undone(delete_folder), restore)

@@ -94,7 +94,7 @@ class Committer:
         loader = Loader(client, self.view, self.state_folder, len(request.targets), may_be_folders)
         permissions = self.permissions.passing_reservations() if request.force else self.permissions
         plan = Plan(client, self.view, permissions, loader, Failures(request.failures))
-        await plan.open(request.targets)
+        await plan.open(request.targets, request.carried)
         size = (plan.size + request.size) * request.passes
         is_slow = request.needs_thread or plan.may_rebase
         outcome = await in_thread(make, plan) if is_slow or size > SMALL else make(plan)

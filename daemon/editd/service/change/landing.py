@@ -136,8 +136,7 @@ def _file_change(draft: Draft, saved: _Saved) -> FileChange:
     if draft.real not in saved:
         return FileChange(draft.real, draft.found, draft.state, is_buffer_only=True)
     step, loaded = saved[draft.real]
-    source = draft.moved_from.real if draft.moved_from and draft.moved_from is not draft else None
-    return FileChange(step.real, step.before, loaded.state if loaded else None, source)
+    return FileChange(step.real, step.before, loaded.state if loaded else None, step.source)
 
 
 def _file(state: State | None) -> State | None:

@@ -67,7 +67,7 @@ class Plan:
     def may_rebase(self) -> bool:
         return any(self._claimed.values()) or any(draft.known for draft in self.drafts.values())
 
-    async def open(self, targets: Sequence[Target]) -> None:
+    async def open(self, targets: Sequence[Target], carried: Sequence[Target]) -> None:
         async for some in in_slices(targets):
             if self.drafts:
                 self.client.progress("reading", len(self.drafts), len(targets))
@@ -77,6 +77,10 @@ class Plan:
                     await self._open(target)
                 except Refusal as refusal:
                     self.failures.add(target.op, self.client.name_of(target.real), refusal)
+        async for some in in_slices(carried):
+            for target in some:
+                with self.failures.of(target.op, self.client.name_of(target.real)):
+                    self._permissions.require_changeable(self.client, target.real)
 
     def basis(self, target: Target) -> Basis:
         found = self.drafts[target.real].found
@@ -101,6 +105,9 @@ class Plan:
     async def check(self) -> None:
         """The checks that depend on what the drafts have become. A dry run makes them too."""
         self.changed = [draft for draft in self.drafts.values() if draft.is_changed]
+        if any(draft.moved_from and is_folder(draft.state) for draft in self.changed):
+            # A file may end up with the bytes that another had under its name. Undo must know not to move it.
+            self.changed = [draft for draft in self.drafts.values() if draft.is_changed or _is_renewed(draft)]
         async for some in in_slices(self.changed):
             for draft in some:
                 try:
@@ -174,3 +181,7 @@ class Plan:
         elif draft.numbers_are_old and draft.sight.known is None and draft.sight.listed_numbers:
             draft.known = await self._view.version(real, draft.sight.listed_numbers)
         self._indexes[real] = target.op
+
+
+def _is_renewed(draft: Draft) -> bool:
+    return draft.is_touched and draft.state is not None and not is_folder(draft.state)

@@ -24,4 +24,5 @@ class ChangeRequest(NamedTuple):
     force: bool = False  # It passes other clients' reservations.
     checks_syntax: bool = True
     removes_emptied: bool = False  # Folders that the change leaves empty go too.
+    carried: Sequence[Target] = ()  # Names that change only because their folder is renamed. They get no draft.
     failures: Failures | None = None  # Of ops that could not even be planned. The change is then only checked.

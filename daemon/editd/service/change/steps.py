@@ -25,7 +25,7 @@ def steps_for(plan: Plan, removes_emptied: bool) -> list[Step]:
 
 def _step(draft: Draft) -> Step:
     source = draft.moved_from
-    if source is None or source is draft or source.found is None or draft.state is None:
+    if not (source and source.found and draft.state) or (source is draft and not is_folder(draft.state)):
         return Step(draft.real, draft.found, draft.state)
     is_unchanged = hash_in(source.found) == hash_in(draft.state) and source.found.mode == draft.state.mode
     return Step(draft.real, draft.found, draft.state, source.real, is_unchanged and source.state is None)

@@ -53,6 +53,7 @@ async def commit_ops(hub: Hub, client: Client, method: str, asked: params.Apply)
         _is_set(asked, "show_diff"),
         needs_thread=True,
         warns=True,
+        carried=ops.folders.carried,
         failures=ops.failures,
     )
     return await hub.committer.commit(client, request, make)

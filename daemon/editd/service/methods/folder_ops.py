@@ -51,8 +51,9 @@ class FolderOps:
         self._ops: list[_FolderOp] = []
         self._room = hub.settings.history.max_bytes // _SHARE_OF_HISTORY
         self._drafted: dict[str, int | None] = {}  # With the index of the op that needs the draft.
-        self._carried: dict[str, _Reason] = {}  # By the name that it has after the ops so far.
+        self._reasons: dict[str, _Reason] = {}  # For each carried file, by its name after the ops so far.
         self._carried_by: dict[int, dict[str, _Reason]] = {}
+        self.carried: list[Target] = []  # The old and new names of what the moves carry.
 
     def __len__(self) -> int:
         return len(self._ops)
@@ -89,11 +90,6 @@ class FolderOps:
         await in_thread(self._follow_moves)
         others = self._drafted.keys() - {target.real for target in named}
         return [Target(real, as_entry=True, op=self._drafted[real]) for real in sorted(others)]
-
-    def carried(self) -> list[tuple[int, str]]:
-        """The names that each op changes without a draft."""
-        names = [(op, real) for op in self._ops if op.target for real in self._carried_by[op.number]]
-        return [(op.number, name) for op, real in names for name in (real, _after(op, real))]
 
     def move(self, plan: Plan, source: Draft, target: Draft) -> None:
         for draft in _at_or_beneath(plan, target.real):
@@ -136,10 +132,10 @@ class FolderOps:
             origin = self._origins(op.source, op.number)[-1]
             try:
                 for real, is_subfolder in subtree.walk(origin) if _is_real_folder(origin) else ():
-                    if real in self._drafted or real in self._carried or (is_subfolder and op.target):
+                    if real in self._drafted or real in self._reasons or (is_subfolder and op.target):
                         continue
                     if not is_subfolder and (reason := self._reason_to_carry(op, real, real in listed)):
-                        self._carried[real] = reason
+                        self._reasons[real] = reason
                     else:
                         self._drafted[real] = op.number
             except OSError as error:
@@ -148,10 +144,11 @@ class FolderOps:
     def _follow_moves(self) -> None:
         """Gives a draft to each later name of what has one, and notes what each op carries."""
         for op in self._ops:
-            inside = [real for real in self._carried if paths.is_within(real, op.source)]
-            self._carried_by[op.number] = carried = {real: self._carried.pop(real) for real in inside}
+            inside = [real for real in self._reasons if paths.is_within(real, op.source)]
+            self._carried_by[op.number] = carried = {real: self._reasons.pop(real) for real in inside}
             if op.target:
-                self._carried.update((_after(op, real), reason) for real, reason in carried.items())
+                self._reasons.update((_after(op, real), reason) for real, reason in carried.items())
+                self.carried += (Target(name, op=op.number) for real in carried for name in (real, _after(op, real)))
         names = set(self._drafted)
         while names:
             added = set()
@@ -164,7 +161,7 @@ class FolderOps:
 
     def _reason_to_carry(self, op: _FolderOp, real: str, is_listed: bool) -> _Reason | None:
         history = self._hub.history
-        if history.is_private(real) or history.is_private(_after(op, real)):
+        if not history.is_recording or history.is_private(real) or history.is_private(_after(op, real)):
             return _NOT_KEPT
         if not is_listed:
             return _IGNORED

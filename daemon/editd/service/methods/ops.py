@@ -13,7 +13,6 @@ from editd.core.text.version import is_folder
 from editd.protocol import params
 from editd.protocol.errors import Refusal
 from editd.service.change.failures import Failures
-from editd.service.change.loading import in_slices
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
@@ -33,9 +32,9 @@ class Ops:
     """
 
     def __init__(self, hub: Hub, client: Client, claims: dict[str, str]) -> None:
-        self._hub, self._client, self._claims = hub, client, claims
+        self._client, self._claims = client, claims
         self._planned: dict[int, _PlannedOp] = {}
-        self._folders = FolderOps(hub, client)
+        self.folders = FolderOps(hub, client)
         self._links: set[str] = set()  # Symlinks that an earlier op removed, and that are no longer followed.
         self._parents: set[str] = set()  # The folders above what earlier ops named.
         self.failures = Failures()
@@ -50,12 +49,8 @@ class Ops:
 
     async def targets(self) -> list[Target]:
         named = [target for planned in self._planned.values() for target in planned.targets]
-        contents = await self._folders.list_contents(named)
-        async for some in in_slices(self._folders.carried()):
-            for index, real in some:
-                with self.failures.of(index, self._client.name_of(real)):
-                    self._hub.permissions.require_changeable(self._client, real)
-        return [target._replace(takes_folder=True) for target in named + contents] if self._folders else named
+        contents = await self.folders.list_contents(named)
+        return [target._replace(takes_folder=True) for target in named + contents] if self.folders else named
 
     def make(self, plan: Plan) -> None:
         for index, planned in self._planned.items():
@@ -79,7 +74,7 @@ class Ops:
     def _removal(self, index: int, asked: params.Delete | params.Move) -> _PlannedOp:
         bare = asked.path.rstrip("/") or "/"
         real = self._beneath_removed_link(bare) or self._client.entry_of(bare)
-        is_on_folder = self._folders.is_folder_by_now(real) or real in self._parents
+        is_on_folder = self.folders.is_folder_by_now(real) or real in self._parents
         paths = [asked.path, asked.to] if isinstance(asked, params.Move) else [asked.path]
         if is_on_folder:
             paths = [path.rstrip("/") or "/" for path in paths]
@@ -87,18 +82,18 @@ class Ops:
         source = targets[0] = targets[0]._replace(known_hash=asked.known_hash or targets[0].known_hash)
         if isinstance(asked, params.Move):
             if is_on_folder:
-                self._folders.add(index, source.real, targets[1].real)
+                self.folders.add(index, source.real, targets[1].real)
                 self._parents.update([moved(parent, source.real, targets[1].real) for parent in self._parents])
             return _PlannedOp(targets, partial(self._move, index, source, targets[1]))
         if is_on_folder and asked.recursive:
-            self._folders.add(index, source.real, None)
+            self.folders.add(index, source.real, None)
         return _PlannedOp(targets, partial(self._delete, index, source, asked))
 
     def _move(self, index: int, source: Target, target: Target, plan: Plan) -> None:
         old, new = plan.drafts[source.real], plan.drafts[target.real]
-        if index in self._folders and holds_folder(plan, old):
+        if index in self.folders and holds_folder(plan, old):
             _require_no_claim(source)
-            self._folders.move(plan, old, new)
+            self.folders.move(plan, old, new)
         elif is_folder(old.state):
             raise Refusal("stale", f"{old.name} has just become a folder. Try again.")
         elif is_folder(new.state):
@@ -108,9 +103,9 @@ class Ops:
 
     def _delete(self, index: int, target: Target, asked: params.Delete, plan: Plan) -> None:
         draft = plan.drafts[target.real]
-        if index in self._folders and holds_folder(plan, draft):
+        if index in self.folders and holds_folder(plan, draft):
             _require_no_claim(target)
-            self._folders.delete(plan, index, draft, asked.on_stale)
+            self.folders.delete(plan, index, draft, asked.on_stale)
         elif is_folder(draft.state):
             raise Refusal("not_a_file", f"{draft.name} is a folder. To delete it and all that it holds, set recursive.")
         else:

@@ -58,11 +58,13 @@ class Layout:
             real: step.source for real, step in self._wanted.items() if step.source and is_folder(step.after)
         }
         for target in sorted(self._unmoved):  # A folder sorts before what is in it.
+            leaving = set(self._unmoved.values())
+            for real in and_above(os.path.dirname(target)):
+                if real in self._found and (real in leaving or not self._holds_folder(real)):
+                    self._move_aside(real)
             if self._unmoved[target] != target:
-                leaving = set(self._unmoved.values())
-                for real in and_above(target):
-                    if real in self._found and (real == target or real in leaving or not self._holds_folder(real)):
-                        self._move_aside(real)
+                if target in self._found:
+                    self._move_aside(target)
                 self._move(self._unmoved[target], target)
             del self._unmoved[target]
 
