@@ -70,11 +70,11 @@ class Draft:
     @property
     def is_changed(self) -> bool:
         if self.found and self.state:
-            is_other_folder = self.moved_from not in (None, self) and stat.S_ISDIR(self.state.mode)
+            is_moved_folder = self.moved_from is not None and stat.S_ISDIR(self.state.mode)
             return (
                 self.found.version.hash != self.state.version.hash
                 or self.found.mode != self.state.mode
-                or is_other_folder
+                or is_moved_folder
             )
         return self.found is not self.state
 

@@ -9,7 +9,7 @@ from editd.core.find.globs import Glob, is_glob
 from editd.core.text.version import is_folder
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
-from editd.system import paths
+from editd.system import paths, subtree
 
 Chooser = Callable[[str], bool]
 
@@ -52,8 +52,9 @@ def targets_for(reals: Collection[str]) -> list[Target]:
 def withdraw_obstructed(plan: Plan) -> dict[str, str]:
     """Leaves alone each file that has no place to go, and says why, as a clause. It looks into folders."""
     obstructed = {}
+    moving = {draft.moved_from.real for draft in plan.drafts.values() if draft.moved_from and is_folder(draft.state)}
     for draft in sorted(plan.drafts.values(), key=lambda draft: draft.real):
-        if draft.state and draft.is_changed and (reason := _obstacle(plan, draft)):
+        if draft.state and draft.is_changed and (reason := _obstacle(plan, draft, moving)):
             obstructed[draft.real] = reason
             if draft.moved_from and draft.moved_from.state is None:
                 withdraw(draft.moved_from)
@@ -65,16 +66,14 @@ def withdraw(draft: Draft) -> None:
     draft.state, draft.moved_from, draft.is_touched = draft.found, None, False
 
 
-def _obstacle(plan: Plan, draft: Draft) -> str | None:
+def _obstacle(plan: Plan, draft: Draft, moving: set[str]) -> str | None:
     for folder in _folders_above(draft.real):
         if (above := plan.drafts.get(folder)) and above.state and not is_folder(above.state):
             return f"{above.name} is no longer a folder"
-    if is_folder(draft.found) and not is_folder(draft.state):
-        for folder, subfolders, names in os.walk(draft.real):
-            links = [name for name in subfolders if os.path.islink(f"{folder}/{name}")]
-            for real in (f"{folder}/{name}" for name in (*names, *links)):
-                if real not in plan.drafts or plan.drafts[real].state:
-                    return f"it is a folder now, and {plan.client.name_of(real)} stays in it"
+    if is_folder(draft.found) and not is_folder(draft.state) and moving.isdisjoint(subtree.and_above(draft.real)):
+        for real, is_subfolder in subtree.walk(draft.real, moving):
+            if not is_subfolder and (real not in plan.drafts or plan.drafts[real].state):
+                return f"it is a folder now, and {plan.client.name_of(real)} stays in it"
     return None
 
 

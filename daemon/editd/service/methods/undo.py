@@ -73,13 +73,14 @@ async def _commit(
     max_bytes = _LIMIT_IN_FILES * hub.settings.limits.file_bytes
 
     def make(plan: Plan) -> list[Blocked]:
-        blocked = undo_steps.make(store, steps.steps, max_bytes, plan)
+        blocked = undo_steps.make(store, steps, max_bytes, plan)
         if blocked and not asked.skip_conflicts:
             raise _InTheWay(blocked)
         taken = steps.undoes(blocked)
         undoes.whole, undoes.files = taken.whole, taken.files
         return blocked
 
+    await steps.back.list_contents(hub, client, steps.reals)
     reals = steps.reals
     await in_thread(_require_within_reach, client, reals)
     is_sweeping = all(change.is_outside or change.author.method == "restore" for change in steps.changes)
@@ -92,7 +93,8 @@ async def _commit(
         undoes=undoes,
         needs_thread=True,
         checks_syntax=not is_sweeping,
-        removes_emptied=is_sweeping,
+        carried=steps.back.carried,
+        removes_emptied=is_sweeping or bool(steps.back.folders),
     )
     try:
         return await hub.committer.commit(client, request, make), undoes

@@ -12,6 +12,7 @@ from editd.service.change.plan import Plan
 from editd.service.history import points
 from editd.service.methods import putting_back
 from editd.service.methods.putting_back import Chooser
+from editd.service.methods.undo_folders import FoldersBack
 from editd.system.history import Recorded, RecordedFile, Ref, Store, Undoes, queries
 from editd.system.history.records import Note, has_copy
 
@@ -44,10 +45,11 @@ class Steps:
     changes: Sequence[Recorded]
     steps: list[Step] = field(default_factory=list)
     skipped: dict[_Part, str] = field(default_factory=dict)
+    back: FoldersBack = field(default_factory=FoldersBack)
 
     @property
     def reals(self) -> set[str]:
-        return {real for step in self.steps for real in (step.real, step.moved_from) if real}
+        return {real for step in self.steps for real in (step.real, step.moved_from) if real} | self.back.reals
 
     def undoes(self, blocked: Sequence[Blocked]) -> Undoes:
         """A change is undone once no file of it is left that could still be taken back."""
@@ -73,12 +75,13 @@ def steps_for(store: Store, changes: Sequence[Recorded], is_chosen: Chooser) -> 
             later_moves.setdefault(old, []).append((id, new))
     last_step: dict[str, Step] = {}
     for change in changes:
-        was_ignored = _ignored_before(store, change)
+        was_ignored, now_at = _ignored_before(store, change), {}
         for file, source in _with_sources(change):
             real = _followed(file.real, change.id, later_moves) if file.after else file.real
             names = [file.real, *([source.real] if source else ())]
             if file.is_undone or not any(map(is_chosen, (real, *names))):
                 continue
+            now_at[file.real] = real
             step = Step(change, real, (source or file).before, file.after, [(change.id, name) for name in names])
             step.moved_from = source and source.real
             if reason := _why_not(step, file.note is Note.ARRIVED or (file.real in was_ignored and not source)):
@@ -89,14 +92,15 @@ def steps_for(store: Store, changes: Sequence[Recorded], is_chosen: Chooser) -> 
             else:
                 found.steps.append(step)
                 last_step.update(dict.fromkeys((real, *names), step))
+        found.back.add(change, now_at)
     return found
 
 
-def make(store: Store, steps: Sequence[Step], max_bytes: int, plan: Plan) -> list[Blocked]:
+def make(store: Store, found: Steps, max_bytes: int, plan: Plan) -> list[Blocked]:
     """Only one step's versions are in memory at a time. `max_bytes` bounds all together, and so the time."""
     blocked, size = [], 0
-    last = {step.moved_from or step.real: step for step in steps}
-    for step in steps:
+    last = {step.moved_from or step.real: step for step in found.steps}
+    for step in (step for step in found.steps if not (step.moved_from and _is_folder(step.after))):
         before, after = states_of(store, step)
         if (size := size + size_of(before, after)) > max_bytes:
             message = "That is too much to undo at once. Undo some paths first, or use restore."
@@ -104,10 +108,12 @@ def make(store: Store, steps: Sequence[Step], max_bytes: int, plan: Plan) -> lis
         draft = plan.drafts[step.moved_from or step.real]
         reason = reverting.move_back(plan.drafts[step.real], draft) if step.moved_from else None
         if reason := reason or reverting.revert(draft, before, after, is_strict=not step.change.is_outside):
-            blocked += [] if step.moved_from and _is_folder(step.after) else [Blocked(step, reason)]
+            blocked.append(Blocked(step, reason))
         if last[draft.real] is step:
             plan.spool(draft)
-    blocked += (Blocked(last[real], reason) for real, reason in putting_back.withdraw_obstructed(plan).items())
+    latest = {step.real: step for step in reversed(found.steps)} | last
+    for real, reason in (*found.back.make(plan).items(), *putting_back.withdraw_obstructed(plan).items()):
+        blocked.append(Blocked(latest.get(real, found.steps[0]), reason))
     for step, _ in blocked:
         if not plan.drafts[step.real].is_changed:
             putting_back.withdraw(plan.drafts[step.real])
