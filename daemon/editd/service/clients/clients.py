@@ -47,18 +47,21 @@ class Clients:
     def __iter__(self) -> Iterator[Client]:
         return iter(list(self._connected.values()))
 
+    def __contains__(self, client: Client) -> bool:
+        return self._connected.get(client.name) is client
+
     def __len__(self) -> int:
         return len(self._connected)
 
     def join(self, hello: params.Hello, kind: str) -> Client:
-        """`kind` is "native", "mcp" or "editor"."""
+        """`kind` is "native", "mcp", "editor", or "hook" for an agent that has no relay."""
         roots = [real_folder(root) for root in (hello.root, *(hello.roots or ()))]
         client = Client(self._name_for(hello), kind, roots, hello.path_env)
         client.wants_progress = hello.progress
         if client.name in self._departed:
             client.sights, client.label, _, _ = self._take_departed(client.name)
         if hello.label:
-            client.label = _UNPRINTABLE.sub(" ", hello.label[:_MAX_LABEL])
+            client.label = as_label(hello.label)
         self._connected[client.name] = client
         for listener in self.on_join:
             listener(client)
@@ -66,7 +69,7 @@ class Clients:
 
     def leave(self, client: Client) -> None:
         """Ends what the client holds. Call it again if the client's requests went on after the first call."""
-        if self._connected.get(client.name) is client:
+        if client in self:
             del self._connected[client.name]
             self._keep(client)
         for listener in self.on_leave:
@@ -100,6 +103,10 @@ class Clients:
             if not (name in self._connected or name in self._departed or name in self._authors):
                 break
         return name
+
+
+def as_label(text: str) -> str:
+    return _UNPRINTABLE.sub(" ", text[:_MAX_LABEL])
 
 
 def real_folder(root: str) -> str:

@@ -1,0 +1,60 @@
+"""Claude Code."""
+
+from editd_client.hook import forms
+from editd_client.hook.forms import Json, member
+
+MOMENTS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before",
+    "PostToolUse": "after",
+    "PostToolUseFailure": "failed",
+    "SubagentStop": "stop",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+_CHANGING = "Edit|MultiEdit|Write|NotebookEdit|Bash"
+MATCHERS = {
+    "before": f"^({_CHANGING}|mcp__editd__.*)$",
+    "after": f"^({_CHANGING}|Read)$",
+    "failed": f"^({_CHANGING}|Read)$",
+}
+
+# Cursor, Codex and Copilot can run the hooks in Claude Code's config. Only their payloads have these fields.
+_FOREIGN = ("cursor_version", "conversation_id", "turn_id", "timestamp")
+_PREVIEW = 2000  # What the model is shown of a command's output, if that was too long and went to a file.
+
+answer = forms.common_answer
+
+
+def event(payload: Json) -> Json | None:
+    return None if payload.keys() & _FOREIGN else forms.common_event(payload, MOMENTS, _tool)
+
+
+def _tool(payload: Json) -> Json | None:
+    given, response = payload["tool_input"], payload.get("tool_response")
+    original = member(response, "originalFile")
+    match payload["tool_name"]:
+        case "Read" if member(response, "type") != "file_unchanged":
+            return _read(given, member(response, "file") or {})
+        case "Edit":
+            return forms.edit(given["file_path"], [given], original)
+        case "MultiEdit":
+            return forms.edit(given["file_path"], given["edits"], original)
+        case "Write":
+            return forms.write(given["file_path"], given["content"], original)
+        case "NotebookEdit":
+            return {"type": "cell", "path": given["notebook_path"]}
+        case "Bash":
+            output = payload.get("error") or member(response, "stdout")
+            is_cut = member(response, "persistedOutputPath")
+            return forms.shell(given["command"], None, output[:_PREVIEW] if is_cut else output)
+        case name if name.startswith("mcp__editd__"):
+            return forms.relayed(name.removeprefix("mcp__editd__"), given)
+    return None
+
+
+def _read(given: Json, shown: Json) -> Json:
+    first, count = given.get("offset") or 1, shown.get("numLines", given.get("limit"))
+    to_end = count is None or first + count > shown.get("totalLines", first + count)
+    return forms.read(given["file_path"], first, count, shown.get("content"), to_end)

@@ -1,0 +1,50 @@
+"""Cursor, going by its documentation. It has not been tried in Cursor itself."""
+
+from editd_client.hook import forms
+from editd_client.hook.forms import Json
+
+MOMENTS = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "preToolUse": "before",
+    "postToolUse": "after",
+    "postToolUseFailure": "failed",
+    "afterFileEdit": "after",
+    "stop": "stop",
+    "sessionEnd": "end",
+}
+MATCHERS = dict.fromkeys(("before", "after", "failed"), "Read|Write|Delete|Shell")
+
+
+def event(payload: Json) -> Json | None:
+    common = {
+        **payload,
+        "session_id": payload["conversation_id"],
+        "cwd": payload.get("cwd") or payload["workspace_roots"][0],
+        "prompt_id": payload.get("generation_id"),
+    }
+    return forms.common_event(common, MOMENTS, _tool)
+
+
+def answer(payload: Json, verdict: Json) -> Json:
+    if denial := verdict.get("denial"):
+        return {"permission": "deny", "agent_message": denial, "user_message": denial.partition("\n")[0]}
+    return {"additional_context": verdict["context"]}
+
+
+def _tool(payload: Json) -> Json | None:
+    if payload["hook_event_name"] == "afterFileEdit":
+        return forms.edit(payload["file_path"], payload["edits"])
+    given = payload["tool_input"]
+    match payload["tool_name"]:
+        case "Read":
+            return forms.read(given["file_path"], given.get("offset"), given.get("limit"))
+        case "Write" if "content" in given:
+            return forms.write(given["file_path"], given["content"])
+        case "Write":
+            return forms.edit(given["file_path"], [given] if "old_string" in given else [])
+        case "Delete":
+            return {"type": "delete", "path": given["file_path"]}
+        case "Shell":
+            return forms.shell(given["command"], given.get("working_directory"), None)
+    return None

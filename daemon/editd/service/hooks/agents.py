@@ -1,0 +1,182 @@
+"""Makes one client of an agent's hooks and its relay."""
+
+import contextlib
+import os
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from editd.protocol import params
+from editd.service.clients.client import Client
+from editd.service.clients.clients import KEPT_S, Clients, as_label
+from editd.service.hooks.events import HookEvent
+from editd.service.hooks.names import Known, Names
+from editd.system import paths, processes
+from editd.system.processes import Process
+
+_MAX_AGENTS = 1000
+_LABEL_LENGTH = 60
+
+
+@dataclass(eq=False)
+class Relay:
+    """A connected `editd mcp`. `host` is the name in its MCP `clientInfo`, and `label` that of its `--label`."""
+
+    client: Client
+    host: str
+    process: Process | None
+    label: str | None
+    agent: "Agent | None" = None
+
+
+@dataclass(eq=False)
+class Agent:
+    """One session of a host. `client` is its relay's, or else one of the kind "hook"."""
+
+    host: str
+    session: str
+    client: Client
+    process: Process | None = None
+    relay: Relay | None = None
+    had_relay: bool = False
+    has_ended: bool = False
+    label: str | None = None
+    prompts: int = 0
+    prompt_id: str | None = None
+    heard_at: float = 0.0
+
+    def belongs_with(self, host: str, process: Process | None, root: str) -> bool:
+        """Whether a relay with these facts comes from the same host as this agent."""
+        overlap = paths.is_within(root, self.client.root) or paths.is_within(self.client.root, root)
+        return process is not None and process == self.process and host.lower().startswith(self.host) and overlap
+
+
+class Agents:
+    """Pairs each session that sends hooks with a relay that the same host process started, whichever comes first.
+
+    The pair goes by the name of the one that came first, unless the relay has a `--name`. A session takes one relay at
+    a time, and a relay one session: another session gets it only after that one has ended. Without a relay, an agent
+    is a client for as long as its host runs. `on_end` is told when a session ends or its host is gone.
+    """
+
+    def __init__(self, clients: Clients, names: Names) -> None:
+        self._clients, self._names = clients, names
+        self._agents: OrderedDict[tuple[str, str], Agent] = OrderedDict()
+        self._relays: dict[Client, Relay] = {}
+        self.on_end: list[Callable[[Agent], object]] = []
+
+    def find(self, host: str, session: str) -> Agent | None:
+        return self._agents.get((host, session))
+
+    def relay_of(self, client: Client) -> Relay | None:
+        return self._relays.get(client)
+
+    def sender_of(self, event: HookEvent, pid: int) -> Agent:
+        """The agent that an event comes from, with a client that is connected. `pid` is that of `editd hook`."""
+        agent = self.find(event.host, event.session) or self._new_agent(event)
+        agent.process, agent.has_ended, agent.heard_at = processes.starter_of(pid), False, time.monotonic()
+        self._agents.move_to_end((agent.host, agent.session))
+        if (agent.relay is None or agent.relay.process != agent.process) and (relay := self._free_relay(agent)):
+            self._pair(agent, relay)
+        elif agent.relay is None and agent.client not in self._clients:
+            self._join_alone(agent, event.name)
+        return agent
+
+    def join_relay(self, hello: params.Hello, host: str, pid: int, *, is_named: bool) -> Client:
+        """`Clients.join` for a relay."""
+        process = processes.starter_of(pid)
+        alone = [agent for agent in reversed(self._agents.values()) if not (agent.relay or agent.has_ended)]
+        resumed = (agent for agent in alone if agent.client.name == hello.resume)
+        related = (agent for agent in alone if agent.belongs_with(host, process, paths.real(hello.root)))
+        if agent := next(resumed, None) or next(related, None):
+            self._clients.leave(agent.client)
+            if not (hello.resume or is_named or agent.had_relay):
+                hello = params.Hello(**{**vars(hello), "resume": agent.client.name})
+        client = self._clients.join(hello, "mcp")
+        client.pid, client.cwd = process.pid if process else pid, paths.folder_of_process(pid)
+        relay = self._relays[client] = Relay(client, host, process, hello.label and as_label(hello.label))
+        if agent:
+            self._pair(agent, relay)
+        return client
+
+    def on_leave(self, client: Client) -> None:
+        """An agent whose relay goes away keeps its name and what it was shown."""
+        if (relay := self._relays.pop(client, None)) and (agent := relay.agent):
+            agent.relay = None
+            if not agent.has_ended and os.path.isdir(client.root):
+                self._join_alone(agent, None)
+
+    def count_prompt(self, agent: Agent, event: HookEvent) -> int | None:
+        """The prompt's number, or None if it has been counted: both the user and the project may have hooks."""
+        if event.prompt_id and event.prompt_id == agent.prompt_id:
+            return None
+        agent.prompt_id = event.prompt_id
+        agent.prompts += 1
+        agent.label = agent.label or as_label((event.prompt or "")[:_LABEL_LENGTH])
+        self._publish(agent)
+        return agent.prompts
+
+    def end(self, agent: Agent) -> None:
+        agent.has_ended = True
+        for listener in self.on_end:
+            listener(agent)
+        if agent.relay is None and agent.client.kind == "hook":
+            self._clients.leave(agent.client)
+
+    def poll(self) -> None:
+        """Ends the agents whose hosts are gone. If a host cannot be seen, a day of silence counts as its end."""
+        for agent in [agent for agent in self._agents.values() if not (agent.has_ended or agent.relay)]:
+            with contextlib.suppress(OSError):  # Out of descriptors, so the next poll decides.
+                is_silent = time.monotonic() - agent.heard_at > KEPT_S
+                if not processes.is_running(agent.process) if agent.process else is_silent:
+                    self.end(agent)
+
+    def _new_agent(self, event: HookEvent) -> Agent:
+        """Its client is a stand-in, which only holds the root and any name from before the daemon's restart."""
+        name, prompts = self._names.get(f"{event.host} {event.session}") or Known("", 0)
+        agent = Agent(event.host, event.session, Client(name, "hook", [event.root]), prompts=prompts)
+        agent.client.cwd = event.cwd
+        self._agents[event.host, event.session] = agent
+        if len(self._agents) > _MAX_AGENTS:
+            self.end(self._agents.popitem(last=False)[1])
+        return agent
+
+    def _free_relay(self, agent: Agent) -> Relay | None:
+        """The newest, unless one has this agent's name."""
+        free = [
+            relay
+            for relay in reversed(self._relays.values())
+            if (relay.agent is None or relay.agent.has_ended)
+            and agent.belongs_with(relay.host, relay.process, relay.client.root)
+        ]
+        return max(free, key=lambda relay: relay.client.name == agent.client.name, default=None)
+
+    def _pair(self, agent: Agent, relay: Relay) -> None:
+        if agent.relay:
+            agent.relay.agent = None
+        elif agent.client.kind == "hook" and agent.client in self._clients:
+            self._clients.leave(agent.client)
+        if earlier := relay.agent:
+            earlier.relay = None
+            agent.prompts = max(agent.prompts, earlier.prompts)  # Their checkpoints share the relay's name.
+        agent.relay, agent.had_relay, relay.agent = relay, True, agent
+        self._move(agent, relay.client)
+
+    def _join_alone(self, agent: Agent, name: str | None) -> None:
+        hello = params.Hello(root=agent.client.root, name=name or agent.host, resume=agent.client.name)
+        client = self._clients.join(hello, "hook")
+        client.pid, client.cwd = agent.process and agent.process.pid, agent.client.cwd
+        self._move(agent, client)
+
+    def _move(self, agent: Agent, client: Client) -> None:
+        """Makes `client` the agent's, and hands it what the agent has been shown."""
+        for real, sight in list(agent.client.sights.items()):
+            if real not in client.sights:
+                client.sights[real] = sight
+        agent.client = client
+        self._publish(agent)
+
+    def _publish(self, agent: Agent) -> None:
+        agent.client.label = (agent.relay and agent.relay.label) or agent.label or agent.client.label
+        self._names.put(f"{agent.host} {agent.session}", Known(agent.client.name, agent.prompts))

@@ -1,0 +1,162 @@
+"""Guards a built-in edit, write or patch before it is made, and finds out afterwards what it has changed."""
+
+import os
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from editd.core.edit.draft import Draft
+from editd.core.edit.sight import MISSING
+from editd.core.text.version import State, size_of
+from editd.protocol.errors import Refusal
+from editd.service.change.permissions import Permissions
+from editd.service.clients.client import Client
+from editd.service.files.events import ChangeEvent, Source
+from editd.service.hooks import denials, made
+from editd.service.hooks.callers import Caller
+from editd.service.hooks.events import Cell, Change, HookEvent
+from editd.service.hooks.made import Made
+from editd.service.hooks.steps import Step, steps_of
+from editd.service.tasks.threads import SMALL, offload
+from editd.service.view.current import View
+from editd.system import disk
+
+_DENYING = ("protected", "reserved", "unsaved")
+_MAX_CALLS, _MAX_STATES = 64, 4
+
+
+@dataclass
+class _Call:
+    """A call that was not denied. `states` has what each of its files has held since, the latest first."""
+
+    steps: list[Step]
+    states: dict[str, list[State | None]]
+
+
+class Edits:
+    """Remembers each call from its "before" to its "after", which may wait long for a person's approval."""
+
+    def __init__(self, view: View, permissions: Permissions) -> None:
+        self._view, self._permissions = view, permissions
+        self._calls: OrderedDict[tuple[Caller, Hashable], _Call | None] = OrderedDict()  # None once it has ended.
+
+    async def before(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> str | None:
+        """The reason to deny the call, if there is one."""
+        try:
+            steps = _resolved(client, event.cwd, change)
+            for real in _files_of(steps):
+                self._permissions.require_changeable(client, real)
+            steps, drafts = await self._open(client, steps, must_be_saved=True)
+        except Refusal as refusal:
+            return refusal.message if refusal.kind in _DENYING else None
+        if denial := await offload(_work(drafts), denials.denial_of, steps, drafts):
+            for real, sight in denial.sights.items():
+                client.sights[real] = sight
+            return denial.message
+        self._keep(_key(caller, event, change), _Call(steps, {real: [draft.found] for real, draft in drafts.items()}))
+        return None
+
+    async def after(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> list[Made]:
+        """The files that now hold what the call would make."""
+        key = _key(caller, event, change)
+        if key in self._calls and self._calls[key] is None:
+            return []
+        call = self._calls.get(key) or await self._unannounced(client, event, change)
+        # A host may run an agent's edits of one file side by side, and then only their joint result can be seen.
+        together = {
+            other_key: other
+            for other_key, other in self._calls.items()
+            if other and other_key[0] == caller and other.states.keys() == call.states.keys()
+        }
+        self._keep(key, None)
+        steps, drafts = await self._open(client, call.steps, must_be_saved=False)
+        if len(together) > 1 and steps == call.steps:
+            joint = [step for other in together.values() for step in other.steps]
+            earliest = {real: states[-1:] for real, states in next(iter(together.values())).states.items()}
+            if found := await offload(_work(drafts), made.made_by, joint, earliest, drafts):
+                for other_key in together:
+                    self._keep(other_key, None)
+                return found
+        states = made.with_original(call.states, change)
+        return await offload(_work(drafts), made.made_by, steps, states, drafts, isinstance(change, Cell))
+
+    def drop(self, caller: Caller, event: HookEvent, change: Change) -> None:
+        """The call has failed."""
+        self._calls.pop(_key(caller, event, change), None)
+
+    def end_turn(self, has_ended: Callable[[Caller], bool]) -> None:
+        for key in [key for key in self._calls if has_ended(key[0])]:
+            del self._calls[key]
+
+    def on_change(self, event: ChangeEvent) -> None:
+        if event.source in (Source.SAVE, Source.OUTSIDE):
+            for call in self._calls.values():
+                if call and (states := call.states.get(event.real)):
+                    states[:] = [event.after, *states[:-1]][:_MAX_STATES] + states[-1:]
+
+    async def _open(
+        self, client: Client, steps: list[Step], *, must_be_saved: bool
+    ) -> tuple[list[Step], dict[str, Draft]]:
+        """The steps whose files can be loaded, and a draft of each file as it is on disk."""
+        drafts = {}
+        for real in _files_of(steps):
+            try:
+                on_disk, overlay = await self._view.current(client, real, as_entry=True)
+            except Refusal:
+                continue
+            name, limit, sight = client.name_of(real), self._view.files.limits.file_bytes, client.sights[real]
+            if overlay and must_be_saved:
+                way = "Use editd's edit tool, which works on the unsaved text, or ask the user to save it."
+                raise Refusal("unsaved", f"{name} has unsaved changes in {overlay.editor}. {way}")
+            drafts[real] = Draft(
+                real, name, on_disk, limit, configured=partial(disk.configured_charset, real), sight=sight
+            )
+            if drafts[real].caller_is_behind and sight.known != MISSING:
+                drafts[real].known = await self._view.version(real, sight.known)
+        return [step for step in steps if step.path in drafts and step.source in drafts], drafts
+
+    async def _unannounced(self, client: Client, event: HookEvent, change: Change) -> _Call:
+        """With no "before", as after a restart, the call may have started from the text that the agent last saw."""
+        steps = _resolved(client, event.cwd, change)
+        states: dict[str, list[State | None]] = {}
+        for real in _files_of(steps):
+            known = await self._view.version(real, client.sights[real].known)
+            states[real] = [State(known, made.PLAIN_FILE)] if known else []
+        return _Call(steps, states)
+
+    def _keep(self, key: tuple[Caller, Hashable], call: _Call | None) -> None:
+        self._calls.pop(key, None)
+        self._calls[key] = call
+        if len(self._calls) > _MAX_CALLS:
+            self._calls.popitem(last=False)
+
+
+def _key(caller: Caller, event: HookEvent, change: Change) -> tuple[Caller, Hashable]:
+    """Without an id, a call is known by its input."""
+    return caller, event.call_id or hash(repr(made.without_original(change)))
+
+
+def _resolved(client: Client, cwd: str, change: Change) -> list[Step]:
+    """The steps with real paths. Those outside the workspace are the host's business."""
+    steps = []
+    for step in steps_of(change):
+        try:
+            path, source = (
+                client.resolve_to_change(os.path.join(cwd, os.path.expanduser(name)), as_entry=step.is_removal)
+                for name in (step.path, step.source)
+            )
+            steps.append(step._replace(path=path, source=source))
+        except Refusal as refusal:
+            if refusal.kind in _DENYING:
+                raise
+    return steps
+
+
+def _files_of(steps: Iterable[Step]) -> list[str]:
+    return list(dict.fromkeys(real for step in steps for real in (step.source, step.path)))
+
+
+def _work(drafts: Mapping[str, Draft]) -> int:
+    """In bytes, for `offload`. Comparing the versions of a file can be slow whatever their size."""
+    return sum(2 * size_of(draft.found) + SMALL * bool(draft.known) for draft in drafts.values())

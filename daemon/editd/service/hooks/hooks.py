@@ -1,0 +1,141 @@
+"""Answers the events of agent hosts."""
+
+import asyncio
+import os
+from collections.abc import Callable
+
+from editd.core.text.version import hash_in
+from editd.protocol.replies import NewsItem
+from editd.service.change.permissions import Permissions
+from editd.service.clients.activity import Activities
+from editd.service.clients.client import Client
+from editd.service.files.events import DISK
+from editd.service.history.backups import Backups
+from editd.service.hooks.agents import Agent, Agents
+from editd.service.hooks.callers import Caller, Callers
+from editd.service.hooks.commands import Commands
+from editd.service.hooks.edits import Edits
+from editd.service.hooks.events import (
+    Cell,
+    Change,
+    Delete,
+    Edit,
+    HookEvent,
+    Patch,
+    Read,
+    Relayed,
+    Shell,
+    Verdict,
+    Write,
+)
+from editd.service.hooks.made import Made
+from editd.service.hooks.reads import Reads
+from editd.service.view import showing
+from editd.service.view.current import View
+from editd.service.view.news import News
+from editd.system.history import Author, FileChange
+
+# What the history and `status` call each kind of tool.
+_METHODS: dict[type, str] = {
+    Read: "read",
+    Edit: "edit",
+    Cell: "edit",
+    Write: "write",
+    Delete: "delete",
+    Patch: "apply",
+    Shell: "shell",
+}
+_MAX_NEWS_BYTES = 5000
+
+
+class Hooks:
+    """Finds the client that an event comes from, and hands the event to the rules for its kind of tool."""
+
+    def __init__(
+        self,
+        agents: Agents,
+        callers: Callers,
+        view: View,
+        permissions: Permissions,
+        backups: Backups,
+        news: News,
+        activities: Activities,
+    ) -> None:
+        self._agents, self._callers, self._view = agents, callers, view
+        self._backups, self._news, self._activities = backups, news, activities
+        self._reads = Reads(view)
+        self._commands = Commands(backups, self._reads, self._credit)
+        self.edits = Edits(view, permissions)
+
+    async def answer(self, event: HookEvent, pid: int) -> Verdict:
+        """`pid` is that of `editd hook`. A Refusal or an OSError means that editd has nothing to say."""
+        if event.moment in ("stop", "end") and self._agents.find(event.host, event.session) is None:
+            return {}
+        caller = Caller(self._agents.sender_of(event, pid), event.sub_agent)
+        client = self._callers.client_of(caller)
+        if method := _METHODS.get(type(event.tool)):
+            path = getattr(event.tool, "path", None)
+            self._activities.note_call(client.name, method, path and os.path.join(event.cwd, path))
+        match event.tool:
+            case None:
+                await self._between_turns(caller, event)
+            case Relayed() as call if event.moment == "before":
+                self._callers.announce(caller, event, call)
+            case Read() as read if event.moment != "before":
+                await self._reads.after_read(client, event.cwd, read, has_failed=event.moment == "failed")
+            case Shell() as shell:
+                rule = self._commands.before if event.moment == "before" else self._commands.after
+                await rule(caller, client, event, shell)
+            case change if isinstance(change, Change):
+                return await self._around_change(caller, client, event, change)
+        return {}
+
+    def on_end(self, agent: Agent) -> None:
+        self._end_turn(lambda caller: caller.agent is agent)
+
+    async def _between_turns(self, caller: Caller, event: HookEvent) -> None:
+        agent = caller.agent
+        if event.moment != "start":
+            await asyncio.gather(*self._end_turn(caller.__eq__))
+        if caller.sub_agent:
+            return
+        if event.moment == "end":
+            self._agents.end(agent)
+        elif event.moment == "prompt" and (number := self._agents.count_prompt(agent, event)):
+            await self._backups.mark(agent.client.root, f"{agent.client.name}/{number}")
+
+    def _end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[None]]:
+        self.edits.end_turn(has_ended)
+        return self._commands.end_turn(has_ended)
+
+    async def _around_change(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> Verdict:
+        if event.moment == "before":
+            denial = await self.edits.before(caller, client, event, change)
+            return {"denial": f"editd stopped this call, and nothing was changed. {denial}"} if denial else {}
+        if event.moment == "failed":
+            self.edits.drop(caller, event, change)
+            return {}
+        made = await self.edits.after(caller, client, event, change)
+        self._record(client, _METHODS[type(change)], made)
+        notes = [note for file in made for note in file.notes]
+        notes += map(_in_words, await self._news.take(client, _MAX_NEWS_BYTES))
+        return {"context": "\n".join(f"editd: {note}" for note in notes)} if notes else {}
+
+    def _record(self, client: Client, method: str, made: list[Made]) -> None:
+        changed = [file for file in made if hash_in(file.before) != hash_in(file.after)]
+        files = [FileChange(file.real, file.before, file.after, file.moved_from) for file in changed]
+        self._backups.record_as(Author(client.name, method), files)
+        self._credit(client.name, [file.real for file in changed])
+        for file in made:
+            showing.keep(self._view, client, file.real, file.learned)
+
+    def _credit(self, name: str, reals: list[str]) -> None:
+        self._activities.note_changed(name, reals)
+        for real in reals:
+            self._news.attribute(real, name)
+
+
+def _in_words(item: NewsItem) -> str:
+    what = "deleted" if item.get("deleted") else "changed"
+    told = f"{item['path']} was {what} by {'another program' if item['by'] == DISK else item['by']} since you read it."
+    return f"{told}\n{item['diff']}" if "diff" in item else told

@@ -1,0 +1,52 @@
+"""Each agent's name and count of prompts, kept across restarts so that its history stays in one piece."""
+
+import contextlib
+import os
+from typing import NamedTuple
+
+import msgspec
+
+from editd.service.tasks.coalesced import CoalescedTask
+from editd.service.tasks.threads import in_thread
+from editd.system import paths
+
+_MAX_AGENTS = 256
+
+
+class Known(NamedTuple):
+    """What is kept of one session."""
+
+    name: str
+    prompts: int
+
+
+class Names:
+    """`agents.json` in the state folder. It is a convenience: without it, an agent gets a new name."""
+
+    def __init__(self, state_folder: str) -> None:
+        self._path = os.path.join(state_folder, "agents.json")
+        self._saving = CoalescedTask(self._save)
+        try:
+            self._known = msgspec.json.decode(paths.read_small(self._path), type=dict[str, Known])
+        except ValueError:
+            self._known = {}
+
+    def get(self, session: str) -> Known | None:
+        return self._known.get(session)
+
+    def put(self, session: str, known: Known) -> None:
+        if self._known.pop(session, None) != known:
+            self._saving.wake()
+        self._known[session] = known
+        if len(self._known) > _MAX_AGENTS:
+            del self._known[next(iter(self._known))]
+
+    async def _save(self) -> None:
+        await in_thread(_replace, self._path, msgspec.json.encode(self._known))
+
+
+def _replace(path: str, data: bytes) -> None:
+    with contextlib.suppress(OSError):
+        with open(path + ".new", "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+        os.replace(path + ".new", path)

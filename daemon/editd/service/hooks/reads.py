@@ -1,0 +1,146 @@
+"""Notes what an agent has been shown by its host's read tool, or by a plain read in its shell."""
+
+import contextlib
+import itertools
+import os
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from editd.core.edit.sight import Learned, as_expected
+from editd.core.text import lines
+from editd.core.text.spans import Spans
+from editd.core.text.text import Text
+from editd.core.text.version import State
+from editd.protocol.errors import Refusal
+from editd.service.clients.client import Client
+from editd.service.hooks.events import Read
+from editd.service.hooks.shell_reads import ShellRead
+from editd.service.hooks.steps import encoded, plain
+from editd.service.tasks.threads import offload
+from editd.service.view import showing
+from editd.service.view.current import View
+from editd.system import disk
+
+_COMPARED_BYTES = 1500  # Of each line. Hosts cut longer ones.
+_MAX_SHELL_READS, _MAX_SHELL_READ_BYTES = 50, 8 << 20
+
+
+class Planned(NamedTuple):
+    """A read in a command, and its file as the command found it."""
+
+    read: ShellRead
+    real: str
+    state: State | None
+
+
+class _Printed(NamedTuple):
+    """How much of one version a command's output holds."""
+
+    is_complete: bool
+    size: int
+    text: Text
+    spans: Spans
+
+
+class Reads:
+    """A file may change between the host's read and its hook, so the file is checked against what the host showed."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    async def after_read(self, client: Client, cwd: str, read: Read, *, has_failed: bool) -> None:
+        real = client.resolve(os.path.join(cwd, read.path))
+        state = await self._on_disk(client, real)
+        if has_failed or state is None:
+            if has_failed and state is None:
+                client.sights.saw(real, None)
+            return
+        text, spans, other = await offload(len(state.version.data), _compare, real, state, read)
+        if other is None:
+            await showing.note_parts(self._view, client, real, text, spans)
+        else:
+            expected = as_expected(other)
+            sight = client.sights[real].knowing(expected.hash, None).with_numbers(expected.hash)
+            showing.keep(self._view, client, real, Learned(sight, expected))
+
+    async def before_command(self, client: Client, reads: Sequence[ShellRead]) -> list[Planned]:
+        planned = []
+        for read in reads[:_MAX_SHELL_READS]:
+            with contextlib.suppress(Refusal, OSError):
+                real = client.resolve(read.path)
+                if (stamp := disk.look(real)) is None or stamp.size <= _MAX_SHELL_READ_BYTES:
+                    planned.append(Planned(read, real, await self._on_disk(client, real)))
+        return planned
+
+    async def after_command(self, client: Client, planned: Sequence[Planned], output: str | None) -> None:
+        """The command may have read the file as it was at its start or as it is now. The output tells which."""
+        for read, real, before in planned:
+            with contextlib.suppress(Refusal, OSError):
+                states = [state for state in (before, await self._on_disk(client, real)) if state]
+                if not states:
+                    client.sights.saw(real, None)
+                    continue
+                printed = await offload(len(states[0].version.data), _best_printed, real, states, read, output)
+                if printed.is_complete or printed.size or client.sights[real].known is None:
+                    await showing.note_parts(self._view, client, real, printed.text, printed.spans)
+
+    async def _on_disk(self, client: Client, real: str) -> State | None:
+        return (await self._view.current(client, real)).on_disk
+
+
+def _text_of(real: str, state: State) -> Text:
+    return Text.of(state.version, None, partial(disk.configured_charset, real))
+
+
+def _compare(real: str, state: State, read: Read) -> tuple[Text, Spans, bytes | None]:
+    """The text, and the part that was read. If the host showed something else, also the body that the agent expects."""
+    text = _text_of(real, state)
+    body, start = text.body, lines.forward(text.body, 0, max(read.first_line - 1, 0))
+    # Each host shows other encodings, and lines that end in CR, in its own way.
+    if read.text is None or text.is_binary or not state.version.data.endswith(body) or text.label == "unknown":
+        end = lines.forward(body, start, read.count) if read.count and not read.to_end else len(body)
+        return text, ((start, end),), None
+    shown = plain(encoded(read.text))
+    end = len(body) if read.to_end else lines.forward(body, start, shown.count(b"\n") + 1)
+    if _comparable(shown) == _comparable(plain(body[start:end])):
+        return text, ((start, end),), None
+    shown = lines.with_breaks(shown if read.to_end else shown + b"\n", lines.break_at(body, start))
+    return text, (), body[:start] + shown + body[end:]
+
+
+def _comparable(text: bytes) -> list[bytes]:
+    return [line[:_COMPARED_BYTES] for line in text.rstrip(b"\n").split(b"\n")]
+
+
+def _best_printed(real: str, states: Sequence[State], read: ShellRead, output: str | None) -> _Printed:
+    """An output that holds both versions is that of the longer. In doubt it is the earlier, which keeps the guard."""
+    each = (_printed(_text_of(real, state), read, output) for state in states)
+    return max(each, key=lambda printed: (printed.is_complete, printed.size if printed.is_complete else 0))
+
+
+def _printed(text: Text, read: ShellRead, output: str | None) -> _Printed:
+    all_lines = lines.split(text.body)
+    wanted = read.lines(len(all_lines))
+    start = sum(map(len, all_lines[: wanted.start]))
+    found = all_lines[wanted.start : wanted.stop]
+    if output is not None:
+        found = _found_in(encoded(output), found, only_ascii=text.label not in (None, "utf-8-sig"))
+    size = sum(map(len, found))
+    return _Printed(len(found) == len(wanted), size, text, ((start, start + size),) if size else ())
+
+
+def _found_in(output: bytes, wanted: list[bytes], *, only_ascii: bool) -> list[bytes]:
+    """The lines up to the first that is not in the output. Hosts trim, number and wrap what a command prints."""
+    at = 0
+
+    def is_next(line: bytes) -> bool:
+        nonlocal at
+        if only_ascii and not line.isascii():
+            return True
+        sought = line.rstrip() if at else line.strip()
+        found = output.find(sought, at)
+        at = found + len(sought)
+        return found >= 0
+
+    return list(itertools.takewhile(is_next, wanted))
