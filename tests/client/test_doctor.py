@@ -55,3 +55,29 @@ def test_the_filesystem_is_that_of_the_nearest_mount():
     mounts = "/dev/a / ext4 rw 0 0\nbox:/ /mnt/my\\040share nfs4 rw 0 0\n"
     assert filesystem_type(Path("/mnt/my share/src"), mounts) == "nfs4"
     assert filesystem_type(Path("/mnt/my shared"), mounts) == "ext4"
+
+
+def test_it_says_what_is_left_to_do_in_a_host(alone, own_daemon, tmp_path):
+    def said():
+        findings = json.loads(alone("doctor", "--json", env={"PATH": str(tmp_path)}).stdout)["findings"]
+        return " ".join(each["message"] for each in findings if each["check"] == "hosts" and each["level"] != "ok")
+
+    alone("setup", "codex", "--no-hooks")
+    assert "has no hooks" in said()
+    alone("setup", "codex")
+    assert "/hooks" in said()
+    hooks = own_daemon.home / ".codex/hooks.json"
+    events = (
+        "session_start",
+        "user_prompt_submit",
+        "pre_tool_use",
+        "post_tool_use",
+        "subagent_stop",
+        "stop",
+        "session_end",
+    )
+    with open(hooks.with_name("config.toml"), "a") as config:
+        config.writelines(f'[hooks.state."{hooks}:{event}:0:0"]\ntrusted_hash = "sha256:0"\n' for event in events)
+    assert said() == ""
+    hooks.write_text(hooks.read_text().replace("/bin/editd", "/gone/editd").replace('"Stop"', '"Other"'))
+    assert "/gone/editd, which is not there" in said() and "no hook for Stop" in said()

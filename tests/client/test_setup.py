@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import stat
 import tomllib
 
@@ -81,8 +82,9 @@ def test_a_moved_config_is_followed(setup, tmp_path):
 
 def test_a_project_config_names_nothing_of_this_machine(setup, work):
     setup("claude", "codex", "--project", PATH=os.path.dirname(EDITD))
-    assert work.names() == [".codex/config.toml", ".mcp.json"]
-    assert _entry(work.root / ".mcp.json") == {"type": "stdio", "command": "editd", "args": ["mcp"]}
+    assert work.names() == [".claude/settings.json", ".codex/config.toml", ".codex/hooks.json", ".mcp.json"]
+    assert _entry(work.root / ".mcp.json")["command"] == "editd"
+    assert not any(re.search(r"(?<!2>)/\w+/", work.text(name)) for name in work.names())
 
 
 @pytest.mark.parametrize(
@@ -125,7 +127,21 @@ def test_removing_keeps_the_comment_above_the_next_table(setup, put):
 def test_an_entry_keeps_its_options_when_its_command_is_renewed(setup, put, host, text):
     path = put(host, text)
     setup(host)
-    assert path.read_text() == text.replace("/gone", EDITD)
+    assert text.replace("/gone", EDITD).removesuffix("}}}") in path.read_text()
+
+
+def test_an_entry_of_an_earlier_release_gets_the_new_settings(setup, put):
+    path = put("codex", '[mcp_servers.editd]\ncommand = "editd"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n')
+    setup("codex")
+    assert _entry(path)["args"] == ["mcp", "--compact"]
+    assert {"MINE", "XDG_RUNTIME_DIR", "XDG_STATE_HOME"} <= set(_entry(path)["env_vars"])
+
+
+def test_the_time_that_a_user_gives_codexs_servers_is_kept(setup, put):
+    path = put("codex", text := "mcp_optional_startup_grace_ms = 10000\n")
+    setup("codex")
+    setup("codex", "--remove")
+    assert path.read_text() == text
 
 
 def test_an_entry_that_goes_through_ssh_is_kept(setup, put):

@@ -13,8 +13,6 @@ from editd_client import lifecycle
 from editd_client.cli.tables import size
 from editd_client.errors import EditdError
 from editd_client.install import files, systemd, units
-from editd_client.install.host_config import HostConfig, reason
-from editd_client.install.hosts import Host, hosts
 from editd_client.link import dial
 from editd_client.versions import is_older
 
@@ -25,6 +23,8 @@ _REMOTE = ("nfs", "cifs", "smb", "9p", "drvfs", "vboxsf", "virtiofs", "ceph", "a
 
 
 class Finding(NamedTuple):
+    """One line of the report. Only a problem makes the command fail."""
+
     level: Literal["ok", "note", "problem"]
     message: str
 
@@ -148,27 +148,3 @@ def filesystem_type(path: Path, mounts: str) -> str:
         _, point, kind, *_ = line.split(" ")
         kinds[Path(re.sub(r"\\([0-7]{3})", lambda octal: chr(int(octal[1], 8)), point))] = kind
     return next((kinds[folder] for folder in (path, *path.parents) if folder in kinds), "an unknown filesystem")
-
-
-def agent_hosts(root: Path) -> Iterator[Finding]:
-    found = [host for host in hosts() if host.is_found(root)]
-    if not found:
-        yield Finding("ok", "none found")
-    for host in found:
-        findings = [finding for project in (None, root) if (finding := _registration(host, project))]
-        yield from findings or [Finding("note", f"{host.name} does not use editd. Run: editd setup {host.name}")]
-
-
-def _registration(host: Host, project: Path | None) -> Finding | None:
-    path = host.file(project)
-    fix = f"editd setup {host.name}" + " --project" * bool(project)
-    try:
-        entry = HostConfig(path, host.servers_key).entry
-    except (OSError, ValueError) as error:
-        return Finding("problem", f"{path} cannot be read: {reason(error)}. Mend that, and run: {fix}")
-    if entry is None:
-        return None
-    command = str(entry.get("command"))
-    if "${" not in command and not shutil.which(command):
-        return Finding("problem", f"{path} runs {command}, which is not there. Run: {fix}")
-    return Finding("ok", f"{host.name}: {path}")

@@ -8,7 +8,7 @@ from editd_client.cli.grammar import Values
 from editd_client.cli.job import print_json
 from editd_client.cli.streams import out
 from editd_client.errors import EditdError
-from editd_client.install import checks
+from editd_client.install import checks, host_checks
 from editd_client.install.checks import Finding
 from editd_client.root import find_root
 
@@ -20,7 +20,7 @@ _CHECKS = {
     "service": checks.service,
     "inotify": checks.inotify,
     "filesystem": checks.filesystem,
-    "hosts": checks.agent_hosts,
+    "hosts": host_checks.agent_hosts,
 }
 _COLORS = {"ok": GREEN, "note": YELLOW, "problem": RED}
 

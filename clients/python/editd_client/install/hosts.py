@@ -1,53 +1,59 @@
-"""The agent hosts: where each keeps its MCP servers, and what it wants to know of one."""
+"""The agent hosts, and where each keeps its settings."""
 
 import os
 import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from editd.protocol import locations
-from editd_client.install.program import portable_program, program
-from editd_client.root import HOST_WORKSPACE
 
 
 class Host(NamedTuple):
+    """One host's settings: the user's, or with `project` those of that folder."""
+
     name: str
-    user_file: Path
-    user_folder: Path
-    project_file: str
-    servers_key: str = "mcpServers"
-    is_typed: bool = True
-    arguments: tuple[str, ...] = ("mcp",)
+    project: Path | None
+    folder: Path
+    servers_file: Path
+    hooks_file: Path
 
-    def file(self, project: Path | None) -> Path:
-        return project / self.project_file if project else self.user_file
+    @property
+    def has_settings(self) -> bool:
+        return self.folder.is_dir() or self.servers_file.exists()
 
-    def is_found(self, project: Path | None) -> bool:
-        in_project = project is not None and (self.file(project).exists() or (project / f".{self.name}").is_dir())
-        return in_project or self.user_folder.is_dir() or self.user_file.exists() or bool(shutil.which(self.name))
-
-    def entry(self, project: Path | None) -> dict[str, Any]:
-        entry: dict[str, Any] = {"type": "stdio"} if self.is_typed else {}
-        entry |= {"command": portable_program() if project else program(), "args": list(self.arguments)}
-        # Hosts pass on little of their environment, and a relay without these would start a second daemon.
-        places = {"EDITD_SOCKET": locations.socket_path(), "EDITD_STATE_DIR": locations.state_folder()}
-        chosen = {name: place for name, place in places.items() if os.environ.get(name)}
-        return entry | {"env": chosen} if chosen and not project else entry
+    @property
+    def setup_command(self) -> str:
+        return f"editd setup {self.name}" + " --project" * bool(self.project)
 
 
-def hosts() -> list[Host]:
-    home = Path.home()
-    claude = _moved("CLAUDE_CONFIG_DIR")
-    codex = _moved("CODEX_HOME") or home / ".codex"
-    gemini = (_moved("GEMINI_CLI_HOME") or home) / ".gemini"
-    # Cursor does not promise to start a server in the project's folder.
-    rooted = ("mcp", "--root", HOST_WORKSPACE)
+def hosts(project: Path | None) -> list[Host]:
+    if project:
+        claude, codex, gemini, opencode, cursor = (
+            project / name for name in (".claude", ".codex", ".gemini", ".opencode", ".cursor")
+        )
+        claude_servers, opencode_servers = project / ".mcp.json", project / "opencode.json"
+    else:
+        home = Path.home()
+        claude = _moved("CLAUDE_CONFIG_DIR") or home / ".claude"
+        codex = _moved("CODEX_HOME") or home / ".codex"
+        gemini = (_moved("GEMINI_CLI_HOME") or home) / ".gemini"
+        opencode, cursor = Path(locations.config_home(), "opencode"), home / ".cursor"
+        claude_servers = (_moved("CLAUDE_CONFIG_DIR") or home) / ".claude.json"
+        opencode_servers = opencode / "opencode.json"
+    if not opencode_servers.exists() and opencode_servers.with_suffix(".jsonc").exists():
+        opencode_servers = opencode_servers.with_suffix(".jsonc")
     return [
-        Host("claude", (claude or home) / ".claude.json", claude or home / ".claude", ".mcp.json"),
-        Host("codex", codex / "config.toml", codex, ".codex/config.toml", "mcp_servers", is_typed=False),
-        Host("gemini", gemini / "settings.json", gemini, ".gemini/settings.json", is_typed=False),
-        Host("cursor", home / ".cursor/mcp.json", home / ".cursor", ".cursor/mcp.json", arguments=rooted),
+        Host("claude", project, claude, claude_servers, claude / "settings.json"),
+        Host("codex", project, codex, codex / "config.toml", codex / "hooks.json"),
+        Host("gemini", project, gemini, gemini / "settings.json", gemini / "settings.json"),
+        Host("opencode", project, opencode, opencode_servers, opencode / "plugins/editd.js"),
+        Host("cursor", project, cursor, cursor / "mcp.json", cursor / "hooks.json"),
     ]
+
+
+def found_names(project: Path | None) -> set[str]:
+    """The hosts that have a command on the PATH, or settings for the user or the project."""
+    return {host.name for host in (*hosts(None), *hosts(project)) if host.has_settings or shutil.which(host.name)}
 
 
 def _moved(variable: str) -> Path | None:

@@ -1,4 +1,7 @@
-"""Sets and removes members of JSON with comments, and leaves every other character as it is."""
+"""Sets and removes members of JSON with comments, and leaves every other character as it is.
+
+A member of an array has its index as its key. To set the index after the last is to append.
+"""
 
 import json
 import re
@@ -11,16 +14,18 @@ _LAST_COMMAS = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[\]}}])", re.DOTAL
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder()
 
+Keys = tuple[str | int, ...]
+
 
 class _Member(NamedTuple):
-    key: str
+    key: str | int
     start: int
     value_start: int
     end: int
     comma: int | None
 
 
-class _Object(NamedTuple):
+class _Container(NamedTuple):
     start: int
     members: list[_Member]
     close: int
@@ -32,23 +37,23 @@ def parse(text: str) -> Any:
     return json.loads(plain) if plain.strip() else {}
 
 
-def put(text: str, keys: tuple[str, ...], value: object) -> str:
+def put(text: str, keys: Keys, value: object) -> str:
     if not _blanked(_COMMENTS, text).strip():
         text += _line_break(text) * (text.lstrip("\ufeff")[-1:] not in ("", "\n")) + "{}" + _line_break(text)
     owner, member, depth = _find(text, keys)
     for key in reversed(keys[depth + 1 :]):
-        value = {key: value}
+        value = [value] if isinstance(key, int) else {key: value}
     if member is None:
         return _append(text, owner, keys[depth], value)
     return text[: member.value_start] + _spelled(text, value, _indent_at(text, member.start)) + text[member.end :]
 
 
-def remove(text: str, keys: tuple[str, ...]) -> str:
-    while True:  # A key may be there twice.
-        owner, member, depth = _find(text, keys)
-        if member is None or depth < len(keys) - 1:
-            return text
-        text = _cut(text, owner, member)
+def remove(text: str, keys: Keys) -> str:
+    owner, member, depth = _find(text, keys)
+    if member is None or depth < len(keys) - 1:
+        return text
+    text = _cut(text, owner, member)
+    return text if isinstance(keys[-1], int) else remove(text, keys)  # A name may be there twice.
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
@@ -56,30 +61,32 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: re.sub(r"[^\n]", " ", found[0]) if found[1] else found[0], text)
 
 
-def _find(text: str, keys: tuple[str, ...]) -> tuple[_Object, _Member | None, int]:
-    """The deepest object on the way to `keys`, its member for the next key, and that key's index."""
+def _find(text: str, keys: Keys) -> tuple[_Container, _Member | None, int]:
+    """The deepest object or array on the way to `keys`, its member for the next key, and that key's index."""
     bare = _blanked(_COMMENTS, text)
     plain = _blanked(_LAST_COMMAS, bare)
     start, depth = plain.index("{"), 0
     while True:
-        owner = _object(bare, plain, start)
+        owner = _container(bare, plain, start)
         member = next((member for member in reversed(owner.members) if member.key == keys[depth]), None)
-        if member is None or depth == len(keys) - 1 or plain[member.value_start] != "{":
+        if member is None or depth == len(keys) - 1 or plain[member.value_start] not in "{[":
             return owner, member, depth
         start, depth = member.value_start, depth + 1
 
 
-def _object(bare: str, plain: str, start: int) -> _Object:
-    members = []
+def _container(bare: str, plain: str, start: int) -> _Container:
+    members: list[_Member] = []
     at = _skip(bare, start + 1)
-    while bare[at] != "}":
-        key, key_end = _DECODER.raw_decode(plain, at)
-        value_start = _skip(bare, bare.index(":", key_end) + 1)
+    while bare[at] not in "}]":
+        key, value_start = len(members), at
+        if bare[start] == "{":
+            key, key_end = _DECODER.raw_decode(plain, at)
+            value_start = _skip(bare, bare.index(":", key_end) + 1)
         end = _DECODER.raw_decode(plain, value_start)[1]
         after = _skip(bare, end)
         members.append(_Member(key, at, value_start, end, after if bare[after] == "," else None))
         at = _skip(bare, after + 1) if bare[after] == "," else after
-    return _Object(start, members, at)
+    return _Container(start, members, at)
 
 
 def _skip(text: str, at: int) -> int:
@@ -87,16 +94,17 @@ def _skip(text: str, at: int) -> int:
     return found.end() if found else at
 
 
-def _append(text: str, owner: _Object, key: str, value: object) -> str:
+def _append(text: str, owner: _Container, key: str | int, value: object) -> str:
     last = owner.members[-1] if owner.members else None
     at = len(text[: owner.close].rstrip())
     is_one_line = "\n" not in text[owner.start : owner.close]
+    label = "" if isinstance(key, int) else f"{json.dumps(key)}: "
     if last and is_one_line:
-        added = f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False)}"
+        added = f" {label}{json.dumps(value, ensure_ascii=False)}"
     else:
         outer = _indent_at(text, owner.start)
         indent = _indent_at(text, last.start) if last else outer + _indent_unit(text)
-        added = f"{_line_break(text)}{indent}{json.dumps(key)}: {_spelled(text, value, indent)}"
+        added = f"{_line_break(text)}{indent}{label}{_spelled(text, value, indent)}"
         added += (_line_break(text) + outer) * is_one_line
     if last is None:
         return text[:at] + added + text[at:]
@@ -105,13 +113,13 @@ def _append(text: str, owner: _Object, key: str, value: object) -> str:
     return text[:at] + added + "," + text[at:]
 
 
-def _cut(text: str, owner: _Object, member: _Member) -> str:
+def _cut(text: str, owner: _Container, member: _Member) -> str:
     head, tail = text[: member.start], text[member.end :]
     if member.comma is not None:
         tail = text[member.end : member.comma] + text[member.comma + 1 :]
     elif len(owner.members) > 1 and (comma := owner.members[-2].comma) is not None:
         head = head[:comma] + head[comma + 1 :]
-    if len(head.rstrip()) == owner.start + 1 and tail.lstrip().startswith("}"):
+    if len(head.rstrip()) == owner.start + 1 and tail.lstrip().startswith(("}", "]")):
         return head.rstrip() + tail.lstrip()
     # The line break before the member may end a comment, so it goes only if another follows.
     ends_line = tail.lstrip(" \t").startswith(("\r", "\n"))

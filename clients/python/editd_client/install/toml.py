@@ -7,6 +7,8 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable
 
+from editd_client.install.jsonc import Keys
+
 _HEADER = re.compile(r"\s*\[(.+?)\]\s*(#.*)?\s*\Z")
 
 
@@ -14,7 +16,7 @@ def parse(text: str) -> Any:
     return tomllib.loads(text)
 
 
-def put(text: str, keys: tuple[str, ...], value: object) -> str:
+def put(text: str, keys: Keys, value: object) -> str:
     table = _nested(keys, value)
     if isinstance(value, dict):
         # A new table goes last, where it cannot come between another one and the comment above it.
@@ -30,16 +32,16 @@ def put(text: str, keys: tuple[str, ...], value: object) -> str:
     return _with_line_ends_of(text, tomlkit.dumps(document))
 
 
-def remove(text: str, keys: tuple[str, ...]) -> str:
+def remove(text: str, keys: Keys) -> str:
     """tomlkit counts the comment above the next table as part of this one, so a plain table is cut by lines."""
     document = tomlkit.parse(text)
     del _owner(document, keys)[keys[-1]]
     rewritten = tomlkit.dumps(document)
     cut = _without_table(text, keys)
-    return cut if _is_toml(cut) and _same(parse(cut), parse(rewritten)) else rewritten
+    return cut if _is_toml(cut) and is_same(parse(cut), parse(rewritten)) else rewritten
 
 
-def _without_table(text: str, keys: tuple[str, ...]) -> str:
+def _without_table(text: str, keys: Keys) -> str:
     kept: list[str] = []
     inside = False
     for line in re.split(r"(?<=\n)", text):
@@ -53,18 +55,19 @@ def _without_table(text: str, keys: tuple[str, ...]) -> str:
     return "".join(kept)
 
 
-def _same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+def is_same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    """An empty table counts as none, since TOML need not spell out the parent of other tables."""
     return {key: value for key, value in one.items() if value != {}} == {k: v for k, v in other.items() if v != {}}
 
 
-def _owner(document: Any, keys: tuple[str, ...]) -> Any:
+def _owner(document: Any, keys: Keys) -> Any:
     for key in keys[:-1]:
         document = document[key]
     return document
 
 
-def _nested(keys: tuple[str, ...], value: object) -> dict[str, Any]:
-    return {keys[0]: _nested(keys[1:], value) if keys[1:] else value}
+def _nested(keys: Keys, value: object) -> dict[str, Any]:
+    return {str(keys[0]): _nested(keys[1:], value) if keys[1:] else value}
 
 
 def _inline(values: dict[str, Any]) -> InlineTable:
