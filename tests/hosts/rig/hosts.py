@@ -1,0 +1,234 @@
+"""Each host: how it is kept offline and started, and what its tools are called."""
+
+import contextlib
+import copy
+import json
+import shutil
+import subprocess
+import threading
+from pathlib import Path
+
+import tomlkit
+
+from hosts.rig import apis
+from hosts.rig.model import Model
+
+_MODULES = Path(__file__).resolve().parents[3] / ".tools/hosts/node_modules"
+_KEY = "not-a-real-key"
+TASK, SUBTASK = "Tidy the greenhouse notes", "Water the seedlings"
+
+
+def _installed(pattern):
+    found = sorted(_MODULES.glob(pattern))
+    assert found, f"{pattern} is not installed. Run scripts/install-hosts."
+    return found[0]
+
+
+class Host:
+    """A subclass gives `api`, `configure`, `command` and its tools. Each tool returns what the model was told."""
+
+    def __init__(self, sandbox):
+        self.sandbox = sandbox
+        self.model = Model(sandbox.listen(), *self.api)
+        self.conversation = self.model.converse(TASK)
+        self.env = self.configure()
+
+    def start(self, folder="."):
+        """Returns at once. The first tool waits for the host."""
+        self.folder = self.sandbox.work.root / folder
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        self.process = self.sandbox.start(self.command(), folder, self.env, **pipes)
+        self._watch = threading.Thread(target=self._await_exit, daemon=True)
+        self._watch.start()
+        return self
+
+    def finish(self):
+        self.conversation.end()
+        self._watch.join(60)
+        assert self.process.returncode == 0
+
+    def use(self, tool, arguments):
+        return self.conversation.result(self.conversation.begin(tool, arguments))
+
+    @contextlib.contextmanager
+    def sub_agent(self):
+        child = copy.copy(self)
+        child.conversation = self.model.converse(SUBTASK)
+        call = self.delegate()
+        yield child
+        child.conversation.end()
+        self.conversation.result(call)
+
+    def _await_exit(self):
+        output = self.process.communicate()[0].decode(errors="replace")
+        for conversation in self.model.conversations:
+            conversation.requests.put(f"{self.name} has ended: {output[-2000:]}")
+
+
+class Claude(Host):
+    name = "claude"
+    api = "/v1/messages", apis.anthropic_messages
+
+    def configure(self):
+        allowed = ["Read", "Edit", "Write", "NotebookEdit", "Bash", "Agent"]
+        self.sandbox.configure(".claude/settings.json", {"permissions": {"allow": allowed}})
+        return {
+            "ANTHROPIC_API_KEY": _KEY,
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+
+    def command(self):
+        return [_installed("@anthropic-ai/claude-code-linux-*64/claude"), "--permission-mode=default", "-p", TASK]
+
+    def read(self, path):
+        return self.use("Read", {"file_path": str(self.folder / path)})
+
+    def edit(self, path, old, new):
+        return self.use("Edit", {"file_path": str(self.folder / path), "old_string": old, "new_string": new})
+
+    def write(self, path, text):
+        return self.use("Write", {"file_path": str(self.folder / path), "content": text})
+
+    def shell(self, command):
+        return self.use("Bash", {"command": command})
+
+    def editd(self, tool, **arguments):
+        return self.use(f"mcp__editd__{tool}", arguments)
+
+    def delegate(self):
+        job = {"subagent_type": "general-purpose", "description": "Help", "prompt": SUBTASK, "run_in_background": False}
+        return self.conversation.begin("Agent", job)
+
+
+class Codex(Host):
+    name = "codex"
+    api = "/responses", apis.openai_responses
+
+    def configure(self):
+        online = ("apps", "plugins", "remote_plugin", "daemon_auto_start", "daemon_updates", "api_key_model_discovery")
+        provider = {"name": "scripted", "base_url": self.model.url, "wire_api": "responses", "env_key": "SCRIPTED_KEY"}
+        config = {
+            "model_provider": "scripted",
+            "web_search": "disabled",
+            "check_for_update_on_startup": False,
+            "model_providers": {"scripted": provider},
+            "projects": {str(self.sandbox.work.root): {"trust_level": "trusted"}},
+            "features": dict.fromkeys(online, False),
+            "analytics": {"enabled": False},
+        }
+        self.sandbox.configure(".codex/config.toml", tomlkit.dumps(config))
+        return {"SCRIPTED_KEY": _KEY}
+
+    def command(self):
+        program = _installed("@openai/codex-linux-*/vendor/*/bin/codex")
+        # Without a terminal there is no `/hooks`, where a person would trust them.
+        return [program, "exec", "--sandbox=workspace-write", "--dangerously-bypass-hook-trust", TASK]
+
+    def read(self, path):
+        return self.shell(f"cat {path}")
+
+    def edit(self, path, old, new):
+        return self.patch(f"*** Update File: {path}", "@@", *_signed("-", old), *_signed("+", new))
+
+    def write(self, path, text):
+        return self.patch(f"*** Add File: {path}", *_signed("+", text))
+
+    def patch(self, *lines):
+        return self._script("apply_patch", "\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
+
+    def shell(self, command):
+        return self._script("exec_command", {"cmd": command, "login": False})
+
+    def editd(self, tool, **arguments):
+        return self._script(f"mcp__editd__{tool}", arguments)
+
+    def delegate(self):
+        self.use("collaboration.spawn_agent", {"task_name": "help", "message": SUBTASK, "fork_turns": "none"})
+        return self.conversation.begin("collaboration.wait_agent", {"timeout_ms": 120_000})
+
+    def _script(self, tool, argument):
+        """Codex's model calls tools from JavaScript."""
+        return self.use("exec", f"const result = await tools.{tool}({json.dumps(argument)}); text(result);")
+
+
+def _signed(sign, text):
+    return [sign + line for line in text.splitlines()]
+
+
+class Gemini(Host):
+    name = "gemini"
+    api = ":streamGenerateContent", apis.gemini_content
+
+    def configure(self):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "tools": {"useRipgrep": False},
+        }
+        self.sandbox.configure(".gemini/settings.json", settings)
+        return {"GEMINI_API_KEY": _KEY, "GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+
+    def command(self):
+        program = _installed("@google/gemini-cli/bundle/gemini.js")
+        return [shutil.which("node"), program, "--model=gemini-2.5-pro", "--approval-mode=yolo", "--prompt", TASK]
+
+    def read(self, path):
+        return self.use("read_file", {"file_path": path})
+
+    def edit(self, path, old, new):
+        return self.use("replace", {"file_path": path, "old_string": old, "new_string": new, "instruction": "Edit"})
+
+    def write(self, path, text):
+        return self.use("write_file", {"file_path": path, "content": text})
+
+    def shell(self, command):
+        return self.use("run_shell_command", {"command": command})
+
+    def editd(self, tool, **arguments):
+        return self.use(f"mcp_editd_{tool}", {"wait_for_previous": True, **arguments})
+
+    def delegate(self):
+        return self.conversation.begin("invoke_agent", {"agent_name": "generalist", "prompt": SUBTASK})
+
+
+class Opencode(Host):
+    name = "opencode"
+    api = "/chat/completions", apis.openai_chat
+
+    def configure(self):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": self.model.url, "apiKey": _KEY},
+            "models": {"model": {}},
+        }
+        config = {"model": "scripted/model", "provider": {"scripted": provider}, "enabled_providers": ["scripted"]}
+        self.sandbox.configure(".config/opencode/opencode.json", {**config, "lsp": False, "share": "disabled"})
+        online = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
+        return {"npm_config_offline": "true", **{f"OPENCODE_DISABLE_{feature}": "1" for feature in online}}
+
+    def command(self):
+        return [_installed("opencode-linux-*64/bin/opencode"), "run", "--title=Test", TASK]
+
+    def read(self, path):
+        return self.use("read", {"filePath": str(self.folder / path)})
+
+    def edit(self, path, old, new):
+        return self.use("edit", {"filePath": str(self.folder / path), "oldString": old, "newString": new})
+
+    def write(self, path, text):
+        return self.use("write", {"filePath": str(self.folder / path), "content": text})
+
+    def shell(self, command):
+        return self.use("bash", {"command": command, "description": "Run"})
+
+    def editd(self, tool, **arguments):
+        return self.use(f"editd_{tool}", arguments)
+
+    def delegate(self):
+        return self.conversation.begin("task", {"subagent_type": "general", "description": "Help", "prompt": SUBTASK})
+
+
+HOSTS = {host.name: host for host in (Claude, Codex, Gemini, Opencode)}
