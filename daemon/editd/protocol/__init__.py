@@ -5,3 +5,5 @@ PROTOCOL = 1
 
 # The first line of a relay's connection, and each line that the daemon means for the relay rather than its host.
 RELAY_PREFIX = b"MCP "
+# The one line that `editd hook` sends.
+HOOK_PREFIX = b"HOOK "

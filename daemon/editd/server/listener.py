@@ -10,9 +10,9 @@ import socket
 import time
 from collections.abc import Awaitable, Callable
 
-from editd.protocol import RELAY_PREFIX
+from editd.protocol import HOOK_PREFIX, RELAY_PREFIX
 from editd.protocol.errors import Refusal
-from editd.server import jsonrpc, native
+from editd.server import hook, jsonrpc, native
 from editd.server.connection import Connection
 from editd.service.hub import Hub
 from editd.service.tasks.threads import in_thread, spawn
@@ -83,7 +83,7 @@ class Listener:
         elif opening.lower() == _LSP_PREFIX:
             name = "editd.server.lsp"
         else:
-            return native.serve
+            return hook.serve if opening.startswith(HOOK_PREFIX) else native.serve
         if name not in self._dialects or _has_failed(self._dialects[name]):
             self._dialects[name] = spawn(in_thread(_load, name))
         return await asyncio.shield(self._dialects[name])

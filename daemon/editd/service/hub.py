@@ -21,6 +21,10 @@ from editd.service.files.files import Files
 from editd.service.history.backups import Backups
 from editd.service.history.history import History
 from editd.service.history.points import Points
+from editd.service.hooks.agents import Agents
+from editd.service.hooks.callers import Callers
+from editd.service.hooks.hooks import Hooks
+from editd.service.hooks.names import Names
 from editd.service.language.change_log import ChangeLog
 from editd.service.language.checker import Checker
 from editd.service.language.servers import Servers
@@ -86,6 +90,11 @@ class Hub:
             self.files, self.events, self.history, self.reservations, self.turns, settings.daemon.editor_timeout_s
         )
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
+        self.agents = Agents(self.clients, Names(state_folder))
+        self.callers = Callers(self.agents, self.clients)
+        self.hooks = Hooks(
+            self.agents, self.callers, self.view, self.permissions, self.backups, self.news, self.activities
+        )
         self._connect()
 
     def poll(self) -> float:
@@ -93,6 +102,7 @@ class Hub:
         self.workspaces.poll()
         self.history.poll()
         self.backups.poll()
+        self.agents.poll()
         self.clients.expire(time.monotonic())
         return POLL_S if self.refresher.poll(self.workspaces.covers) else _IDLE_POLL_S
 
@@ -105,6 +115,7 @@ class Hub:
             self.news.on_change,
             self.servers.on_change,
             self.change_log.on_change,
+            self.hooks.edits.on_change,
             self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
         )
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
@@ -116,7 +127,10 @@ class Hub:
             self.reservations.release,
             self.subscriptions.end,
             self.workspaces.leave,
+            self.callers.on_leave,
+            self.agents.on_leave,  # Last, since an agent whose relay has gone joins again.
         )
+        self.agents.on_end.append(self.hooks.on_end)
 
     def _note_changed(self, event: ChangeEvent) -> None:
         if event.change_id:

@@ -2,6 +2,7 @@
 
 from editd_client.cli.grammar import Command
 from editd_client.cli.option import Option
+from editd_client.hook import HOSTS
 
 _JSON = Option("--json", "Print the result or the error as JSON")
 _ROOT = Option("--root", "The workspace (default: the git top level, else the current folder)", "DIR")
@@ -122,12 +123,17 @@ _ALL = (
             Option("--max-size", "The most bytes in a result (default: 100000, or 30000 if the host cuts)", "N")),
     Command("lsp", "", "relay.lsp:lsp", "Speak LSP on stdio, for an editor",
             "lsp", Option("--stdio", "Ignored: some editors always pass it")),
+    Command("hook", "host", "hook.command:hook", "Answer one event of an agent host, from stdin",
+            "hook claude < event.json", Option("--name", "What to call this agent (default: the host's name)", "NAME"),
+            choices=HOSTS),
     Command("setup", "[hosts...]", "install.setup:setup", "Register editd with agent hosts: by default, those found",
             "setup claude --project",
             Option("--project", "Change this project's config, not the user's"),
+            Option("--no-hooks", "Register the tools only, and leave the host's hooks as they are"),
+            Option("--approve", "Let the host use editd's tools without asking, also outside its sandbox"),
             Option("--remove", "Take editd out again"),
             Option("--dry-run", "Show the change, and write nothing"), _ROOT, _COLOR,
-            choices=("claude", "codex", "gemini", "cursor")),
+            choices=HOSTS),
     Command("service", "action", "install.service:service", "Run the daemon as a systemd user service",
             "service install", Option("--no-enable", "Only write the unit files"),
             choices=("install", "uninstall", "status")),

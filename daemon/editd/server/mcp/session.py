@@ -103,7 +103,9 @@ class _Session:
                 self._lane.cancel(request.params.get("requestId"))
         elif (client and self._is_plain_call(request)) or await self._ask_sdk(request):
             name, given = request.params["name"], request.params.get("arguments")
-            run = partial(self._answer_call, request.id, name, given, self._stamp)
+            assert client is not None
+            caller = self._hub.callers.of_call(client, request.params.get("_meta"), name, given)
+            run = partial(self._answer_call, request.id, caller, name, given, self._stamp)
             await self._lane.add(Job(run, self._tools[name], given, request.id, size))
 
     def _is_plain_call(self, request: Request) -> bool:
@@ -120,9 +122,11 @@ class _Session:
             and _envelope(request) == self._envelope
         )
 
-    async def _answer_call(self, id: jsonrpc.Id, name: str, given: object, stamp: dict[str, Any]) -> None:
-        assert self._client and self._answerer
-        result = await self._answerer.answer(self._client, name, given)
+    async def _answer_call(
+        self, id: jsonrpc.Id, caller: Client, name: str, given: object, stamp: dict[str, Any]
+    ) -> None:
+        assert self._answerer
+        result = await self._answerer.answer(caller, name, given)
         self._connection.write(jsonrpc.success(id, result | stamp) + b"\n")
 
     async def _ask_sdk(self, request: Request) -> bool:
@@ -147,8 +151,8 @@ class _Session:
         hello = params.Hello(
             root=opening.root, name=name, path_env=opening.path_env, resume=opening.resume, label=opening.label
         )
-        client = self._client = self._lane.client = self._hub.clients.join(hello, "mcp")
-        client.pid = client.pid or self._connection.peer.pid
+        client = self._hub.agents.join_relay(hello, host, self._connection.peer.pid, is_named=bool(opening.name))
+        self._client = self._lane.client = client
         client.notify = self._on_notice
         self._answerer = Answerer(self._hub, Sizes.for_host(host, opening.max_size), opening.compact)
         _tell_relay(self._connection, {"client": client.name})

@@ -232,7 +232,9 @@ class Backups:
         burst = tracker.touch(real)
         if real in self._history.secrets:
             return
-        if event.source is Source.DROPPED and tracker.has_backup and real not in burst.cached:
+        if event.source is Source.UNREAD and not burst.is_whole:
+            burst.unread.add(real)
+        elif event.source is Source.DROPPED and tracker.has_backup and real not in burst.cached:
             burst.add_versions(real, event.before, None)
         elif event.source is Source.OUTSIDE:
             versions = burst.add_versions(real, event.before, event.after)

@@ -32,6 +32,7 @@ class Burst:
     last_event_at: float = 0.0
     is_whole: bool = False  # Any file of the workspace may have changed.
     touched: set[str] = field(default_factory=set)
+    unread: set[str] = field(default_factory=set)  # Those of `touched` that changed while they were not cached.
     cached: dict[str, Versions] = field(default_factory=dict)
     cached_bytes: int = 0
     has_unnamed: bool = False  # It changed a secret, or a file that no backup covers.

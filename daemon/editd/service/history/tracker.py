@@ -132,7 +132,7 @@ class Tracker:
         versions = burst.cached.pop(real, None)
         if versions and hash_in(versions.first) != hash_in(before):
             burst.cached[real] = versions._replace(last=before)
-        else:
+        elif real not in burst.unread:  # Or else the burst also has an earlier write, of which the cache knows nothing.
             burst.touched.discard(real)
             self.recheck(real)
 

@@ -10,6 +10,7 @@ from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
 from editd.service.clients.client import Client
+from editd.service.hooks.folder_warning import folder_warning, with_warning
 from editd.service.hub import Hub
 from editd.service.methods import (  # noqa: F401
     apply,
@@ -42,18 +43,20 @@ from editd.system import disk
 
 async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str, Any]:
     """Runs a method on arguments as they came over the wire. It raises nothing but a Refusal."""
+    warning = None
     try:
         params = arguments.parse(METHODS[method].params, given, hub.settings.limits.operations, client.has_entry)
         if client.is_agent and getattr(params, "force", False):
             raise Refusal("invalid_params", "Only the user may use force. Leave it out, and wait or ask the user.")
         hub.activities.note_call(client.name, method, getattr(params, "path", None))
+        warning = folder_warning(client, params)
         work = HANDLERS[method](hub, client, params)
         reply: dict[str, Any] = await (check.with_check(hub, client, work) if check.wants_check(params) else work)
     except Exception as error:
         refusal = _refusal_for(method, error)
         hub.counters.refusals[refusal.kind] += 1
-        raise refusal from None
-    return reply
+        raise (refusal.adding(warning=warning) if warning else refusal) from None
+    return with_warning(reply, warning) if warning else reply
 
 
 def _refusal_for(method: str, error: Exception) -> Refusal:

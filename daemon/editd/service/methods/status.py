@@ -15,6 +15,7 @@ _FORMS = ("whole", "part", "unchanged", "diff", "outline", "binary")
 
 
 def status(hub: Hub) -> replies.Status:
+    hub.agents.poll()
     pages = paths.read_small("/proc/self/statm").split()[1:2]
     reply: replies.Status = {
         "version": VERSION,
