@@ -97,6 +97,23 @@ def test_a_hung_server_times_out_and_is_replaced(script, work, method):
     assert places(until(lambda: (check := client.check())["status"] == "complete" and check)) == [("a.toy", 3)]
 
 
+def test_a_server_that_is_only_slow_is_kept(script, work):
+    client = script.start("timeout_s = 2")
+    assert places(until(lambda: (check := client.check(paths=["a.toy"]))["status"] == "complete" and check)) == []
+    processes = running_in(work.root)
+    script.tell({PULL: "compute"})
+    assert [client.write(**SPOIL)["check"]["status"] for _ in range(3)] == ["timeout"] * 3
+    script.tell({})
+    assert (client.check()["total"], running_in(work.root)) == (3, processes)
+
+
+def test_a_timeout_still_has_the_errors_near_the_change(script, work):
+    for name in ("DEADLY", *range(30)):
+        work.put(f"far/{name}.toy", "")
+    check = script.start().write(**SPOIL)["check"]
+    assert (check["status"], check["errors"]) == ("timeout", [{"path": "a.toy", "line": 3, "message": "bad"}])
+
+
 def test_no_change_waits_for_the_server(script, work):
     client = script.start()
     script.tell({PULL: "wait"})

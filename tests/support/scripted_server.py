@@ -1,7 +1,7 @@
-"""A language server for tests, in whose language each line with BAD is an error.
+"""A language server for tests, in whose language each line with BAD is an error. A file named DEADLY ends it.
 
 Its argument is a JSON file, read again at each request, that maps a method to what it should do instead:
-"hang", "exit", "wait" (until the entry changes), {"raw": TEXT}, {"result": ...} or {"error": ...}.
+"hang", "exit", "wait" or "compute" (until the entry changes), {"raw": TEXT}, {"result": ...} or {"error": ...}.
 """
 
 import json
@@ -38,10 +38,10 @@ def result(method, params):
 
 def answer(message):
     method = message["method"]
-    while (told := json.loads(SCRIPT.read_text()).get(method)) in ("hang", "wait"):
+    while (told := json.loads(SCRIPT.read_text()).get(method)) in ("hang", "wait", "compute"):
         SCRIPT.with_name("waiting").touch()
-        time.sleep(600 if told == "hang" else 0.01)
-    if told == "exit":
+        time.sleep({"hang": 600, "wait": 0.01, "compute": 0}[told])
+    if told == "exit" or "DEADLY" in str(message.get("params")):
         sys.exit(3)
     if told and "raw" in told:
         send(told["raw"].encode())

@@ -94,12 +94,14 @@ class Checker:
             async with server.turn(client, first) as turn:
                 with self._snapshots.take(client) as snapshot:
                     trial = Trial(server, turn, snapshot, edits)
-                    errors = await trial.new_errors(question)
+                    try:
+                        await trial.run(question)
+                    finally:
+                        verdict.errors += (error for error in trial.errors if client.root_of(error[0]))
         except Declined as declined:
             if declined.is_unsupported:
                 raise Refusal("unavailable", f"{name} lacks pull diagnostics, so it cannot check.") from None
             raise NoAnswer(f"{name} failed: {declined}") from None
-        verdict.errors += (error for error in errors if client.root_of(error[0]))
         if passed_over := list(filter(question.is_about, turn.passed_over & edits.keys())):
             verdict.leave_out(passed_over, f"The project's configuration keeps {name} from checking some files.")
         if trial.is_approximate:

@@ -33,7 +33,7 @@ from editd.system.language.session import Place
 
 MAX_FILES = 3000
 _MAX_BYTES = 64 << 20
-_MAX_CANDIDATES = 50
+_MAX_OCCURRENCES, _MAX_CANDIDATES = 1000, 50
 _MAX_SYMBOL = 500
 _SEPARATOR = re.compile(r"::|->|\.|(?<=\w)#")
 
@@ -87,7 +87,7 @@ class Lookup:
         """Where the symbol's name stands in its file, and where it is defined."""
         real, document = self._symbol.real, self.open[self._symbol.real]
         offsets, is_definition = await in_thread(self._candidates, document.body)
-        places = [Place(real, document.position(offset)) for offset in offsets]
+        places = [Place(real, document.position(offset)) for offset in offsets[:_MAX_OCCURRENCES]]
         place = places[0] if is_definition else await self._only_symbol(places)
         definitions = [] if is_definition else await self.turn.session.definitions(place)
         return place, _real(definitions[0]) if definitions and place not in definitions else place

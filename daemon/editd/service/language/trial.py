@@ -19,6 +19,7 @@ from editd.system.language.document import Document
 from editd.system.language.session import Problem
 
 _Texts = Mapping[str, Document | None]  # None stands for a file that is not there.
+_FEW_FILES = 20  # With more, the nearest files get a round of their own, so that a timeout still has their errors.
 _UNRESOLVED = re.compile(r"imported module `([\w.]+)`|^Module `[\w.]+` has no member `(\w+)`")
 
 
@@ -40,32 +41,37 @@ class Trial:
         self._server, self._turn, self._snapshot, self._edits = server, turn, snapshot, edits
         self._language = server.language
         self._unchanged: dict[str, Document] = {}  # Other files that the server must have open to check them.
+        self._old = {real: edit.before for real, edit in edits.items()}
+        self._new = {real: edit.after for real, edit in edits.items()}
+        self.errors: list[tuple[str, Problem]] = []  # The new ones so far, which stand even if time runs out.
         self.is_approximate = False  # The server could not follow imports of a file that is not on disk.
 
-    async def new_errors(self, question: Question) -> list[tuple[str, Problem]]:
-        turn, edits = self._turn, self._edits
-        old, new = (
-            {real: edit.before for real, edit in edits.items()},
-            {real: edit.after for real, edit in edits.items()},
-        )
-        await turn.find_excluded(real for real, document in new.items() if document)
-        after = await self._problems(new, await self._dependants(), self._language.as_deleted)
-        if not after:
+    async def run(self, question: Question) -> None:
+        await self._turn.find_excluded(real for real, document in self._new.items() if document)
+        near, far = await self._dependants()
+        for reals in (near, far) if len(far) > _FEW_FILES else (near | far,):
+            self.errors += await self._new_errors(sorted(reals), question)
+
+    async def _new_errors(self, reals: list[str], question: Question) -> list[tuple[str, Problem]]:
+        edits, old, new = self._edits, self._old, self._new
+        if not (after := await self._problems(new, reals, self._language.as_deleted)):
             return []
-        before = turn.problems_before(question.origin) if question.origin else None
+        before = self._turn.problems_before(question.origin) if question.origin else None
         if before is None:
-            before = await self._problems(old, {*after, *(real for real in edits if not new[real])})
+            deleted = (real for real in edits if not new[real])
+            before = await self._problems(old, {*after, *deleted}, self._language.as_uncreated)
         found = await in_thread(lambda: list(new_problems(before, after, edits, question.renamed)))
         if all(question.is_about(real) for real, _ in found):
             return found
         focused = {real: edit for real, edit in edits.items() if question.is_about(real)}
-        without = await self._problems({**new, **{real: old[real] for real in focused}}, after.keys())
+        unfocused = {**new, **{real: old[real] for real in focused}}
+        without = await self._problems(unfocused, after.keys(), self._language.as_uncreated)
         caused = await in_thread(lambda: set(new_problems(without, after, focused)))
         return [error for error in found if question.is_about(error[0]) or error in caused]
 
-    async def _problems(self, texts: _Texts, reals: Collection[str], as_missing: bytes | None = None) -> Problems:
+    async def _problems(self, texts: _Texts, reals: Collection[str], as_missing: bytes) -> Problems:
         """The errors of at least `reals`, while the edited files have these texts."""
-        stand_in = Document(self._language.as_uncreated if as_missing is None else as_missing)
+        stand_in = Document(as_missing)
         missing = {real for real, document in texts.items() if document is None}
         shown = {real: document or stand_in for real, document in texts.items() if document or os.path.isfile(real)}
         await self._turn.show({**self._unchanged, **shown})
@@ -77,26 +83,32 @@ class Trial:
             return _without_failed_imports(found, unreal)
         return found
 
-    async def _dependants(self) -> Collection[str]:
-        """The files to ask about one by one: the edited ones, and all that may depend on them."""
+    async def _dependants(self) -> tuple[set[str], set[str]]:
+        """The files to ask about one by one: those nearest to the change, and all others that may depend on it."""
         if self._turn.session.checks_project:
-            return ()
+            return set(), set()
         listed = await selection.beneath(self._snapshot, self._server.root)
-        served = listed._replace(reals=await in_thread(list, filter(self._server.serves, listed.reals)))
+        served = listed._replace(reals=await in_thread(self._served, listed.reals))
         if self._language.has_es_imports:
             files = dict(await Scan(self._snapshot, served, each(_imports_of)).all("check"))
             return await in_thread(self._importers, files)
+        reals = set(served.reals)
         if not self._language.checks_closed_files:
             opened = Scan(self._snapshot, served, each(lambda real, version: (real, as_document(real, version))))
             self._unchanged = {real: document for real, document in await opened.all("check") if document}
-            return {*self._edits, *self._unchanged}
-        return {*self._edits, *filter(os.path.isfile, served.reals)}
+            reals = set(self._unchanged)
+        folders = set(map(os.path.dirname, self._edits))
+        near = {*self._edits, *(real for real in reals if os.path.dirname(real) in folders)}
+        return near, reals - near
 
-    def _importers(self, files: dict[str, imports.Imports]) -> list[str]:
+    def _served(self, reals: list[str]) -> list[str]:
+        return [real for real in reals if self._server.serves(real) and not os.path.islink(real)]
+
+    def _importers(self, files: dict[str, imports.Imports]) -> tuple[set[str], set[str]]:
         for real, edit in self._edits.items():
             versions = [imports.imports_in(document.body) for document in edit if document]
             files[real] = versions[-1]._replace(is_global=any(version.is_global for version in versions))
-        return sorted(imports.affected(self._edits, files))
+        return imports.affected(self._edits, files)
 
 
 def _imports_of(real: str, version: Version) -> tuple[str, imports.Imports] | None:

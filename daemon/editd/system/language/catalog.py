@@ -110,7 +110,8 @@ _GOPLS = Language(
     commands=(("gopls",),),
     how_to_install="Install Go, and then gopls: go install golang.org/x/tools/gopls@latest",
     section="gopls",
-    options={"pullDiagnostics": True},
+    # The other two spare work whose results nobody reads: style checks, and diagnostics pushed after each change.
+    options={"pullDiagnostics": True, "staticcheck": False, "diagnosticsTrigger": "Save"},
     env={"GOPROXY": "off", "GONOPROXY": "none", "GOTOOLCHAIN": "local"},
     keywords=_words(
         "break case chan const continue default defer else fallthrough for func go goto if import interface map "

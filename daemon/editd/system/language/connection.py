@@ -10,7 +10,7 @@ import msgspec
 
 from editd.protocol.errors import METHOD_NOT_FOUND
 from editd.system.language.messages import Envelope
-from editd.system.language.process import Launch, guarded
+from editd.system.language.process import Launch, guarded, processor_ticks
 
 _MAX_HEADER_BYTES = 1024
 _MAX_MESSAGE_BYTES = 64 << 20
@@ -19,7 +19,9 @@ _MAX_REASON = 300
 _LENGTH = re.compile(rb"^content-length: *(\d{1,12})\r$", re.IGNORECASE | re.MULTILINE)
 _TRY_AGAIN = (-32800, -32801, -32802)  # The server gave up on the request, because a file changed.
 _TRY_AGAIN_AFTER_S = 0.02
-_CANCEL_GRACE_S = 3
+# A server that owes the answer to a cancelled request has hung once it idles for one period, or after the last.
+_WATCH_PERIOD_S, _WATCH_PERIODS = 3, 40
+_IDLE_TICKS = 3
 
 
 class ServerFailure(Exception):
@@ -46,6 +48,8 @@ class Connection(asyncio.SubprocessProtocol):
         self._awaited: dict[int | str, asyncio.Future[Envelope | None]] = {}
         self._received = bytearray()
         self._stdin: asyncio.WriteTransport | None = None
+        self._pid = 0
+        self._watch: asyncio.Task[None] | None = None
         self._started, self.ended = asyncio.Event(), asyncio.Event()
         self.failure: str | None = None
 
@@ -87,7 +91,8 @@ class Connection(asyncio.SubprocessProtocol):
             await asyncio.wait(self._awaited.values())
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._stdin = cast(asyncio.WriteTransport, cast(asyncio.SubprocessTransport, transport).get_pipe_transport(0))
+        process = cast(asyncio.SubprocessTransport, transport)
+        self._pid, self._stdin = process.get_pid(), cast(asyncio.WriteTransport, process.get_pipe_transport(0))
         self._started.set()
 
     def pipe_data_received(self, fd: int, data: bytes | bytearray) -> None:
@@ -113,13 +118,25 @@ class Connection(asyncio.SubprocessProtocol):
         try:
             reply = await asyncio.shield(awaited)
         except asyncio.CancelledError:
-            # LSP has a server answer even this. One that is only slow does so, and keeps the work that it has done.
             self.notify("$/cancelRequest", {"id": number})
-            awaited.get_loop().call_later(_CANCEL_GRACE_S, lambda: awaited.done() or self.fail("has hung"))
+            if self._watch is None or self._watch.done():
+                self._watch = asyncio.create_task(self._kill_if_hung())
             raise
         if reply is None:
             raise ServerFailure(self.failure)
         return reply
+
+    async def _kill_if_hung(self) -> None:
+        """LSP has a server answer even a cancelled request. One that is loading a project does so late."""
+        await asyncio.sleep(0)  # The rest of the requests are being cancelled too.
+        owed = list(self._awaited.values())
+        for _ in range(_WATCH_PERIODS):
+            ticks = await asyncio.to_thread(processor_ticks, self._pid)
+            if not owed or not (await asyncio.wait(owed, timeout=_WATCH_PERIOD_S))[1]:
+                return
+            if await asyncio.to_thread(processor_ticks, self._pid) - ticks < _IDLE_TICKS:
+                break
+        self.fail("has hung")
 
     def _send(self, **fields: object) -> None:
         if self._stdin and not self.failure:
