@@ -136,6 +136,15 @@ def test_pages_add_up_to_the_file(host, work, tool):
     assert pages == text
 
 
+def test_a_calls_own_max_size_bounds_its_text_or_its_outline(host, work):
+    work.put("big.py", CODE)
+    host.tool("checkpoint", name="now")
+    for tool, point in (("read", {}), ("show", {"at": "now"})):
+        assert host.tool(tool, path="big.py", max_size=len(CODE.encode()), **point)["text"] == CODE
+    outline = host.call("tools/call", name="read", arguments={"path": "big.py", "outline": True, "max_size": "2000"})
+    assert 1500 < size_of(outline) <= 2000
+
+
 def test_the_parts_of_an_outline_add_up(host, work):
     work.put("big.py", CODE)
     part, names = {"next_offset": 1}, []

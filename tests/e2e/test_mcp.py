@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import re
+from pathlib import Path
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
@@ -136,3 +138,12 @@ async def test_calls_written_for_semantic_cache_mcp_work(host, work):
             result = await client.call_tool(tool, arguments)
             assert not result.is_error, result.content[0].text
             assert parts(result.content[-1])[0].get("files") == 1 or login in result.content[-1].text, tool
+
+
+def test_the_doc_lists_each_toolset():
+    rows = dict(
+        re.findall(r"(?m)^\| `(default|text|all)` \|(.*)", (Path(__file__).parents[2] / "docs/mcp.md").read_text())
+    )
+    listed = {toolset: set(re.findall(r"`(\w+)`", row)) for toolset, row in rows.items()}
+    listed["all"] |= listed["default"] | listed["text"]
+    assert listed == {toolset: {method.name for method in methods} for toolset, methods in TOOLSETS.items()}

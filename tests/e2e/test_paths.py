@@ -66,6 +66,7 @@ def test_the_home_folder_and_uris_are_resolved(daemon):
     client = daemon.client(daemon.home)
     client.write(path="~/notes/a b.md", content="one\n")
     client.apply(patch="*** Begin Patch\n*** Add File: ~/notes/c.md\n+two\n*** End Patch\n")
+    client.refused("invalid_params", "apply", patch="*** Begin Patch\n*** Delete File: file:///%00\n*** End Patch\n")
     assert client.read(path=(daemon.home / "notes/a b.md").as_uri())["content"] == "one\n"
     assert [file["path"] for file in client.grep(pattern="o", path="~/notes/*.md")["files"]] == [
         "notes/a b.md",

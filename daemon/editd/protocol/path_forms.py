@@ -6,7 +6,6 @@ import re
 from editd.protocol.errors import Refusal
 
 _URI = "file://"
-PREFIXES = ("~/", _URI)
 
 # An escaped character, a whole [set], or a mark that matters outside those.
 _TOKEN = r"(?s)\\.|\[[^\[\]]*\]|[{},]"

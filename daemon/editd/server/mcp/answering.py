@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Mapping
 
 from editd.core.edit.sight import NO_VERSION, Sight
-from editd.protocol import arguments, params
+from editd.protocol import arguments
 from editd.protocol.errors import Refusal
-from editd.protocol.methods import READ
+from editd.protocol.methods import METHODS
 from editd.server.mcp import fitting, results, trimming
 from editd.server.mcp.results import Form
 from editd.server.mcp.sizes import Sizes
@@ -49,11 +49,12 @@ class Answerer:
         return form.result(part, {"stale_files": [item["path"] for item in news], "news": news} if news else {})
 
     def _room(self, form: Form, given: object) -> int:
-        if form.tool == READ.name and isinstance(given, dict) and "max_size" in given:
+        """A read, or a `show`, may give a size of its own."""
+        if isinstance(given, dict) and "max_size" in given:
             with contextlib.suppress(Refusal):
-                asked = arguments.parse(params.Read, given, 1)
-                if asked.max_size:
-                    return self._sizes.of_read(asked.max_size, asked.outline)
+                asked = vars(arguments.parse(METHODS[form.tool].params, given, 1))
+                if "max_size" in asked:
+                    return self._sizes.of_read(asked["max_size"], asked.get("outline", False))
         return self._sizes.result
 
     def _room_for_news(self, client: Client, room: int) -> int:

@@ -25,7 +25,6 @@ _HOW_TO_GET_THE_REST = {
     "history": "For the rest, pass a change_id, path or client. `editd history` in a shell has no limit.",
     "check": "For the rest, pass paths.",
     "references": "For the rest, grep for the name in one folder at a time.",
-    "show": "`editd show` in a shell gives all of the text.",
 }
 
 
@@ -81,9 +80,11 @@ def _with_advice(form: Form, whole: Json, part: Json) -> Json:
 
 def _advice(form: Form, whole: Json, part: Json) -> str:
     if form.is_refusal:
-        return "Read the file before you change it." if has_lost_text(whole, part) else _ASK_FOR_LESS
-    if "content" in whole and form.tool != "show":
-        return "Read the file in smaller parts."
+        if has_lost_text(whole, part):
+            return "So it has no content_hash: read the file before you change it."
+        return "If it lists failures, mend those and try again to see the rest."
+    if "content" in whole:
+        return "Read the file in smaller parts, with offset and limit."
     if "change_id" not in whole:
         return _HOW_TO_GET_THE_REST.get(form.tool, _ASK_FOR_LESS)
     if any("missed" in entry for entry in entries(whole).values()):
