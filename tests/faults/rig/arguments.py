@@ -14,7 +14,7 @@ FILES = {
     "empty": "",
     "latin": b"caf\xe9 one\n",
     "wide": "one\ntwo\n".encode("utf-16"),
-    "pic.png": b"\x89PNG\r\n\x1a\n\0\0",
+    "pic.png": b"GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;",  # One pixel.
 }
 PATHS = [*FILES, *FILES, "new", "d/new/deep", "d", ".", "..", "d/", "a.txt/x", ".git/config", "link", "loop", "fifo"]
 GLOBS = [

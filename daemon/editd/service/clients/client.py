@@ -107,10 +107,11 @@ class Client:
             self.notify("progress", report)
 
     def _real(self, path: str, as_entry: bool) -> str:
+        path = path_forms.expanded(path)  # A patch's paths are no parameters, and come as they were written.
         if "\0" in path or len(path) > _MAX_PATH_LENGTH:
             raise Refusal("invalid_params", f"A path has no NUL and at most {_MAX_PATH_LENGTH} characters. Correct it.")
         try:
-            os.fsencode(path := path_forms.expanded(path))
+            os.fsencode(path)
             return (paths.real_entry if as_entry else paths.real)(path if path[:1] == "/" else self._stem + path)
         except (UnicodeError, RecursionError):
             raise Refusal("invalid_params", f"{path[:100]!a} cannot be a path. Correct it.") from None
