@@ -61,6 +61,7 @@ CASES = {
         "class A {\n  @Test\n  fun f() {\n  }\n}\ninterface I\nfun String.g() = 1\n",
         ["1-5 class A", "2-4 method A.f", "6-6 interface I", "7-7 function g"],
     ),
+    "b.kt": ("class A\ninternal constructor(a: Int) {\n  fun f() {}\n}\n", ["1-4 class A", "3-3 method A.f"]),
     "deploy.sh": ("f() {\n  :\n}\nfunction g-h {\n  :\n}\n", ["1-3 function f", "4-6 function g-h"]),
     "a.lua": (
         "function M.f() end\nfunction M:g()\nend\nlocal h = function() end\n",

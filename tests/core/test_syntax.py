@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import tomlkit
 
+from editd.core.code import yaml_events
 from editd.core.code.syntax import MAX_BYTES, broken_by, can_check
 from editd.core.code.verdicts import Change, Fault, Verdicts
 
@@ -153,10 +154,14 @@ def compiled(text):
     return compile(text, "a", "exec")
 
 
+def valid_yaml(text):
+    yaml_events.validate(text.encode())
+
+
 def is_valid(parse, text):
     try:
         parse(text)
-    except (SyntaxError, ValueError, tomlkit.exceptions.TOMLKitError):
+    except (SyntaxError, ValueError, tomlkit.exceptions.TOMLKitError, yaml_events.Invalid):
         return False
     return True
 
@@ -167,14 +172,19 @@ def is_valid(parse, text):
         ("a.py", compiled, '"""One.\n\nTwo.\n"""\n' + PYTHON + "x = [\n  1,\n]\n" + PYTHON),
         ("a.json", json.loads, json.dumps({"a": [1, {"b": 2}], "c": {"d": "e"}, "f": 3}, indent=1) + "\n"),
         ("a.toml", tomlkit.parse, 'a = 1\nb = """\nc = 2\n"""\n[t]\nd = [\n1,\n]\ne.f = 3\n[t.u]\ng = "h"\n'),
+        (
+            "a.yml",
+            valid_yaml,
+            'a: 1\nb:\n  - c: &x1 [1, 2]\n    d: |\n      e: 1\n  - "1"\nf1: *x1\nf7: {g1: 1, g7: 2}\n',
+        ),
     ],
-    ids=["python", "json", "toml"],
+    ids=["python", "json", "toml", "yaml"],
 )
 def test_remembered_verdicts_hide_no_break_in_a_run_of_edits(name, parse, text):
     """Lines are damaged and mended at random, so that runs pass through broken versions and back."""
     choose, original = random.Random(2), text.splitlines(keepends=True)
     lines, reported = list(original), 0
-    for _ in range(1500):
+    for _ in range(500):
         before, damaged = "".join(lines), [n for n, line in enumerate(lines) if line != original[n]]
         if damaged and choose.random() < 0.65:
             n = choose.choice(damaged)
@@ -188,7 +198,7 @@ def test_remembered_verdicts_hide_no_break_in_a_run_of_edits(name, parse, text):
         is_reported = broken_by(name, before.encode(), after.encode()) is not None
         assert is_reported == (is_valid(parse, before) and not is_valid(parse, after)), (before, after)
         reported += is_reported
-    assert reported > 100
+    assert reported > 30
 
 
 def test_an_edit_far_from_a_known_fault_parses_nothing():

@@ -11,6 +11,13 @@ def test_an_outline_reads_any_encoding_and_gives_no_claim(work, client):
     assert not {"content", "content_hash"} & reply.keys()
 
 
+def test_an_outline_that_may_be_incomplete_says_so(work, client):
+    work.put("a.c", "int f(void) {}\n")
+    assert "hint" not in client.read(path="a.c", outline=True)
+    work.put("a.c", "int f(void) {}\nint g(void) {\n  if (a) {\n}\nint h(void) {\n}\n")
+    assert "from line 2" in client.read(path="a.c", outline=True)["hint"]
+
+
 def test_another_language_has_no_outline(work, client):
     work.put("a.hs", "f = 1\n")
     assert "no outline" in client.refused("invalid_params", "read", path="a.hs", outline=True).message

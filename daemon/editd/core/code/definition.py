@@ -17,9 +17,16 @@ class Definition(NamedTuple):
     start: int  # Decorators and attributes are included.
     end: int
     name_start: int  # Where its own name is written: `check`.
+    is_certain: bool  # False if the parser had to guess where it begins or ends.
     line: int
     end_line: int
-    is_certain: bool = True  # False if the parser had to guess where it ends.
+
+
+class Outline(NamedTuple):
+    """A text's definitions, in the order in which they begin."""
+
+    definitions: list[Definition]
+    unread_line: int | None = None  # Where the parser first lost track, so that definitions may be missing below.
 
 
 class Span(NamedTuple):
@@ -31,6 +38,7 @@ class Span(NamedTuple):
     start: int
     end: int
     name_start: int
+    is_certain: bool = True
 
 
 def placed(body: bytes, spans: Sequence[Span]) -> list[Definition]:

@@ -42,7 +42,7 @@ _CPP_ONLY = re.compile(
 # Packages that hold several grammars.
 _PACKAGES = {"typescript": "typescript", "tsx": "typescript", "php": "php"}
 # As C writes them, and the languages that look like it.
-STRING_OR_COMMENT = rb""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|//.*|/\*(?s:.*?)(?:\*/|\Z)"""
+STRING_OR_COMMENT = rb""""(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.){0,100}+'|//.*|/\*(?s:.*?)(?:\*/|\Z)"""
 _PIECE = 16 * 1024
 
 

@@ -1,7 +1,7 @@
 """A file's definitions, in the order in which they begin."""
 
 from editd.core.code import grammars, outline_json, outline_text, outline_trees
-from editd.core.code.definition import Definition
+from editd.core.code.definition import Definition, Outline
 from editd.core.text import lines
 from editd.protocol import replies
 from editd.protocol.errors import Refusal
@@ -12,6 +12,10 @@ _INSTEAD = "Read a part with offset and limit, or grep it."
 
 
 def definitions(name: str, body: bytes) -> list[Definition]:
+    return outline(name, body).definitions
+
+
+def outline(name: str, body: bytes) -> Outline:
     """`name` is the file's name or path. It refuses a language with no outline, and a text that is too large."""
     language = grammars.language_of(name, body)
     if language is None:
@@ -25,9 +29,9 @@ def definitions(name: str, body: bytes) -> list[Definition]:
         if language == "yaml":
             found = _of_yaml(name, body)
         elif language in _WITHOUT_GRAMMAR:
-            found = _WITHOUT_GRAMMAR[language](body)
+            found = Outline(_WITHOUT_GRAMMAR[language](body))
         else:
-            found = outline_trees.definitions(language, body)
+            found = outline_trees.outline(language, body)
     if found is None:
         raise Refusal("too_large", f"{name} is too large to outline. {_INSTEAD}")
     return found
@@ -37,11 +41,11 @@ def entry(definition: Definition) -> replies.Definition:
     return {"line": definition.line, "end_line": definition.end_line, "kind": definition.kind, "name": definition.name}
 
 
-def _of_yaml(name: str, body: bytes) -> list[Definition] | None:
+def _of_yaml(name: str, body: bytes) -> Outline | None:
     from editd.core.code import outline_yaml, yaml_events  # They import PyYAML.
 
     try:
-        return outline_yaml.definitions(body)
+        return Outline(outline_yaml.definitions(body))
     except RecursionError:
         return None
     except yaml_events.Invalid as error:

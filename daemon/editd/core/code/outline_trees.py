@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from editd.core.code import grammars
-from editd.core.code.definition import MAX_NAME, Definition
+from editd.core.code.definition import MAX_NAME, Outline, Span, placed
 from editd.core.code.outline_queries import QUERIES
+from editd.core.text import lines
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Query
@@ -30,30 +32,46 @@ _PATHS = re.compile(
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
 _BRACE_TOKEN = re.compile(rb"[{}]|" + grammars.STRING_OR_COMMENT)
 
-# Macros that the C++ grammar cannot place: `class EXPORT Name {` and `void f() REQUIRES(lock);`.
+# Valid code that a grammar cannot place. Each pattern's group is parsed as spaces, so that offsets stay the same.
 _MACRO = rb"([A-Z][A-Z0-9]*+_\w*+(?:\([^()\n]*+\))?+)"
-_CPP_MACROS = (
-    re.compile(
-        rb"\b(?:class|struct)[ \t]++([A-Z]\w*+(?:\([^()\n]*+\))?+)(?=[ \t]++(?!final\b)\w++\s*+(?:final\b|[:{]))"
+_BLANKED = {
+    "cpp": (
+        # `class EXPORT Name {`, `void f() REQUIRES(lock);` and `MY_API void f();`.
+        rb"\b(?:class|struct)[ \t]++([A-Z]\w*+(?:\([^()\n]*+\))?+)(?=[ \t]++(?!final\b)\w++\s*+(?:final\b|[:{]))",
+        rb"(?:\)|\bconst|\boverride|\w_)\s++" + _MACRO + rb"(?=\s*+[{;])",
+        rb"(?m)^[ \t]*+([A-Z0-9_]+_(?:API|EXPORT|INLINE|CONSTEXPR\d*))(?=[ \t]++\w++[\s:<*&])",
     ),
-    re.compile(rb"(?:\)|\bconst|\boverride|\w_)\s++" + _MACRO + rb"(?=\s*+[{;])"),
-    re.compile(rb"(?m)^[ \t]*+([A-Z0-9_]+_(?:API|EXPORT|INLINE|CONSTEXPR\d*))(?=[ \t]++\w++[\s:<*&])"),
-)
+    # The line break between a class's name and its constructor, with any comment there.
+    "kotlin": (rb"\bclass \w++(?:<[^\n{]{0,200}>)?((?:\s++|//.*+)++)(?=[@\w \t]{0,100}?\bconstructor\()",),
+}
 
 
-def definitions(language: str, body: bytes) -> list[Definition] | None:
+def outline(language: str, body: bytes) -> Outline | None:
     """None if parsing takes too long."""
-    tree = grammars.parse(language, _without_macros(body) if language == "cpp" else body, _SECONDS)
-    return list(_nested(language, tree.root_node, body)) if tree else None
+    if (tree := grammars.parse(language, _parsable(language, body), _SECONDS)) is None:
+        return None
+    definitions = placed(body, list(_nested(language, tree.root_node, body)))
+    lost_at = [found.line for found in definitions if not found.is_certain]
+    lost_at += (lines.number(body, start) for start in islice(_skipped_by_parser(tree.root_node), 1))
+    return Outline(definitions, min(lost_at, default=None))
 
 
-def _without_macros(body: bytes) -> bytes:
-    """Spaces take their place, so that offsets stay the same."""
+def _parsable(language: str, body: bytes) -> bytes:
     blanked = bytearray(body)
-    for pattern in _CPP_MACROS:
-        for match in pattern.finditer(body):
+    for pattern in _BLANKED.get(language, ()):
+        for match in re.finditer(pattern, body):
             blanked[match.start(1) : match.end(1)] = b" " * len(match[1])
     return bytes(blanked)
+
+
+def _skipped_by_parser(root: "Node") -> Iterator[int]:
+    """Where each error that spans several lines starts. A shorter one hides no definition of any size."""
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node.is_error and node.end_point[0] > node.start_point[0] + 1:
+            yield node.start_byte
+        pending += (child for child in reversed(node.children) if child.has_error)
 
 
 @cache
@@ -74,8 +92,8 @@ def _captures(language: str, root: "Node") -> list[tuple[str, "Node", list["Node
     return sorted(found.values(), key=lambda entry: (entry[1].start_byte, -entry[1].end_byte))
 
 
-def _nested(language: str, root: "Node", body: bytes) -> Iterator[Definition]:
-    around: list[tuple[Definition, int]] = []  # Each with how much of its path is left out of names.
+def _nested(language: str, root: "Node", body: bytes) -> Iterator[Span]:
+    around: list[tuple[Span, int]] = []  # Each with how much of its path is left out of names.
     for kind, node, names in _captures(language, root):
         if kind == "skip":
             continue
@@ -90,17 +108,8 @@ def _nested(language: str, root: "Node", body: bytes) -> Iterator[Definition]:
         name = ".".join(path[hidden:])[-MAX_NAME:]
         if trait := node.child_by_field_name("trait"):
             name = f"{_text(trait, body)} for {name}"
-        first, (end_row, end_column) = _first_node(node), node.end_point
-        span = (first.start_byte, node.end_byte, parts[-1].start_byte)
-        found = Definition(
-            kind,
-            name,
-            path,
-            *span,
-            first.start_point[0] + 1,
-            end_row + (end_column > 0),
-            _is_certain(node, parts[0], body),
-        )
+        is_certain = _is_certain(node, parts[0], body)
+        found = Span(kind, name, path, _first_node(node).start_byte, node.end_byte, parts[-1].start_byte, is_certain)
         is_hidden = kind == "namespace" and language in _SHORT_NAMES
         around.append((found, min(len(path), _MAX_DEPTH - 1) if is_hidden else hidden))
         yield found

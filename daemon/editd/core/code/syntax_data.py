@@ -11,6 +11,9 @@ from editd.core.text.text import shown
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
+# A line's key or dash, and a value with no key, anchor, alias, tag, escape or block indicator in it.
+_YAML_VALUE = re.compile(rb"(?m)^( *+(?:- )*+(?:[\w.-]++: |(?<=- )))((?:[^\r\n:&*!\\|>?{}]|:(?=[\w/]))*+)(?=\r?$)")
+_YAML_WORDS = re.compile(rb"\w(?:[\w .=/@+-]*\w)?")
 
 
 def _fault_on_line(body: bytes, line: int, message: str) -> Fault:
@@ -57,12 +60,8 @@ def _is_newer_toml(text: str) -> bool:
 
 
 def _only_changes_values(change: Change) -> bool:
-    """Whether the changed lines are whole assignments to the same keys as before, which cannot break the rest."""
-    before, after, prefix, suffix = change
-    if before is None:
-        return False
-    start = lines.start_of(after, prefix)
-    old, new = (body[start : lines.end_of(body, len(body) - suffix)] for body in (before, after))
+    """Whether TOML's changed lines are whole assignments to the same keys as before, which cannot break the rest."""
+    old, new = change.changed_lines()
     # The lines may lie inside a long string, which these could end. A header would move the keys below it.
     if re.search(rb"(?m)\"\"\"|'''|\\|^\s*+\[", old + b"\n" + new):
         return False
@@ -74,6 +73,16 @@ def _only_changes_values(change: Change) -> bool:
 
 def _keys(table: dict[str, Any]) -> dict[str, Any]:
     return {key: _keys(value) if isinstance(value, dict) else None for key, value in table.items()}
+
+
+def _only_changes_words(change: Change) -> bool:
+    """Whether YAML keeps its keys, indentation and punctuation, and differs only in the words of simple values."""
+    old, new = (_YAML_VALUE.sub(_without_words, part) for part in change.changed_lines())
+    return old == new
+
+
+def _without_words(line: re.Match[bytes]) -> bytes:
+    return line[1] + _YAML_WORDS.sub(b"x", line[2])
 
 
 def _yaml_fault(body: bytes) -> Fault | None:
@@ -89,10 +98,14 @@ def _yaml_fault(body: bytes) -> Fault | None:
 
 JSON = Verdicts(_json_fault)
 _TOML = Verdicts(_toml_fault)
+_YAML = Verdicts(_yaml_fault)
 new_json_fault = JSON.new_fault
 new_jsonc_fault = Verdicts(_jsonc_fault).new_fault
-new_yaml_fault = Verdicts(_yaml_fault).new_fault
 
 
 def new_toml_fault(change: Change) -> Fault | None:
     return None if _only_changes_values(change) else _TOML.new_fault(change)
+
+
+def new_yaml_fault(change: Change) -> Fault | None:
+    return None if _only_changes_words(change) else _YAML.new_fault(change)

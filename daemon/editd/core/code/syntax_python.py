@@ -91,11 +91,10 @@ def _blocks_around(change: Change) -> Iterator[bytes]:
     before, after, prefix, suffix = change
     if before is None:
         return
-    first, last = _with_long_string(after, prefix, len(after) - suffix)
+    # A line of a docstring can look like a statement, so a block neither starts nor ends inside one.
+    first = after.rfind(b'"""', 0, prefix) if after.count(b'"""', 0, prefix) % 2 else prefix
     for start, indent in _openings(after, lines.start_of(after, first), prefix):
-        sibling = re.compile(rb"\n[ \t]{0,%d}" % len(indent) + _GOES_ON + rb"[A-Za-z_@]")
-        found = sibling.search(after, last)
-        end = found.start() + 1 if found else len(after)
+        end = _end_of_block(after, start, len(after) - suffix, indent)
         block = after[start:end]
         if len(block) > MAX_COMPILED or _nesting(block) != _nesting(before[start : end + len(before) - len(after)]):
             return
@@ -103,11 +102,15 @@ def _blocks_around(change: Change) -> Iterator[bytes]:
         yield (b"if 1:\n" if indent else b"") + block + b"\n" + indent + b"pass\n"
 
 
-def _with_long_string(text: bytes, start: int, end: int) -> tuple[int, int]:
-    """That range, widened to the docstring that it seems to lie in. A line of prose can look like a statement."""
-    if text.count(b'"""', 0, start) % 2 == 0:
-        return start, end
-    return text.rfind(b'"""', 0, start), max(text.find(b'"""', end), end)
+def _end_of_block(text: bytes, start: int, at: int, indent: bytes) -> int:
+    """The first statement after `at` that is indented no deeper than `indent`."""
+    sibling = re.compile(rb"\n[ \t]{0,%d}" % len(indent) + _GOES_ON + rb"[A-Za-z_@]")
+    quotes = 0
+    for found in sibling.finditer(text, at):
+        quotes, start = quotes + text.count(b'"""', start, found.start()), found.start()
+        if quotes % 2 == 0:
+            return found.start() + 1
+    return len(text)
 
 
 def _openings(text: bytes, start: int, limit: int) -> Iterator[tuple[int, bytes]]:

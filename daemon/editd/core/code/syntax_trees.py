@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 _SECONDS = 0.5
 _KEPT_SOURCE_BYTES = 512 * 1024  # A tree takes about 25 times the size of its source.
 _KEPT_TREES = 32
-_NEAR = 2  # Lines.
+_NEAR = 2  # Lines of code.
 
 # Valid code that a grammar rejects. An error near a changed line that has any of this is not reported.
-_SCRIPT = rb"\bimport\s+(?:defer|source)\s|\b(?:with|assert)\s*\{\s*type\b|\busing\s+\w|\baccessor\s"
+_SCRIPT = rb"\bimport\s+(?:defer|source)\s|\b(?:with|assert)\s*\{\s*type\b|\busing\s+\w|\baccessor\s|^\s*\[\.\.\."
 _TYPESCRIPT = _SCRIPT + (
     rb"|\bexport\s+type\s+\*|[<,]\s*(?:in|out)\s+\w|\bimport\s*\(|\b(?:abstract|declare|override|unique|global)\b"
-    rb"|>\s*`|\bsatisfies\b|^\s*<\w.*>\("
+    rb"|>\s*`|\bsatisfies\b|^\s*<(?:\w.*>\(|\s*$)"
 )
 _JSX_TEXT = rb"|&(?![&=])|\sclass="
 _UNKNOWN_TO_GRAMMAR = {
@@ -36,7 +36,8 @@ _UNKNOWN_TO_GRAMMAR = {
     "rust": rb"\bunsafe\s+extern\b|\bsafe\s+(?:fn|static)\b|~const\b|\[const\]|\$|\bmacro\s|#\[|\b(?:raw|try|gen)\b",
     "java": rb"\bimport\s+module\b|\bcase\s.*[(,]|\binstanceof\s.*\(|@\w+\s*\.\.\.|\b(?:this|super)\(",
     # Macros can stand for anything, and a .h file may be C++.
-    "c": rb"\b[A-Z][A-Z0-9_]{2,}\b|\b_[_A-Z]|^\s*#|\b(?!(?:if|for|while|switch)\b)\w*(?:each|_for|for_)\w*\s*\("
+    "c": rb"\b[A-Z][A-Z0-9_]{2,}\b|\w_[A-Z]{2}|\b_[_A-Z]|^\s*#(?!include)"
+    rb"|\b(?!(?:if|for|while|switch)\b)\w*(?:each|_for|for_)\w*\s*\("
     rb"|\b(?:va_arg|typeof|container_of|\w+_entry|class|namespace|template|using|operator|asm)\b|::|\.\.\.",
 }
 LANGUAGES = [language for language in _UNKNOWN_TO_GRAMMAR if language != "python"]  # Python has its own check.
@@ -155,6 +156,14 @@ def _suspects(change: Change, error_line: int) -> list[bytes]:
     """The changed lines that may have caused the error: those near it, or all if it shows somewhere else."""
     _, after, prefix, suffix = change
     start = lines.start_of(after, prefix)
-    changed = after[start : lines.end_of(after, max(start, len(after) - suffix - 1))].splitlines()
+    text = after[start : lines.end_of(after, max(start, len(after) - suffix - 1))]
+    changed = re.sub(grammars.STRING_OR_COMMENT, _without_comment, text).split(b"\n")
     index = error_line - lines.number(after, start)
-    return changed[max(0, index - _NEAR) : index + _NEAR + 1] if 0 <= index < len(changed) else changed
+    if not 0 <= index < lines.total(text):
+        return changed
+    above, below = ([line for line in part if line.strip()] for part in (changed[:index], changed[index + 1 :]))
+    return [*above[-_NEAR:], changed[index], *below[:_NEAR]]
+
+
+def _without_comment(found: re.Match[bytes]) -> bytes:
+    return b"\n" * found[0].count(b"\n") if found[0].startswith(b"/") else found[0]

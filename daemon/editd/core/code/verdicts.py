@@ -12,6 +12,7 @@ from typing import NamedTuple
 import xxhash
 
 from editd.core.diff.diff import common_ends
+from editd.core.text import lines
 
 _KEPT = 1024
 
@@ -36,6 +37,14 @@ class Change(NamedTuple):
     @staticmethod
     def between(before: bytes | None, after: bytes) -> "Change":
         return Change(before, after, *common_ends(before or b"", after))
+
+    def changed_lines(self) -> tuple[bytes, bytes]:
+        """The whole lines that hold all differences, before and after."""
+        start = lines.start_of(self.after, self.prefix)
+        old, new = (
+            body[start : lines.end_of(body, len(body) - self.suffix)] for body in (self.before or b"", self.after)
+        )
+        return old, new
 
 
 class Verdicts:

@@ -43,8 +43,8 @@ def read(
         return Reading(reply, "binary")
     text = Text.of(version, encoding, configured)
     if asked.outline:
-        reply.update({"outline": _outline(name, text, asked), "file_hash": PARTIAL + version.hash})
-        return Reading(reply, "outline")
+        reply["file_hash"] = PARTIAL + version.hash
+        return Reading(_with_outline(reply, name, text, asked), "outline")
     if claim and claim.is_whole and not asks_for_range(asked):
         sent_otherwise = min(len(text.body), max_size)
         if claim.hash == version.hash:
@@ -73,14 +73,17 @@ def _range(name: str, text: Text, asked: params.Read) -> tuple[int | None, int |
     return first, min(asked.limit or text.total_lines, found.end_line - first + 1)
 
 
-def _outline(name: str, text: Text, asked: params.Read) -> list[replies.Definition]:
-    """The definitions that begin in the lines asked for, and lie within the symbol asked for."""
-    found = outline.definitions(name, text.body)
+def _with_outline(reply: replies.Read, name: str, text: Text, asked: params.Read) -> replies.Read:
+    """Lists the definitions that begin in the lines asked for, and lie within the symbol asked for."""
+    found, unread_line = outline.outline(name, text.body)
     if asked.symbol is not None:
         outer = symbols.choose(name, found, asked.symbol, asked.offset or None)
         found = [inner for inner in found if outer.start <= inner.start and inner.end <= outer.end]
-    first = asked.offset or 1
-    return [outline.entry(each) for each in found if 0 <= each.line - first < (asked.limit or text.total_lines)]
+    first, count = asked.offset or 1, asked.limit or text.total_lines
+    reply["outline"] = [outline.entry(each) for each in found if first <= each.line < first + count]
+    if unread_line:
+        reply["hint"] = f"Definitions may be missing or cut from line {unread_line} on: the parser could not follow it."
+    return reply
 
 
 def _part(reply: replies.Read, text: Text, claim: Claim, page: paging.Page, numbered: bool) -> Reading:
