@@ -143,9 +143,9 @@ def test_a_match_across_lines_shows_each_of_them():
 
 
 def test_occurrences_have_groups_and_keep_crlf_whole():
-    pattern = Pattern(r"\b(?P<first>é)$\n(x)?(b)\b", multiline=True, groups=True)
+    pattern = Pattern(r"\b(?P<mark0>é)$\n(x)?(b)\b", multiline=True, groups=True)
     assert list(pattern.occurrences("\r\né\r\nb\r\n".encode())) == [[(2, 7), (2, 4), (-1, -1), (6, 7)]]
-    assert (pattern.group_names, pattern.group_count) == ({"first": 1}, 3)
+    assert (pattern.group_names, pattern.group_count) == ({"mark0": 1}, 3)
 
 
 def test_an_empty_match_is_found_once_and_never_inside_a_character():

@@ -75,7 +75,7 @@ class Shell:
         path.symlink_to(self.root / self.chance.choice(NAMES))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 12))))
+@pytest.mark.parametrize("seed", range(12))
 def test_changes_are_those_of_the_real_tree(daemon, work, tmp_path, seed):
     chance = random.Random(seed)
     shell, client = Shell(work, tmp_path / "away", chance), daemon.client(work.root)

@@ -1,6 +1,10 @@
 """An empty result says why, where a cause is known."""
 
+import os
+
 import pytest
+
+from support.daemon import SERVE
 
 
 @pytest.fixture(autouse=True)
@@ -54,9 +58,24 @@ def test_there_is_no_hint_where_there_is_just_nothing(client):
 
 
 def test_ignored_files_that_are_too_many_to_try_are_named(work, client):
-    for n in range(60):
+    for n in range(40):
         work.put(f"build/{n}.js", "")
     assert "What is ignored was left out: .env, build." in client.grep(pattern="absent")["hint"]
+
+
+def test_files_and_folders_that_may_not_be_read_are_named(own_daemon, work):
+    locked = [work.put("locked.txt", "needle\n"), work.put("vault/a.txt", "needle\n").parent]
+    for path in locked:
+        path.chmod(0)
+    without_privilege = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    client = own_daemon.start([*without_privilege, *SERVE]).client(work.root)
+    reply = client.grep(pattern="needle")
+    for path in locked:
+        path.chmod(0o700)
+    assert not reply["complete"]
+    assert "Files could not be read: locked.txt." in reply["hint"]
+    assert "Folders could not be read: vault." in reply["hint"]
+    assert client.grep(pattern="needle", output="paths")["files"] == [{"path": "locked.txt"}, {"path": "vault/a.txt"}]
 
 
 def test_the_command_line_gives_the_hint_with_its_own_flags(daemon, work):

@@ -1,7 +1,10 @@
 import os
+import random
+from pathlib import Path
 
 import pytest
 
+from support.waiting import until
 from support.work import numbered
 
 
@@ -188,3 +191,17 @@ def test_grep_does_not_count_as_reading(work, client):
     work.put("a.txt", "needle\n")
     assert found(client)
     client.refused("stale", "write", path="a.txt", content="mine\n")
+
+
+def test_a_grep_whose_client_has_gone_ends_even_within_one_long_line(own_daemon, work):
+    work.put("noise.txt", bytes(random.Random(1).choices(b"ab", k=100_000)) * 300)
+    client = own_daemon.configure("[history]\nenabled = false\n").start().client(work.root)
+    client.changes()
+
+    def children():
+        return "".join(file.read_text() for file in Path(f"/proc/{own_daemon.pid()}/task").glob("*/children"))
+
+    client.send("grep", {"pattern": "a[ab]{900}c"})  # Minutes of work, which a child process does.
+    until(children)
+    client.close()
+    until(lambda: not children())

@@ -71,7 +71,7 @@ def change_something(work, chance, mine):
             (file / "keep").touch()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 10))))
+@pytest.mark.parametrize("seed", range(10))
 def test_the_listing_is_that_of_git_after_each_change(daemon, work, tmp_path, seed):
     chance = random.Random(seed)
     work.git("init")

@@ -12,7 +12,7 @@ from editd.core.find.gitignore import IgnoreRules
 from editd.system import paths
 from editd.system.repository import Repository, read_ignore_file
 
-_MAX_EXAMINED = 1000  # When more files than this enter or leave the index, a scan is quicker than a look at each.
+_MAX_EXAMINED = 300  # When more files than this enter or leave the index, a scan is quicker than a look at each.
 
 
 class _IgnoreFile(NamedTuple):
@@ -28,9 +28,9 @@ class _Scope(NamedTuple):
     is_ignored: bool = False  # The folder is entered only for its tracked files.
 
     def with_file(self, folder: str, text: str) -> "_Scope":
-        if not text:
+        ignores_case = bool(self.repository and self.repository.ignores_case)
+        if not (rules := text and IgnoreRules(os.fsencode(text), ignores_case=ignores_case)):
             return self
-        rules = IgnoreRules(os.fsencode(text), ignores_case=bool(self.repository and self.repository.ignores_case))
         return self._replace(files=(_IgnoreFile(len(os.fsencode(folder.rstrip("/"))) + 1, rules), *self.files))
 
     def verdict(self, real: str, is_folder: bool) -> bool | None:
@@ -54,7 +54,7 @@ class Ignores:
         folder, _, name = real.rpartition("/")
         if is_never_listed(name):
             return True
-        if (verdict := self._settings.verdict(real, is_folder)) is not None:
+        if self._settings.files and (verdict := self._settings.verdict(real, is_folder)) is not None:
             return verdict
         scope = self._scope(folder or "/")
         if not scope.verdict(real, is_folder):
@@ -110,10 +110,13 @@ class Ignores:
         return None
 
     def _scope(self, folder: str) -> _Scope:
-        if (scope := self._scopes.get(folder)) is None:
-            scope = self._scopes.get(self._root) or self._enter(self._root, _Scope())
-            for _, inner in steps_down(self._root, folder):
-                scope = self._scopes.get(inner) or self._enter(inner, scope)
+        if scope := self._scopes.get(folder):
+            return scope
+        if outer := self._scopes.get(os.path.dirname(folder)):
+            return self._enter(folder, outer)
+        scope = self._scopes.get(self._root) or self._enter(self._root, _Scope())
+        for _, inner in steps_down(self._root, folder):
+            scope = self._scopes.get(inner) or self._enter(inner, scope)
         return scope
 
     def _enter(self, folder: str, outer: _Scope) -> _Scope:

@@ -14,6 +14,7 @@ from editd.protocol import locations
 from editd.system import disk, git, paths
 
 IGNORE_FILE = ".gitignore"
+_CONFIG_TIMEOUT_S = 10
 _COMPARED_BYTES = 1 << 16
 
 
@@ -104,7 +105,7 @@ class Repository:
 
     def _read_config(self, top: str) -> dict[str, str]:
         config = {}
-        fields = git.fields(git.run(top, "config", "-z", "--list", "--show-origin"))
+        fields = git.fields(git.run(top, "config", "-z", "--list", "--show-origin", timeout=_CONFIG_TIMEOUT_S))
         for origin, setting in zip(fields[::2], fields[1::2], strict=False):
             key, _, value = setting.partition("\n")
             config[key] = value

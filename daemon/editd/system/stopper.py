@@ -42,9 +42,12 @@ class Stopper(Runner):
         if self._child:
             self._child.kill()
 
-    def run(self, call: Call, body: bytes, start: int, end: int, may_take_long: bool) -> Spans | None:
+    def check(self) -> None:
         if self._is_stopped:
             raise Stopped
+
+    def run(self, call: Call, body: bytes, start: int, end: int, may_take_long: bool) -> Spans | None:
+        self.check()
         if not may_take_long:
             return spans_of(call, body, start, end)
         with self._turn:

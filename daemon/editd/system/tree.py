@@ -61,6 +61,7 @@ class Tree:
         self.watcher = watcher
         self.is_watched = watcher is not None  # Whether every folder has its watch.
         self.size = 0  # Entries of all kinds.
+        self.forbidden: set[str] = set()  # Folders that may not be read.
         self._report = report
         self._folders = {root: _Folder(Cause.FIRST_SCAN)}
         self._unscanned = {root: None}
@@ -191,6 +192,9 @@ class Tree:
 
     def _finish_scan(self, folder: str, known: _Folder, unseen: Iterable[str]) -> None:
         known.cause = Cause.DISK
+        self.forbidden.discard(folder)
+        if not (known.files or known.others or os.access(folder, os.R_OK)):
+            self.forbidden.add(folder)
         for name in unseen:
             self.update(os.path.join(folder, name))
         self._unscanned.update(dict.fromkeys(self._subfolders(folder)))
@@ -234,6 +238,7 @@ class Tree:
             known = self._folders.pop(folder)
             self.size -= len(known.files) + len(known.others)
             self._unscanned.pop(folder, None)
+            self.forbidden.discard(folder)
             self.ignores.drop(folder)
             if self.watcher:
                 self.watcher.unwatch(folder)

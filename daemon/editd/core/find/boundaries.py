@@ -16,7 +16,6 @@ from editd.core.find.programs import Compiler, Program, Spans
 from editd.core.text.text import shown
 from editd.protocol.errors import Refusal
 
-_MARK = "editd_boundary_"
 # Each assertion, given whether a word character comes before its place, and whether one comes after.
 _HOLDS: dict[str, Callable[[bool, bool], bool]] = {
     syntax.BOUNDARY: lambda before, after: before != after,
@@ -38,6 +37,9 @@ class CheckedProgram:
 
     def __init__(self, tokens: list[str], compiler: Compiler, *, only_for_ascii: bool = False) -> None:
         self._tokens, self._compiler, self._only_for_ascii = tokens, compiler, only_for_ascii
+        self._prefix = "mark"  # Of the added groups' names. It must be in none of the caller's.
+        while any(self._prefix in token for token in tokens):
+            self._prefix += "_"
         self.has_unicode_classes = not only_for_ascii  # Also False if they make the program too large, as \w{900} does.
         try:
             self._unchecked = self._compile()
@@ -45,7 +47,9 @@ class CheckedProgram:
             self.has_unicode_classes = False
             self._unchecked = self._compile()
         names = sorted(self._unchecked.group_names.items(), key=lambda entry: entry[1])
-        self._marks = {number: tokens[int(name[len(_MARK) :])] for name, number in names if name.startswith(_MARK)}
+        self._marks = {
+            number: tokens[int(name[len(self._prefix) :])] for name, number in names if name.startswith(self._prefix)
+        }
         self._own_groups = [group for group in range(self._unchecked.group_count + 1) if group not in self._marks]
 
     def search(self, body: bytes, start: int, end: int) -> Spans | None:
@@ -69,6 +73,7 @@ class CheckedProgram:
             yield self._with_ascii_boundaries.match(body, start, limit)
         if failure.offset == end and (longest := self._longest.match(body, start, limit)):
             for other in chain(range(end + 1, longest[0][1] + 1), range(end - 1, start - 1, -1)):
+                self._compiler.runner.check()
                 if not _is_inside_character(body, other) and _holds(failure.assertion, body, other):
                     yield self._unchecked.fullmatch(body, start, other)
 
@@ -99,7 +104,7 @@ class CheckedProgram:
     def _compile(self, *, keeps_boundaries: bool = False, longest: bool = False) -> Program:
         def mark(at: int) -> str:
             is_kept = keeps_boundaries or self._only_for_ascii or syntax.implies_ascii_boundary(self._tokens, at)
-            return f"(?P<{_MARK}{at}>{syntax.for_ascii([self._tokens[at]]) if is_kept else ''})"
+            return f"(?P<{self._prefix}{at}>{syntax.for_ascii([self._tokens[at]]) if is_kept else ''})"
 
         source = syntax.for_unicode(self._tokens, mark, widens=self.has_unicode_classes)
         return self._compiler.compile(source, longest=longest)

@@ -46,6 +46,9 @@ class IgnoreRules:
                 continue  # git, too, passes over a pattern that it cannot read.
         self._set.Compile()
 
+    def __bool__(self) -> bool:
+        return bool(self._excludes)
+
     def verdict(self, path: bytes, is_folder: bool) -> bool | None:
         """Whether the entry at this path, from the file's folder on, is ignored. None if no pattern speaks of it."""
         found = self._set.Match((b"d" if is_folder else b"f") + path)

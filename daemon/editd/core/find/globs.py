@@ -92,8 +92,10 @@ class Glob:
 
     def listed_among(self, paths: list[str], start: int) -> list[str]:
         """The paths that it `lists`, each taken from offset `start` on."""
-        could_match = self._plain_text.search
-        return [path for path in paths if could_match(path, start) and self.lists(path[start:])]
+        could_match, compared = self._plain_text.search, map(str.lower, paths) if self._flags else paths
+        return [
+            path for path, text in zip(paths, compared, strict=True) if could_match(text) and self.lists(path[start:])
+        ]
 
     @cached_property
     def plain_names(self) -> set[str]:
@@ -137,7 +139,8 @@ class Glob:
         runs = (
             [run for part in choice for run in _PLAIN.findall(part.text.partition("[")[0])] for choice in self._choices
         )
-        return self._compile(re.escape(max(some, key=len, default="")) for some in runs)
+        longest = "|".join(re.escape(max(some, key=len, default="")) for some in runs)
+        return re.compile(longest.lower() if self._flags else longest)
 
     def _compile(self, choices: Iterable[str]) -> re.Pattern[str]:
         return re.compile("|".join(choices), self._flags)

@@ -13,9 +13,14 @@ _AS_IT_IS = "searchable as it is"
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 
 
+def is_known_as_utf8(version: Version) -> bool:
+    """Whether `searchable` has been found to give the bytes as they are."""
+    return _AS_IT_IS in version.facts
+
+
 def searchable(version: Version, configured: Callable[[], str | None]) -> bytes | None:
     """The content in UTF-8, or None for a binary file."""
-    if _AS_IT_IS in version.facts:
+    if is_known_as_utf8(version):
         return version.data
     if is_binary(version.data, None, configured):
         return None
@@ -27,7 +32,7 @@ def searchable(version: Version, configured: Callable[[], str | None]) -> bytes 
 
 def is_undecoded(version: Version, configured: Callable[[], str | None]) -> bool:
     """Whether a file seems to hold text, but not in a known encoding, or with NULs that make it count as binary."""
-    if _AS_IT_IS in version.facts:
+    if is_known_as_utf8(version):
         return False
     if is_binary(version.data, None, configured):
         return _CONTROL.search(version.data, 0, 256) is None

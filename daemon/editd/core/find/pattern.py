@@ -98,7 +98,7 @@ class Pattern:
     def matches(self, body: bytes, leads: list[_Lead] | None = None) -> Iterator[int]:
         """For each line that a match touches, the first place where one does. The lines of `body` end in a bare LF."""
         if self._multiline:
-            yield from _in_each_line(body, self._all(body))
+            yield from self._in_each_line(body)
             return
         end = len(body) - body.endswith(b"\n") if body else -1
         leads = leads or [_Lead(_find(shortcut, body, 0), shortcut) for shortcut in self._shortcuts]
@@ -127,6 +127,15 @@ class Pattern:
             if start < at or not (start == last_end or is_past_last_line):
                 yield spans
             last_end, at = at, at if start < at else character_after(body, at)
+
+    def _in_each_line(self, body: bytes) -> Iterator[int]:
+        next_line = 0
+        for (start, end), *_ in self._all(body):
+            at = max(start, next_line)
+            while at < end or at == start >= next_line:
+                self._compiler.runner.check()
+                yield at
+                at = next_line = body.find(b"\n", at) + 1 or len(body) + 1
 
     def _program_for(self, text: bytes) -> Program | CheckedProgram:
         return self._unicode if self._depends_on_unicode and not text.isascii() else self._exact_for_ascii
@@ -169,15 +178,6 @@ def _find(program: Program, body: bytes, at: int) -> int:
     """Where the next match starts, or an offset past the end."""
     spans = at <= len(body) and program.search(body, at, len(body))
     return spans[0][0] if spans else len(body) + 1
-
-
-def _in_each_line(body: bytes, matches: Iterable[Spans]) -> Iterator[int]:
-    next_line = 0
-    for (start, end), *_ in matches:
-        at = max(start, next_line)
-        while at < end or at == start >= next_line:
-            yield at
-            at = next_line = body.find(b"\n", at) + 1 or len(body) + 1
 
 
 def _with_bare_breaks(body: bytes) -> bytes:

@@ -26,6 +26,9 @@ def spans_of(call: Call, body: bytes, start: int, end: int) -> Spans | None:
 class Runner:
     """Makes the calls into RE2. This one just makes them; `system.stopper` has one that can be stopped."""
 
+    def check(self) -> None:
+        """Called in any long loop. It raises if the search should end."""
+
     def run(self, call: Call, body: bytes, start: int, end: int, may_take_long: bool) -> Spans | None:
         return spans_of(call, body, start, end)
 

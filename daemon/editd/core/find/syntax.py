@@ -24,7 +24,7 @@ _ESCAPES = re.compile(_ESCAPE, re.DOTALL)
 # A token that matches only word characters, and one that matches only those of ASCII.
 _WORD_TOKEN = re.compile(r"\w|\\[wd]|\[(?:[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]|\\[wd]|\w)++\]")
 _ASCII_WORD_TOKEN = re.compile(r"\w|\[(?:[a-z]-[a-z]|[A-Z]-[A-Z]|\d-\d|\w)++\]", re.ASCII)
-_MAX_DEPTH = 8
+_MAX_DEPTH, _MAX_NEIGHBOURS = 4, 300  # How far the neighbours of an assertion are examined, in groups and in tokens.
 _RENAMED = {r"\<": WORD_START, r"\>": WORD_END}
 
 _WORD = r"\pL\pM\p{Nd}\p{Nl}\x{200c}\x{200d}\p{Pc}"
@@ -173,11 +173,15 @@ def _forbids_word(tokens: list[str], at: int, side: int) -> bool:
 
 def _is_beside(tokens: list[str], at: int, side: int, wanted: re.Pattern[str]) -> bool:
     """Whether a `wanted` token is sure to take the character after `tokens[at]`, or with a `side` of -1 before it."""
-    sequence, depth = [], 0
-    for token in tokens[at + 1 :] if side > 0 else reversed(tokens[:at]):
-        depth += depth_change(token) * side
-        if depth < 0 or (token == "|" and not depth):
+    sequence, depth = list[str](), 0
+    for index in range(at + side, len(tokens) if side > 0 else -1, side):
+        token = tokens[index]
+        has_enough = len(sequence) > 8 and not is_repeat(token)
+        if not depth and (has_enough or token == "|" or depth_change(token) == -side):
             break
+        if len(sequence) == _MAX_NEIGHBOURS:
+            return False
+        depth += depth_change(token) * side
         sequence.append(token)
     return all(_begins_with(items, side, wanted, _MAX_DEPTH) for items in choices(sequence[::side]))
 

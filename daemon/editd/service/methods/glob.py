@@ -61,14 +61,10 @@ def _reply(snapshot: Snapshot, asked: params.Glob, chosen: Selection, unsaved: s
 async def _why_nothing(snapshot: Snapshot, asked: params.Glob, chosen: Selection, folder: str) -> str | None:
     if not chosen.reals:
         hint = await misses.of_names(snapshot, chosen, folder, asked.pattern)
-        if hint or asked.folders or not chosen.wants:
+        if hint or asked.folders or not chosen.keep:
             return hint
         folders = (await selection.tree_of(snapshot, chosen.top)).folders_under(chosen.top)
-        return (
-            "Only folders match. Set folders to list them."
-            if await in_thread(any, map(chosen.wants, folders))
-            else None
-        )
+        return "Only folders match. Set folders to list them." if await in_thread(chosen.keep, folders) else None
     if asked.cached_only:
         return "Files match, but none is cached. Leave out cached_only."
     return f"Only symlinks or special files match: {misses.some_names(snapshot.client, chosen.reals)}."

@@ -18,7 +18,7 @@ from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
-from editd.service.tasks.threads import SMALL, in_thread, offload
+from editd.service.tasks.threads import in_thread, offload
 from editd.service.view import misses, selection
 from editd.service.view.scan import Batch, Scan, body_of, is_undecoded
 from editd.service.view.selection import Selection
@@ -30,6 +30,7 @@ _REPLY_BYTES = 8 << 20
 _BYTES_A_LINE = 16  # Besides its text.
 _MAX_MATCHES = _REPLY_BYTES // _BYTES_A_LINE
 _MAX_UNDECODED = 16  # Files that are kept to explain an empty result.
+_GUESSED_BYTES = 64 << 10
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]|\\[xupP]")
 
 
@@ -111,16 +112,16 @@ class _Grep:
         return misses.joined(
             dialects.likely_cause(asked.pattern, fixed=asked.fixed_string, multiline=asked.multiline),
             await in_thread(self._in_undecoded) if self._undecoded else None,
-            await misses.in_ignored(snapshot, chosen, self._pattern.occurs_in),
+            await misses.in_unlisted(snapshot, chosen, self._pattern.occurs_in),
         )
 
     async def _why_no_file(self) -> str:
         asked, snapshot, chosen = self._asked, self._snapshot, self._chosen
         globs = asked.glob or [asked.path or "."]
         if asked.exclude or any(glob.startswith("!") for glob in globs):
-            return misses.joined("No file is left that is not excluded.", await misses.in_ignored(snapshot, chosen))
+            return misses.joined("No file is left that is not excluded.", await misses.in_unlisted(snapshot, chosen))
         if not asked.glob and not is_glob(globs[0]):
-            return misses.joined("No file is listed there.", await misses.in_ignored(snapshot, chosen))
+            return misses.joined("No file is listed there.", await misses.in_unlisted(snapshot, chosen))
         return misses.joined(
             "No file matches the glob.", await misses.of_names(snapshot, chosen, self._client.root, globs[0])
         )
@@ -131,20 +132,25 @@ class _Grep:
 
     def _in_undecoded(self) -> str | None:
         could_match = self._chosen.is_one_file or _BEYOND_ASCII.search(self._asked.pattern)
-        guesses = ((real, rules.guessed_text(version.data[:SMALL])) for real, version in self._undecoded)
+        guesses = ((real, rules.guessed_text(version.data[:_GUESSED_BYTES])) for real, version in self._undecoded)
         likely = [real for real, text in guesses if self._pattern.occurs_in(text)]
         return misses.not_decoded(self._client, likely or [real for real, _ in self._undecoded if could_match])
 
     def _look_through(self, batch: Batch) -> Iterable[_Found]:
-        bodies = [body_of(real, version) or b"" for real, version in batch]
-        if not self._reply["files"] and (room := _MAX_UNDECODED - len(self._undecoded)) > 0:
-            self._undecoded += islice((entry for entry in batch if is_undecoded(*entry)), room)
+        bodies = [
+            version.data if rules.is_known_as_utf8(version) else self._decode(real, version) for real, version in batch
+        ]
         try:
             for index, body, matches in self._pattern.among(bodies):
                 if found := self._look(*batch[index], body, matches):
                     yield found
         except Stopped:
             self._is_out_of_time = True
+
+    def _decode(self, real: str, version: Version) -> bytes:
+        if not self._reply["files"] and len(self._undecoded) < _MAX_UNDECODED and is_undecoded(real, version):
+            self._undecoded.append((real, version))
+        return body_of(real, version) or b""
 
     def _look(self, real: str, version: Version, body: bytes, matches: Iterator[int]) -> _Found | None:
         if self._asked.output == "matches":

@@ -70,7 +70,7 @@ async def _why_nothing(snapshot: Snapshot, chosen: Selection, query: str, wanted
     )
     return misses.joined(
         None if query.isascii() else misses.not_decoded(snapshot.client, await undecoded.all("search")),
-        await misses.in_ignored(snapshot, chosen, pattern.occurs_in),
+        await misses.in_unlisted(snapshot, chosen, pattern.occurs_in),
     )
 
 

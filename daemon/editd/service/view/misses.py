@@ -20,7 +20,7 @@ from editd.service.view.snapshots import Snapshot
 from editd.system import paths
 from editd.system.tree import walk
 
-_SAMPLED_NAMES, _SAMPLED_FILES, _SAMPLED_BYTES = 1000, 50, 1 << 20
+_SAMPLED_NAMES, _SAMPLED_FILES, _SAMPLED_BYTES = 500, 30, 1 << 19
 _NAMED = 3
 
 
@@ -58,14 +58,21 @@ async def of_names(snapshot: Snapshot, chosen: Selection, folder: str, pattern: 
         nearby = await in_thread(
             _nearby, client, (await tree_of(snapshot, folder)).sorted_files_under(folder), folder, pattern
         )
-    return joined(nearby or dialects.likely_glob_cause(pattern), await in_ignored(snapshot, chosen)) or None
+    return joined(nearby or dialects.likely_glob_cause(pattern), await in_unlisted(snapshot, chosen)) or None
+
+
+async def in_unlisted(snapshot: Snapshot, chosen: Selection, holds: Callable[[bytes], bool] | None = None) -> str:
+    """Speaks of the ignored files and the forbidden folders beneath the selection's top."""
+    tree = await tree_of(snapshot, chosen.top)
+    names = some_names(snapshot.client, sorted(real for real in tree.forbidden if paths.is_within(real, chosen.top)))
+    return joined(await in_ignored(snapshot, chosen, holds), names and f"Folders could not be read: {names}.")
 
 
 async def in_ignored(snapshot: Snapshot, chosen: Selection, holds: Callable[[bytes], bool] | None = None) -> str | None:
     """Says so if ignored files would have been selected, or might have. With `holds`, their text must match too."""
     if ".git" in snapshot.client.name_of(chosen.top).split("/"):
         return ".git is never searched. Ask git, or name one file."
-    if not (wants := chosen.wants):
+    if not (keep := chosen.keep):
         return None
     tree, client = await tree_of(snapshot, chosen.top), snapshot.client
     outermost = [
@@ -77,7 +84,7 @@ async def in_ignored(snapshot: Snapshot, chosen: Selection, holds: Callable[[byt
         entries = list(
             islice(chain(outermost, walk(real for real, is_folder in outermost if is_folder)), _SAMPLED_NAMES)
         )
-        wanted = (real for real, is_folder in entries if not is_folder and wants(real))
+        wanted = iter(keep([real for real, is_folder in entries if not is_folder]))
         unread: list[str] = []
         if found := some_names(client, _holding(snapshot, wanted, holds, unread) if holds else wanted):
             return f"Ignored files match: {found}. Name one, or its ignored folder, outright."

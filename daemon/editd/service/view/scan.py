@@ -136,14 +136,15 @@ class Scan(Generic[T]):
         room -= sum(loaded.stamp.size for _, _, loaded in fresh)
         with self._loading:
             for real in reals:
-                entry = self._files.cache.entry(real)
-                loaded = (entry and self._files.peek(real)) or self._load(real)
-                if loaded and not (entry and entry.loaded is loaded) and (entry or room > loaded.stamp.size):
-                    fresh.append((real, entry, loaded))
-                    room -= loaded.stamp.size
+                if not (loaded := self._files.trusted(real)):  # A warm search spends most of its time on this line.
+                    entry = self._files.cache.entry(real)
+                    loaded = (entry and self._files.peek(real)) or self._load(real)
+                    if loaded and (entry or room > loaded.stamp.size):
+                        fresh.append((real, entry, loaded))
+                        room -= loaded.stamp.size
                 if version := self._version_of(real, loaded):
                     batch.append((real, version))
-                    if (size := size + len(version.data)) > self._batch_bytes:
+                    if (size := size + version.size) > self._batch_bytes:
                         break
         return batch
 

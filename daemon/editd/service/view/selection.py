@@ -24,7 +24,7 @@ class Selection(NamedTuple):
     top: str
     reals: list[str]
     folders: Sequence[str] = ()  # Those that match too, if they were asked for.
-    wants: Callable[[str], bool] | None = None  # Whether a file would be selected if it were not ignored.
+    keep: Callable[[list[str]], list[str]] | None = None  # Which of any paths beneath `top` the globs let through.
     entered: Sequence[str] = ()  # The ignored folders that were named, and so searched.
     is_complete: bool = True  # False if there are more entries than a tree holds.
 
@@ -125,7 +125,7 @@ async def beneath(
     if glob or narrowing:
         reals, folders = await _in_steps(keep, reals), await _in_steps(keep, folders)
     is_complete = not tree.is_full and len(walked) < MAX_ENTRIES
-    return Selection(top, reals, folders, lambda real: bool(keep([real])), entered, is_complete)
+    return Selection(top, reals, folders, keep, entered, is_complete)
 
 
 async def tree_of(snapshot: Snapshot, real: str) -> Tree:
