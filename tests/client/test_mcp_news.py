@@ -45,6 +45,17 @@ def test_a_file_that_has_its_old_bytes_again_is_no_news_until_it_changes_again(h
     assert news(host) == [{"path": "a", "by": other.name, "deleted": True}]
 
 
+@pytest.mark.parametrize("tool", ["read", "read_text_file"])
+def test_a_change_that_is_made_undone_and_made_again_is_news_again(relay, daemon, other, work, tool):
+    work.put("a", TEXT)
+    host = relay(daemon, "--tools", "all").initialize()
+    for _ in range(3):
+        host.tool(tool, path="a")
+        other.edit(path="a", old_string="0007", new_string="seven")
+        assert host.tool("stats")["stale_files"] == ["a"]
+        other.undo()
+
+
 def test_another_programs_change_is_news_in_the_very_next_result(host, work):
     for number in range(20):
         host.tool("read", path="a")

@@ -24,7 +24,7 @@ def test_any_reply_fits_and_no_hash_outlives_its_text(reply, room, is_refusal):
     if form.size(reply) <= room:
         return
     part = fitted(form, reply, room)
-    (block,) = form.result(part, {})["content"]
+    (block,) = form.result(part)["content"]
     head = json.loads(block["text"].partition("\n")[0])
     assert len(block["text"].encode()) <= room
     assert (head["status"], head["truncated"], "cut to fit" in head["hint"]) == ("done", True, True)

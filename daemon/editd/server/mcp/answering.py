@@ -14,9 +14,8 @@ from editd.server.mcp.trimming import Json
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import call
+from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import in_thread
-
-_NEWS_FIELDS_BYTES = len(',"stale_files":[],"news":[]')
 
 
 class Answerer:
@@ -26,6 +25,15 @@ class Answerer:
         self._hub, self._sizes, self._is_compact = hub, sizes, is_compact
 
     async def answer(self, client: Client, tool: str, given: object) -> Json:
+        """Raises nothing, since the host would then wait for ever."""
+        try:
+            return await self._answer(client, tool, given)
+        except Exception as error:
+            log_failure(f"The result of {tool}", error)
+            message = f"editd failed to report on {tool}, which may have been carried out. Read the file to see."
+            return Form(tool, is_refusal=True).result(results.as_reply(Refusal("io", message)))
+
+    async def _answer(self, client: Client, tool: str, given: object) -> Json:
         client.max_size = self._sizes.text
         with client.sights.recording() as earlier:
             try:
@@ -45,8 +53,8 @@ class Answerer:
             _take_back(client, earlier, part, {})
             part = fitting.for_host_to_cut(part)
         hashed = {name for name, entry in fitting.entries(part).items() if trimming.hash_of(entry)}
-        news = await self._hub.news.take(client, room - size - _NEWS_FIELDS_BYTES, hashed)
-        return form.result(part, {"stale_files": [item["path"] for item in news], "news": news} if news else {})
+        news = await self._hub.news.take(client, room - size, hashed)
+        return form.result(part, news)
 
     def _room(self, form: Form, given: object) -> int:
         """A read, or a `show`, may give a size of its own."""

@@ -1,8 +1,10 @@
 """Replies as MCP results. Text follows its header verbatim, because JSON-escaped source costs 15% more tokens."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from editd.protocol.errors import Refusal
+from editd.protocol.replies import NewsItem
 from editd.server import jsonrpc
 from editd.server.mcp.compact import compacted, has_list
 from editd.server.mcp.trimming import Json
@@ -15,16 +17,16 @@ class Form(NamedTuple):
     is_compact: bool = False
     is_refusal: bool = False
 
-    def result(self, reply: Json, news: Json) -> Json:
-        """`news` are further fields for the first line."""
-        blocks = [{"type": "text", "text": text} for text in self._texts(reply, news)]
+    def result(self, reply: Json, news: Sequence[NewsItem] = ()) -> Json:
+        fields = {"stale_files": [item["path"] for item in news], "news": news} if news else {}
+        blocks = [{"type": "text", "text": text} for text in self._texts(reply, fields)]
         if self._is("read_image"):
             blocks.insert(0, {"type": "image", "data": reply["data"], "mimeType": reply["mime"]})
         return {"content": blocks, "isError": self.is_refusal}
 
     def size(self, reply: Json) -> int:
-        """The bytes of text in the result, with a line break between blocks."""
-        return sum(_utf8_size(text) + 1 for text in self._texts(reply, {}))
+        """The bytes of text in the result, with a line break between blocks, and with the fields for news."""
+        return sum(_utf8_size(text) + 1 for text in self._texts(reply, {"stale_files": [], "news": []}))
 
     def has_plain_lines(self, reply: Json) -> bool:
         """Whether laying out the reply takes a step in Python for each entry of a list, which may be long."""

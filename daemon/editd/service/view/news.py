@@ -5,6 +5,7 @@ lifts no guard: the agent stays behind until it reads the file.
 """
 
 import asyncio
+import contextlib
 import json
 from collections import OrderedDict
 from collections.abc import Container
@@ -107,6 +108,7 @@ class News:
         """A claim counts even without text, as after an outline, and even where no event tells of the change."""
         reader = self._readers.setdefault(client.sights, _Reader())
         reader.waiting[real] = by
+        reader.told.pop(real, None)  # It has been given a hash since then.
         if client.sights[real].known is None:
             reader.claimed[real] = known_hash.removeprefix(PARTIAL)
 
@@ -136,7 +138,8 @@ class News:
                 reader.note_told(real, _Told(known, current))
             reader.waiting.pop(real, None)
             reader.claimed.pop(real, None)
-        await self._add_diffs(news, room)
+        with contextlib.suppress(Refusal, OSError):  # The history or the disk fails. The names still count.
+            await self._add_diffs(news, room)
         return [found.item for found in news]
 
     def _reader(self, client: Client) -> _Reader:
@@ -149,6 +152,7 @@ class News:
                 continue
             if known == change.hash and real not in self._view.buffers:
                 reader.waiting.pop(real, None)
+                reader.told.pop(real, None)
             else:
                 is_after_another = change.by == client.name and change.earlier_number > since
                 reader.waiting[real] = change.earlier_by if is_after_another else change.by
