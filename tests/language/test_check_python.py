@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from lsp.raw import RawEditor
-from support.servers import agent, places, running_in
+from support.servers import PATH, agent, places, running_in
 
 LIB = 'def wrap(text: str, width: int) -> str:\n    return text[:width]\n\n\nbroken: int = "already"\n'
 APP = 'from lib import wrap\n\nprint(wrap("a", 3))\n'
@@ -136,6 +136,26 @@ def test_paths_choose_errors_in_those_files_and_from_them(client):
     assert places(client.check(paths=["own.py"])) == [("own.py", 1)]
     assert set(places(client.check(paths=["lib.py"]))) == set(places(client.check(paths=["app.py"]))) == {("app.py", 3)}
     client.refused("not_found", "check", paths=["nope.py"])
+
+
+def test_a_folder_that_did_not_change_is_checked_too(client, work):
+    work.put("tools/run.py", APP)
+    work.put("tools/notes.md", "")
+    client.checkpoint()
+    client.edit(**BREAK)
+    assert set(places(client.check(paths=["tools"]))) == {("tools/run.py", 3)}
+    assert client.check(paths=["*.md"])["status"] == "no_server"
+
+
+def test_the_first_change_is_remembered_over_a_restart(own_daemon, work):
+    work.put("lib.py", LIB)
+    work.put("app.py", APP)
+    before = agent(own_daemon.start(), work, "ty")
+    before.edit(**BREAK)
+    own_daemon.stop()
+    client = own_daemon.start().client(work.root, resume=before.name, path_env=PATH)
+    client.edit(**HARMLESS)
+    assert set(places(client.check())) == {("app.py", 3)}
 
 
 def test_check_counts_from_each_clients_own_first_change(daemon, work, client):

@@ -4,8 +4,9 @@
 turn begins by telling the server what has changed on disk, and then shows it whichever texts the request is about. Each
 showing replaces the one before, so what one request tried out is never seen by the next.
 
-`Checker` shows the texts after a change and before it, and `comparison` keeps the errors that are new. `ChangeLog`
-knows what the files were before each client's first change. `Symbols` finds uses and plans renames.
+`Checker` shows the texts after a change and before it, and `comparison` keeps the errors that are new. `Pasts` says
+what the files were at an earlier point, from the history or the `ChangeLog`. A `Lookup` finds a symbol's uses, and
+`renaming` checks a server's edits.
 
 No change ever waits for a server: it is saved first, and checked afterwards.
 """

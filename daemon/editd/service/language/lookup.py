@@ -71,7 +71,9 @@ class Lookup:
                 if len(self.mentions) > MAX_FILES or size > _MAX_BYTES:
                     self.is_complete = False
                     break
-        self.is_complete &= not any(map(self._server.serves, scan.too_large))
+        self.is_complete &= chosen.is_complete and not any(
+            map(self._server.serves, (*scan.too_large, *scan.unreadable))
+        )
         self.mentions[self._symbol.real] = own
         self.open = {real: document for real, document in self.mentions.items() if self._server.serves(real)}
         await self.turn.show(self.open)

@@ -26,10 +26,8 @@ async def plan_rename(lookup: Lookup, new_name: str) -> dict[str, FileRename]:
     """By real path. Nothing is changed yet."""
     word, server = lookup.word.decode(), lookup.turn.language.name
     if not lookup.is_complete:
-        message = (
-            f"Over {MAX_FILES} files, or too large ones, may hold {word!r}, so some uses could be missed. Use replace."
-        )
-        raise Refusal("too_large", message)
+        files = f"Over {MAX_FILES} files, or ones that cannot be read, may hold {word!r}"
+        raise Refusal("too_large", f"{files}, so some uses could be missed. Use replace.")
     place, definition = await lookup.locate()
     # At an import, a server would rename only this file's name for it, with `as`.
     if (defining := lookup.open.get(definition.real)) and defining.body.startswith(

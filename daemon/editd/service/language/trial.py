@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from editd.core.text.version import Version
+from editd.protocol.errors import Refusal
 from editd.service.language import imports
 from editd.service.language.comparison import FileEdit, Problems, new_problems
 from editd.service.language.documents import as_document
@@ -88,6 +89,8 @@ class Trial:
         if self._turn.session.checks_project:
             return set(), set()
         listed = await selection.beneath(self._snapshot, self._server.root)
+        if not listed.is_complete:
+            raise Refusal("unavailable", "The workspace has too many files to check. Open a folder within it.")
         served = listed._replace(reals=await in_thread(self._served, listed.reals))
         if self._language.has_es_imports:
             files = dict(await Scan(self._snapshot, served, each(_imports_of)).all("check"))
