@@ -27,6 +27,7 @@ from editd.service.hooks.hooks import Hooks
 from editd.service.hooks.names import Names
 from editd.service.language.change_log import ChangeLog
 from editd.service.language.checker import Checker
+from editd.service.language.past import Pasts
 from editd.service.language.servers import Servers
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View
@@ -72,6 +73,7 @@ class Hub:
         self.servers = Servers(settings.servers, self.view)
         self.checker = Checker(self.servers, self.snapshots)
         self.change_log = ChangeLog(self.servers.catalog.may_serve)
+        self.pasts = Pasts(self.servers, self.change_log, self.history, self.points)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
         self.permissions = Permissions(self.fences, self.reservations)
