@@ -3,9 +3,11 @@ import os
 import subprocess
 from datetime import UTC, datetime
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from support.trees import repository, shell
 from support.wire import Refused
 from support.work import Work, numbered
 
@@ -171,3 +173,141 @@ def test_undoing_a_move_brings_the_very_file_back(client, work):
     client.apply(ops=[{"op": "move", "path": "a", "to": "d/b"}])
     client.undo()
     assert (work.names(), (work.root / "a").stat().st_ino) == (["a", "link"], inode)
+
+
+def edit(client, path, old, new):
+    return client.edit(path=path, old_string=old, new_string=new)["change_id"]
+
+
+def move(client, path, to):
+    return client.apply(ops=[{"op": "move", "path": path, "to": to}])["change_id"]
+
+
+def test_an_undo_of_some_paths_leaves_the_rest_of_the_change_to_be_undone(client, work):
+    change = client.apply(ops=[{"op": "write", "path": path, "content": path} for path in ("a", "d/b")])["change_id"]
+    client.write(path="later", content="")
+    first = client.undo(paths=["d"])
+    (entry,) = client.history(change_id=change)["entries"]
+    assert (first["undid"], work.names(), "undone" in entry) == ([change], ["a", "later"], False)
+    assert [file.get("undone") for file in entry["files"]] == [None, True]
+    client.refused("not_found", "undo", paths=["d"])
+    client.undo(change_id=first["change_id"])
+    assert work.names() == ["a", "d/b", "later"]
+    client.undo(change_id=change, paths=["a"])
+    client.undo(client=client.name)
+    assert (work.names(), client.history(change_id=change)["entries"][0]["undone"]) == ([], True)
+
+
+def test_since_keeps_a_clients_earlier_work(client, other, work):
+    work.put("a", TEXT)
+    edit(client, "a", "0001", "early")
+    point = edit(client, "a", "0010", "late")
+    edit(other, "a", "0020", "theirs")
+    edit(client, "a", "0030", "later")
+    other.undo(client=client.name, since=point)
+    assert work.text("a") == TEXT.replace("0001", "early").replace("0020", "theirs")
+    client.undo(anyone=True, since=point)
+    assert work.text("a") == TEXT.replace("0001", "early")
+
+
+def test_since_commit_takes_uncommitted_work_even_if_other_work_was_committed_later(daemon, work):
+    repository(work, {"a": TEXT, "b": TEXT})
+    client = daemon.client(work.root)
+    edit(client, "a", "0001", "uncommitted")
+    edit(client, "b", "0001", "committed")
+    work.git("commit", "-qm", "only b", "b")
+    edit(client, "b", "0010", "uncommitted")
+    client.undo(client=client.name, since="commit")
+    assert (work.git("status", "-s"), "committed" in work.text("b")) == (b"", True)
+
+
+def test_all_conflicts_are_listed_and_can_be_left_hunk_by_hunk(client, other, work):
+    for name in "abc":
+        work.put(name, TEXT)
+        client.batch_edit(path=name, edits=[["0005", "mine"], ["0025", "also mine"]])
+    client.write(path="new", content="mine\n")
+    edit(other, "a", "0015", "harmless")
+    culprits = {name: edit(other, name, "line mine", "theirs") for name in "ab"}
+    culprits["new"] = other.write(path="new", content="theirs\n", append=True)["change_id"]
+    conflicts = [{"path": name, "change_id": id, "by": other.name} for name, id in reversed(culprits.items())]
+    assert client.refused("stale", "undo", client=client.name).data["conflicts"] == conflicts
+    reply = client.undo(client=client.name, skip_conflicts=True)
+    assert (reply["conflicts"], len(reply["undid"])) == (conflicts, 1)
+    assert [work.text(name) for name in ("b", "c", "new")] == [
+        TEXT.replace("line 0005", "theirs"),
+        TEXT,
+        "mine\ntheirs\n",
+    ]
+
+
+def test_undo_follows_a_file_that_others_have_moved(client, other, work):
+    work.put("a", TEXT)
+    client.checkpoint()
+    edit(client, "a", "0005", "mine")
+    move(other, "a", "b")
+    shell(work, "mkdir d; mv b d/c")
+    edit(other, "d/c", "0020", "theirs")
+    client.undo()
+    assert (work.names(), work.text("d/c")) == (["d/c"], TEXT.replace("0020", "theirs"))
+
+
+def test_undo_of_a_move_is_refused_if_the_old_name_is_taken(client, other, work):
+    work.put("a", "moved")
+    move(client, "a", "b")
+    culprit = other.write(path="a", content="new")["change_id"]
+    assert client.refused("stale", "undo").data["change_id"] == culprit
+    assert (work.text("a"), work.text("b")) == ("new", "moved")
+
+
+def test_undo_of_a_folders_move_brings_back_what_is_not_on_record_too(client, other, work):
+    work.put("d/a", TEXT)
+    work.put("d/.env", "secret")
+    move(client, "d", "e")
+    edit(other, "e/a", "0005", "theirs")
+    client.undo()
+    assert (work.names(), work.text("d/a")) == (["d/.env", "d/a"], TEXT.replace("0005", "theirs"))
+    assert not (work.root / "e").exists()
+
+
+def test_undo_goes_over_a_file_that_became_a_folder_unless_others_have_filled_it(client, other, work):
+    work.put("a", "file")
+    client.delete(path="a")
+    client.write(path="a/b", content="mine")
+    theirs = other.write(path="a/c", content="theirs")["change_id"]
+    assert client.refused("stale", "undo", client=client.name).data["change_id"] == theirs
+    other.undo()
+    client.undo(client=client.name)
+    assert (work.names(), work.text("a")) == (["a"], "file")
+
+
+@pytest.mark.parametrize("second_root", [".", "sub"])
+def test_racing_undos_take_a_change_back_once(daemon, client, work, second_root):
+    work.put("sub/a", TEXT)
+    racers = [daemon.client(work.root / root) for root in (".", second_root) * 2]
+    for number in range(5):
+        # Nothing but the record shows that a change of mode has been undone, so a second undo would go through.
+        client.checkpoint()
+        os.chmod(work.root / "sub/a", 0o700 + number)
+        change = client.history(limit=1)["entries"][0]["change_id"]
+        sent = [(racer, racer.send("undo", {"change_id": change})) for racer in racers]
+        replies = [racer.receive(lambda message, number=number: message.get("id") == number) for racer, number in sent]
+        assert sorted(reply.get("error", {}).get("data", {}).get("kind", "") for reply in replies) == [
+            "",
+            *["not_found"] * 3,
+        ]
+
+
+@pytest.mark.parametrize(("count", "is_refused"), [(17, False), (19, True)])
+def test_an_undo_has_a_size_limit_that_every_file_counts_towards(own_daemon, work, count, is_refused):
+    client = own_daemon.configure("[limits]\nfile_bytes = 1000\n").start().client(work.root)
+    client.apply(ops=[{"op": "write", "path": f"f{n}", "content": f"{n:03}" * 300} for n in range(count)])
+    client.refused("too_large", "undo") if is_refused else client.undo()
+    assert len(work.names()) == (count if is_refused else 0)
+
+
+def test_the_command_line_takes_paths_after_a_client(daemon, client, work):
+    for name in ("a", "0123456789"):
+        client.write(path=name, content="")
+    assert daemon.cli("undo", "--client", "alpha", "a", cwd=work.root).returncode == 0
+    assert work.names() == ["0123456789"]
+    assert (daemon.cli("undo", "0123456789", cwd=work.root).returncode, work.names()) == (0, [])

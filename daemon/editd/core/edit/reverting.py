@@ -13,12 +13,12 @@ from editd.core.text.version import State, Version, hash_in, is_folder
 def revert(draft: Draft, before: State | None, after: State | None, *, is_strict: bool = True) -> str | None:
     """Takes back as much as it can of the change from `before` to `after`. If not all, it says why, as a clause.
 
-    If `is_strict`, a read-only file is refused, and a file that someone else has already put back is a conflict.
+    If `is_strict`, a file that was made read-only since is refused, and one that is already put back is a conflict.
     """
     now = draft.state
     if is_folder(now) and not (is_folder(before) or is_folder(after)):
         now = None  # Whether the folder can give way is known only once the files in it have been dealt with.
-    if is_strict and now and not is_folder(now):
+    if is_strict and now and after and now.mode != after.mode and not is_folder(now):
         draft.changeable()
     draft.is_touched = True
     if before and after and now:

@@ -188,6 +188,9 @@ class Backups:
             for tracker in self._overlapping(real):
                 if tracker.has_backup:
                     tracker.touch(None)
+        elif source is Source.SAVE:
+            if (event.before is None or event.after is None) and (owner := self._owner(real)):
+                owner.recheck(real)  # So that `status` counts it.
         elif source in _OF_OTHER_PROGRAMS and history.is_enabled and not history.is_own(real):
             if owner := self._owner(real):
                 self._add_to_burst(owner, event)

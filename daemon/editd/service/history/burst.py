@@ -35,7 +35,7 @@ class Burst:
     unread: set[str] = field(default_factory=set)  # Those of `touched` that changed while they were not cached.
     cached: dict[str, Versions] = field(default_factory=dict)
     cached_bytes: int = 0
-    has_unnamed: bool = False  # It changed a secret, or a file that no backup covers.
+    gone: list[str] | None = None  # The touched files that are no longer listed, once that has been asked.
     recorded: asyncio.Event = field(default_factory=asyncio.Event)
 
     def __contains__(self, real: str) -> bool:

@@ -16,6 +16,7 @@ from editd.system.history.queries import Past
 
 _MAX_BYTES = 64 << 20
 _MAX_PATHSPECS = 100
+_NOT_READ = "git would have to run a filter on it, such as LFS's, or it is too large."
 
 
 def differences_from_head(
@@ -40,11 +41,11 @@ def _differences(history: History, root: str, under: Sequence[str], listed: Coll
     added = [real for real in added if top_of(os.path.dirname(real)) == top_of(root)]  # Not in a submodule.
     stamps = _stamps([*blobs, *added])
     unchanged = repository.unchanged_in_git(root, stamps)
-    changed = {real: blob for real, blob in blobs.items() if real not in unchanged}
+    modes = committed.modes(root, blobs, {real: stamp.mode for real, stamp in stamps.items()})
+    changed = {real: blob for real, blob in blobs.items() if real not in unchanged or modes[real] != stamps[real].mode}
     found = history.store.read(_as_they_are, [*changed, *filter(stamps.__contains__, added)], stamps)
-    for real, blob in changed.items():
-        mode = committed.mode_for(blob, stamps[real].mode if real in stamps else None)
-        found[real] = found[real]._replace(then=Ref(None, mode), has_arrived=False, why_no_copy=_NOT_READ)
+    for real in changed:
+        found[real] = found[real]._replace(then=Ref(None, modes[real]), has_arrived=False, why_no_copy=_NOT_READ)
     readable = {real: blob for real, blob in changed.items() if blob.size <= _MAX_BYTES}
     for real, version in committed.contents(root, readable):
         past = found[real]
@@ -53,9 +54,6 @@ def _differences(history: History, root: str, under: Sequence[str], listed: Coll
             if found[real].then != past.now:
                 history.store.write(versions.keep, version)
     return {real: past for real, past in found.items() if past.then != past.now or not past.kept}
-
-
-_NOT_READ = "git would have to run a filter on it, such as LFS's, or it is too large."
 
 
 def _stamps(reals: Sequence[str]) -> dict[str, Stamp]:

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 from editd.core.text.version import State, hash_in
 from editd.service.history.burst import Burst
@@ -67,6 +68,7 @@ class Tracker:
         self._clock = workspace.feed.clock()
         self.opened_at = self.seen_until = self._polled_at = birth.now()
         self._recheck: set[str] = set()  # Files for the next scan, though they open no burst.
+        self._is_quiet = True  # None has been added since the last poll.
         self._linked: set[str] = set()
         self._is_in_step = False  # The manifest has all that came before the open and the sealed bursts.
         self._store_failures = history.store.failures
@@ -110,12 +112,16 @@ class Tracker:
         return burst
 
     def recheck(self, real: str) -> None:
-        """For a file whose bytes the cache will compare. Its mode or its inode may have changed all the same."""
+        """For a file that was saved, or whose bytes the cache will compare: its stamp in the manifest is outdated."""
         if self.has_backup:
             self._recheck.add(real)
+            self._is_quiet = False
 
     def overtake(self, real: str) -> Overtaken | None:
         """Hands a file over to a change that is about to be made, if a burst that is not yet recorded has it."""
+        lists = self.workspace.tree.lists
+        if self.is_ready and not lists(real) and os.path.lexists(real):
+            self.touch(real)  # Its folder is new, and is still being listed.
         if self.open and real in self.open:
             self.seal()
         burst = next((burst for burst in reversed(self._sealed) if real in burst), None)
@@ -123,7 +129,9 @@ class Tracker:
             return None
         versions = burst.cached.pop(real, None)
         is_creation = birth.is_since(real, burst.seen_until or self.summary.seen)
-        return Overtaken(burst.id, versions.first if versions else None, is_creation)
+        if burst.gone is None:
+            burst.gone = list(filterfalse(lists, burst.touched))
+        return Overtaken(burst.id, versions.first if versions else None, is_creation, burst.gone)
 
     def give_up(self, real: str, before: State | None) -> None:
         """Takes the file's last write out of the open burst, since it has an author. It started from `before`."""
@@ -157,10 +165,9 @@ class Tracker:
         if self.open is None and not (self._recheck or self._linked):
             return
         burst, self.open = self.open or Burst(self.seen_until, 0, self._history.new_id()), None
-        burst.has_unnamed = self._changed_unnamed(burst)
         for command in self.commands:
             command.bursts.append(burst)
-        if burst.has_unnamed:
+        if self._changed_unnamed(burst):
             self._history.write_later(changes.open_change, burst.id, DISK, self.root)
         if self.has_backup:
             burst.touched |= self._recheck | self._linked
@@ -183,6 +190,9 @@ class Tracker:
         if self.open is None and self.workspace.is_watched:
             self.seen_until = max(self.seen_until, self._polled_at)
         self._polled_at = birth.now()
+        if self._recheck and self._is_quiet and not (self.open or self.commands):
+            self.seal()
+        self._is_quiet = True
         if self.has_backup and not self._sealed and time.monotonic() - self._compared_at > _RETRY_S:
             if self._needs_new_start():
                 self._start_anew()

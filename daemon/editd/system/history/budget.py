@@ -12,7 +12,8 @@ _ENTRY_BYTES = 200
 class Budget:
     """The room that one scan has, in its workspace's `backup_bytes` and in the backups' share of the whole store.
 
-    When either runs out, copies of files that git has give way to files that it does not have, the largest first.
+    The backups of closed workspaces make room in the store. After that, copies of files that git has give way to files
+    that it does not have, the largest first.
     """
 
     def __init__(self, store: Store, root: str, taken: int) -> None:
@@ -20,7 +21,8 @@ class Budget:
         self.left = store.limits.backup_bytes - taken  # In bytes of the files themselves.
         self._share = int(store.limits.max_bytes * pruning.BACKUPS_SHARE)
         self._left_in_store = self._share - store.read(used_bytes)  # An underestimate, until it matters.
-        self._is_measured = False
+        self._is_measured, self._has_unused = False, True
+        self._unwritten = 0
         self._spare: dict[str, manifest.Entry] | None = None
 
     def take(self, growth: int, may_evict: bool) -> bool:
@@ -34,21 +36,28 @@ class Budget:
     def take_in_store(self, size: int, may_evict: bool) -> bool:
         """The same for compressed bytes that are about to be stored."""
         size += _ENTRY_BYTES
-        if size > self._left_in_store and not self._is_measured:
-            self._is_measured = True
-            self._left_in_store = self._share - self._store.write(self._drop_unused_backups)
         while size > self._left_in_store:
-            if not (may_evict and self._evict()):
+            if not (self._measure() or self._drop_unused_backup() or (may_evict and self._evict())):
                 return False
         self._left_in_store -= size
+        self._unwritten += size
         return True
 
-    def _drop_unused_backups(self, db: sqlite3.Connection) -> int:
-        """Frees a quarter of the share if other workspaces' backups can give that. Returns what all then take."""
-        while (held := manifest.held_bytes(db)) > self._share * 0.75:
-            if not manifest.drop_oldest(db, self._store.open_roots):
-                break
-        return held
+    def note_written(self) -> None:
+        """All that has been given room is in the store now."""
+        self._unwritten = 0
+
+    def _measure(self) -> bool:
+        """Replaces the estimate, unless that is done."""
+        if was_estimate := not self._is_measured:
+            self._is_measured = True
+            self._left_in_store = self._share - self._store.read(manifest.held_bytes) - self._unwritten
+        return was_estimate
+
+    def _drop_unused_backup(self) -> bool:
+        self._has_unused = self._has_unused and self._store.write(manifest.drop_oldest, self._store.open_roots)
+        self._is_measured = not self._has_unused
+        return self._has_unused
 
     def _evict(self) -> bool:
         if self._spare is None:

@@ -2,10 +2,9 @@
 
 import os
 import sqlite3
-import stat
 from collections.abc import Iterable, Mapping, Sequence
 
-from editd.core.text.version import State, Version
+from editd.core.text.version import State, Version, is_folder
 from editd.system.history import manifest, queries, versions
 from editd.system.history.records import (
     DISK,
@@ -51,6 +50,7 @@ def prepack(db: sqlite3.Connection, files: Sequence[FileChange]) -> Prepacked:
 def record(db: sqlite3.Connection, change: Change, prepacked: Prepacked) -> None:
     """Adds a change to the log, and its results to the manifest."""
     open_change(db, change.id, change.author, change.partial_in, change.undoes.whole if change.undoes else ())
+    sources = _removed_by_bursts(db, change) if change.overtaken else {}
     for position, file in enumerate(change.files):
         path, base, stored = os.fsencode(file.real), None, None
         for version in _versions(file):
@@ -60,7 +60,7 @@ def record(db: sqlite3.Connection, change: Change, prepacked: Prepacked) -> None
         recorded = RecordedFile(file.real, ref_of(file.before), ref_of(file.after), file.moved_from, note)
         _insert_file(db, change.id, position, recorded)
         if not file.is_buffer_only:
-            _update_manifest(db, change, file)
+            _update_manifest(db, change, file, sources)
         if change.author.method == SAVE:
             _mark_saved(db, path)
     if change.undoes:
@@ -136,17 +136,23 @@ def _insert_file(db: sqlite3.Connection, id: int, position: int, file: RecordedF
     db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
-def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange) -> None:
+def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, sources: Mapping[str, str]) -> None:
     """If the manifest does not show what the change found, an outside change came first, and is recorded first."""
-    before, after = (state if state and not stat.S_ISDIR(state.mode) else None for state in (file.before, file.after))
+    before, after = (None if is_folder(state) else state for state in (file.before, file.after))
     entry, backup = manifest.entry(db, file.real), change.backups.get(file.real)
-    overtaken = change.overtaken.get(file.real)
+    known: Ref | None
+    overtaken, found = change.overtaken.get(file.real), ref_of(before)
     if entry and entry.hash and not entry.unlisted:
-        _record_overtaken(db, overtaken or Overtaken(change.id - 1), file.real, entry.ref, before)
-    elif overtaken:
-        if overtaken.before:
-            versions.keep(db, overtaken.before.version)
-        _record_overtaken(db, overtaken, file.real, ref_of(overtaken.before) or (entry and entry.ref), before)
+        overtaken, known = overtaken or Overtaken(change.id - 1), entry.ref
+    elif overtaken and overtaken.before:
+        versions.keep(db, overtaken.before.version)
+        known = ref_of(overtaken.before)
+    else:
+        known = entry.ref if entry else None
+    if overtaken and known != found:
+        source = sources.get(before.version.hash) if before and before.version.size and not known else None
+        note = Note.NONE if known or source or overtaken.is_creation else Note.ARRIVED
+        add_file(db, overtaken.id, DISK, RecordedFile(file.real, known, found, source, note))
     if entry and after:
         manifest.note_save(db, file.real, after, change.id)
     elif entry:
@@ -156,12 +162,14 @@ def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange) -
         manifest.put(db, file.real, new)
 
 
-def _record_overtaken(
-    db: sqlite3.Connection, overtaken: Overtaken, real: str, known: Ref | None, found: State | None
-) -> None:
-    if known != ref_of(found):
-        note = Note.NONE if known or overtaken.is_creation else Note.ARRIVED
-        add_file(db, overtaken.id, DISK, RecordedFile(real, known, ref_of(found), note=note))
+def _removed_by_bursts(db: sqlite3.Connection, change: Change) -> dict[str, str]:
+    """By hash: the files that overtaken bursts have removed, on record yet or not. A new name may be one, moved."""
+    removed = {}
+    for id, gone in {one.id: one.gone for one in change.overtaken.values()}.items():
+        removed.update({entry.hash: real for real, entry in manifest.entries(db, gone).items() if entry.hash})
+        sql = "SELECT before, path FROM files WHERE change = ? AND before NOT NULL AND after_mode = 0"
+        removed.update({hash: os.fsdecode(path) for hash, path in db.execute(sql, (id,))})
+    return removed
 
 
 def _anonymous(db: sqlite3.Connection, real: str, after: str | None) -> tuple[int, RecordedFile] | None:

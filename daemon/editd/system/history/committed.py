@@ -66,13 +66,18 @@ def contents(root: str, wanted: dict[str, Blob]) -> Iterator[tuple[str, Version 
     yield from _read(root, batch)
 
 
-def mode_for(blob: Blob, now: int | None) -> int:
-    """git knows only whether a file may be run. Its other permissions stay as they are `now`."""
+def modes(root: str, files: dict[str, Blob], now: dict[str, int]) -> dict[str, int]:
+    """git knows at most whether a file may be run. Its other permissions stay as they are `now`."""
+    is_tracked = git.run(root, "config", "--type=bool", "core.fileMode", ok=(0, 1)).strip() != b"false"
+    return {real: _mode(blob, now.get(real), is_tracked) for real, blob in files.items()}
+
+
+def _mode(blob: Blob, now: int | None, is_tracked: bool) -> int:
     if stat.S_ISLNK(blob.mode):
         return stat.S_IFLNK | 0o777
     if now is None or not stat.S_ISREG(now):
         return blob.mode
-    if bool(now & 0o100) == bool(blob.mode & 0o100):
+    if not is_tracked or bool(now & 0o100) == bool(blob.mode & 0o100):
         return now
     return now | (now & 0o444) >> 2 if blob.mode & 0o100 else now & ~0o111
 

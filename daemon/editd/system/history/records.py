@@ -68,6 +68,7 @@ class Overtaken(NamedTuple):
     id: int
     before: State | None = None  # If it was cached.
     is_creation: bool = False  # Whether the file came into being only then. It counts if the manifest lacks the file.
+    gone: Collection[str] = ()  # The files that the same burst has removed.
 
 
 class Change(NamedTuple):

@@ -37,8 +37,7 @@ def last_move(root: str) -> Move | None:
     """Read from git's own files, since it is asked after every burst. `git reset --hard` alone is no move."""
     if (top := top_of(root)) is None:
         return None
-    own = os.path.join(top, ".git")
-    own = os.path.join(top, paths.read_small(own, 4096).removeprefix("gitdir: ").rstrip("\n") or own)
+    own = _own_folder(top)
     branch = paths.read_small(f"{own}/HEAD", 4096).removeprefix("ref: ").rstrip("\n")
     pointers = (f"{own}/HEAD", f"{paths.git_folder(top)}/{branch}", f"{own}/reftable/tables.list")
     pointed_at = max(map(_written_at, pointers))
@@ -57,12 +56,19 @@ def unchanged_in_git(root: str, stamps: Mapping[str, Stamp]) -> set[str]:
     staged = index and git.ask(root, "diff-index", "--cached", "-z", "--name-only", "--relative", "HEAD", "--")
     if not index or staged is None:
         return set()
-    unchanged = set()
+    # A file that was written in the same tick as the index may have been written again without showing it.
+    unchanged, indexed_at = set(), _written_at(f"{_own_folder(top_of(root) or root)}/index")
     for entry in _INDEX_ENTRY.finditer(index):
         stamp = stamps.get(real := f"{root}/{os.fsdecode(entry[1])}")
-        if stamp and (stamp.size, stamp.mtime_ns) == (int(entry[4]), int(entry[2]) * 10**9 + int(entry[3])):
+        size, mtime_ns = int(entry[4]), int(entry[2]) * 10**9 + int(entry[3])
+        if stamp and (stamp.size, stamp.mtime_ns) == (size, mtime_ns) and mtime_ns // 1000 < indexed_at:
             unchanged.add(real)
     return unchanged - {f"{root}/{name}" for name in git.fields(staged)}
+
+
+def _own_folder(top: str) -> str:
+    """Where git keeps this worktree's HEAD and index."""
+    return os.path.join(top, paths.read_small(f"{top}/.git", 4096).removeprefix("gitdir: ").rstrip("\n") or ".git")
 
 
 def _written_at(path: str) -> int:

@@ -232,6 +232,7 @@ class Scan:
         if not batch:
             return
         self._outcome.deferred += self._store.write(self._write_findings, batch)
+        self._budget.note_written()
         size = sum(len(copy.packed.data) for finding in batch for copy in finding.copies if copy.packed)
         size += len(batch) * 400
         self._store.note_growth(size)
