@@ -88,6 +88,8 @@ def test_restore_respects_a_reservation_and_then_changes_nothing(client, other, 
     other.reserve(paths=["b"])
     client.refused("reserved", "restore", to="then")
     assert work.text("a") == "new\n"
+    client.restore(to="then", force=True)
+    assert work.text("b") == "old"
 
 
 @pytest.mark.parametrize("method", ["restore", "undo"])
@@ -247,3 +249,16 @@ def test_on_a_terminal_a_restore_asks_first(daemon, client, work, answer, status
             shown += os.read(ours, 4096)
     assert (done.returncode, work.names()) == (status, names)
     assert (b"remove      junk" in shown, b"bring back  a" in shown) == (True, True)
+
+
+def test_a_worktree_within_the_workspace_is_restored_only_if_it_is_named(daemon, work):
+    repository(work, {"a": "old", ".gitignore": "trees/\n"})
+    work.git("worktree", "add", "-q", "trees/theirs")
+    client, theirs = daemon.client(work.root), daemon.client(work.root / "trees/theirs")
+    theirs.checkpoint()
+    client.checkpoint(name="then")
+    shell(work, "echo new | tee a trees/theirs/a")
+    client.restore(to="then")
+    assert (work.text("a"), work.text("trees/theirs/a")) == ("old", "new\n")
+    client.restore(to="then", paths=["trees/theirs"])
+    assert work.text("trees/theirs/a") == "old"

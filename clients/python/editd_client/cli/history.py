@@ -29,8 +29,9 @@ def log(values: Values) -> int | None:
     show = out if values.pop("no_pager", False) or not os.isatty(1) else page
     job = Job(values)
     if "forget" not in job.params:
-        is_narrowed = job.as_json or bool(job.params.keys() & {"path", "client", "change_id"})
-        return job.answer("history", partial(_show_log, show), **{} if is_narrowed else {"checkpoints": True})
+        if not (job.as_json or job.params.keys() & {"path", "client", "change_id"}):
+            job.params |= {"path": ".", "checkpoints": True}  # This worktree, which is also what a bare undo means.
+        return job.answer("history", partial(_show_log, show))
     if len(job.params) > 1:
         raise Usage("--forget removes all of a path's record, and goes with no other option or path.")
     job.params["path"] = job.params.pop("forget")

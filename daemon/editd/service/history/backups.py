@@ -69,6 +69,10 @@ class Backups:
         files, skipped = (tracker.summary.files, tracker.summary.skipped) if tracker.summary else (0, 0)
         return {"ready": tracker.is_ready, "files": files, "skipped": skipped + len(tracker.forgotten)}
 
+    def is_failing(self, root: str) -> bool:
+        """After `settle`: whether the workspace's backup could not record what has changed."""
+        return any(tracker.has_backup and not tracker.is_ready for tracker in self._holding(root))
+
     def covering_root(self, folder: str) -> str | None:
         """The innermost workspace around a folder that has a backup."""
         return next((tracker.root for tracker in self._holding(folder) if tracker.has_backup), None)
@@ -85,13 +89,13 @@ class Backups:
         self._history.require_enabled()
         await self._workspaces.notice_changes(client)
         self._tracker(client.root)
-        for _ in range(2):  # A scan leaves a file to the next one if it cannot tell yet what became of it.
+        for _ in range(2):  # A scan may fail, or leave a file to the next one.
             trackers = [tracker for root in client.roots for tracker in self._overlapping(root)]
             for tracker in trackers:
                 await tracker.end_burst(client.progress, is_thorough=is_thorough)
             for tracker in trackers:
                 await tracker.wait(client.progress)
-            if not any(tracker.has_deferred for tracker in trackers):
+            if not any(tracker.is_behind for tracker in trackers):
                 return
             is_thorough = False
 

@@ -56,7 +56,7 @@ class Tracker:
         self._history, self._inner_roots = history, inner_roots
         self.backup_id = manifest.backup_id(self.root)
         self.has_backup = False
-        self.has_deferred = False  # The last scan left files to the next.
+        self._has_deferred = False  # The last scan left files to the next.
         self.summary: Summary | None = None  # As of the last scan.
         self.forgotten: set[str] = set()
         self.commands: list[Command] = []
@@ -78,6 +78,10 @@ class Tracker:
     @property
     def is_ready(self) -> bool:
         return self._is_in_step and self.summary is not None and self.summary.is_complete
+
+    @property
+    def is_behind(self) -> bool:
+        return self.has_backup and (self._has_deferred or not self._is_in_step)
 
     @property
     def is_starting(self) -> bool:
@@ -329,7 +333,7 @@ class Tracker:
         self.forgotten = outcome.forgotten | (set() if burst.is_whole else self.forgotten - burst.touched)
         # A file that has gained a hard link may have it in this workspace, under a name that had no event.
         has_new_links = bool(outcome.linked - self._linked) and not burst.is_whole
-        self._linked, self.has_deferred = outcome.linked, has_new_links or bool(outcome.deferred)
+        self._linked, self._has_deferred = outcome.linked, has_new_links or bool(outcome.deferred)
         if not self._is_stopped:
             for real in [*outcome.deferred, *[None] * has_new_links]:
                 self.touch(real)

@@ -22,7 +22,7 @@ from editd.service.methods import putting_back
 from editd.service.methods.apply import multi_file_reply
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread
-from editd.system import disk
+from editd.system import disk, paths
 from editd.system.history import Store, Unavailable, manifest, queries
 from editd.system.history.queries import Past
 from editd.system.history.records import has_copy
@@ -53,7 +53,7 @@ async def checkpoint(hub: Hub, client: Client, asked: params.Checkpoint) -> repl
 
 @handles(methods.RESTORE)
 async def restore(hub: Hub, client: Client, asked: params.Restore) -> replies.Restored:
-    is_chosen = putting_back.chooser(client, asked.paths)
+    is_chosen = _chooser(client, asked.paths)
     # Events can miss a change, such as a write through mmap, and a restore must know all that it overwrites.
     point = await hub.points.resolve(client, asked.to, is_thorough=True)
     changed = await hub.points.changed_since(client, point, client.reach() if asked.paths else client.roots)
@@ -71,6 +71,7 @@ async def restore(hub: Hub, client: Client, asked: params.Restore) -> replies.Re
         needs_thread=True,
         checks_syntax=False,
         removes_emptied=True,
+        force=asked.force,
     )
     try:
         committed = await hub.committer.commit(client, request, partial(_put_back, hub.history.store, wanted))
@@ -121,6 +122,15 @@ async def _state_at(hub: Hub, client: Client, point: Point, real: str) -> State 
     return now
 
 
+def _chooser(client: Client, asked: list[str] | None) -> putting_back.Chooser:
+    """Another worktree is someone else's, even if it lies within this one. It counts only if a path leads into it."""
+    named = [client.entry_of(path) for path in asked or ()]
+    nested = (top for top in client.reach() if top not in client.roots and paths.is_within(top, client.root))
+    spared = [top for top in nested if not any(paths.is_within(real, top) for real in named)]
+    is_asked = putting_back.chooser(client, asked)
+    return lambda real: is_asked(real) and not any(paths.is_within(real, top) for top in spared)
+
+
 def _why_not(past: Past) -> str | None:
     if past.has_arrived:
         return putting_back.ARRIVED
@@ -169,7 +179,7 @@ def _put_one_back(store: Store, plan: Plan, real: str, past: Past) -> str | None
 
 
 async def _why_incomplete(hub: Hub, client: Client, point: Point) -> str | None:
-    if not point.is_covered:
+    if not point.is_covered or hub.backups.is_failing(client.root):
         return _UNCOVERED
     has_failed = any(root == client.root and id > point.id for (root, _), id in hub.history.unrecorded.items())
     return _UNNAMED if has_failed or await hub.history.read(queries.has_partial, client.root, point.id) else None

@@ -95,6 +95,7 @@ async def _commit(
         checks_syntax=not is_sweeping,
         carried=steps.back.carried,
         removes_emptied=is_sweeping or bool(steps.back.folders),
+        force=asked.force,
     )
     try:
         return await hub.committer.commit(client, request, make), undoes

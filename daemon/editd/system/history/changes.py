@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 
-from editd.core.text.version import State, Version, is_folder
+from editd.core.text.version import State, Version, is_folder, size_of
 from editd.system.history import manifest, queries, versions
 from editd.system.history.records import (
     DISK,
@@ -136,7 +136,7 @@ def _insert_file(db: sqlite3.Connection, id: int, position: int, file: RecordedF
     db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
-def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, sources: Mapping[str, str]) -> None:
+def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, sources: Mapping[Ref, str]) -> None:
     """If the manifest does not show what the change found, an outside change came first, and is recorded first."""
     before, after = (None if is_folder(state) else state for state in (file.before, file.after))
     entry, backup = manifest.entry(db, file.real), change.backups.get(file.real)
@@ -150,7 +150,7 @@ def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, s
     else:
         known = entry.ref if entry else None
     if overtaken and known != found:
-        source = sources.get(before.version.hash) if before and before.version.size and not known else None
+        source = sources.get(found) if found and size_of(before) and not known else None
         note = Note.NONE if known or source or overtaken.is_creation else Note.ARRIVED
         add_file(db, overtaken.id, DISK, RecordedFile(file.real, known, found, source, note))
     if entry and after:
@@ -162,13 +162,13 @@ def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, s
         manifest.put(db, file.real, new)
 
 
-def _removed_by_bursts(db: sqlite3.Connection, change: Change) -> dict[str, str]:
-    """By hash: the files that overtaken bursts have removed, on record yet or not. A new name may be one, moved."""
+def _removed_by_bursts(db: sqlite3.Connection, change: Change) -> dict[Ref, str]:
+    """By content: the files that overtaken bursts have removed, on record yet or not. A new name may be one, moved."""
     removed = {}
     for id, gone in {one.id: one.gone for one in change.overtaken.values()}.items():
-        removed.update({entry.hash: real for real, entry in manifest.entries(db, gone).items() if entry.hash})
-        sql = "SELECT before, path FROM files WHERE change = ? AND before NOT NULL AND after_mode = 0"
-        removed.update({hash: os.fsdecode(path) for hash, path in db.execute(sql, (id,))})
+        removed.update({entry.ref: real for real, entry in manifest.entries(db, gone).items() if entry.hash})
+        sql = "SELECT before, before_mode, path FROM files WHERE change = ? AND before NOT NULL AND after_mode = 0"
+        removed.update({Ref(hash, mode): os.fsdecode(path) for hash, mode, path in db.execute(sql, (id,))})
     return removed
 
 

@@ -29,13 +29,16 @@ def connect(path: str, max_bytes: int) -> sqlite3.Connection:
         if (found := db.execute("PRAGMA user_version").fetchone()[0]) > schema.FORMAT:
             raise NewerFormat(found)
         if not found:
-            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            # An edit's record rewrites a page of each table and index that it touches, so small pages make it cheaper.
+            db.executescript("PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL")
         # NORMAL survives a crash of the daemon. A power cut may lose the last records, but never the files' changes.
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
         log_bytes = min(max_bytes // 32, 4 << 20)
-        db.executescript(f"PRAGMA journal_size_limit = {log_bytes}; PRAGMA wal_autocheckpoint = {log_bytes >> 12 or 1}")
+        log_pages = max(log_bytes // db.execute("PRAGMA page_size").fetchone()[0], 1)
+        db.executescript(f"PRAGMA journal_size_limit = {log_bytes}; PRAGMA wal_autocheckpoint = {log_pages}")
         if found < schema.FORMAT:
             _migrate(db, found)
+        db.execute("PRAGMA temp_store = MEMORY")  # Not before: a migration's scratch data is as large as the store.
     except BaseException:
         db.close()
         raise

@@ -5,7 +5,6 @@ beside clients' saves and takes no file's turn. Instead, a finding is written on
 that it was compared with, and no save of the file is under way. Otherwise the file is left to the next scan.
 """
 
-import errno
 import os
 import sqlite3
 import stat
@@ -22,7 +21,7 @@ from editd.system.history.budget import Budget
 from editd.system.history.manifest import Entry, Summary
 from editd.system.history.records import DISK, Author, Note, RecordedFile, Ref, ref_of
 from editd.system.history.store import Store
-from editd.system.history.survey import Survey, Suspect
+from editd.system.history.survey import OUT_OF_RESOURCES, Survey, Suspect
 from editd.system.history.versions import Packed
 
 GIT = Author(DISK.name, "git")
@@ -87,7 +86,7 @@ class Scan:
         self._in_git: Collection[str] = ()
         # Files with a copy that have changed or gone, by what they were. A new name may be one of them, moved.
         self._by_inode: dict[int, Suspect] = {}
-        self._by_hash: dict[str, Suspect] = {}
+        self._by_content: dict[Ref, Suspect] = {}
         self._unflushed = 0
         self.done = self.total = 0
 
@@ -116,7 +115,7 @@ class Scan:
         changed = [one for one in suspects if not (one.entry and one.stamp and one.entry.has_stamp(one.stamp))]
         for one in changed:
             if one.entry and one.entry.hash:
-                self._by_inode[one.entry.inode] = self._by_hash[one.entry.hash] = one
+                self._by_inode[one.entry.inode] = self._by_content[one.entry.ref] = one
         outside = [one for one in changed if one.entry is None or one.entry.stamp is not None] or changed
         move = repository.last_move(root) if outside and not self._is_first else None
         if move and move.is_after(min(map(_changed_at, outside))):
@@ -224,7 +223,7 @@ class Scan:
         """A file that the manifest lacks was created, was moved here from one with a copy, or has only arrived."""
         is_created = birth.is_since(real, self._seen_until)
         source = None if is_created else self._by_inode.get(new.inode)
-        source = source or self._by_hash.get(new.hash or "")
+        source = source or self._by_content.get(new.ref)
         moved_from = source.real if source and source.stamp is None and new.size else None
         return RecordedFile(real, None, new.ref, moved_from, Note.NONE if is_created or source else Note.ARRIVED)
 
@@ -269,7 +268,7 @@ def _load(real: str, stamp: Stamp, limit: int) -> Loaded | None:
     except (BlockingIOError, Refusal):  # It is leased, or has just turned into something else.
         raise _Later from None
     except OSError as error:
-        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+        if error.errno in OUT_OF_RESOURCES:
             raise
         return None
     if loaded is None:

@@ -1,5 +1,6 @@
 """The first half of a scan: finds, by their stamps alone, the files that may differ from the manifest."""
 
+import errno
 import os
 import sqlite3
 import stat
@@ -12,6 +13,8 @@ from editd.system.history import manifest, marks, queries
 from editd.system.history.manifest import Entry
 from editd.system.history.records import RecordedFile
 from editd.system.history.store import Store
+
+OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)  # These fail a whole scan, and not one file.
 
 _BATCH = 500
 
@@ -52,8 +55,10 @@ class Survey:
         for real in reals:
             try:
                 stamp, entry = self._stamp(real), entries.get(real)
-            except PermissionError:  # Its folder is closed, which says nothing about the file.
-                continue
+            except OSError as error:
+                if error.errno in OUT_OF_RESOURCES:
+                    raise
+                continue  # Its folder is closed or unreadable, which says nothing about the file.
             if stamp and not are_listed:
                 if entry and entry.backup == self._backup and not entry.unlisted:
                     yield Suspect(real, stamp, False, entry)
@@ -73,8 +78,10 @@ class Survey:
             self._is_real[folder] = paths.real(folder) == folder
         try:
             stamp = disk.look(real) if self._is_real[folder] else None
-        except NotADirectoryError:
-            return None
+        except OSError as error:
+            if error.errno in (errno.ENOTDIR, errno.ELOOP):
+                return None
+            raise
         return stamp if stamp and (stat.S_ISREG(stamp.mode) or stat.S_ISLNK(stamp.mode)) else None
 
 
