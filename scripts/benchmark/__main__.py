@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 from benchmark import (
+    backup,
     calls,
     changing,
     editor,
@@ -42,6 +43,9 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "rebase": writers.rebased_edit,
     "history": history.recording_cost,
     "store": history.store_growth,
+    "backup": backup.first_backup,
+    "background": backup.edits_during_backup,
+    "restore": backup.large_restore,
     "watch": watching.invalidation,
     "neovim": editor.neovim,
     "grep": finding.grep,

@@ -14,6 +14,10 @@ def rss(pid: int) -> int:
     return _kilobytes(pid, "Rss") * 1024
 
 
+def peak_rss(pid: int) -> int:
+    return int(re.findall(r"^VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[0]) * 1024
+
+
 def cpu_seconds(pid: int) -> float:
     """The time that its living threads have run. /proc/PID/stat counts too coarsely for an idle process."""
     return sum(int(file.read_text().split()[0]) for file in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9

@@ -279,6 +279,7 @@ class Undo(Record):
     paths: list[str] | None = None
     since: str | None = None
     skip_conflicts: bool = False
+    force: Annotated[bool, "Pass others' reservations", UNLISTED] = False
 
 
 class Checkpoint(Record):
@@ -290,6 +291,7 @@ class Restore(Record):
     paths: Annotated[list[str] | None, "Files, folders or globs. Default: all"] = None
     dry_run: bool = False
     show_diff: bool = False
+    force: Annotated[bool, "Pass others' reservations", UNLISTED] = False
 
 
 class Show(OnePath):
