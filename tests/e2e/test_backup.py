@@ -7,7 +7,7 @@ import time
 import pytest
 
 from lsp.raw import RawEditor
-from support.trees import backup_of, changed, repository, shell, tree
+from support.shell import backup_of, changed, repository, shell, tree
 from support.waiting import until
 from support.work import Work, numbered
 

@@ -9,7 +9,7 @@ import pytest
 
 from lsp.raw import RawEditor
 from support.daemon import EDITD
-from support.trees import repository, shell, tree
+from support.shell import repository, shell, tree
 from support.work import Work, numbered
 
 TEXT = numbered(30)

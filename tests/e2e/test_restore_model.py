@@ -8,7 +8,7 @@ import shutil
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.trees import tree
+from support.shell import tree
 from support.wire import Refused
 from support.work import Work
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.trees import repository, shell
+from support.shell import repository, shell
 from support.wire import Refused
 from support.work import Work, numbered
 
