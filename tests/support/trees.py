@@ -1,39 +1,15 @@
-"""Whole trees, and what a shell does to them."""
+"""All that a folder holds, for comparing."""
 
-import os
-import subprocess
-
-
-def tree(work):
-    """Each file and symlink, with its mode and its bytes or target."""
-    found = {}
-    for folder, subfolders, names in os.walk(work.root):
-        subfolders[:] = [name for name in subfolders if name != ".git"]
-        for path in (os.path.join(folder, name) for name in (*subfolders, *names)):
-            if os.path.islink(path):
-                found[os.path.relpath(path, work.root)] = ("link", os.readlink(path))
-            elif os.path.isfile(path):
-                with open(path, "rb") as file:
-                    found[os.path.relpath(path, work.root)] = (oct(os.stat(path).st_mode), file.read())
-    return found
+import stat
 
 
-def shell(work, command):
-    subprocess.run(command, shell=True, cwd=work.root, check=True, capture_output=True)
+def described(root):
+    """For each name beneath `root`: its type and mode, and its bytes (a large file's size) or its link's target."""
 
+    def held(path, found):
+        if stat.S_ISREG(found.st_mode):
+            return path.read_bytes() if found.st_size < 1 << 20 else found.st_size
+        return path.readlink() if stat.S_ISLNK(found.st_mode) else None
 
-def repository(work, files):
-    """Makes the folder a repository with those files committed."""
-    work.git("init", "-q", "-b", "main")
-    for name, data in files.items():
-        work.put(name, data)
-    work.git("add", "-A")
-    work.git("commit", "-qm", "start", "--allow-empty")
-
-
-def backup_of(client, work):
-    return next(space["backup"] for space in client.status()["workspaces"] if space["root"] == str(work.root))
-
-
-def changed(entry):
-    return {file["path"]: file["status"] for file in entry["files"]}
+    found = {path: path.lstat() for path in root.rglob("*") if ".git" not in path.relative_to(root).parts}
+    return {str(path.relative_to(root)): (stat.filemode(was.st_mode), held(path, was)) for path, was in found.items()}
