@@ -159,8 +159,11 @@ def test_watch_prints_changes_until_ctrl_c(daemon, spawn, client):
     process = spawn(daemon, "watch", "*.py", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     process.stderr.readline()
     client.write(path="a.txt", content="")
-    client.write(path="src/a.py", content="")
-    assert process.stdout.readline().decode().split() == ["created", "src/a.py", "by", client.name]
+    client.write(path="src/a.py", content="a\nb\n")
+    when, *words = process.stdout.readline().decode().split()
+    assert (when.count(":"), words) == (2, ["created", "src/a.py", "+2", "by", client.name])
+    client.edit(path="src/a.py", old_string="b", new_string="c")
+    assert process.stdout.readline().decode().split()[1:5] == ["modified", "src/a.py", "+1", "-1"]
     process.send_signal(signal.SIGINT)
     assert (process.wait(PATIENCE), process.stderr.read()) == (130, b"")
 

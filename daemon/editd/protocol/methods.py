@@ -98,7 +98,7 @@ UNPAUSE = Method("unpause", params.Pause, replies.Paused, "End a pause.", change
 CHANGES = Method(
     "changes", params.Changes, replies.Changes, "List files changed since a clock, and by whom. No since: get a clock."
 )
-SUBSCRIBE = Method("subscribe", params.SomePaths, replies.Clock, "Have changes pushed as files/changed.")
+SUBSCRIBE = Method("subscribe", params.Subscribe, replies.Clock, "Have changes pushed as files/changed.")
 UNSUBSCRIBE = Method("unsubscribe", params.Nothing, replies.Empty, "End the subscription.")
 
 GREP = Method("grep", params.Grep, replies.Grep, "Find lines by regular expression (RE2). Skips ignored files.")
@@ -129,6 +129,11 @@ RESTORE = Method(
 SHOW = Method("show", params.Show, replies.Read, "Read a file as it was at a point.")
 FORGET = Method("forget", params.OnePath, replies.Forgotten, "Remove a file or folder from the history.", changes=True)
 
+DIFF = Method("diff", params.Diff, replies.Diff, "Show the net change since a point, or one client's share of it.")
+BLAME = Method("blame", params.OnePath, replies.Blame, "Show who last changed each line of a file.", scope="file")
+UNDO_HUNKS = Method("undo_hunks", params.UndoHunks, replies.Applied, "Take back hunks that diff listed.", changes=True)
+STAGE = Method("stage", params.Stage, replies.Staged, "Put one client's work into git's index.", changes=True)
+
 METHODS: dict[str, Method[..., Any]] = {
     method.name: method for method in list(globals().values()) if isinstance(method, Method)
 }
@@ -154,5 +159,5 @@ _TEXT = (READ_TEXT_FILE, STR_REPLACE, WRITE_TEXT_FILE)
 TOOLSETS: dict[str, tuple[Method[..., Any], ...]] = {
     "default": (*_DEFAULT, *_CODE, *_TOGETHER),
     "text": _TEXT,
-    "all": (*_DEFAULT, *_CODE, *_TOGETHER, *_TEXT, WARM, CLEAR, STATS, CHECKPOINT, RESTORE, SHOW),
+    "all": (*_DEFAULT, *_CODE, *_TOGETHER, *_TEXT, WARM, CLEAR, STATS, CHECKPOINT, RESTORE, SHOW, DIFF, BLAME),
 }

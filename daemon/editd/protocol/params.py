@@ -201,6 +201,10 @@ class Reserve(Paths):
     ttl_s: Annotated[float, Minimum(0)] = 300
 
 
+class Subscribe(SomePaths):
+    counts: Annotated[bool, "Count each file's added and removed lines"] = False
+
+
 class Release(SomePaths):
     force: Annotated[bool, "Also end other clients' reservations", UNLISTED] = False
 
@@ -301,3 +305,25 @@ class Show(OnePath):
     column: Annotated[int | None, "A reply's next_column", Minimum(0)] = None
     max_size: Annotated[int | None, "Bytes", Minimum(1)] = None
     encoding: str | None = None
+
+
+class Diff(Record):
+    since: Annotated[str, _POINT] = "commit"
+    client: Annotated[str | None, "Only this client's work"] = None
+    paths: list[str] | None = None
+    hunks: Annotated[bool, "Also list each file's hunks, for undo_hunks", UNLISTED] = False
+
+
+class UndoHunks(Record):
+    hunks: list[str]
+    since: str = "commit"
+    client: str | None = None
+    paths: list[str] | None = None
+    dry_run: bool = False
+    force: bool = False
+
+
+class Stage(Record):
+    client: Annotated[str, "Whose work, by its name or the start of it"]
+    paths: list[str] | None = None
+    dry_run: bool = False

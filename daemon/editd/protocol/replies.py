@@ -303,6 +303,8 @@ class FileChange(TypedDict):
     path: str
     kind: Literal["created", "modified", "deleted"]
     by: str
+    added: NotRequired[int]
+    removed: NotRequired[int]
 
 
 class Clock(TypedDict):
@@ -475,3 +477,55 @@ class Progress(TypedDict):
     stage: str
     done: int
     total: NotRequired[int]
+
+
+class ReviewHunk(TypedDict):
+    """Where the file now has `new`, from `line` on, it would have `old` without this hunk."""
+
+    id: str
+    line: int
+    old: str
+    new: str
+    diff: str
+
+
+class DiffFile(TypedDict):
+    path: str
+    status: str
+    added: int
+    removed: int
+    hunks: NotRequired[list[ReviewHunk]]
+
+
+Entangled = TypedDict("Entangled", {"path": str, "with": str, "line": int})
+
+
+class Diff(TypedDict):
+    diff: str
+    files: list[DiffFile]
+    entangled: list[Entangled]
+    skipped: NotRequired[list[Skipped]]
+    incomplete: NotRequired[bool]
+    hint: NotRequired[str]
+
+
+class BlamedLines(TypedDict):
+    start: int
+    end: int
+    by: str
+    change_id: str
+    time: str
+
+
+class Blame(TypedDict):
+    path: str
+    lines: list[BlamedLines]
+    hash: str
+
+
+class Staged(TypedDict):
+    status: str
+    client: str
+    files: list[DiffFile]
+    skipped: list[Skipped]
+    incomplete: NotRequired[bool]

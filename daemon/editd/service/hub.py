@@ -29,6 +29,7 @@ from editd.service.language.change_log import ChangeLog
 from editd.service.language.checker import Checker
 from editd.service.language.past import Pasts
 from editd.service.language.servers import Servers
+from editd.service.review.replay import Blamer
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
@@ -67,6 +68,7 @@ class Hub:
         self.backups = Backups(self.history, self.workspaces, self.files.cache)
         self.points = Points(self.history, self.backups, self.workspaces)
         self.clients = Clients(self.history.authors)
+        self.blamer = Blamer(self.history.store)
         self.view = View(self.files, self.buffers, self.history, self.workspaces)
         self.news = News(self.view)
         self.snapshots = Snapshots(self.view)

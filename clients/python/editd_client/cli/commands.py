@@ -10,6 +10,8 @@ _NAME = Option("--name", "What to call this client in the history", "NAME")
 _COLOR = Option("--color", "When to use colour", "auto|always|never", choices=("auto", "always", "never"))
 _CLIENT = (_JSON, _ROOT, _NAME, _COLOR)
 _OLD = Option("--old --old-string", "The text to find, exactly", "TEXT")
+_STAT = Option("--stat", "Count each file's changed lines")
+_NO_PAGER = Option("--no-pager", "Do not use a pager")
 
 # fmt: off
 _ALL = (
@@ -69,20 +71,22 @@ _ALL = (
     Command("rename", "path symbol new_name", "cli.code:rename", "Rename a symbol and its uses with a language server",
             "rename src/auth.py Login.check verify --dry-run", *_CLIENT, method="rename"),
     Command("watch", "[paths...]", "cli.feed:watch", "Print changes as they happen",
-            "watch '*.py'", *_CLIENT, method="subscribe"),
+            "watch '*.py'", Option("--counts", "", listed=False), *_CLIENT, method="subscribe"),
     Command("changes", "", "cli.feed:changes", "List what changed since a clock, or print a clock",
             'changes --since "$clock"', *_CLIENT, method="changes"),
     Command("log", "[path]", "cli.history:log", "Show who changed what",
             "log -p -n 5 src/app.py",
             Option("-p --show-diff", "Show each change's diff"),
+            Option("--oneline", "Show each change on one line"), _STAT,
             Option("-n --limit", "How many changes to show (default: 20)", "N"),
             Option("--forget", "Remove a file or folder from the history", "PATH"),
             Option("--since", "Only what came after a checkpoint, change, age (10m), ISO time or commit", "POINT"),
             Option("--checkpoints", "", listed=False),
-            Option("--no-pager", "Do not use a pager"), *_CLIENT, method="history"),
+            _NO_PAGER, *_CLIENT, method="history"),
     Command("undo", "[change_id] [paths...]", "cli.history:undo", "Take back a change: by default the latest one here",
             "undo --client codex src/app.py", Option("--anyone", "", listed=False),
             Option("--since", "All changes after a checkpoint, change, age (10m), ISO time or commit", "POINT"),
+            Option("-p --patch", "Choose among the hunks that `editd diff` shows with the same options"),
             Option("--skip-conflicts", "Leave what later changes are in the way of, and take back the rest"),
             *_CLIENT, method="undo"),
     Command("checkpoint", "[checkpoint]", "cli.recovery:checkpoint", "Name the present state, to restore it later",
@@ -93,6 +97,14 @@ _ALL = (
     Command("show", "point:path", "cli.recovery:show", "Print a file as it was at a point",
             "show before-refactor:src/app.py", Option("--at", "", "POINT", listed=False),
             Option("--path", "", "PATH", listed=False), *_CLIENT, method="show"),
+    Command("diff", "[paths...]", "cli.review:diff", "Show the net change since the last commit, or one agent's",
+            "diff --client codex --stat",
+            Option("--since", "A checkpoint, change, age (10m) or ISO time, instead of the last commit", "POINT"),
+            Option("--hunks", "", listed=False), _STAT, _NO_PAGER, *_CLIENT, method="diff"),
+    Command("blame", "path", "cli.review:blame", "Show who last changed each line",
+            "blame src/app.py", _NO_PAGER, *_CLIENT, method="blame"),
+    Command("stage", "[paths...]", "cli.review:stage", "Put one agent's work, and nothing else, into git's index",
+            "stage --client codex && git commit", *_CLIENT, method="stage"),
     Command("protect", "[paths...]", "cli.control:protect", "Keep agents from changing paths, or list those",
             "protect db/migrations '*.lock' --reason 'Ask me first'", *_CLIENT, method="protect"),
     Command("unprotect", "paths...", "cli.control:unprotect", "Let agents change paths again",
@@ -139,8 +151,10 @@ _ALL = (
             choices=("install", "uninstall", "status")),
     Command("doctor", "", "install.doctor:doctor", "Check the installation, and say how to fix each problem",
             "doctor", _JSON, _ROOT, _COLOR),
-    Command("completions", "shell", "cli.completions:completions", "Print a shell's completion script",
-            "completions fish > ~/.config/fish/completions/editd.fish", choices=("bash", "zsh", "fish")),
+    Command("completions", "[shell]", "cli.completions:completions", "Print a shell's completion script",
+            "completions fish > ~/.config/fish/completions/editd.fish",
+            Option("--list", "", "WHAT", choices=("clients", "changes", "points"), listed=False),
+            choices=("bash", "zsh", "fish")),
 )
 # fmt: on
 COMMANDS = {command.name: command for command in _ALL}

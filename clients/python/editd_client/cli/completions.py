@@ -3,15 +3,16 @@
 from shlex import quote
 
 from editd.protocol.methods import METHODS
+from editd_client.cli.candidates import candidates
 from editd_client.cli.commands import COMMANDS
-from editd_client.cli.grammar import Command, Values
+from editd_client.cli.grammar import Command, Usage, Values
 from editd_client.cli.help import listed
 from editd_client.cli.option import Option
 from editd_client.cli.streams import out
 
 _BASH = """\
 _editd() {
-    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD-1]} options= words=
+    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD-1]} options= words= list= found
     [[ $word == = ]] && word=
     [[ $before == = ]] && before=${COMP_WORDS[COMP_CWORD-2]}
     if ((COMP_CWORD == 1)); then
@@ -23,12 +24,22 @@ _editd() {
     fi
     [[ $word == -* ]] && words=$options
     mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+    if [[ $list && $word != -* ]]; then
+        # Clients choose their own names, so these are never expanded, and are quoted on the command line.
+        while IFS= read -r found; do
+            [[ $found == "$word"* ]] && COMPREPLY+=("$(printf %%q "$found")")
+        done < <(editd completions --list "$list" 2>/dev/null)
+    fi
 }
 complete -o default -F _editd editd
 """
 
 _ZSH = """\
 #compdef editd
+_editd_list() {
+    local -a found=(${(f)"$(editd completions --list $1 2>/dev/null)"})
+    compadd -a found
+}
 _editd() {
     if ((CURRENT == 2)); then
         local -a editd_commands=(%s)
@@ -45,8 +56,24 @@ if [[ $funcstack[1] == _editd ]]; then _editd "$@"; else compdef _editd editd; f
 """
 
 
+# What the daemon is asked for, by the name of an option or of a command's first argument.
+_LISTS = {"client": "clients", "change_id": "changes"} | dict.fromkeys(("since", "to", "point"), "points")
+
+
 def completions(values: Values) -> None:
-    out({"bash": _bash, "zsh": _zsh, "fish": _fish}[values["shell"]]())
+    if "list" in values:
+        out("".join(f"{word}\n" for word in candidates(values["list"])))
+    elif "shell" in values:
+        out({"bash": _bash, "zsh": _zsh, "fish": _fish}[values["shell"]]())
+    else:
+        raise Usage("Name the shell: editd completions bash, zsh or fish.")
+
+
+def _list_for(command: Command, option: Option | None = None) -> str:
+    if command.name == "changes":  # Its --since is a clock.
+        return ""
+    name = option.name if option else "".join(command.arguments[:1]).strip("[.]").partition(":")[0]
+    return _LISTS.get(name, "")
 
 
 def _words(command: Command) -> tuple[str, ...]:
@@ -65,10 +92,13 @@ def _bash_case(command: Command) -> str:
     options = listed(command)
     flags = " ".join(flag for option in options for flag in option.flags)
     values = "".join(
-        f" {'|'.join(option.flags)}) words={quote(' '.join(option.choices))} ;;" for option in options if option.takes
+        f" {'|'.join(option.flags)}) words={quote(' '.join(option.choices))} list={_list_for(command, option)} ;;"
+        for option in options
+        if option.takes
     )
     return (
         f"            {command.name}) options={quote(flags)} words={quote(' '.join(_words(command)))}\n"
+        f"                list={_list_for(command)}\n"
         f"                case $before in{values} esac ;;"
     )
 
@@ -79,7 +109,9 @@ def _zsh() -> str:
 
 
 def _zsh_case(command: Command) -> str:
-    specs = [_zsh_option(flag, option) for option in listed(command) for flag in option.flags]
+    specs = [_zsh_option(command, flag, option) for option in listed(command) for flag in option.flags]
+    if kind := _list_for(command):
+        specs.append(f"1:argument:{{_editd_list {kind}}}")
     if words := _words(command):
         specs.append(f"*:argument:({' '.join(words)})")
     elif command.arguments:
@@ -87,12 +119,13 @@ def _zsh_case(command: Command) -> str:
     return f"        {command.name}) _arguments -s -S {' '.join(map(quote, specs))} ;;"
 
 
-def _zsh_option(flag: str, option: Option) -> str:
+def _zsh_option(command: Command, flag: str, option: Option) -> str:
     about = "".join("\\" + mark if mark in "[]:" else mark for mark in option.about)
     if not option.takes:
         return f"{flag}[{about}]"
     action = {"PATH": "_files", "DIR": "_files -/"}.get(option.takes, " ")
     action = f"({' '.join(option.choices)})" if option.choices else action
+    action = f"{{_editd_list {kind}}}" if (kind := _list_for(command, option)) else action
     return f"{flag}{'=' if flag.startswith('--') else '+'}[{about}]:{option.name}:{action}"
 
 
@@ -105,7 +138,9 @@ def _fish() -> str:
     for command in COMMANDS.values():
         lines.append(f"complete -c editd -n __editd_is -a {command.name} -d {quote(command.about)}")
         start = f"complete -c editd -n '__editd_is {command.name}'"
-        lines += [f"{start} {_fish_option(option)}" for option in listed(command)]
+        lines += [f"{start} {_fish_option(command, option)}" for option in listed(command)]
+        if kind := _list_for(command):
+            lines.append(f"{start} -a {_fish_list(kind)}")
         if words := _words(command):
             lines.append(f"{start} -a {quote(' '.join(words))}")
         elif _takes_files(command):
@@ -113,10 +148,16 @@ def _fish() -> str:
     return "\n".join(lines) + "\n"
 
 
-def _fish_option(option: Option) -> str:
+def _fish_option(command: Command, option: Option) -> str:
     parts = [f"-l {flag[2:]}" if flag.startswith("--") else f"-s {flag[1:]}" for flag in option.flags]
     if option.choices:
         parts.append(f"-x -a {quote(' '.join(option.choices))}")
+    elif kind := _list_for(command, option):
+        parts.append(f"-x -a {_fish_list(kind)}")
     elif option.takes:
         parts.append("-r -F" if option.takes in ("PATH", "DIR") else "-x")
     return " ".join((*parts, "-d", quote(option.about)))
+
+
+def _fish_list(kind: str) -> str:
+    return quote(f"(editd completions --list {kind} 2>/dev/null)")

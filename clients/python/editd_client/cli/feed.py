@@ -1,5 +1,6 @@
 """The commands that show the change feed."""
 
+import time
 from typing import cast
 
 from editd.protocol import replies
@@ -19,7 +20,7 @@ def watch(values: Values) -> None:
     if not paths and (folder := job.paths.default_folder):
         paths = [folder]
     with Client(find_root(values.get("root")), job.hello["name"]) as client:
-        clock = client.subscribe(paths or None)["clock"]
+        clock = client.subscribe(paths or None, counts=True)["clock"]
         if not job.as_json:
             say("Watching. Ctrl-C ends it.")
         for method, params in client.notifications():
@@ -30,7 +31,7 @@ def watch(values: Values) -> None:
             if job.as_json:
                 print_json(batch)
             else:
-                _show_changes(job, batch)
+                _show_changes(job, batch, job.paint(DIM, time.strftime("%H:%M:%S ")))
 
 
 def changes(values: Values) -> int | None:
@@ -46,9 +47,14 @@ def _show_since(job: Job, reply: replies.Changes) -> None:
     say(f"The clock is now {reply['clock']}")
 
 
-def _show_changes(job: Job, reply: replies.Changes) -> None:
+def _show_changes(job: Job, reply: replies.Changes, when: str = "") -> None:
     if reply.get("reset"):
         say("Some changes were missed, so any file may have changed.")
     for change in reply["changes"]:
         kind = job.paint(_COLORS.get(change["kind"], ""), change["kind"].ljust(8))
-        out(f"{kind} {job.paths.shown(change['path'])} {job.paint(DIM, 'by ' + change['by'])}\n")
+        counts = "".join(
+            " " + job.paint(color, f"{sign}{count}")
+            for color, sign, count in ((GREEN, "+", change.get("added")), (RED, "-", change.get("removed")))
+            if count
+        )
+        out(f"{when}{kind} {job.paths.shown(change['path'])}{counts} {job.paint(DIM, 'by ' + change['by'])}\n")

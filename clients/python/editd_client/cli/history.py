@@ -5,10 +5,13 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
 from editd.protocol import replies
 from editd_client.cli.changing import show_files, wants_diff
+from editd_client.cli.choosing import undo_hunks
 from editd_client.cli.colors import RED, YELLOW
+from editd_client.cli.diffstat import Counted, diffstat
 from editd_client.cli.grammar import Usage, Values
 from editd_client.cli.job import Job
 from editd_client.cli.pager import page
@@ -17,7 +20,7 @@ from editd_client.cli.streams import out, say
 from editd_client.errors import EditdError
 
 _CHANGE_ID = re.compile(r"[0-9a-z]{10,11}")  # A file of such a name that is gone has to be given as ./NAME.
-_MAX_DESCRIBED = 50
+_MAX_DESCRIBED, _MAX_NAMED = 50, 3
 _WORDS = {
     "set skip_conflicts": "add --skip-conflicts",
     "by its change_id": "with `editd undo CHANGE`",
@@ -25,13 +28,20 @@ _WORDS = {
 }
 
 
+class _Form(NamedTuple):
+    is_oneline: bool
+    has_stat: bool
+    has_diffs: bool
+
+
 def log(values: Values) -> int | None:
     show = out if values.pop("no_pager", False) or not os.isatty(1) else page
-    job = Job(values)
+    form = _Form(values.pop("oneline", False), values.pop("stat", False), values.get("show_diff", False))
+    job = Job({**values, "show_diff": True} if form.has_stat else values)
     if "forget" not in job.params:
         if not (job.as_json or job.params.keys() & {"path", "client", "change_id"}):
             job.params |= {"path": ".", "checkpoints": True}  # This worktree, which is also what a bare undo means.
-        return job.answer("history", partial(_show_log, show))
+        return job.answer("history", partial(_show_log, show, form))
     if len(job.params) > 1:
         raise Usage("--forget removes all of a path's record, and goes with no other option or path.")
     job.params["path"] = job.params.pop("forget")
@@ -45,6 +55,8 @@ def undo(values: Values) -> int | None:
     first = values.get("change_id")
     if first and (not _CHANGE_ID.fullmatch(first) or os.path.lexists(first)):
         values["paths"] = [values.pop("change_id"), *values.get("paths", ())]
+    if values.pop("patch", False):
+        return undo_hunks(values)
     job = Job(values)
     is_bare = not job.params.keys() & {"change_id", "client"}
     try:
@@ -58,25 +70,44 @@ def undo(values: Values) -> int | None:
         raise
 
 
-def _show_log(show: Callable[[str], object], job: Job, reply: replies.History) -> None:
-    blocks = [(entry["time"], _entry(job, entry)) for entry in reply["entries"]]
+def _show_log(show: Callable[[str], object], form: _Form, job: Job, reply: replies.History) -> None:
+    blocks = [(entry["time"], _entry(job, entry, form)) for entry in reply["entries"]]
     for named in reply.get("checkpoints", []):
         head = job.paint(YELLOW, f"checkpoint {named['name']}")
-        blocks.append((named["time"], f"{head}\nDate:   {_date(named['time'])}\n"))
-    show("\n".join(text for _, text in sorted(blocks, key=lambda block: block[0], reverse=True)))
+        blocks.append((named["time"], f"{head}\n" + f"Date:   {_date(named['time'])}\n" * (not form.is_oneline)))
+    show(
+        ("" if form.is_oneline else "\n").join(
+            text for _, text in sorted(blocks, key=lambda block: block[0], reverse=True)
+        )
+    )
     if "hint" in reply:
         say(reply["hint"])
 
 
-def _entry(job: Job, entry: replies.Entry) -> str:
+def _entry(job: Job, entry: replies.Entry, form: _Form) -> str:
     undone = " " + job.paint(RED, "(undone)") if entry.get("undone") else ""
     head = job.paint(YELLOW, f"change {entry['change_id']}") + undone
     author = entry["by"] + " (inferred)" * entry.get("inferred", False)
     author += f" (maybe {' or '.join(entry['maybe'])})" if "maybe" in entry else ""
     files = "".join(f"    {file['status']} {job.paths.shown(file['path'])}{_remark(file)}\n" for file in entry["files"])
-    diffs = job.paint.diff("".join(file.get("diff", "") for file in entry["files"]))
+    if form.has_stat:
+        files = diffstat(job, [Counted.in_diff(file["path"], file.get("diff", "")) for file in entry["files"]])
+    diffs = job.paint.diff("".join(file.get("diff", "") for file in entry["files"])) if form.has_diffs else ""
+    if form.is_oneline:
+        line = f"{job.paint(YELLOW, entry['change_id'])} {_short_date(entry['time'])} {author} {_summary(job, entry)}"
+        return f"{line}{undone}\n{files if form.has_stat else ''}{diffs}"
     fields = f"Author: {author}\nDate:   {_date(entry['time'])}\nMethod: {entry['method']}\n"
     return f"{head}\n{fields}\n{files}" + (diffs and "\n" + diffs)
+
+
+def _summary(job: Job, entry: replies.Entry) -> str:
+    names = [job.paths.shown(file["path"]) for file in entry["files"]]
+    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+    return f"{entry['method']} {', '.join(names[:_MAX_NAMED])}{more}"
+
+
+def _short_date(time: str) -> str:
+    return datetime.fromisoformat(time).astimezone().strftime("%b %d %H:%M:%S")
 
 
 def _remark(file: replies.RecordedFile) -> str:
@@ -125,4 +156,10 @@ def _origin(job: Job, change_id: str) -> str:
         entries = job.call("history", {"change_id": change_id})["entries"]
     except EditdError:  # The undo is done, and must not look as if it had failed.
         return ""
-    return "".join(f" ({entry['method']} by {entry['by']}, {_date(entry['time'])})" for entry in entries)
+    return "".join(f" ({_made_how(entry)}, {_date(entry['time'])})" for entry in entries)
+
+
+def _made_how(entry: replies.Entry) -> str:
+    if entry["by"] != "disk":
+        return f"{entry['method']} by {entry['by']}"
+    return "made by git" if entry["method"] == "git" else "made by another program"

@@ -56,7 +56,7 @@ def unified(name: str, old: bytes | None, new: bytes | None) -> str:
     """A diff that `git apply` accepts. None is a missing file."""
     if old == new:
         return ""
-    before, after = _quoted("a/" + name.lstrip("/")), _quoted("b/" + name.lstrip("/"))
+    before, after = quoted("a/" + name.lstrip("/")), quoted("b/" + name.lstrip("/"))
     tab = "\t" if " " in name else ""
     head = f"--- {'/dev/null' if old is None else before + tab}\n+++ {'/dev/null' if new is None else after + tab}\n"
     if not old and not new:  # Only git's own header can say that an empty file came or went.
@@ -126,7 +126,8 @@ def _marked(mark: bytes, some: list[bytes]) -> Iterator[bytes]:
         yield mark + line if line.endswith(b"\n") else mark + line + b"\n\\ No newline at end of file\n"
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
+    """A name as git writes it in a diff."""
     if not _NEEDS_QUOTES.search(name):
         return name
     return '"' + _NEEDS_QUOTES.sub(lambda match: f"\\{ord(match[0]) & 0xFF:03o}", name) + '"'

@@ -4,6 +4,7 @@ from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
 from editd.service.clients.scopes import scope_of
 from editd.service.hub import Hub
+from editd.service.methods.line_counts import LineCounter
 from editd.service.methods.registry import handles
 from editd.service.watch import subscriptions
 
@@ -14,9 +15,11 @@ async def changes(hub: Hub, client: Client, asked: params.Changes) -> replies.Ch
 
 
 @handles(methods.SUBSCRIBE)
-async def subscribe(hub: Hub, client: Client, asked: params.SomePaths) -> replies.Clock:
+async def subscribe(hub: Hub, client: Client, asked: params.Subscribe) -> replies.Clock:
     globs = [scope_of(client, path, any_depth=True).glob for path in asked.paths] if asked.paths else None
-    return {"clock": hub.subscriptions.begin(client, await hub.workspaces.catch_up(client), globs)}
+    workspace = await hub.workspaces.catch_up(client)
+    extend = LineCounter(hub, client).add_to if asked.counts else None
+    return {"clock": hub.subscriptions.begin(client, workspace, globs, extend)}
 
 
 @handles(methods.UNSUBSCRIBE)

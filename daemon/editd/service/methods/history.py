@@ -54,6 +54,7 @@ async def forget(hub: Hub, client: Client, asked: params.OnePath) -> replies.For
     for real in reals:
         hub.files.cache.clear(real)  # Or the next outside change would record the text again.
     counts = [await hub.backups.forget(real) for real in reals]
+    hub.blamer.forget()
     return {"path": client.name_of(reals[0]), "forgotten": sum(counts)}
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections.abc import Awaitable, Callable
 
 from editd.core.find.globs import Glob
 from editd.protocol import replies
@@ -12,6 +13,8 @@ from editd.service.tasks.threads import spawn
 from editd.service.watch.feed import Changes, Note
 from editd.service.watch.workspace import Workspace
 from editd.system.tree import Tree
+
+Extend = Callable[[replies.Changes], Awaitable[None]]  # Adds to a batch before it is sent.
 
 # A batch goes out once events have paused this long, or have gone on that long.
 _QUIET_S = 0.05
@@ -50,10 +53,10 @@ class Subscriptions:
     def __init__(self) -> None:
         self._pushers: dict[Client, asyncio.Task[None]] = {}
 
-    def begin(self, client: Client, workspace: Workspace, globs: list[Glob] | None) -> str:
+    def begin(self, client: Client, workspace: Workspace, globs: list[Glob] | None, extend: Extend | None) -> str:
         self.end(client)
         clock = workspace.feed.clock()
-        self._pushers[client] = spawn(_push(client, workspace, clock, globs))
+        self._pushers[client] = spawn(_push(client, workspace, clock, globs, extend))
         return clock
 
     def end(self, client: Client) -> None:
@@ -61,7 +64,9 @@ class Subscriptions:
             pusher.cancel()
 
 
-async def _push(client: Client, workspace: Workspace, clock: str, globs: list[Glob] | None) -> None:
+async def _push(
+    client: Client, workspace: Workspace, clock: str, globs: list[Glob] | None, extend: Extend | None
+) -> None:
     changed = asyncio.Event()
     workspace.feed.listeners.add(changed.set)
     changed.set()  # Something may have changed before this task started.
@@ -77,6 +82,8 @@ async def _push(client: Client, workspace: Workspace, clock: str, globs: list[Gl
             changed.clear()
             batch = changes(client, workspace, clock, globs)
             clock = batch["clock"]
+            if extend:
+                await extend(batch)
             if batch["changes"] or batch.get("reset"):
                 client.notify("files/changed", batch)
     finally:

@@ -57,7 +57,10 @@ def contents(root: str, wanted: dict[str, Blob]) -> Iterator[tuple[str, Version 
             yield real, None
         elif converts and stat.S_ISREG(blob.mode):
             # In a batch, git gives a converted file's size wrongly, so each takes a call.
-            yield real, Version(git.run(root, "cat-file", "--filters", f"HEAD:./{os.path.relpath(real, root)}"))
+            yield (
+                real,
+                Version(git.run(root, "cat-file", "--filters", f"--path={os.path.relpath(real, root)}", blob.name)),
+            )
         else:
             batch[real], size = blob, size + blob.size
         if len(batch) >= _BATCH_FILES or size >= _BATCH_BYTES:

@@ -1,0 +1,97 @@
+"""diff, blame and stage."""
+
+import os
+import re
+from datetime import datetime
+
+from editd.protocol import replies
+from editd_client.cli.colors import DIM, YELLOW
+from editd_client.cli.diffstat import Counted, diffstat
+from editd_client.cli.grammar import Usage, Values
+from editd_client.cli.job import NO_LIMIT, Job
+from editd_client.cli.pager import page
+from editd_client.cli.recovery import show_skipped
+from editd_client.cli.streams import out, say
+from editd_client.errors import EditdError
+
+_ATTEMPTS = 3
+
+
+def diff(values: Values) -> int | None:
+    require_filled(values)
+    show = out if values.pop("no_pager", False) or not os.isatty(1) else page
+    is_stat = values.pop("stat", False)
+
+    def show_diff(job: Job, reply: replies.Diff) -> int:
+        show(diffstat(job, _counted(reply["files"])) if is_stat else job.paint.diff(reply["diff"]))
+        show_left_out(job, reply)
+        return 1 if "hint" in reply and not reply.get("incomplete") else 0
+
+    return Job(values).answer("diff", show_diff)
+
+
+def blame(values: Values) -> int | None:
+    show = out if values.pop("no_pager", False) or not os.isatty(1) else page
+
+    def show_blame(job: Job, reply: replies.Blame) -> None:
+        for _ in range(_ATTEMPTS):
+            read = job.call("read", {"path": job.params["path"], "max_size": NO_LIMIT})
+            if read.get("content_hash") == reply["hash"]:
+                return show(_annotated(job, read["content"], read.get("eol"), reply["lines"]))
+            reply = job.call("blame", job.params)
+        raise EditdError(f"{job.paths.shown(reply['path'])} keeps changing. Try again when it is quiet.")
+
+    return Job(values).answer("blame", show_blame)
+
+
+def stage(values: Values) -> int | None:
+    if not values.get("client"):
+        raise Usage("Say whose work to stage, as in: editd stage --client codex. `editd status` lists the names.")
+    require_filled(values)
+    return Job(values).answer("stage", _show_staged)
+
+
+def require_filled(values: Values) -> None:
+    """A script's empty variable must not widen a command to everyone, or to every file."""
+    if "" in (values.get("client"), values.get("since"), *values.get("paths", ())):
+        raise Usage("A name, point or path is empty. Give it, or leave it out.")
+
+
+def show_left_out(job: Job, reply: replies.Diff) -> None:
+    for one in reply["entangled"]:
+        say(f"Left out: {job.paths.shown(one['path'])}:{one['line']} is entangled with changes by {one['with']}.")
+    show_skipped(job, reply.get("skipped", []))
+    if "hint" in reply:
+        say(reply["hint"])
+
+
+def _counted(files: list[replies.DiffFile]) -> list[Counted]:
+    return [Counted(file["path"], file["added"], file["removed"]) for file in files]
+
+
+def _annotated(job: Job, content: str, eol: str | None, runs: list[replies.BlamedLines]) -> str:
+    texts = re.split("\r" if eol == "cr" else "\r?\n", content)
+    texts = texts if texts[-1] else texts[:-1]
+    width = max((len(run["by"]) for run in runs), default=0)
+    labels = {}
+    for run in runs:
+        when = datetime.fromisoformat(run["time"]).astimezone().strftime("%Y-%m-%d %H:%M")
+        label = f"{job.paint(YELLOW, run['change_id'])} {run['by']:{width}} {when} "
+        labels.update(dict.fromkeys(range(run["start"], run["end"] + 1), label))
+    blank = " " * (len(runs[0]["change_id"]) + width + 19) if runs else ""
+    digits = len(str(len(texts)))
+    return "".join(
+        f"{labels.get(number, blank)}{job.paint(DIM, f'{number:{digits}})')} {text}\n"
+        for number, text in enumerate(texts, 1)
+    )
+
+
+def _show_staged(job: Job, reply: replies.Staged) -> None:
+    if reply["files"]:
+        verb = "Staged" if reply["status"] == "staged" else "Would stage"
+        out(f"{verb} the work of {reply['client']}:\n{diffstat(job, _counted(reply['files']))}")
+    else:
+        say(f"{reply['client']} has no work that is not staged or committed already.")
+    show_skipped(job, reply["skipped"])
+    if reply.get("incomplete"):
+        say("Some of its changes are no longer on record, and so are not staged. Check with git diff.")
