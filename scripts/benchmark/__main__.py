@@ -22,6 +22,7 @@ from benchmark import (
     report,
     scale,
     servers,
+    syntax,
     watching,
     writers,
 )
@@ -32,6 +33,7 @@ from benchmark.report import Row
 MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "read": calls.mcp_read,
     "edit": calls.mcp_edit,
+    "syntax": syntax.check_cost,
     "parts": parts.profile,
     "unchanged": calls.unchanged_read,
     "cli": calls.command_line,

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from editd.core.diff import rebase
 from editd.core.edit.draft import Draft
 from editd.core.text import encodings
-from editd.core.text.text import Text, is_binary
+from editd.core.text.text import Text, comparable
 from editd.core.text.version import State, Version, hash_in, is_folder
 
 
@@ -65,9 +65,9 @@ def _revert_bytes(draft: Draft, before: State, after: State, now: State) -> str 
         return None
     if before.version.hash == after.version.hash:
         return None if is_same_kind else "it is another kind of file now"
-    if any(is_binary(state.version.data) or stat.S_ISLNK(state.mode) for state in (before, after, now)):
+    if any(draft.is_binary(state.version) or stat.S_ISLNK(state.mode) for state in (before, after, now)):
         return "it is not text, and has other content now"
-    old, new, text = (_as_lines(state.version) for state in (before, after, now))
+    old, new, text = comparable(*(_as_lines(draft.text_of(state.version)) for state in (before, after, now)))
     if not old.bom == new.bom == text.bom:
         return "its encoding has changed"
     splices, conflicts = rebase.merge_hunks(new.body, old.body, text.body)
@@ -76,7 +76,6 @@ def _revert_bytes(draft: Draft, before: State, after: State, now: State) -> str 
     return str(conflicts[0]) if conflicts else None
 
 
-def _as_lines(version: Version) -> Text:
+def _as_lines(text: Text) -> Text:
     """Its bytes as they are, whatever each version declares. Only UTF-16 and -32 must be decoded to show lines."""
-    marked = encodings.by_bom(version.data)
-    return Text.of(version) if marked and encodings.unit(marked[1]) > 1 else Text(version, None)
+    return text if encodings.unit(text.encoding or encodings.UTF8) > 1 else Text(text.version, None)
