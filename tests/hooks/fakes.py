@@ -41,6 +41,7 @@ class Fake:
     """A tool returns the context that its "after" hook added, or raises Denied."""
 
     events = "PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop"
+    program = EDITD
 
     def __init__(self, daemon, folder):
         self.folder, self.session, self.more = folder, f"session-{next(_ids)}", {}
@@ -67,7 +68,7 @@ class Fake:
 
     def hook(self, event, **fields):
         payload = {"session_id": self.session, "cwd": str(self.folder), "hook_event_name": event, **self.more, **fields}
-        status, output, errors = self.exchange(None, f"{EDITD} hook {self.name} || false", json.dumps(payload))
+        status, output, errors = self.exchange(None, f"{self.program} hook {self.name} || false", json.dumps(payload))
         assert (status, errors) == (0, "")
         return json.loads(output) if output else None
 

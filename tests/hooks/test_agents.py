@@ -142,3 +142,33 @@ def test_a_path_that_could_start_in_the_hosts_folder_earns_a_warning(start, work
     for path in ("top.txt", "sub/a.txt", str(work.root / "new.txt")):
         assert "warning" not in relay.call("read", path=path)
     assert "warning" not in start(Codex).relay().call("write", path="other.txt", content="x")
+
+
+def test_a_script_between_the_host_and_its_hook_is_not_taken_for_the_host(claude, work, listed):
+    claude.relay()
+    claude.program = work.put("wrapper", f'#!/bin/sh\n{claude.program} "$@"\nexit 0\n')
+    claude.program.chmod(0o755)
+    claude.prompt("Wrapped")
+    assert [each["label"] for each in listed()] == ["Wrapped"]
+
+
+def test_an_agents_very_first_command_can_be_undone(start, own_daemon, work):
+    work.put("sub/plan.md", "never committed\n")
+    claude = start(Claude, daemon=own_daemon)
+    claude.folder = work.root / "sub"
+    claude.shell("rm -r ../sub")
+    work.put("mine.txt", "the user's\n")
+    own_daemon.client(work.root).undo(client="claude")
+    assert work.names() == ["mine.txt", "sub/plan.md"]
+
+
+def test_a_command_in_another_worktree_is_recorded(claude, work, client, daemon, tmp_path):
+    work.git("commit", "-qm", "first", "--allow-empty")
+    work.git("worktree", "add", "-q", other := tmp_path.resolve() / "other")
+    claude.prompt()
+    claude.folder = other
+    claude.shell("true")
+    there = daemon.client(other)
+    there.checkpoint()
+    claude.shell("echo x > made.txt")
+    assert there.history(path="made.txt")["entries"][0]["by"].startswith("claude")

@@ -204,9 +204,14 @@ def test_each_prompt_sets_a_checkpoint(agent, client):
     assert [client.show(path="a.txt", at=f"{name}/{n}")["content"] for n in (1, 2)] == [TEXT, "ONE\ntwo\nthree\n"]
 
 
-def test_a_file_that_someone_made_just_before_an_edit_is_still_their_creation(claude, work, client):
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_file_that_someone_made_just_before_an_edit_is_still_their_creation(claude, work, client, is_late):
     work.put("new.txt", TEXT)
-    claude.edit("new.txt", "two", "TWO")
+    call = claude.before_edit("new.txt", "two", "TWO")
+    work.put("new.txt", "one\nTWO\nthree\n")
+    if is_late:
+        client.history()
+    claude.after(call)
     found = [(entry["by"][:4], entry["files"][0]["status"]) for entry in client.history()["entries"]]
     assert found == [("clau", "updated"), ("disk", "created")]
 

@@ -1,13 +1,12 @@
 """What /proc says of other processes."""
 
+import os
 from typing import NamedTuple
 
 from editd.system import paths
 
 # Programs that may stand between a host and the command that it runs.
-_WRAPPERS = frozenset(
-    ("sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "busybox", "env", "timeout", "nice", "uv", "uvx", "editd")
-)
+_WRAPPERS = ("sh", "bash", "dash", "zsh", "ksh", "fish", "busybox", "timeout", "uv", "uvx")
 _MAX_WRAPPERS = 8
 
 
@@ -20,7 +19,6 @@ class Process(NamedTuple):
 
 class _Status(NamedTuple):
     process: Process
-    name: str
     parent: int
 
 
@@ -29,7 +27,7 @@ def starter_of(pid: int) -> Process | None:
     status = _status(pid)
     for _ in range(_MAX_WRAPPERS):
         status = status and _status(status.parent)
-        if status is None or status.name not in _WRAPPERS:
+        if status is None or _program(status.process.pid) not in _WRAPPERS:
             break
     return status.process if status else None
 
@@ -39,10 +37,17 @@ def is_running(process: Process) -> bool:
     return status is not None and status.process == process
 
 
+def _program(pid: int) -> str | None:
+    """The name of the executable, which for a script is its interpreter."""
+    try:
+        return os.path.basename(os.readlink(f"/proc/{pid}/exe")).removesuffix(" (deleted)")
+    except OSError:
+        return None
+
+
 def _status(pid: int) -> _Status | None:
     """None for a process that has ended, even if it is yet to be reaped."""
-    head, _, tail = paths.read_small(f"/proc/{pid}/stat").rpartition(")")
-    fields = tail.split()
+    fields = paths.read_small(f"/proc/{pid}/stat").rpartition(")")[2].split()
     if not fields or fields[0] in ("Z", "X"):
         return None
-    return _Status(Process(pid, int(fields[19])), head.partition("(")[2], int(fields[1]))
+    return _Status(Process(pid, int(fields[19])), int(fields[1]))

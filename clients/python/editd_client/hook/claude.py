@@ -20,15 +20,20 @@ MATCHERS = {
     "failed": f"^({_CHANGING}|Read)$",
 }
 
-# Cursor, Codex and Copilot can run the hooks in Claude Code's config. Only their payloads have these fields.
-_FOREIGN = ("cursor_version", "conversation_id", "turn_id", "timestamp")
 _PREVIEW = 2000  # What the model is shown of a command's output, if that was too long and went to a file.
 
 answer = forms.common_answer
 
 
 def event(payload: Json) -> Json | None:
-    return None if payload.keys() & _FOREIGN else forms.common_event(payload, MOMENTS, _tool)
+    return None if _is_foreign(payload) else forms.common_event(payload, MOMENTS, _tool)
+
+
+def _is_foreign(payload: Json) -> bool:
+    """Cursor, Codex and Copilot can run the hooks in Claude Code's settings. Only Claude Code sends a `prompt_id`."""
+    has_their_field = payload.keys() & {"cursor_version", "conversation_id", "turn_id", "timestamp"}
+    is_codexs = "/rollout-" in (payload.get("transcript_path") or "")
+    return bool(has_their_field or is_codexs) and "prompt_id" not in payload
 
 
 def _tool(payload: Json) -> Json | None:

@@ -34,11 +34,19 @@ def _run(host: str, name: str | None) -> None:
     payload = codec.decode(sys.stdin.buffer.read())
     if (event := dialect.event(payload)) is None:
         return
-    os.chdir(event["cwd"].encode(errors="surrogateescape"))
-    verdict = _ask({**event, "host": host, "name": name, "root": wire_name(find_root())})
+    verdict = _ask({**event, "host": host, "name": name, "root": _root_of(event["cwd"])})
     if verdict.get("denial") or verdict.get("context"):
         sys.stdout.buffer.write(codec.encode(dialect.answer(payload, verdict)))
         sys.stdout.buffer.flush()
+
+
+def _root_of(cwd: str) -> str:
+    """A command may have removed the folder. That is no reason to drop the event of an agent that has its root."""
+    try:
+        os.chdir(cwd.encode(errors="surrogateescape"))
+    except FileNotFoundError:
+        return cwd
+    return wire_name(find_root())
 
 
 def _ask(event: dict[str, Any]) -> Any:

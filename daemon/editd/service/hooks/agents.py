@@ -5,11 +5,11 @@ import os
 import time
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from editd.protocol import params
 from editd.service.clients.client import Client
-from editd.service.clients.clients import KEPT_S, Clients, as_label
+from editd.service.clients.clients import KEPT_S, Clients, as_label, real_folder
 from editd.service.hooks.events import HookEvent
 from editd.service.hooks.names import Known, Names
 from editd.system import paths, processes
@@ -43,7 +43,8 @@ class Agent:
     has_ended: bool = False
     label: str | None = None
     prompts: int = 0
-    prompt_id: str | None = None
+    last_prompt: int | None = None  # A hash of the latest event, if that was a prompt with an id.
+    met_at: float = field(default_factory=time.monotonic)
     heard_at: float = 0.0
 
     def belongs_with(self, host: str, process: Process | None, root: str) -> bool:
@@ -76,6 +77,7 @@ class Agents:
         """The agent that an event comes from, with a client that is connected. `pid` is that of `editd hook`."""
         agent = self.find(event.host, event.session) or self._new_agent(event)
         agent.process, agent.has_ended, agent.heard_at = processes.starter_of(pid), False, time.monotonic()
+        agent.last_prompt = agent.last_prompt if event.moment == "prompt" else None
         self._agents.move_to_end((agent.host, agent.session))
         if (agent.relay is None or agent.relay.process != agent.process) and (relay := self._free_relay(agent)):
             self._pair(agent, relay)
@@ -109,9 +111,9 @@ class Agents:
 
     def count_prompt(self, agent: Agent, event: HookEvent) -> int | None:
         """The prompt's number, or None if it has been counted: both the user and the project may have hooks."""
-        if event.prompt_id and event.prompt_id == agent.prompt_id:
+        if agent.last_prompt == (mark := hash((event.prompt_id, event.prompt))):
             return None
-        agent.prompt_id = event.prompt_id
+        agent.last_prompt = mark if event.prompt_id else None
         agent.prompts += 1
         agent.label = agent.label or as_label((event.prompt or "")[:_LABEL_LENGTH])
         self._publish(agent)
@@ -135,8 +137,8 @@ class Agents:
     def _new_agent(self, event: HookEvent) -> Agent:
         """Its client is a stand-in, which only holds the root and any name from before the daemon's restart."""
         name, prompts = self._names.get(f"{event.host} {event.session}") or Known("", 0)
-        agent = Agent(event.host, event.session, Client(name, "hook", [event.root]), prompts=prompts)
-        agent.client.cwd = event.cwd
+        agent = Agent(event.host, event.session, Client(name, "hook", [real_folder(event.root)]), prompts=prompts)
+        agent.client.cwd = paths.real(event.cwd)
         self._agents[event.host, event.session] = agent
         if len(self._agents) > _MAX_AGENTS:
             self.end(self._agents.popitem(last=False)[1])

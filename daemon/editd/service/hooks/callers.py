@@ -85,8 +85,8 @@ class Callers:
         if sub_agent is None:
             return parent
         key = parent.name, sub_agent
-        client = self._sub_agents.setdefault(key, Client(parent.name, parent.kind, parent.roots))
-        self._sub_agents.move_to_end(key)
+        client = self._sub_agents.pop(key, None) or Client(parent.name, parent.kind, parent.roots)
+        self._sub_agents[key] = client
         if len(self._sub_agents) > _MAX_SUB_AGENTS:
             self._clients.leave(next(iter(self._sub_agents.values())))
             self._sub_agents.popitem(last=False)

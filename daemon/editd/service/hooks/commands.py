@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -13,8 +14,10 @@ from editd.service.hooks.events import HookEvent, Shell
 from editd.service.hooks.reads import Planned, Reads
 from editd.service.hooks.shell_reads import reads_in
 from editd.service.tasks.threads import spawn
+from editd.service.watch.workspaces import Workspaces
 
 MAX_COMMAND_S = 600.0
+_FIRST_BACKUP_S = 2.0
 _MAX_RUNNING = 256
 
 _Key = tuple[Caller, Hashable]
@@ -32,14 +35,20 @@ class Commands:
     `on_changed` is told the name of an agent, and the files that its command has changed.
     """
 
-    def __init__(self, backups: Backups, reads: Reads, on_changed: Callable[[str, list[str]], None]) -> None:
+    def __init__(
+        self, workspaces: Workspaces, backups: Backups, reads: Reads, on_changed: Callable[[str, list[str]], None]
+    ) -> None:
         self._backups, self._reads, self._on_changed = backups, reads, on_changed
+        self._workspaces = workspaces
         self._running: dict[_Key, _Running] = {}
 
     async def before(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> None:
         key, reads = _key(caller, event, shell), await self._plan_reads(client, event, shell)
         # An agent may have moved on to another worktree of its repository.
         root = client.root_of(os.path.realpath(event.cwd)) or client.root
+        self._workspaces.use(client, root)
+        self._backups.start(root)
+        await self._await_first_backup(caller, client)
         command = await self._backups.begin_command(root, client.name)
         self._end(key)
         timer = asyncio.get_running_loop().call_later(MAX_COMMAND_S, self._end, key)
@@ -58,6 +67,12 @@ class Commands:
     def end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[None]]:
         """Returns the tasks that record those commands' changes."""
         return [ending for key in list(self._running) if has_ended(key[0]) and (ending := self._end(key))]
+
+    async def _await_first_backup(self, caller: Caller, client: Client) -> None:
+        """What a command removes before it is copied is lost, so an agent's very first moments are worth a wait."""
+        left = caller.agent.met_at + _FIRST_BACKUP_S - time.monotonic()
+        if left > 0 and self._backups.why_none(client.root) is None and not self._backups.status(client.root)["ready"]:
+            await asyncio.wait([spawn(self._backups.settle(client))], timeout=left)
 
     async def _plan_reads(self, client: Client, event: HookEvent, shell: Shell) -> list[Planned]:
         return await self._reads.before_command(client, reads_in(shell.command, os.path.join(event.cwd, shell.folder)))

@@ -133,8 +133,8 @@ class Edits:
 
 
 def _key(caller: Caller, event: HookEvent, change: Change) -> tuple[Caller, Hashable]:
-    """Without an id, a call is known by its input."""
-    return caller, event.call_id or hash(repr(made.without_original(change)))
+    """If a person or another hook changes the input after the "before", it counts as another call."""
+    return caller, hash((event.call_id, repr(made.without_original(change))))
 
 
 def _resolved(client: Client, cwd: str, change: Change) -> list[Step]:

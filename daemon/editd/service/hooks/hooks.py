@@ -64,7 +64,7 @@ class Hooks:
         self._agents, self._callers, self._view = agents, callers, view
         self._backups, self._news, self._activities = backups, news, activities
         self._reads = Reads(view)
-        self._commands = Commands(backups, self._reads, self._credit)
+        self._commands = Commands(view.workspaces, backups, self._reads, self._credit)
         self.edits = Edits(view, permissions)
 
     async def answer(self, event: HookEvent, pid: int) -> Verdict:

@@ -3,9 +3,12 @@
 import contextlib
 import itertools
 import os
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
+
+import msgspec
 
 from editd.core.edit.sight import Learned, as_expected
 from editd.core.text import lines
@@ -23,6 +26,7 @@ from editd.service.view.current import View
 from editd.system import disk
 
 _COMPARED_BYTES = 1500  # Of each line. Hosts cut longer ones.
+_MAX_HOOK_DELAY_S = 30
 _MAX_SHELL_READS, _MAX_SHELL_READ_BYTES = 50, 8 << 20
 
 
@@ -56,6 +60,8 @@ class Reads:
             if has_failed and state is None:
                 client.sights.saw(real, None)
             return
+        if not (stamp := disk.look(real)) or time.time() - stamp.ctime_ns / 1e9 > _MAX_HOOK_DELAY_S:
+            read = msgspec.structs.replace(read, text=None)  # The file has not changed since, so that is what it read.
         text, spans, other = await offload(len(state.version.data), _compare, real, state, read)
         if other is None:
             await showing.note_parts(self._view, client, real, text, spans)
@@ -97,8 +103,7 @@ def _compare(real: str, state: State, read: Read) -> tuple[Text, Spans, bytes | 
     """The text, and the part that was read. If the host showed something else, also the body that the agent expects."""
     text = _text_of(real, state)
     body, start = text.body, lines.forward(text.body, 0, max(read.first_line - 1, 0))
-    # Each host shows other encodings, and lines that end in CR, in its own way.
-    if read.text is None or text.is_binary or not state.version.data.endswith(body) or text.label == "unknown":
+    if read.text is None or not _is_plain(text):
         end = lines.forward(body, start, read.count) if read.count and not read.to_end else len(body)
         return text, ((start, end),), None
     shown = plain(encoded(read.text))
@@ -107,6 +112,12 @@ def _compare(real: str, state: State, read: Read) -> tuple[Text, Spans, bytes | 
         return text, ((start, end),), None
     shown = lines.with_breaks(shown if read.to_end else shown + b"\n", lines.break_at(body, start))
     return text, (), body[:start] + shown + body[end:]
+
+
+def _is_plain(text: Text) -> bool:
+    """Each host has its own way to show binary files, other encodings than UTF-8, and a CR without an LF."""
+    data = text.version.data
+    return not text.is_binary and text.label in (None, "utf-8-sig") and data.count(b"\r") == data.count(b"\r\n")
 
 
 def _comparable(text: bytes) -> list[bytes]:
@@ -125,7 +136,7 @@ def _printed(text: Text, read: ShellRead, output: str | None) -> _Printed:
     start = sum(map(len, all_lines[: wanted.start]))
     found = all_lines[wanted.start : wanted.stop]
     if output is not None:
-        found = _found_in(encoded(output), found, only_ascii=text.label not in (None, "utf-8-sig"))
+        found = _found_in(encoded(output), found, only_ascii=not _is_plain(text))
     size = sum(map(len, found))
     return _Printed(len(found) == len(wanted), size, text, ((start, start + size),) if size else ())
 
