@@ -239,7 +239,7 @@ class Backups:
         burst = tracker.touch(real)
         if real in self._history.secrets:
             return
-        if event.source is Source.UNREAD and not burst.is_whole:
+        if event.source is Source.UNREAD and not burst.is_whole and real not in burst.cached:
             burst.unread.add(real)
         elif event.source is Source.DROPPED and tracker.has_backup and real not in burst.cached:
             burst.add_versions(real, event.before, None)

@@ -32,7 +32,7 @@ class Burst:
     last_event_at: float = 0.0
     is_whole: bool = False  # Any file of the workspace may have changed.
     touched: set[str] = field(default_factory=set)
-    unread: set[str] = field(default_factory=set)  # Those of `touched` that changed while they were not cached.
+    unread: set[str] = field(default_factory=set)  # Those of `touched` that changed before the cache had them.
     cached: dict[str, Versions] = field(default_factory=dict)
     cached_bytes: int = 0
     gone: list[str] | None = None  # The touched files that are no longer listed, once that has been asked.

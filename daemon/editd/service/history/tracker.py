@@ -135,7 +135,8 @@ class Tracker:
         is_creation = birth.is_since(real, burst.seen_until or self.summary.seen)
         if burst.gone is None:
             burst.gone = list(filterfalse(lists, burst.touched))
-        return Overtaken(burst.id, versions.first if versions else None, is_creation, burst.gone)
+        first = versions.first if versions and real not in burst.unread else None
+        return Overtaken(burst.id, first, is_creation, burst.gone)
 
     def give_up(self, real: str, before: State | None) -> None:
         """Takes the file's last write out of the open burst, since it has an author. It started from `before`."""
@@ -283,7 +284,7 @@ class Tracker:
         await self.workspace.list_all(_quietly)
         tree, inner = self.workspace.tree, self._inner_roots(self.root)
         listed = list(tree.files_under(self.root)) if burst.is_whole else list(filter(tree.lists, burst.touched))
-        cached = {real: versions.first for real, versions in burst.cached.items()}
+        cached = {real: versions.first for real, versions in burst.cached.items() if real not in burst.unread}
         listed_at, touched = birth.now(), list(burst.touched)
 
         def is_busy(real: str) -> bool:
