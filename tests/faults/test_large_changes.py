@@ -13,7 +13,7 @@ FILES = 600
 @pytest.fixture
 def client(rigged, work):
     for number in range(FILES):
-        work.put(f"top/{number // 2}/{number}", f"{MARK} old {number}\n" + "padding\n" * 2500)
+        work.put(f"top/{number // 2}/{number}", f"{MARK} old {number}\n" + "padding\n" * 4000)
     rigged.limits = {"RLIMIT_NOFILE": 320}
     return rigged.start().client(work.root)
 
