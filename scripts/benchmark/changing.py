@@ -85,7 +85,7 @@ def restore(lab: Lab) -> Iterator[Row]:
     saving = timed(lambda: _save(bare, contents))[0]
     measure = f"`restore` of {len(texts):,} files of 8 KB"
     yield ratio_row(measure, ms(seconds), f"a bare synced save: {ms(saving)}", seconds / saving, None)
-    yield Row("Growth of the daemon's memory meanwhile", mb(growth), f"old and new text: {mb(2 * sum(map(len, texts)))}")
+    yield Row("Growth of the daemon's memory meanwhile", mb(growth), f"both texts: {mb(2 * sum(map(len, texts)))}")
 
 
 def _peak(pid: int) -> int:

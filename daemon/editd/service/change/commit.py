@@ -15,7 +15,7 @@ from editd.protocol.replies import Changed
 from editd.service.change.failures import Failures
 from editd.service.change.formatting import format_draft
 from editd.service.change.landing import Landed, Lander
-from editd.service.change.loading import Loader, in_slices
+from editd.service.change.loading import SLICE, Loader
 from editd.service.change.permissions import Permissions
 from editd.service.change.plan import Plan
 from editd.service.change.report import Report
@@ -50,7 +50,6 @@ class Committed(NamedTuple, Generic[T]):
     outcome: T
     files: list[Changed]
     change_id: str | None
-    drafts: list[Draft]  # Those that it changed, or in a dry run would change.
 
 
 @dataclass
@@ -116,10 +115,9 @@ class Committer:
         report.make()
         files = _merged(report.files, formatted, landed)
         if not request.dry_run:
-            async for some in in_slices(list(report.learned)):
-                self._note_shown(plan, request, some, report, landed)
+            await self._note_shown(plan, request, report, landed)
         report_commit(plan.drafts.values())
-        return Committed(outcome, list(files.values()), change_id(landed.number) if landed else None, plan.changed)
+        return Committed(outcome, list(files.values()), change_id(landed.number) if landed else None)
 
     async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
         wanted = (draft for draft in drafts if draft.wants_format and draft.state)
@@ -146,12 +144,10 @@ class Committer:
             return next((name for name in names if name not in (client.name, DISK)), None)
         return None
 
-    def _note_shown(
-        self, plan: Plan, request: ChangeRequest, reals: Sequence[str], report: Report, landed: Landed | None
-    ) -> None:
+    async def _note_shown(self, plan: Plan, request: ChangeRequest, report: Report, landed: Landed | None) -> None:
         """Notes what the caller knows now that it has this reply."""
         client = plan.client
-        for real in reals:
+        for count, real in enumerate(report.learned, 1):
             draft, said = plan.drafts[real], report.files.get(real)
             showing.keep(self.view, client, real, report.learned[real])
             for link in landed.links.get(real, ()) if landed else ():
@@ -162,6 +158,8 @@ class Committer:
             elif said and request.gives_hashes:
                 self.invalidator.give(client, real, said)
             self.counters.rebases += bool(said and said.get("rebased"))
+            if count % SLICE == 0:
+                await asyncio.sleep(0)
 
     async def _completed(self, client: Client, refusal: Refusal, reals: set[str]) -> Refusal:
         """Does for a refusal what `core` cannot: notes the hashes that it hands out, or looks for close paths."""

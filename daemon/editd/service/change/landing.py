@@ -1,5 +1,6 @@
 """Lands a finished plan: in editors' buffers, on disk and in the history, all or none."""
 
+import asyncio
 import contextlib
 from collections.abc import Sequence
 from functools import partial
@@ -9,7 +10,7 @@ from editd.core.edit.draft import Draft
 from editd.core.text.version import State, is_folder
 from editd.protocol.errors import Refusal
 from editd.service.change.buffer_edits import BufferEdits
-from editd.service.change.loading import in_slices
+from editd.service.change.loading import SLICE
 from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.change.steps import steps_for
@@ -105,7 +106,7 @@ class Lander:
     def _save(self, landing: _Landing) -> list[Step]:
         save = partial(self._saver.save, on_progress=partial(landing.plan.progress, "saving"))
         if landing.copies:
-            # A buffer's change stands without its copy on disk, so that copy must not be what fails the save.
+            # A buffer's change is valid without its copy on disk, so that copy must not be what fails the save.
             with contextlib.suppress(Interference, OSError, Refusal):
                 save(landing.steps + landing.copies)
                 return landing.steps + landing.copies
@@ -119,11 +120,12 @@ class Lander:
             for workspace in self._view.workspaces:
                 workspace.drain()
         links = {}
-        async for some in in_slices(list(saved.values())):
-            for step, loaded in some:
-                before, after = _file(step.before), loaded if _file(step.after) else None
-                if before or after:
-                    links[step.real] = files.saved(step.real, before, after, by, number)
+        for count, (step, loaded) in enumerate(saved.values(), 1):
+            before, after = _file(step.before), loaded if _file(step.after) else None
+            if before or after:
+                links[step.real] = files.saved(step.real, before, after, by, number)
+            if count % SLICE == 0:
+                await asyncio.sleep(0)
         for draft in landing.buffered:
             assert draft.state
             files.cache.remember(draft.real, draft.state.version)

@@ -1,11 +1,9 @@
 """Loads the files of one change, in bounded memory however many there are."""
 
-import asyncio
 import contextlib
 import os
 import stat
-from collections.abc import AsyncIterator, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable
 
 from editd.core.text.version import State, folder_state
 from editd.protocol.errors import Refusal
@@ -16,20 +14,11 @@ from editd.system import disk
 from editd.system.saving.spool import Spool, Spooled
 from editd.system.subtree import and_above
 
-T = TypeVar("T")
+SLICE = 128  # A loop over files lets other requests be served after this many.
 
 _MAX_HELD_BYTES = 16 << 20
 _BYTES_A_FILE = 2000  # What is spent on a version besides its bytes, here and in the cache.
 _FEW_FILES = 4  # A change of so few always stays in memory.
-_SLICE = 128
-
-
-async def in_slices(items: Sequence[T]) -> AsyncIterator[Sequence[T]]:
-    """The items, a few at a time. Other requests are served in between."""
-    for at in range(0, len(items), _SLICE):
-        if at:
-            await asyncio.sleep(0)
-        yield items[at : at + _SLICE]
 
 
 class Loader:

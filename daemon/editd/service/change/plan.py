@@ -12,14 +12,12 @@ from editd.core.text.version import Claim, Version, hash_in, is_folder, size_of
 from editd.protocol.errors import Refusal
 from editd.service.change import naming
 from editd.service.change.failures import Failures
-from editd.service.change.loading import Loader, in_slices
+from editd.service.change.loading import SLICE, Loader
 from editd.service.change.permissions import Permissions
 from editd.service.clients.client import Client
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import Current, View
 from editd.system import disk
-
-_PROGRESS_EVERY = 256  # Files.
 
 
 class Target(NamedTuple):
@@ -68,19 +66,20 @@ class Plan:
         return any(self._claimed.values()) or any(draft.known for draft in self.drafts.values())
 
     async def open(self, targets: Sequence[Target], carried: Sequence[Target]) -> None:
-        async for some in in_slices(targets):
-            if self.drafts:
-                self.client.progress("reading", len(self.drafts), len(targets))
-                await self._loader.read_ahead(target.real for target in some)
-            for target in some:
-                try:
-                    await self._open(target)
-                except Refusal as refusal:
-                    self.failures.add(target.op, self.client.name_of(target.real), refusal)
-        async for some in in_slices(carried):
-            for target in some:
-                with self.failures.of(target.op, self.client.name_of(target.real)):
-                    self._permissions.require_changeable(self.client, target.real)
+        for count, target in enumerate(targets, 1):
+            try:
+                await self._open(target)
+            except Refusal as refusal:
+                self.failures.add(target.op, self.client.name_of(target.real), refusal)
+            if count % SLICE == 0:
+                self.client.progress("reading", count, len(targets))
+                await self._loader.read_ahead(following.real for following in targets[count : count + SLICE])
+                await asyncio.sleep(0)
+        for count, target in enumerate(carried, 1):
+            with self.failures.of(target.op, self.client.name_of(target.real)):
+                self._permissions.require_changeable(self.client, target.real)
+            if count % SLICE == 0:
+                await asyncio.sleep(0)
 
     def basis(self, target: Target) -> Basis:
         found = self.drafts[target.real].found
@@ -95,7 +94,7 @@ class Plan:
         if draft.state and draft.state is not draft.found and not is_folder(draft.state):
             draft.state = self._loader.keep(draft.real, draft.state)
         self._planned += 1
-        if self._planned % _PROGRESS_EVERY == 0:
+        if self._planned % SLICE == 0:
             self.progress("planning", self._planned, len(self.drafts))
 
     def progress(self, stage: str, done: int, total: int) -> None:
@@ -105,18 +104,19 @@ class Plan:
     async def check(self) -> None:
         """The checks that depend on what the drafts have become. A dry run makes them too."""
         self.changed = [draft for draft in self.drafts.values() if draft.is_changed]
-        if any(draft.moved_from and is_folder(draft.state) for draft in self.changed):
+        if len(self.changed) > 1 and any(draft.moved_from and is_folder(draft.state) for draft in self.changed):
             # A file may end up with the bytes that another had under its name. Undo must know not to move it.
             self.changed = [draft for draft in self.drafts.values() if draft.is_changed or _is_renewed(draft)]
-        async for some in in_slices(self.changed):
-            for draft in some:
-                try:
-                    self._require_allowed(draft)
-                except Refusal as refusal:
-                    self._fail(draft.real, refusal)
+        for count, draft in enumerate(self.changed, 1):
+            try:
+                self._require_allowed(draft)
+            except Refusal as refusal:
+                self._fail(draft.real, refusal)
+            if count % SLICE == 0:
+                await asyncio.sleep(0)
         if len(self.drafts) > 1:
             await in_thread(self._check_names)
-        else:
+        elif not all(draft.found and draft.state and not is_folder(draft.found) for draft in self.changed):
             self._check_names()
         if self.failures:
             raise self.failures.refusal()

@@ -1,5 +1,6 @@
 """`apply`: several files and folders, all or none."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from editd.core.text.text import given
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.change.commit import Committed
-from editd.service.change.loading import in_slices
+from editd.service.change.loading import SLICE
 from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
@@ -32,9 +33,10 @@ async def commit_ops(hub: Hub, client: Client, method: str, asked: params.Apply)
     claims = {client.resolve(path): known for path, known in (asked.known_hashes or {}).items()}
     ops = Ops(hub, client, claims)
     listed: Sequence[params.Op | FilePatch] = asked.ops or await _parsed(hub, asked.patch or "")
-    async for some in in_slices(list(enumerate(listed))):
-        for index, op in some:
-            ops.add(index, op)
+    for index, op in enumerate(listed):
+        ops.add(index, op)
+        if (index + 1) % SLICE == 0:
+            await asyncio.sleep(0)
     targets = await ops.targets()
     indexes = {target.real: target.op for target in reversed(targets)}
     guards = [Target(real, known, True, True, indexes.get(real)) for real, known in claims.items()]

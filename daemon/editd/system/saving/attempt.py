@@ -106,7 +106,8 @@ class Attempt:
             for file in batch:
                 self.current = file.real
                 file.verify()
-        self._folders.sync()
+        if not self._files:
+            self._folders.sync()
         for real in self._layout.discarded:
             moving.require_emptied(real)
 
@@ -123,9 +124,10 @@ class Attempt:
             yield batch
 
     def _sync(self, batch: Sequence[_File]) -> None:
-        calls.sync_together(os.fsync, [file.unsynced for file in batch if file.unsynced is not None])
-        for file in batch:
-            file.synced()
+        if unsynced := [file.unsynced for file in batch if file.unsynced is not None]:
+            calls.sync_together(os.fsync, unsynced)
+            for file in batch:
+                file.synced()
 
     def _release(self) -> None:
         for file in self._open:

@@ -7,7 +7,7 @@ import fcntl
 import os
 import signal
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -22,28 +22,36 @@ NO_LINKS = (errno.EPERM, errno.EXDEV, errno.EMLINK, *UNSUPPORTED)
 
 _renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
 _LEASE_PAUSES = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.004)
-_syncing = ThreadPoolExecutor(16, "sync")
+_SYNCS_AT_ONCE = 16
+_syncing = ThreadPoolExecutor(_SYNCS_AT_ONCE, "sync")
 
 
-def batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
+def batches(items: Sequence[T]) -> list[Sequence[T]]:
+    return [items[at : at + BATCH] for at in range(0, len(items), BATCH)]
 
 
-def sync_together(sync: Callable[[int], None], descriptors: Iterable[int]) -> None:
-    """Waits for all the syncs at once, so that the filesystem can serve them with one write of its own journal."""
-    waiting, started = list(descriptors), []
+def sync_together(sync: Callable[[int], None], descriptors: list[int]) -> None:
+    """Waits for many syncs at once, so that the filesystem can serve them with one write of its own journal."""
+
+    def sync_share(first: int) -> None:
+        for descriptor in descriptors[first::_SYNCS_AT_ONCE]:
+            sync(descriptor)
+
+    if len(descriptors) < 2:
+        return sync_share(0)
+    waiting, started = list(range(min(len(descriptors), _SYNCS_AT_ONCE))), []
     try:
         with contextlib.suppress(RuntimeError):  # No thread can be had, so this one does the rest.
             while len(waiting) > 1:
-                started.append(_syncing.submit(sync, waiting[-1]))
+                started.append(_syncing.submit(sync_share, waiting[-1]))
                 waiting.pop()
-        for descriptor in waiting:
-            sync(descriptor)
+        for first in waiting:
+            sync_share(first)
     finally:
-        if started:
-            wait(started)
+        wait(started)
     for future in started:
         future.result()
+    return None
 
 
 def reason(error: OSError) -> str:

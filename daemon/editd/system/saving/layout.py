@@ -36,7 +36,7 @@ class Layout:
         self.emptied: list[str] = []
         self.discarded: list[str] = []
         self.modes: dict[str, int] = {}
-        if len(steps) == 1 and not (is_folder(steps[0].before) or is_folder(steps[0].after)):
+        if len(steps) == 1 and not (is_folder(steps[0].before) or is_folder(steps[0].after)):  # The usual case.
             self.steps += steps
         else:
             self._move_folders()
