@@ -60,13 +60,14 @@ PATCHES = [
     "*** Begin Patch\n*** Update File: a.txt\n*** Move to: b\n@@\n-three\n+3\n*** Delete File: latin\n*** End Patch\n",
 ]
 ENCODINGS = ["utf-8", "latin-1", "utf-16", "utf-32-be", "utf-7", "shift_jis", "idna", "hex", "rot13", "unicode_escape"]
+POINT_IN = {params.Restore: "to", params.Show: "at", params.Diff: "since", params.UndoHunks: "since"}
 
 
 class Arguments:
     def __init__(self, chance):
         self._chance = chance
         self._is_tame = False
-        self._tokens = {"hash": ["0" * 16], "id": ["1"], "clock": ["c:0"], "client": ["disk"]}
+        self._tokens = {"hash": ["0" * 16], "id": ["1"], "clock": ["c:0"], "client": ["disk", "me"]}
 
     def learn(self, reply):
         """Keeps the hashes, ids and clocks in a reply, for later requests."""
@@ -78,7 +79,10 @@ class Arguments:
     def request(self, record):
         """Some are tame: with every option in play, hardly any edit would get as far as a save."""
         self._is_tame = self._chance.random() < 0.4
-        return self.record(record)
+        given = self.record(record)
+        if record in POINT_IN and self._chance.random() < 0.8:
+            given[POINT_IN[record]] = self._chance.choice(["commit", *self._tokens["id"]])
+        return given
 
     def record(self, record):
         chance, given = self._chance, {}
