@@ -1,8 +1,6 @@
-"""The rules of `write`, `delete` and `move`, and of taking a change back."""
+"""The rules of `write`, `delete` and `move`."""
 
 import codecs
-import stat
-from collections.abc import Collection
 
 from editd.core.diff import rebase
 from editd.core.diff.rebase import Conflict
@@ -11,8 +9,7 @@ from editd.core.edit.draft import Basis, Draft
 from editd.core.edit.editing import as_text, seen_text
 from editd.core.text import encodings, lines
 from editd.core.text.splice import Splice
-from editd.core.text.text import Text, comparable, given
-from editd.core.text.version import State, hash_in
+from editd.core.text.text import Text, given
 from editd.protocol.errors import Refusal
 from editd.protocol.params import Write
 
@@ -67,32 +64,6 @@ def move(source: Draft, target: Draft, basis: Basis) -> None:
     source.is_touched = target.is_touched = True
 
 
-def revert(draft: Draft, before: State | None, after: State | None) -> None:
-    """Takes back the change from `before` to `after`, and keeps what came later. It raises Conflict if it cannot."""
-    now = draft.state and draft.changeable()
-    draft.is_touched = True
-    if not (before and after and now):
-        if hash_in(now) != hash_in(after):
-            raise Conflict("it was deleted" if now is None else "it has other content now")
-        draft.state = before
-        return
-    if now.version.hash == after.version.hash:
-        draft.state = State(before.version, now.mode)
-    elif before.version.hash != after.version.hash:
-        _revert_lines(draft, before, after, now)
-    if draft.state and before.mode != after.mode == now.mode:
-        draft.state = draft.state._replace(mode=before.mode)
-
-
-def pair_moves(drafts: Collection[Draft]) -> None:
-    """Takes bytes that leave one file and appear in another for a move, so that the file's attributes go with them."""
-    left = {draft.found.version.hash: draft for draft in drafts if draft.found and draft.state is None}
-    for draft in drafts:
-        source = left.pop(draft.state.version.hash, None) if draft.state and draft.found is None else None
-        if source and source.found and draft.state and source.found.mode == draft.state.mode:
-            draft.state, draft.moved_from = source.found, source
-
-
 def require_absent(draft: Draft, advice: str) -> None:
     if draft.state is not None:
         raise Refusal("exists", f"{draft.name} already exists. {advice}", path=draft.name)
@@ -100,20 +71,6 @@ def require_absent(draft: Draft, advice: str) -> None:
 
 def text_or_blank(draft: Draft) -> Text:
     return draft.text() if draft.state else Text.blank(draft.encoding, draft.configured)
-
-
-def _revert_lines(draft: Draft, before: State, after: State, now: State) -> None:
-    if any(draft.is_binary(state.version) or stat.S_ISLNK(state.mode) for state in (before, after, now)):
-        raise Conflict("it is not text, and has other content now")
-    old, new, text = comparable(*(_as_lines(draft.text_of(state.version)) for state in (before, after, now)))
-    if not old.bom == new.bom == text.bom:
-        raise Conflict("its encoding has changed")
-    draft.splice(text, rebase.merge(new.body, old.body, text.body))
-
-
-def _as_lines(text: Text) -> Text:
-    """Its bytes as they are, whatever each version declares. Only UTF-16 and -32 must be decoded to show lines."""
-    return text if encodings.unit(text.encoding or encodings.UTF8) > 1 else Text(text.version, None)
 
 
 def _to_write(text: Text, params: Write) -> Text:

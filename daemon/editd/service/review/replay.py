@@ -29,7 +29,7 @@ class Replay:
     def __init__(self, store: Store, lines_of: Callable[[Version], bytes], first: Version | None) -> None:
         self._store, self._lines_of = store, lines_of
         self.weave = Weave(lines_of(first) if first else b"")
-        self._hash = first and first.hash
+        self._latest = first
         self.done: list[Revision] = []
 
     def run(self, revisions: Sequence[Revision]) -> None:
@@ -42,21 +42,21 @@ class Replay:
 
     def finish(self, now: Version | None) -> Weave:
         """The file may have changed since its last record, or have unsaved text."""
-        if self._hash != (now and now.hash):
+        if (self._latest and self._latest.hash) != (now and now.hash):
             self.weave.advance(self._lines_of(now) if now else b"", Origin())
-            self._hash = now and now.hash
+            self._latest = now
         return self.weave
 
     def _go_to(self, ref: Ref | None, origin: Origin) -> bool:
         """Returns False if there is no copy of that version."""
         if ref is None or stat.S_ISDIR(ref.mode):
             self.weave.advance(b"", origin)
-            self._hash = None
-        elif ref.hash is None or ref.hash != self._hash:
-            if (version := self._store.version(ref.hash) if ref.hash else None) is None:
+            self._latest = None
+        elif ref.hash is None or ref.hash != (self._latest and self._latest.hash):
+            if (version := self._store.version(ref.hash, self._latest) if ref.hash else None) is None:
                 return False
             self.weave.advance(self._lines_of(version), origin)
-            self._hash = version.hash
+            self._latest = version
         return True
 
 

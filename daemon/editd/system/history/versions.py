@@ -78,11 +78,16 @@ def keep(
     return Stored(row, depth)
 
 
-def load(db: sqlite3.Connection, hash: str) -> Version | None:
-    """None if it is not stored, or does not unpack to that hash: damaged history must never reach a file."""
-    data, is_stored = bytearray(), False
+def load(db: sqlite3.Connection, hash: str, earlier: Version | None = None) -> Version | None:
+    """None if it is not stored, or does not unpack to that hash: damaged history must never reach a file.
+
+    If it was stored as a difference from `earlier`, the rest of its chain need not be read.
+    """
+    sql = "SELECT v.data, v.prefix, v.suffix FROM versions v JOIN versions b ON b.id = v.base WHERE v.hash = ? AND b.hash = ?"
+    last_step = earlier and db.execute(sql, (hash, earlier.hash)).fetchall()
+    data, is_stored = bytearray(earlier.data if earlier and last_step else b""), False
     try:
-        for middle, prefix, suffix in _chain(db, hash):
+        for middle, prefix, suffix in last_step or _chain(db, hash):
             data[prefix : len(data) - suffix], is_stored = zstandard.decompress(middle), True
     except (zstandard.ZstdError, TypeError, MemoryError):
         return None
