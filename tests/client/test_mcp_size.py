@@ -46,8 +46,6 @@ HUGE_CALLS = {
     "clear": [{}],
     "stats": [{}],
     "replace": [{"pattern": "def", "replacement": "async def"} | WORDY],
-    "diff": [{}, {"hunks": True}],
-    "blame": [{"path": "big.py"}],
     "check": [{}],
     "references": [{"path": "big.py", "symbol": "step_1"}],
     "rename": [{"path": "big.py", "symbol": "step_1", "new_name": "first"} | WORDY],

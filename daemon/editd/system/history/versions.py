@@ -83,7 +83,9 @@ def load(db: sqlite3.Connection, hash: str, earlier: Version | None = None) -> V
 
     If it was stored as a difference from `earlier`, the rest of its chain need not be read.
     """
-    sql = "SELECT v.data, v.prefix, v.suffix FROM versions v JOIN versions b ON b.id = v.base WHERE v.hash = ? AND b.hash = ?"
+    sql = """
+        SELECT v.data, v.prefix, v.suffix FROM versions v JOIN versions b ON b.id = v.base
+        WHERE v.hash = ? AND b.hash = ?"""
     last_step = earlier and db.execute(sql, (hash, earlier.hash)).fetchall()
     data, is_stored = bytearray(earlier.data if earlier and last_step else b""), False
     try:
