@@ -35,8 +35,15 @@ def is_undecoded(version: Version, configured: Callable[[], str | None]) -> bool
     if is_known_as_utf8(version):
         return False
     if is_binary(version.data, None, configured):
-        return _CONTROL.search(version.data, 0, 256) is None
+        return stays_undecoded(version, None)
     return Text.of(version, None, configured).encoding is None
+
+
+def stays_undecoded(version: Version, body: bytes | None) -> bool:
+    """As `is_undecoded`, from what `searchable` gave, without decoding again. It overlooks files with CR line ends."""
+    if body is None:
+        return _CONTROL.search(version.data, 0, 256) is None
+    return body is version.data and not is_known_as_utf8(version)
 
 
 def guessed_text(data: bytes) -> bytes:

@@ -20,7 +20,7 @@ from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread, offload
 from editd.service.view import misses, selection
-from editd.service.view.scan import Batch, Scan, body_of, is_undecoded
+from editd.service.view.scan import Batch, Scan, body_of
 from editd.service.view.selection import Selection
 from editd.service.view.snapshots import Snapshot
 from editd.system.stopper import Stopped, Stopper
@@ -148,9 +148,11 @@ class _Grep:
             self._is_out_of_time = True
 
     def _decode(self, real: str, version: Version) -> bytes:
-        if not self._reply["files"] and len(self._undecoded) < _MAX_UNDECODED and is_undecoded(real, version):
+        body = body_of(real, version)
+        has_room = not self._reply["files"] and len(self._undecoded) < _MAX_UNDECODED
+        if has_room and rules.stays_undecoded(version, body):
             self._undecoded.append((real, version))
-        return body_of(real, version) or b""
+        return body or b""
 
     def _look(self, real: str, version: Version, body: bytes, matches: Iterator[int]) -> _Found | None:
         if self._asked.output == "matches":

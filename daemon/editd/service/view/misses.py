@@ -1,4 +1,4 @@
-"""Why a search found nothing. Each function gives a sentence for the reply's `hint`, or None.
+"""Why a search found nothing. Each function gives sentences for the reply's `hint`, if it has any.
 
 An empty result should not be slow, so only a sample of the ignored files is looked at, the nearest first.
 """
@@ -76,7 +76,7 @@ async def in_ignored(snapshot: Snapshot, chosen: Selection, holds: Callable[[byt
         return None
     tree, client = await tree_of(snapshot, chosen.top), snapshot.client
     outermost = [
-        entry for entry in islice(tree.ignored_under(chosen.top), _SAMPLED_NAMES) if _is_left(chosen, entry[0])
+        entry for entry in islice(tree.ignored_under(chosen.top), _SAMPLED_NAMES) if _was_left_out(chosen, entry[0])
     ]
 
     def look() -> str | None:
@@ -98,7 +98,7 @@ async def in_ignored(snapshot: Snapshot, chosen: Selection, holds: Callable[[byt
     return joined(hint, problem and f"Tracked files may be among them, since {problem}") if hint else None
 
 
-def _is_left(chosen: Selection, real: str) -> bool:
+def _was_left_out(chosen: Selection, real: str) -> bool:
     return not any(paths.is_within(real, folder) for folder in chosen.entered)
 
 
