@@ -256,3 +256,18 @@ def test_a_time_just_after_a_burst_is_after_it(client, work):
         client.show(path="a", at=f"{time.strftime('%FT%T', time.gmtime(moment))}{f'{moment % 1:.6f}'[1:]}Z")["content"]
         == "1"
     )
+
+
+@pytest.mark.parametrize(("command", "changes"), [("echo 2 > a", 1), ("rm a", 2)])
+def test_a_file_that_is_read_in_the_burst_that_created_it_still_counts_as_created(client, work, command, changes):
+    client.checkpoint(name="then")
+    work.put("a", "1")
+    client.read(path="a")
+    shell(work, command)
+    found = entries(client)
+    assert (len(found) >= changes, changed(found[-1])) == (True, {"a": "created"})
+    if changes == 2:
+        client.undo(anyone=True)
+        assert work.text("a") == "1"
+    client.restore(to="then")
+    assert work.names() == []

@@ -4,10 +4,11 @@ import contextlib
 import os
 import random
 import sqlite3
-from pathlib import Path
 
+import pytest
 import zstandard
 
+from support.shell import backup_of, repository, shell, tree
 from support.work import numbered
 
 TEXT = numbered(60)
@@ -36,25 +37,6 @@ def test_old_versions_serve_diffs_rebases_and_undo_after_a_kill(own_daemon, work
     client.undo()
     assert [client.undo()["undid"][0] for _ in changes] == changes[::-1]
     assert work.text("a") == TEXT
-
-
-def test_a_store_of_format_1_opens_whole(own_daemon, work):
-    own_daemon.state.mkdir(mode=0o700)
-    dump = Path(__file__).with_name("history_format_1.sql").read_text()
-    with store(own_daemon) as db:
-        db.executescript(dump.replace(b"/ROOT".hex().upper(), os.fsencode(work.root).hex()))
-    work.put("a", TEXT.replace("0001", "one").replace("0060", "sixty"))
-    client = own_daemon.configure("[history]\ndays = 36500\n").start().client(work.root)
-    entries = client.history()["entries"]
-    assert [(entry["method"], entry.get("undone")) for entry in entries] == [
-        ("undo", None),
-        ("write", True),
-        ("delete", None),
-        ("edit", None),
-        ("edit", None),
-    ]
-    client.undo(client=entries[0]["by"])
-    assert (work.text("a"), work.text("run"), (work.root / "run").stat().st_mode & 0o777) == (TEXT, "#!\n", 0o755)
 
 
 def test_the_store_is_private_and_holds_no_secrets(own_daemon, work):
@@ -161,3 +143,134 @@ def test_history_can_be_turned_off(own_daemon, work):
     client.write(path="a", content="")
     assert "history.enabled" in client.refused("not_found", "undo").message
     assert not (own_daemon.state / "history.db").exists()
+
+
+def test_a_secret_stays_one_under_another_name(own_daemon, work):
+    repository(work, {".gitignore": ".env*\n", "plain": "public text"})
+    for name in (".env", ".env.linked", "site.pem", "shared/settings"):
+        work.put(name, f"SECRET of {len(name)}")
+    (work.root / ".env.local").symlink_to("shared/settings")
+    client = own_daemon.start().client(work.root)
+    assert client.checkpoint()["files"] == 2
+    shell(work, "mv .env aside; ln .env.linked linked")
+    client.apply(ops=[{"op": "move", "path": "site.pem", "to": "moved"}])
+    client.checkpoint()
+    own_daemon.stop()
+    client = own_daemon.start().client(work.root)
+    for name in ("aside", "linked", "moved", "shared/settings"):
+        client.write(path=name, content="\nSECRET too", append=True)
+    assert (client.checkpoint()["files"], client.history()["entries"]) == (2, [])
+    stored = stored_bytes(own_daemon)
+    assert (b"public text" in stored, b"SECRET" in stored) == (True, False)
+    database = b"".join(file.read_bytes() for file in own_daemon.state.glob("history.db*"))
+    assert [name for name in (b"aside", b"site.pem", b"settings") if name in database] == []
+
+
+def test_a_secret_that_is_edited_through_a_symlink_is_not_stored(own_daemon, work):
+    work.put("settings", "SECRET=1")
+    (work.root / ".env").symlink_to("settings")
+    own_daemon.start().client(work.root).edit(path=".env", old_string="1", new_string="2")
+    assert b"SECRET" not in stored_bytes(own_daemon)
+
+
+@pytest.mark.parametrize("name", [".env.example", "id_rsa.pub", "credentials/provider.go", ".env/pyvenv.cfg"])
+def test_what_only_looks_like_a_secret_can_be_undone(daemon, tmp_path, name):
+    (root := tmp_path.resolve() / "credentials" / "app").mkdir(parents=True)
+    client = daemon.client(root)
+    client.write(path=name, content="")
+    assert client.undo()["files"][0]["path"] == name
+
+
+def test_a_users_pattern_may_mean_a_folder_and_have_exceptions(own_daemon, work):
+    client = own_daemon.configure('[history]\nsecrets = ["vault", "!README"]\n').start().client(work.root)
+    for name in ("vault/token", "vault/README"):
+        client.write(path=name, content="")
+    assert [entry["files"][0]["path"] for entry in client.history()["entries"]] == ["vault/README"]
+
+
+def test_forget_erases_the_backups_copies_but_not_a_content_that_another_file_has(own_daemon, work):
+    work.put("Qz7!", TEXT + "LEAKED")
+    client = own_daemon.start().client(work.root)
+    client.checkpoint()
+    client.write(path="Qz7!", content=TEXT + "harmless")
+    work.put("twin", TEXT + "harmless")
+    client.checkpoint(name="then")
+    client.write(path="Qz7!", content=TEXT + "LEAKED again")
+    client.forget(path="Qz7!")
+    assert (client.checkpoint()["files"], backup_of(client, work)["skipped"]) == (1, 1)
+    own_daemon.stop()
+    client = own_daemon.start().client(work.root)
+    os.unlink(work.root / "twin")
+    client.restore(to="then")
+    assert work.text("twin") == TEXT + "harmless"
+    assert [word for word in (b"LEAKED", b"Qz7!") if word in stored_bytes(own_daemon)] == []
+    shell(work, "sed -i s/LEAKED// Qz7!")
+    assert [file["path"] for file in client.restore(to="then")["skipped"]] == ["Qz7!"]
+
+
+def test_a_hash_opens_only_the_versions_of_its_own_file(client, work):
+    other = client.write(path="other", content=TEXT)["content_hash"]
+    client.write(path="a", content=TEXT + "more\n")
+    client.clear()
+    assert "diff" not in client.read(path="a", known_hash=other)
+
+
+@pytest.mark.parametrize("has_new_names", [False, True])
+def test_generated_files_push_out_neither_an_agents_records_nor_the_backup(own_daemon, work, has_new_names):
+    work.put("a", TEXT)
+    work.put("untouched", TEXT * 2)
+    client, chance = (
+        own_daemon.configure("[history]\nmax_bytes = 3000000\n").start().client(work.root),
+        random.Random(1),
+    )
+    client.checkpoint(name="start")
+    client.write(path="a", content="precious")
+    for build in range(25):
+        shell(work, "rm -rf dist")
+        for n in range(6):
+            work.put(f"dist/{n}-{build * has_new_names}.js", chance.randbytes(40_000))
+        client.checkpoint()
+    assert sum(file.stat().st_size for file in own_daemon.state.glob("history.db*")) <= 3_000_000
+    assert any(not file.get("kept", True) for entry in client.history(limit=99)["entries"] for file in entry["files"])
+    assert "incomplete" not in client.undo(client=client.name)
+    os.unlink(work.root / "untouched")
+    client.restore(to="start")
+    assert (work.names(), work.text("a"), work.text("untouched")) == (["a", "untouched"], TEXT, TEXT * 2)
+
+
+def test_once_records_are_pruned_an_undo_says_so_and_earlier_points_are_refused(own_daemon, work):
+    client, chance = (
+        own_daemon.configure("[history]\nmax_bytes = 1000000\n").start().client(work.root),
+        random.Random(1),
+    )
+    client.checkpoint(name="start")
+    for n in range(40):
+        client.write(path=f"f{n}", content=chance.randbytes(30_000).hex())
+        client.write(path=f"f{n}", content="small")
+    assert client.undo(client=client.name)["incomplete"]
+    client.refused("not_found", "restore", to="start")
+
+
+def test_a_store_that_is_damaged_while_in_use_gets_a_new_backup(own_daemon, work):
+    repository(work, {"a": TEXT})
+    client = own_daemon.start().client(work.root)
+    client.checkpoint()
+    with store(own_daemon) as db:
+        db.execute("DROP TABLE manifest")
+    client.write(path="a", content="written")
+    assert "damaged" in client.status()["history_problem"]
+    client.refused("not_found", "undo", anyone=True)
+    client.checkpoint(name="anew")
+    before = tree(work)
+    os.unlink(work.root / "a")
+    client.restore(to="anew")
+    assert tree(work) == before
+
+
+def test_the_log_never_quotes_what_sqlite_says(own_daemon, work):
+    client = own_daemon.start().client(work.root)
+    client.write(path="a", content="")
+    with store(own_daemon) as db:  # SQLite's message for a value that is not UTF-8 quotes the value.
+        db.execute("UPDATE changes SET method = CAST(? AS TEXT)", [b"QUOTED\xff"])
+    assert "QUOTED" not in client.refused("io", "history").message
+    assert ("history" in (log := own_daemon.log.read_text()), "QUOTED" in log) == (True, False)

@@ -37,10 +37,10 @@ class Backups:
         history.outside = self
 
     def on_join(self, client: Client) -> None:
-        """A script that only passes through a folder that is not a repository starts no backup of it."""
+        """A script that only passes through a folder that is not a repository starts no backup, but resumes one."""
         client.on_symlink = self._history.secrets.note_link
         for root in client.roots:
-            if client.kind != "native" or self._is_in_repository(root):
+            if client.kind != "native" or root in self._history.backed_up or self._is_in_repository(root):
                 self._workspaces.use(client, root)
                 self.start(root)
         self._tracker(client.root)
@@ -50,6 +50,7 @@ class Backups:
         tracker = self._tracker(root)
         if tracker and not tracker.has_backup and self.why_none(root) is None:
             self._history.store.open_roots |= {root}
+            self._history.backed_up.add(root)
             tracker.start_backup()
 
     def why_none(self, root: str) -> str | None:

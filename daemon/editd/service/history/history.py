@@ -27,6 +27,7 @@ from editd.system.history import (
     Store,
     Unavailable,
     Undoes,
+    manifest,
     marks,
     queries,
 )
@@ -97,6 +98,7 @@ class History:
         self.store = Store(state_folder, chosen)
         self.outside: OutsideChanges | None = None
         self.authors: set[str] = set()
+        self.backed_up: set[str] = set()  # The roots that have had a backup.
         self.unrecorded: dict[tuple[str, str], int] = {}  # By root and author: the latest change that is not stored.
         self._state_folder = paths.real(state_folder)
         self._last_id = 0
@@ -241,6 +243,7 @@ class History:
             with contextlib.suppress(Unavailable):
                 self.store.expire()
                 self.authors.update(self.store.read(queries.authors))
+                self.backed_up.update(self.store.read(manifest.roots))
                 self._last_id = self.store.read(queries.last_id)
                 return self.store.read(marks.load, marks.SECRET_PATH) | self.store.read(marks.load, marks.SECRET_INODE)
         return {}

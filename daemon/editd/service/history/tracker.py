@@ -228,7 +228,13 @@ class Tracker:
             if left > 0:
                 self._timer = asyncio.get_running_loop().call_later(left, self._on_timer)
             else:
-                spawn(self.end_burst())
+                spawn(self._end_burst_unasked())
+
+    async def _end_burst_unasked(self) -> None:
+        try:
+            await self.end_burst()
+        except OSError:  # The tree cannot be listed just now. The scan fails too, and is repeated later.
+            self.seal()
 
     def _changed_unnamed(self, burst: Burst) -> bool:
         """Whether a file that existed has changed, and will not be in the record."""
@@ -263,7 +269,7 @@ class Tracker:
             was_in_step, self._is_in_step = self._is_in_step, self._is_in_step and burst.seen_until is not None
             try:
                 # After a failure, a burst alone would take the files that were missed for new ones.
-                if was_in_step or burst.seen_until is None:
+                if (was_in_step or burst.seen_until is None) and not self._is_stopped:
                     await self._compare(burst)
                     self._is_in_step = True
             except (Unavailable, OSError):
@@ -285,6 +291,7 @@ class Tracker:
         tree, inner = self.workspace.tree, self._inner_roots(self.root)
         listed = list(tree.files_under(self.root)) if burst.is_whole else list(filter(tree.lists, burst.touched))
         cached = {real: versions.first for real, versions in burst.cached.items() if real not in burst.unread}
+        glimpsed = {real: versions.first for real, versions in burst.cached.items() if real in burst.unread}
         listed_at, touched = birth.now(), list(burst.touched)
 
         def is_busy(real: str) -> bool:
@@ -308,6 +315,7 @@ class Tracker:
                     burst.seen_until,
                     burst.is_whole,
                     cached,
+                    glimpsed,
                     is_busy,
                     lambda: self._is_stopped,
                 ),

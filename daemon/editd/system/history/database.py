@@ -72,7 +72,6 @@ def is_damage(error: BaseException) -> bool:
 def set_aside(path: str) -> str:
     """Moves a damaged store out of the way, in place of any earlier one."""
     aside = path + ".damaged"
-    os.lstat(path)  # If another thread has just moved it, that one must not be replaced by nothing.
     for ending in ("", "-wal", "-shm"):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(aside + ending)

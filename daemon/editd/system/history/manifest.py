@@ -73,6 +73,11 @@ def summary(db: sqlite3.Connection, root: str) -> Summary | None:
     return row and Summary(*row)
 
 
+def roots(db: sqlite3.Connection) -> list[str]:
+    """The workspaces that have a backup, the longest unused first."""
+    return [os.fsdecode(root) for (root,) in db.execute("SELECT root FROM backups ORDER BY seen")]
+
+
 def start(db: sqlite3.Connection, root: str, now: int) -> Summary:
     """The workspace's backup, which starts now if there is none."""
     sql = "INSERT OR IGNORE INTO backups (id, root, started, seen) VALUES (?, ?, ?, ?)"
@@ -140,8 +145,7 @@ def held_bytes(db: sqlite3.Connection) -> int:
 
 def drop_oldest(db: sqlite3.Connection, besides: Collection[str]) -> bool:
     """Removes the backup that has gone unused the longest, and says whether there was one."""
-    roots = [os.fsdecode(root) for (root,) in db.execute("SELECT root FROM backups ORDER BY seen")]
-    for root in roots:
+    for root in roots(db):
         if root not in besides:
             drop(db, root)
             return True

@@ -1,8 +1,8 @@
 """Keeps the store within its age and size, and forgets files on request.
 
 When room is short, what is least likely to be missed goes first: old copies of files that programs keep rewriting,
-then old copies of any one file that takes much of the room, and only then the oldest changes. A change whose copies
-have gone stays in the log, and shows that they have.
+then of any one file that takes much of the room, then of any outside change, and only then the oldest changes
+themselves. A change whose copies have gone stays in the log, and shows that they have.
 """
 
 import contextlib
@@ -21,10 +21,16 @@ _PRUNE_ABOVE, _PRUNE_TO = 0.85, 0.75  # The rest is room for the write-ahead log
 _PRUNED_KEPT_US = 90 * 86400 * 10**6
 _OUTSIDE = f"(author = '{DISK.name}' OR inferred)"
 _COPIES = "files JOIN changes c ON c.id = change JOIN versions v INDEXED BY versions_by_hash ON v.hash = before"
+# A mode without a hash stands for a file that has no copy. What the backup holds anyway stays named.
+_DROP_COPIES = """
+    UPDATE files SET before = NULL, before_mode = max(before_mode, before NOT NULL),
+        after = (SELECT hash FROM manifest m WHERE m.path = files.path AND hash = after),
+        after_mode = max(after_mode, after NOT NULL)"""
 
 
-def expire(db: sqlite3.Connection, oldest: int) -> None:
-    """Drops all that is older than the id `oldest`."""
+def expire(db: sqlite3.Connection, oldest: int) -> bool:
+    """Drops the records that are older than the id `oldest`, and says whether there were any."""
+    changes_so_far = db.total_changes
     _drop_changes(db, oldest - 1)
     db.execute("DELETE FROM checkpoints WHERE id < ?", (oldest,))
     db.execute("DELETE FROM manifest WHERE unlisted BETWEEN 1 AND ?", (oldest,))
@@ -33,7 +39,7 @@ def expire(db: sqlite3.Connection, oldest: int) -> None:
         if not os.path.isdir(root):
             manifest.drop(db, os.fsdecode(root))
     marks.trim(db)
-    versions.collect(db)
+    return db.total_changes > changes_so_far
 
 
 def is_full(db: sqlite3.Connection, max_bytes: int) -> bool:
@@ -47,7 +53,8 @@ def shrink(db: sqlite3.Connection, max_bytes: int, open_roots: Collection[str]) 
         return False
     if manifest.held_bytes(db) > max_bytes * BACKUPS_SHARE and manifest.drop_oldest(db, open_roots):
         return True
-    return _thin_generated(db, used) or _thin_largest(db, used) or _drop_oldest(db) or _drop_largest_copies(db)
+    has_thinned = _thin_generated(db, used) or _thin_largest(db, used) or _thin_outside(db, used)
+    return has_thinned or _drop_oldest(db) or _drop_largest_copies(db)
 
 
 def forget(db: sqlite3.Connection, real: str) -> int:
@@ -90,15 +97,23 @@ def _thin_largest(db: sqlite3.Connection, used: int) -> bool:
     return True
 
 
+def _thin_outside(db: sqlite3.Connection, used: int) -> bool:
+    """The same for all outside changes but the latest, since a build may give its output a new name each time."""
+    latest = f"SELECT max(id) FROM changes WHERE {_OUTSIDE}"
+    sql = f"SELECT change, total(size) FROM {_COPIES} WHERE {_OUTSIDE} AND change < ({latest}) GROUP BY 1 ORDER BY 1"
+    sizes = db.execute(sql).fetchall()
+    if sum(size for _, size in sizes) <= used / 4:
+        return False
+    older = f"change <= ? AND change IN (SELECT id FROM changes WHERE {_OUTSIDE})"
+    db.execute(f"{_DROP_COPIES} WHERE {older}", (sizes[len(sizes) // 4][0],))
+    return True
+
+
 def _drop_older_copies(db: sqlite3.Connection, path: bytes, condition: str) -> None:
     sql = f"SELECT change FROM {_COPIES} WHERE path = ? AND {condition} ORDER BY change"
     ids = db.execute(sql, (path,)).fetchall()
-    # A mode without a hash stands for a file that has no copy. Format 1 could record a file without its mode.
-    sql = """
-        UPDATE files SET before = NULL, before_mode = max(before_mode, before NOT NULL),
-            after = NULL, after_mode = max(after_mode, after NOT NULL)
-        WHERE path = ? AND change = ?"""
-    db.executemany(sql, ((path, id) for (id,) in ids[: (len(ids) + 1) // 2]))
+    older = f"SELECT change FROM files JOIN changes ON id = change WHERE path = ? AND change <= ? AND {condition}"
+    db.execute(f"{_DROP_COPIES} WHERE path = ? AND change IN ({older})", (path, path, ids[(len(ids) - 1) // 2][0]))
 
 
 def _drop_oldest(db: sqlite3.Connection) -> bool:

@@ -109,11 +109,17 @@ def unsaved(db: sqlite3.Connection, real: str) -> tuple[RecordedFile, ...]:
 
 
 def moves_after(db: sqlite3.Connection, after: int) -> list[tuple[int, str, str]]:
-    """Each later move, oldest first: the change's id, the old path and the new."""
+    """Each later move, oldest first: the change's id, the old path and the new. A move and its undo cancel out."""
     sql = """
-        SELECT change, moved_from, path FROM files f WHERE change > ? AND moved_from NOT NULL AND EXISTS (
+        SELECT change, moved_from, path FROM files f JOIN changes c ON c.id = change
+        WHERE change > ? AND moved_from NOT NULL AND NOT undone AND method != 'undo'
+        AND EXISTS (
             SELECT 1 FROM files INDEXED BY files_by_path
-            WHERE path = f.moved_from AND change = f.change AND after IS NULL AND after_mode = 0)"""
+            WHERE path = f.moved_from AND change = f.change AND after IS NULL AND after_mode = 0)
+        AND NOT EXISTS (
+            SELECT 1 FROM undone_files u JOIN changes d ON d.id = undo
+            WHERE u.change = f.change AND u.path = f.path AND NOT d.undone)
+        ORDER BY change"""
     return [(id, os.fsdecode(old), os.fsdecode(new)) for id, old, new in db.execute(sql, (after,))]
 
 

@@ -45,6 +45,7 @@ class Order(NamedTuple):
     seen_until: int | None  # A file that is older than this, and new to the manifest, was not created. None: as stored.
     is_whole: bool  # Every file of the workspace is among them.
     cached: Mapping[str, State | None]  # Earlier versions that the cache had, for files that have no copy.
+    glimpsed: Mapping[str, State | None]  # Versions that a client read in the middle of the burst.
     is_busy: Callable[[str], bool]  # Whether a save, or a later scan, is going to deal with a file.
     is_stopped: Callable[[], bool]
 
@@ -74,6 +75,7 @@ class _Finding(NamedTuple):
     entry: Entry | None  # The new one.
     record: RecordedFile | None = None
     copies: tuple[_Copy, ...] = ()
+    earlier: RecordedFile | None = None  # It goes into a change of its own, just before.
 
 
 class Scan:
@@ -160,6 +162,10 @@ class Scan:
             return None
         if self._is_first and not entry and is_listed and (not stamp or stamp.ctime_ns // 1000 > self._order.listed_at):
             return self._changed_before_copied(suspect)
+        if not (stamp or entry) and (glimpsed := self._order.glimpsed.get(real)):
+            # It came and went within the burst. But a client has read it, and may want it back.
+            came, went = RecordedFile(real, None, ref_of(glimpsed)), RecordedFile(real, ref_of(glimpsed), None)
+            return _Finding(suspect, None, went, (_Copy(glimpsed.version),), came)
         new, copy = self._read(suspect, stamp) if stamp else (None, None)
         cached = None if entry and entry.hash else self._order.cached.get(real)
         record = self._record(suspect, new, cached)
@@ -243,7 +249,7 @@ class Scan:
     def _write_findings(self, db: sqlite3.Connection, batch: list[_Finding]) -> list[str]:
         """Returns the files that have to be left to the next scan."""
         deferred = []
-        for suspect, new, record, copies in batch:
+        for suspect, new, record, copies, earlier in batch:
             real, is_placeholder = suspect.real, new is not None and new.stamp == _NO_STAMP
             is_busy = self._order.is_busy(real) and not (is_placeholder or (self._is_first and not record))
             if is_busy or not _is_same(manifest.entry(db, real), suspect.entry):
@@ -252,6 +258,8 @@ class Scan:
             for version, base, packed in copies:
                 versions.keep(db, version, base, versions.find(db, base.hash) if base else None, packed)
             manifest.put(db, real, new) if new else manifest.remove(db, real)
+            if earlier:
+                changes.add_file(db, self._order.id - 1, DISK, earlier)
             if record:
                 changes.add_file(db, self._order.id, self._author, record)
             if suspect.forgotten_as:

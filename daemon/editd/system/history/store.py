@@ -56,6 +56,7 @@ class Store:
 
     def read(self, job: Callable[Concatenate[sqlite3.Connection, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         """Runs a job that sees one state of the store throughout."""
+        failures = self.failures
         try:
             with self._reader_lock:
                 if self._reader is None:
@@ -66,16 +67,17 @@ class Store:
                     db.execute("BEGIN")
                     return job(db, *arguments, **named)
         except _FAILURES as error:
-            raise self._failed(error) from None
+            raise self._failed(error, failures) from None
 
     def write(self, job: Callable[Concatenate[sqlite3.Connection, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         """Runs a job as one transaction."""
+        failures = self.failures
         try:
             with self._writer_lock, self._writer or self._connect() as db:
                 db.execute("BEGIN IMMEDIATE")
                 return job(db, *arguments, **named)
         except _FAILURES as error:
-            raise self._failed(error) from None
+            raise self._failed(error, failures) from None
 
     def record(self, change: Change, *, may_be_on_record: bool = False) -> None:
         large = changes.large_files(change.files)
@@ -104,8 +106,10 @@ class Store:
         return time.time() - self._expired_at > _EXPIRE_EVERY_S
 
     def expire(self) -> None:
-        self._expired_at = time.time()
-        self.write(pruning.expire, int((self._expired_at - self.limits.days * 86400) * 1e6))
+        is_start, self._expired_at = not self._expired_at, time.time()
+        # Looking for unused versions takes a while in a large store, and would hold up every start.
+        if self.write(pruning.expire, int((self._expired_at - self.limits.days * 86400) * 1e6)) or not is_start:
+            self.write(versions.collect)
         self._shrink_if_full()
         self._maintain("PRAGMA incremental_vacuum")
 
@@ -133,11 +137,12 @@ class Store:
             self._maintain("PRAGMA incremental_vacuum")
 
     def _maintain(self, script: str) -> None:
+        failures = self.failures
         try:
             with self._writer_lock:
                 self._connect().executescript(script)
         except _FAILURES as error:
-            raise self._failed(error) from None
+            raise self._failed(error, failures) from None
 
     def _connect(self) -> sqlite3.Connection:
         if self._is_closed or time.monotonic() < self._migrate_at:
@@ -145,8 +150,10 @@ class Store:
         self._writer = self._writer or database.connect(self._path, self.limits.max_bytes)
         return self._writer
 
-    def _failed(self, error: Exception) -> Unavailable:
+    def _failed(self, error: Exception, failures_before: int) -> Unavailable:
         with self._reader_lock, self._writer_lock:
+            if self.problem and self.failures != failures_before:
+                return Unavailable(self.problem)  # Another thread met it first, and may have started a new store.
             self._disconnect()
             problem = self._explain(error)
             if problem != self.problem:
