@@ -98,7 +98,9 @@ class Files:
     @contextlib.contextmanager
     def bypassing_cache(self, reals: Iterable[str]) -> Iterator[None]:
         """Surrounds a large save, so that those of its files which are not cached stay so."""
-        uncached = {real for real in reals if real not in self.cache}
+        uncached = {real for real in reals if not ((entry := self.cache.entry(real)) and entry.loaded)}
+        for real in uncached:  # One that is cached as missing would be loaded as soon as the watcher reports it.
+            self.cache.retire(real)
         self._bypassing |= uncached
         try:
             yield
