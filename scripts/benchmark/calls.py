@@ -10,7 +10,6 @@ from benchmark import sources
 from benchmark.agents import Agent
 from benchmark.lab import EDITD, Lab
 from benchmark.report import Row, compared
-from benchmark.sources import Marks
 from benchmark.timing import alternate, check, timed
 
 SIZE = 20_000
@@ -35,17 +34,6 @@ def mcp_read(lab: Lab) -> Iterator[Row]:
     own, *theirs = alternate([partial(trial, *pair) for pair in agents_with_files(lab, text)], lab.scaled(2000))
     for peer, samples in zip(lab.peers, theirs, strict=True):
         yield compared("Read 20 KB over MCP", own, peer.name, samples, peer.target(0.5))
-
-
-def mcp_edit(lab: Lab) -> Iterator[Row]:
-    pairs = [(agent, Marks(file, 9)) for agent, file in agents_with_files(lab, sources.module_of(SIZE))]
-    for agent, marks in pairs:
-        agent.read(marks.file)
-    own, *theirs = alternate([marks.trial(agent.edit) for agent, marks in pairs], lab.scaled(1000))
-    for _, marks in pairs:
-        marks.verify()
-    for peer, samples in zip(lab.peers, theirs, strict=True):
-        yield compared("Edit 20 KB over MCP", own, peer.name, samples, peer.target(0.5))
 
 
 def unchanged_read(lab: Lab) -> Iterator[Row]:

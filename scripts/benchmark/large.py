@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmark import sources
+from benchmark import processes, sources
 from benchmark.calls import SIZE
 from benchmark.lab import Lab
-from benchmark.report import Row, compared, ms, ratio_row, spread
+from benchmark.report import Row, compared, mb, ms, ratio_row, spread
 from benchmark.sources import Marks
 from benchmark.timing import Samples, alternate, check, timed
 
@@ -40,6 +40,24 @@ def large_edit(lab: Lab) -> Iterator[Row]:
     for marks in files:
         marks.verify()
     yield compared("Edit of 50 MB", large, "of 5 MB", small, 12)
+
+
+def rebase_memory(lab: Lab) -> Iterator[Row]:
+    """The other client's edits lie near both ends, so that no common start or end makes the comparison short."""
+    marks, daemon = Marks(lab.file(sources.text_of(19 * MB)), 9), lab.daemon()
+    path, size = marks.file.name, marks.file.stat().st_size
+    client, other = daemon.client(marks.file.parent), daemon.client(marks.file.parent)
+    idle = processes.rss(daemon.process.pid)
+    claim = client.call("read", path=path)["file_hash"]
+    edits = [{"old_string": old, "new_string": new} for old, new in (marks.next_edit(0), marks.next_edit(8))]
+    other.call("batch_edit", path=path, edits=edits)
+    old, new = marks.next_edit(4)
+    seconds, reply = timed(lambda: client.call("edit", path=path, old_string=old, new_string=new, known_hash=claim))
+    check(reply.get("rebased") and reply["missed"].count("\n+ ") == 2, "the edit is rebased over two others")
+    marks.verify()
+    peak = processes.peak_rss(daemon.process.pid) - idle
+    measure = "Peak memory of a rebased edit, above the daemon's before it read the file"
+    yield ratio_row(measure, f"{mb(peak)}, in {ms(seconds)}", f"the file: {mb(size)}", peak / size, 5)
 
 
 def _reads_during(read: Callable[[], float], work: Callable[[], object], seconds: float) -> Samples:

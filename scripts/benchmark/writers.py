@@ -12,7 +12,7 @@ from benchmark.agents import Agent
 from benchmark.calls import SIZE
 from benchmark.footprint import AGENTS
 from benchmark.lab import Lab, end
-from benchmark.report import Row, compared, number
+from benchmark.report import Row, compared, number, ratio_row
 from benchmark.sources import Marks
 from benchmark.timing import alternate, check, timed
 from benchmark.wire import Refused
@@ -60,9 +60,11 @@ def eight_writers(lab: Lab) -> Iterator[Row]:
     edits = lab.scaled(200)
     own = _race(lab, lab.daemon().agent, edits)
     for peer in lab.peers:
-        beside = f"{peer.name}: {_race(lab, partial(lab.agent, peer), edits)}"
-        measure = f"8 agents × {edits} edits to one file"
+        theirs = _race(lab, partial(lab.agent, peer), edits)
+        measure, beside = f"8 agents × {edits} edits to one file", f"{peer.name}: {theirs}"
         yield Row(measure, str(own), beside, target="0 lost, 0 refused", met=own.lost == own.refused == 0)
+        times = f"{number(own.seconds)} s", f"{peer.name}: {number(theirs.seconds)} s"
+        yield ratio_row("The time that those take", *times, own.seconds / theirs.seconds, peer.target(1.5))
 
 
 def rebased_edit(lab: Lab) -> Iterator[Row]:
