@@ -12,6 +12,7 @@ from benchmark import (
     calls,
     changing,
     editor,
+    edits,
     finding,
     footprint,
     history,
@@ -23,7 +24,6 @@ from benchmark import (
     review,
     scale,
     servers,
-    syntax,
     watching,
     writers,
 )
@@ -33,8 +33,7 @@ from benchmark.report import Row
 
 MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "read": calls.mcp_read,
-    "edit": calls.mcp_edit,
-    "syntax": syntax.check_cost,
+    "edit": edits.mcp_edits,
     "parts": parts.profile,
     "unchanged": calls.unchanged_read,
     "cli": calls.command_line,
@@ -61,6 +60,7 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "replace": changing.replace,
     "hint": large.near_miss,
     "large": large.large_edit,
+    "peak": large.rebase_memory,
     "busy": large.read_while_busy,
     "files": scale.many_files,
     "clients": scale.many_clients,
