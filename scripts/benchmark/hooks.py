@@ -69,8 +69,9 @@ class _Agent:
 
 def _fill(root: Path, count: int) -> None:
     for index in range(count):
-        file = root / f"{index // 1000:02}/{index // 16:04}/{index:05}.c"
-        file.parent.mkdir(parents=True, exist_ok=True)
+        file = root / f"{index // 1000:02}/{index // 20:04}/{index:05}.c"
+        if index % 20 == 0:
+            file.parent.mkdir(parents=True)
         file.write_text(f"int value_{index};\n")
 
 
@@ -78,7 +79,9 @@ def hook_calls(lab: Lab) -> Iterator[Row]:
     marks, daemon, count = Marks(lab.file(sources.module_of(SIZE)), 9), lab.daemon(), lab.scaled(_FILES)
     _fill(marks.file.parent, count)
     client, agent = daemon.client(marks.file.parent), _Agent(daemon.env, marks)
-    check(client.call("checkpoint")["files"] > count, "the backup is complete")
+    # By the command line, because the first backup may take longer than `client` waits for an answer.
+    backup = subprocess.check_output([EDITD, "checkpoint", "--json"], cwd=marks.file.parent, env=daemon.env)
+    check(json.loads(backup)["files"] > count, "the backup is complete")
     trials = {
         "at a prompt": agent.prompt,
         "after a read of 20 KB": agent.after_read,

@@ -226,3 +226,29 @@ def test_others_hear_who_made_a_built_in_change_and_status_counts_it(claude, cod
     assert [(each["changed"], each["last"]["method"], each["last"]["path"]) for each in agents] == [
         (2, "edit", "a.txt")
     ]
+
+
+def test_a_call_that_was_never_approved_does_not_widen_a_later_one(codex, work, client):
+    codex.before_write("a.txt", "never made\n")
+    client.write(path="a.txt", content="theirs\n")
+    codex.write("a.txt", "mine\n")
+    client.undo(client="codex")
+    assert work.text("a.txt") == "theirs\n"
+
+
+def test_an_edit_that_waited_for_approval_starts_from_what_it_found(codex, work, client):
+    call = codex.before_patch("*** Update File: a.txt", "@@", "+last")
+    client.edit(path="a.txt", old_string="one", new_string="THEIR")
+    work.put("a.txt", "THEIR\ntwo\nthree\nlast\n")
+    codex.after(call)
+    client.undo(client="codex")
+    assert work.text("a.txt") == "THEIR\ntwo\nthree\n"
+
+
+def test_the_text_that_the_host_found_gets_its_bom_and_line_ends_back(claude, work, client):
+    work.put("a.txt", "\ufeffone\r\ntwo\r\n")
+    call = claude.before_edit("a.txt", "one", "ONE")
+    work.put("a.txt", "\ufeffONE\r\nTHEIR\r\n")
+    claude.after(call, {"originalFile": "one\nTHEIR\n"})
+    client.undo(client="claude")
+    assert work.text("a.txt") == "\ufeffone\r\nTHEIR\r\n"

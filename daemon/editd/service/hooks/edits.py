@@ -33,6 +33,11 @@ class _Call:
     steps: list[Step]
     states: dict[str, list[State | None]]
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it discards a text. Its result then says nothing of what it started from."""
+        return any(step.is_whole for step in self.steps)
+
 
 class Edits:
     """Remembers each call from its "before" to its "after", which may wait long for a person's approval."""
@@ -67,11 +72,11 @@ class Edits:
         together = {
             other_key: other
             for other_key, other in self._calls.items()
-            if other and other_key[0] == caller and other.states.keys() == call.states.keys()
+            if other and other_key[0] == caller and other.states.keys() == call.states.keys() and not other.is_whole
         }
         self._keep(key, None)
         steps, drafts = await self._open(client, call.steps, must_be_saved=False)
-        if len(together) > 1 and steps == call.steps:
+        if len(together) > 1 and key in together and steps == call.steps:
             joint = [step for other in together.values() for step in other.steps]
             earliest = {real: states[-1:] for real, states in next(iter(together.values())).states.items()}
             if found := await offload(_work(drafts), made.made_by, joint, earliest, drafts):
@@ -117,13 +122,12 @@ class Edits:
         return [step for step in steps if step.path in drafts and step.source in drafts], drafts
 
     async def _unannounced(self, client: Client, event: HookEvent, change: Change) -> _Call:
-        """With no "before", as after a restart, the call may have started from the text that the agent last saw."""
-        steps = _resolved(client, event.cwd, change)
-        states: dict[str, list[State | None]] = {}
-        for real in _files_of(steps):
-            known = await self._view.version(real, client.sights[real].known)
-            states[real] = [State(known, made.PLAIN_FILE)] if known else []
-        return _Call(steps, states)
+        """With no "before", an edit may have started from the text that the agent last saw."""
+        call = _Call(_resolved(client, event.cwd, change), {})
+        for real in _files_of(call.steps):
+            known = None if call.is_whole else await self._view.version(real, client.sights[real].known)
+            call.states[real] = [State(known, made.PLAIN_FILE)] if known else []
+        return call
 
     def _keep(self, key: tuple[Caller, Hashable], call: _Call | None) -> None:
         self._calls.pop(key, None)

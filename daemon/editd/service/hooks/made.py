@@ -1,5 +1,6 @@
 """Finds out which files a host's call has changed, from what, and what its agent knows of them now. It does no I/O."""
 
+import codecs
 import dataclasses
 import stat
 from collections.abc import Mapping, Sequence
@@ -37,7 +38,8 @@ class Made(NamedTuple):
 def made_by(steps: Sequence[Step], states: States, drafts: Mapping[str, Draft], is_cell: bool = False) -> list[Made]:
     """Tries each earlier state of the files in turn, and takes for each file the first that leads to what is there."""
     now = {real: drafts[real].found for step in steps for real in (step.source, step.path)}
-    earlier = {real: _settled(states[real], state) for real, state in now.items()}
+    whole = {step.path for step in steps if step.is_whole}
+    earlier = {real: _settled(states[real], state, real in whole) for real, state in now.items()}
     found: dict[str, Made] = {}
     for rank in range(max(map(len, earlier.values())) if earlier and all(earlier.values()) else 0):
         before = {real: each[min(rank, len(each) - 1)] for real, each in earlier.items()}
@@ -50,7 +52,7 @@ def made_by(steps: Sequence[Step], states: States, drafts: Mapping[str, Draft], 
 
 
 def with_original(states: States, change: Change) -> States:
-    """A host that says what it found in the file knows best, but leaves out the kind of line ends."""
+    """A host that says what it found in the file knows best, but may leave out its BOM and kind of line ends."""
     if not isinstance(change, Edit | Write) or change.original is None or len(states) != 1:
         return states
     ((real, seen),) = states.items()
@@ -58,21 +60,28 @@ def with_original(states: States, change: Change) -> States:
     if same := [state for state in seen if state and plain(state.version.data) == original]:
         return {real: same}
     like = next((state for state in seen if state), State(Version(b""), PLAIN_FILE))
-    if b"\xef\xbf\xbd" in original:  # U+FFFD may stand for bytes that did not decode.
-        return states
-    return {real: [State(Version(lines.with_breaks(original, lines.break_at(like.version.data, 0))), like.mode)]}
+    if _stored_like(like, plain(like.version.data)) != like.version.data or "\ufffd" in change.original:
+        return states  # With mixed line ends, or bytes that did not decode, the real bytes cannot be told.
+    return {real: [State(Version(_stored_like(like, original)), like.mode)]}
+
+
+def _stored_like(like: State, text: bytes) -> bytes:
+    data = like.version.data
+    bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    return bom + lines.with_breaks(text, lines.break_at(data, 0))
 
 
 def without_original(change: Change) -> Change:
     return msgspec.structs.replace(change, original=None) if isinstance(change, Edit | Write) else change
 
 
-def _settled(states: Sequence[State | None], now: State | None) -> list[State | None]:
-    """Leaves out what was seen of the host's own write: its result, and any half-written file. The earliest stays."""
+def _settled(states: Sequence[State | None], now: State | None, is_whole: bool) -> list[State | None]:
+    """Leaves out what was seen of the host's own write, which a whole write would fit too. The earliest state stays."""
     result = _data(now)
 
     def is_own(data: bytes | None) -> bool:
-        return data == result or (data is not None and result is not None and result.startswith(data))
+        is_half_written = data is not None and result is not None and result.startswith(data)
+        return data == result or (is_whole and is_half_written)
 
     return [*(state for state in states[:-1] if not is_own(_data(state))), *states[-1:]]
 
