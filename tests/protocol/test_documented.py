@@ -39,7 +39,9 @@ def test_each_method_has_a_handler():
     assert set(HANDLERS) == {name for name, method in METHODS.items() if method.scope != "daemon"}
 
 
-@pytest.mark.parametrize("page", [TOP / "README.md", *sorted(TOP.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*sorted(TOP.glob("*.md")), *sorted(TOP.glob("docs/*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page

@@ -1,0 +1,59 @@
+"""Runs the commands of docs/walkthrough.md in one shell, and compares their output with the blocks that follow them."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from faults.rig.dialects import Mcp
+
+TOP = Path(__file__).parents[2]
+PIECES = re.compile(r"(?ms)^```(\w+)\n(.*?)^```$|^<!-- The agents work. -->$")
+MOVING = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PIPX_", "GIT_", "UV_")
+DONE = "-- done --\n"
+
+
+def let_agents_work(daemon):
+    """Both read the file first, so the second one's edit is made on a version that it has not seen."""
+    subprocess.run(
+        [daemon.home / ".local/bin/editd", "call", "ping"], env=daemon.env, cwd=daemon.home / "shop", check=True
+    )
+    claude, codex = (Mcp(daemon, daemon.home / "shop", name) for name in ("claude-code", "codex"))
+    for agent in (claude, codex):
+        agent.call("read", {"path": "prices.py"})
+    for agent, name, new in ((claude, "net", "round(price, 2)"), (codex, "gross", "price * 1.2")):
+        head = f"def {name}(price):\n    return "
+        assert (
+            agent.call("edit", {"path": "prices.py", "old_string": head + "price", "new_string": head + new})[0] is None
+        )
+
+
+@pytest.mark.timeout(600)
+def test_the_walkthrough_does_what_it_says(own_daemon):
+    home = own_daemon.home
+    (home / ".local/bin").mkdir(parents=True)
+    (home / ".local/bin/pipx").symlink_to(Path(sys.executable).with_name("pipx"))
+    (home / ".gitconfig").write_text("[user]\nname = test\nemail = test@example.com\n")
+    env = {name: value for name, value in own_daemon.env.items() if not name.startswith(MOVING)}
+    env["PATH"] = f"{home}/.local/bin:{os.defpath}"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    outputs, compared = [], 0
+    with subprocess.Popen(["bash", "-e"], cwd=TOP, env=env, text=True, **pipes) as shell:
+        for language, text in PIECES.findall((TOP / "docs/walkthrough.md").read_text()):
+            if language == "sh":
+                print(f"{{\n{text}}} </dev/null; echo {DONE}", file=shell.stdin, flush=True)
+                outputs.append("")
+                while (line := shell.stdout.readline()) != DONE:
+                    assert line, f"{text}failed with:\n{outputs[-1]}"
+                    outputs[-1] += line
+            elif language:
+                assert text in outputs[-1]
+                compared += 1
+            else:
+                let_agents_work(own_daemon)
+    assert compared == 4
+    committed = subprocess.check_output(["git", "show", "HEAD:prices.py"], cwd=home / "shop", env=env, text=True)
+    assert "* 1.2" in committed and "round" not in committed
