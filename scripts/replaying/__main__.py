@@ -26,8 +26,8 @@ def main() -> int:
     repository = Repository(asked.repository)
     table: dict[str, Counter[str]] = defaultdict(Counter)
     with Lab(Peers([]), quick=False) as lab:
-        root = lab.folder()
-        with Client(root, socket=lab.daemon().env["EDITD_SOCKET"], start=False) as client:
+        root, daemon = lab.folder(), lab.daemon("[history]\nbackup = false\n")
+        with Client(root, socket=daemon.env["EDITD_SOCKET"], start=False) as client:
             trials = Trials(client, root, lab.folder())
             merges = () if asked.no_merges else _merges(repository, trials)
             for row, outcome, case in (*merges, *_patches(repository, trials, asked.commits)):
@@ -71,4 +71,5 @@ def _print(table: dict[str, Counter[str]]) -> None:
         )
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())
