@@ -9,6 +9,9 @@ says from where the rest of P and Q reach the bottom. Between the two lies a run
 The work is (P + 1) * (Q + 1) steps, and it is given up past a bound.
 """
 
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 _QUICK_STEPS = 2_000
@@ -34,7 +37,17 @@ def kept_runs(old: list[bytes], new: list[bytes]) -> list[Run] | None:
     was, now = ([n for n, line in enumerate(side) if line in shared] for side in (old, new))
     if (runs := _kept_runs([old[n] for n in was], [new[n] for n in now], _MAX_STEPS)) is None:
         return None
-    return [Run(was[n], was[n] + 1, now[n + shift] - was[n]) for start, end, shift in runs for n in range(start, end)]
+    return list(_with_lines_put_back(runs, was, now))
+
+
+def _with_lines_put_back(runs: list[Run], was: list[int], now: list[int]) -> Iterator[Run]:
+    """Turns runs of the shared lines, whose numbers are `was` and `now`, into runs of the whole texts."""
+    old_gaps, new_gaps = ([n for n, (a, b) in enumerate(pairwise(side), 1) if b != a + 1] for side in (was, now))
+    for start, end, shift in runs:
+        cuts = {start, end, *old_gaps[bisect_left(old_gaps, start) : bisect_left(old_gaps, end)]}
+        in_new = new_gaps[bisect_left(new_gaps, start + shift) : bisect_left(new_gaps, end + shift)]
+        for first, stop in pairwise(sorted(cuts.union(n - shift for n in in_new))):
+            yield Run(was[first], was[stop - 1] + 1, now[first + shift] - was[first])
 
 
 def _kept_runs(a: list[bytes], b: list[bytes], most_steps: int) -> list[Run] | None:
