@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import takewhile
 
 from editd.core.text import lines
@@ -24,8 +25,9 @@ class Hunk:
     at_end: bool = False  # Its old lines are the last of the file.
     is_enveloped: bool = False  # It comes from a `*** Begin Patch` block.
 
-    @property
+    @cached_property
     def old(self) -> tuple[bytes, ...]:
+        """The lines that it expects in the file. Ask only once the hunk is parsed."""
         return tuple(line for mark, line in self.rows if mark != ADD)
 
     @property
