@@ -140,7 +140,3 @@ def unreachable(message: str) -> Unreachable:
     from editd_client.errors import Unreachable
 
     return Unreachable(message)
-
-
-def silent(address: str) -> Exception:
-    return unreachable(f"The daemon on {address} does not answer. Run `editd doctor`.")

@@ -10,8 +10,9 @@ import time
 from editd.protocol import locations
 from editd_client import codec
 from editd_client.connect import ATTEMPTS, connect
-from editd_client.link import Link, silent, unreachable
+from editd_client.link import Link, unreachable
 from editd_client.root import search_path
+from editd_client.silence import silent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,8 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from pathspec import GitIgnoreSpec
-
+from editd.core.find.gitignore import IgnoreRules
 from editd.core.text.version import State
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
@@ -133,21 +132,16 @@ def ignored_by(store: Store, earlier: Mapping[str, Ref | None], reals: Collectio
     ignored: set[str] = set()
     for file, ref in earlier.items():
         if file.endswith("/.gitignore") and (state := load(store, ref)):
-            folder, rules = os.path.dirname(file), _rules_in(os.fsdecode(state.version.data))
+            folder, rules = os.path.dirname(file), IgnoreRules(state.version.data)
             beneath = (real for real in reals if paths.is_within(real, folder))
-            ignored.update(real for real in beneath if rules.match_file(paths.relative(real, folder)))
+            ignored.update(real for real in beneath if _leave_out(rules, paths.relative(real, folder)))
     return ignored
 
 
-def _rules_in(text: str) -> GitIgnoreSpec:
-    def is_valid(line: str) -> bool:
-        try:
-            GitIgnoreSpec.from_lines([line])
-        except (ValueError, re.error):  # git, too, passes over a pattern that it cannot read.
-            return False
-        return True
-
-    return GitIgnoreSpec.from_lines(filter(is_valid, text.splitlines()))
+def _leave_out(rules: IgnoreRules, path: str) -> bool:
+    """A file is ignored if it is, or a folder above it."""
+    names = os.fsencode(path).split(b"/")
+    return any(rules.verdict(b"/".join(names[:depth]), depth < len(names)) for depth in range(1, len(names) + 1))
 
 
 def _unwound(store: Store, id: int, under: Sequence[str]) -> dict[str, Past]:
