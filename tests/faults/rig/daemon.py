@@ -83,8 +83,9 @@ class RiggedDaemon(Daemon):
 
     def arm(self, *faults):
         """For the next save or recovery. It also empties the trace."""
-        (self.home / "armed").write_text(json.dumps(faults))
         os.truncate(self._trace, 0)
+        (self.home / "arming").write_text(json.dumps(faults))
+        (self.home / "arming").replace(self.home / "armed")
 
     def trace(self):
         return [tuple(line.split()) for line in self._trace.read_text().splitlines()]

@@ -14,6 +14,7 @@ import threading
 from typing import NamedTuple
 
 from editd.system.saving import Saver, calls
+from support.waiting import until
 
 WRITES = ("write", "pwrite")
 SYNCS = ("fsync", "fdatasync")
@@ -26,7 +27,9 @@ _OWNERS = {"rename_with": calls, "fcntl": fcntl, "flock": fcntl}
 
 
 class Fault(NamedTuple):
-    action: str  # An errno's name, "short" (half a write), "crash" or "pause" (SIGSTOP).
+    # An errno's name, "short" (half a write), "crash", "pause" (SIGSTOP), or "stall": only that save waits, until the
+    # test arms something else, and then fails.
+    action: str
     nth: int = 1
     among: tuple[str, ...] = EVERY
     lasts: bool = False  # It strikes every later call too, until the test arms something else.
@@ -71,6 +74,9 @@ class Injector:
                 self.note(name, action or "-")
             if action in ("crash", "pause"):
                 signal.raise_signal(signal.SIGKILL if action == "crash" else signal.SIGSTOP)
+            elif action == "stall":
+                until(lambda: os.access(self._armed, os.F_OK))
+                raise failure("EIO")
             elif action == "short":
                 descriptor, data, *offset = arguments
                 return call(descriptor, data[: (len(data) + 1) // 2], *offset)

@@ -2,9 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from editd.core.edit.draft import Draft
 from editd.core.text.version import State, is_folder
@@ -23,6 +23,8 @@ from editd.system import disk
 from editd.system.disk import Loaded
 from editd.system.history import Author, FileChange
 from editd.system.saving import Interference, Saver, Step
+
+T = TypeVar("T")
 
 _Saved = dict[str, tuple[Step, Loaded | None]]  # By real path: each step that was made, and the file that it left.
 
@@ -78,6 +80,39 @@ class Lander:
                 await edits.revert()
                 raise
 
+    @contextlib.asynccontextmanager
+    async def land_together(
+        self, real: str, changes: Sequence[tuple[Plan, ChangeRequest]]
+    ) -> AsyncIterator[Callable[[], Landed]]:
+        """Saves edits of one file at once, each of which was planned on the result of the one before.
+
+        It gives a function that publishes the next of them. It raises Interference or OSError if nothing was saved.
+        """
+        drafts, files = [plan.drafts[real] for plan, _ in changes], self._view.files
+
+        def save_and_record() -> disk.Stamp:
+            self._saver.save([Step(real, drafts[0].found, drafts[-1].state)])
+            for (plan, request), draft, ticket in zip(changes, drafts, tickets, strict=True):
+                author = Author(plan.client.name, request.method)
+                self._history.record(ticket, author, [FileChange(real, draft.found, draft.state)])
+            return _stamp(real, 0)
+
+        def publish_next() -> Landed:
+            (plan, _), draft, ticket = next(unpublished)
+            assert draft.state and stamp
+            links = files.saved(real, draft.found, Loaded(draft.state, stamp), plan.client.name, ticket.id)
+            return Landed(ticket.id, {}, {real: links})
+
+        async with files.turns.take([real]):
+            tickets = [self._history.begin(plan.client.root, [real]) for plan, _ in changes]
+            unpublished = zip(changes, drafts, tickets, strict=True)
+            try:
+                stamp = await self._in_save_thread([real], save_and_record) if changes else None
+                yield publish_next
+            finally:
+                for ticket in tickets:
+                    self._history.end(ticket)
+
     async def _store_and_publish(self, landing: _Landing) -> Landed:
         ticket = self._history.begin(landing.plan.client.root, [draft.real for draft in landing.changed])
         try:
@@ -86,16 +121,25 @@ class Lander:
             self._history.end(ticket)
 
     async def _store(self, landing: _Landing, ticket: Ticket) -> _Saved:
-        pins = contextlib.ExitStack()
         try:
-            with self._view.workspaces.events_paused(step.real for step in landing.steps[:1]):
-                return await in_save_thread(partial(self._save_and_record, landing, ticket, pins), pins.close)
+            first = [step.real for step in landing.steps[:1]]
+            return await self._in_save_thread(first, partial(self._save_and_record, landing, ticket))
         except OSError as error:
             raise landing.plan.refusal_for(error) from None
 
-    def _save_and_record(self, landing: _Landing, ticket: Ticket, pins: contextlib.ExitStack) -> _Saved:
-        for step in landing.steps[:1]:
-            disk.pin(step.real, pins)
+    async def _in_save_thread(self, reals: list[str], save: Callable[[], T]) -> T:
+        """Puts off, until the reply is on its way, the watcher's events for `reals` and freeing their old blocks."""
+        pins = contextlib.ExitStack()
+
+        def pin_and_save() -> T:
+            for real in reals:
+                disk.pin(real, pins)
+            return save()
+
+        with self._view.workspaces.events_paused(reals):
+            return await in_save_thread(pin_and_save, pins.close)
+
+    def _save_and_record(self, landing: _Landing, ticket: Ticket) -> _Saved:
         changed = {draft.real for draft in landing.changed}
         saved = {step.real: (step, _as_saved(step)) for step in self._save(landing) if step.real in changed}
         files = [_file_change(draft, saved) for draft in landing.changed]
@@ -150,8 +194,14 @@ def _as_saved(step: Step) -> Loaded | None:
     """What the cache holds of a saved file until the next load checks it."""
     if step.after is None:
         return None
-    stamp = None
-    with contextlib.suppress(OSError):
-        stamp = disk.look(step.real)
-    stamp = stamp or disk.Stamp(0, 0, 0, 0, 0, 0, step.after.mode)
+    stamp = _stamp(step.real, step.after.mode)
     return Loaded(step.after if step.is_update else step.after._replace(mode=stamp.mode), stamp)
+
+
+def _stamp(real: str, mode: int) -> disk.Stamp:
+    """If the saved file cannot be looked at, a stamp with that mode which no file has."""
+    try:
+        stamp = disk.look(real)
+    except OSError:
+        stamp = None
+    return stamp or disk.Stamp(0, 0, 0, 0, 0, 0, mode)

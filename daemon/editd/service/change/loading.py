@@ -33,6 +33,7 @@ class Loader:
         self._held_bytes = 0
         self._spool: Spool | None = None
         self._read_ahead: dict[str, State | None] = {}
+        self._assumed: dict[str, State] = {}
         self._may_be_folders = may_be_folders
         self._is_beneath_file: dict[str, bool] = {}  # By parent folder.
 
@@ -40,12 +41,18 @@ class Loader:
     def is_large(self) -> bool:
         return self._spool is not None
 
+    def assume(self, real: str, state: State) -> None:
+        """The file is taken to hold that, whatever is on disk."""
+        self._assumed[real] = state
+
     async def read_ahead(self, reals: Iterable[str]) -> None:
         if self.is_large:
             uncached = [real for real in reals if real not in self._view.files.cache]
             self._read_ahead = await in_thread(self._read_files, uncached)
 
     async def load(self, real: str, *, as_entry: bool) -> Current:
+        if real in self._assumed:
+            return Current(self._assumed[real], None)
         if self._may_be_folders and self._lies_beneath_file(real):
             return Current(None, None)
         if real in self._read_ahead and real not in self._view.buffers:

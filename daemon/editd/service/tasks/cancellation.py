@@ -7,9 +7,9 @@ from weakref import WeakSet
 _protected: WeakSet[asyncio.Task[Any]] = WeakSet()
 
 
-def protect_from_cancel() -> None:
-    """Lets the current request run to its end. A change calls it before it first touches anything."""
-    if task := asyncio.current_task():
+def protect_from_cancel(task: asyncio.Task[Any] | None = None) -> None:
+    """Lets a request, by default the current one, run to its end. A change calls it once it has its turn."""
+    if task := task or asyncio.current_task():
         _protected.add(task)
 
 

@@ -23,13 +23,20 @@ class Turns:
         while self._last:
             await asyncio.wait(set(self._last.values()))
 
-    def take(self, keys: Iterable[Hashable]) -> "_Turn":
-        return _Turn(self._last, set(keys))
+    def take(self, keys: Iterable[Hashable]) -> "Turn":
+        return Turn(self._last, set(keys))
 
 
-class _Turn:
+class Turn:
+    """One place in the queues of some keys, taken on entering it."""
+
     def __init__(self, last: dict[Hashable, asyncio.Future[None]], keys: set[Hashable]) -> None:
         self._last, self._keys = last, keys
+
+    @property
+    def is_last(self) -> bool:
+        """For a turn that has queued: whether no other has queued behind it."""
+        return all(self._last.get(key) is self._over for key in self._keys)
 
     async def __aenter__(self) -> None:
         self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()

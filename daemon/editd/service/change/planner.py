@@ -1,0 +1,162 @@
+"""What happens to a change before it is saved, and after."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from editd.core.edit.draft import Draft
+from editd.core.text.version import State, hash_in
+from editd.protocol import settings
+from editd.protocol.errors import Refusal
+from editd.protocol.replies import Changed
+from editd.service.change.failures import Failures
+from editd.service.change.formatting import format_draft
+from editd.service.change.landing import Landed
+from editd.service.change.loading import SLICE, Loader
+from editd.service.change.permissions import Permissions
+from editd.service.change.plan import Plan
+from editd.service.change.report import Report
+from editd.service.change.request import ChangeRequest
+from editd.service.clients.client import Client
+from editd.service.counters import Counters
+from editd.service.files.events import DISK
+from editd.service.history.history import History, change_id
+from editd.service.tasks.threads import SMALL, in_thread
+from editd.service.view import showing
+from editd.service.view.current import View
+from editd.service.view.invalidator import Invalidator
+from editd.system.history import Query
+
+T = TypeVar("T")
+
+_RECENT_S, _MAX_RECENT = 3600, 50
+_MAX_INLINE_REPORT_BYTES = 64 << 10
+
+
+class Wanted(NamedTuple, Generic[T]):
+    """A change that a client has asked for. `make` is pure, and may run in a thread and more than once."""
+
+    client: Client
+    request: ChangeRequest
+    make: Callable[[Plan], T]
+
+
+class Planned(NamedTuple, Generic[T]):
+    """A change that has passed every check, and is ready to be saved."""
+
+    plan: Plan
+    request: ChangeRequest
+    outcome: T
+    report: Report
+    formatted: dict[str, Changed]
+
+
+class Committed(NamedTuple, Generic[T]):
+    """What the method's function returned, and what the reply says of each file."""
+
+    outcome: T
+    files: list[Changed]
+    change_id: str | None
+    drafts: Sequence[Draft]
+
+
+@dataclass
+class Planner:
+    """`plan` works a change out without touching anything. Once it has landed, `conclude` makes its reply."""
+
+    view: View
+    history: History
+    permissions: Permissions
+    invalidator: Invalidator
+    formatting: settings.Format
+    counters: Counters
+    state_folder: str
+
+    async def plan(self, wanted: Wanted[T], unsaved: State | None = None) -> Planned[T]:
+        """For a change of one file, `unsaved` is what earlier changes that share its save have made of that file."""
+        client, request, make = wanted
+        may_be_folders = {target.real for target in request.targets if target.takes_folder}
+        loader = Loader(client, self.view, self.state_folder, len(request.targets), may_be_folders)
+        if unsaved:
+            loader.assume(request.targets[0].real, unsaved)
+        permissions = self.permissions.passing_reservations() if request.force else self.permissions
+        plan = Plan(client, self.view, permissions, loader, Failures(request.failures))
+        await plan.open(request.targets, request.carried)
+        size = (plan.size + request.size) * request.passes
+        is_slow = request.needs_thread or plan.may_rebase
+        outcome = await in_thread(make, plan) if is_slow or size > SMALL else make(plan)
+        await plan.check()
+        if request.warns:
+            await self._warn_of_overwrites(client, request, plan)
+        report = Report(plan, request)
+        formatted = await self._format(client, report.drafts)
+        if formatted:
+            await plan.check()
+        if is_slow or size > _MAX_INLINE_REPORT_BYTES or request.show_diff:
+            await in_thread(report.make)
+        return Planned(plan, request, outcome, report, formatted)
+
+    async def conclude(self, planned: Planned[T], landed: Landed | None) -> Committed[T]:
+        """`landed` is None if there was nothing to save."""
+        plan, request, outcome, report, formatted = planned
+        self.counters.changes += landed is not None
+        report.make()
+        files = _merged(report.files, formatted, landed)
+        if not request.dry_run:
+            await self._note_shown(plan, request, report, landed)
+        number = change_id(landed.number) if landed else None
+        return Committed(outcome, list(files.values()), number, list(plan.drafts.values()))
+
+    async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
+        wanted = (draft for draft in drafts if draft.wants_format and draft.state)
+        return {draft.real: await format_draft(client, draft, self.formatting) for draft in wanted}
+
+    async def _warn_of_overwrites(self, client: Client, request: ChangeRequest, plan: Plan) -> None:
+        """Two agents that each create `helpers.py` know nothing of each other, so no guard tells the second one."""
+        for target in request.targets:
+            draft = plan.drafts[target.real]
+            is_replaced = draft.found and draft.state and draft.trail is None and draft.caller_holds_all
+            is_unread = draft.sight.unread is None and target.known_hash is None
+            if is_replaced and is_unread and draft.is_changed and (other := await self._recent_author(client, draft)):
+                draft.slips.append(
+                    f"this replaced a file that you never read, and that {other} changed within the hour"
+                )
+
+    async def _recent_author(self, client: Client, draft: Draft) -> str | None:
+        with contextlib.suppress(Refusal):  # The history is off, or has failed.
+            since = int((time.time() - _RECENT_S) * 1e6)
+            changes = await self.history.find(
+                Query([draft.real], after=since, only_files_under=True, limit=_MAX_RECENT)
+            )
+            names = (change.author.name for change in changes)
+            return next((name for name in names if name not in (client.name, DISK)), None)
+        return None
+
+    async def _note_shown(self, plan: Plan, request: ChangeRequest, report: Report, landed: Landed | None) -> None:
+        """Notes what the caller knows now that it has this reply."""
+        client = plan.client
+        for count, real in enumerate(report.learned, 1):
+            draft, said = plan.drafts[real], report.files.get(real)
+            showing.keep(self.view, client, real, report.learned[real])
+            for link in landed.links.get(real, ()) if landed else ():
+                if link in client.sights and not client.sights[link].is_behind(hash_in(draft.found)):
+                    client.sights.saw(link, hash_in(draft.state))
+            if draft.state is None:
+                self.invalidator.drop(client, real)
+            elif said and request.gives_hashes:
+                self.invalidator.give(client, real, said)
+            self.counters.rebases += bool(said and said.get("rebased"))
+            if count % SLICE == 0:
+                await asyncio.sleep(0)
+
+
+def _merged(files: dict[str, Changed], formatted: dict[str, Changed], landed: Landed | None) -> dict[str, Changed]:
+    """Adds to each file's report what the formatter and the landing have to say."""
+    for real, said in formatted.items():
+        files[real] = {**said, **files[real]}
+    for real, on_disk in landed.on_disk.items() if landed else ():
+        files[real].update({"source": "buffer", "on_disk": on_disk})
+    return files
