@@ -10,6 +10,7 @@ from editd.service.buffers.open_file import FileServices
 from editd.service.change.commit import Committer
 from editd.service.change.landing import Lander
 from editd.service.change.permissions import Permissions
+from editd.service.change.planner import Planner
 from editd.service.clients.activity import Activities
 from editd.service.clients.claims import Claims
 from editd.service.clients.clients import Clients
@@ -79,17 +80,10 @@ class Hub:
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
         self.permissions = Permissions(self.fences, self.reservations)
-        self.committer = Committer(
-            self.turns,
-            self.view,
-            self.history,
-            self.permissions,
-            lander,
-            self.invalidator,
-            settings.format,
-            self.counters,
-            state_folder,
+        planner = Planner(
+            self.view, self.history, self.permissions, self.invalidator, settings.format, self.counters, state_folder
         )
+        self.committer = Committer(self.turns, planner, lander, self.view, self.invalidator)
         for_files = FileServices(
             self.files, self.events, self.history, self.reservations, self.turns, settings.daemon.editor_timeout_s
         )
