@@ -12,6 +12,8 @@ MIB = 1 << 20
 
 
 class Limits(NamedTuple):
+    """The table `[limits]`: the sizes past which a request is refused, and the size of the cache."""
+
     file_bytes: int = 64 * MIB
     message_bytes: int = 32 * MIB
     nesting: int = 200
@@ -20,22 +22,30 @@ class Limits(NamedTuple):
 
 
 class Daemon(NamedTuple):
+    """The table `[daemon]`: how long it waits."""
+
     idle_exit_s: float = 4 * 3600.0
     editor_timeout_s: float = 3.0
 
 
 class Workspace(NamedTuple):
+    """The table `[workspace]`: what is left out, and how long a root stays watched after its last client."""
+
     ignore: tuple[str, ...] = ()
     linger_s: float = 300.0
 
 
 class Format(NamedTuple):
+    """The table `[format]`, for `auto_format`."""
+
     enabled: bool = True
     timeout_s: float = 10.0
     commands: Mapping[str, tuple[str, ...]] = MappingProxyType({})  # Every other key of the table: glob to command.
 
 
 class Servers(NamedTuple):
+    """The table `[servers]`, for language servers."""
+
     enabled: bool = True
     timeout_s: float = 15.0
     idle_s: float = 600.0
@@ -43,6 +53,8 @@ class Servers(NamedTuple):
 
 
 class History(NamedTuple):
+    """The table `[history]`: what the history and the backup keep, and for how long."""
+
     enabled: bool = True
     days: float = 7.0
     max_bytes: int = 512 * MIB
@@ -63,6 +75,8 @@ class History(NamedTuple):
 
 
 class Settings(NamedTuple):
+    """All of config.toml, one field a table. docs/setup.md describes each key."""
+
     limits: Limits = Limits()
     daemon: Daemon = Daemon()
     workspace: Workspace = Workspace()

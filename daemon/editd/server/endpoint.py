@@ -17,6 +17,8 @@ class SocketUnusable(Exception):
 
 
 class Endpoint:
+    """The daemon's listening socket. Making one takes the lock, and waits while an earlier daemon finishes."""
+
     def __init__(self, path: str, activated: socket.socket | None) -> None:
         self._activated = activated
         self._bound: os.stat_result | None = None

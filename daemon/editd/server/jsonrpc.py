@@ -29,6 +29,8 @@ class _OnlyId(msgspec.Struct):
 
 
 class Request(NamedTuple):
+    """A request or a notification. Its parameters have not been checked yet."""
+
     method: str
     params: Any
     id: Id

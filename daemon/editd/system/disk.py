@@ -25,6 +25,8 @@ _KINDS = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a FIFO", stat.S_IFSOCK: "a so
 
 
 class Stamp(NamedTuple):
+    """The parts of `lstat` by which a change to a file shows."""
+
     device: int
     inode: int
     size: int
@@ -35,6 +37,8 @@ class Stamp(NamedTuple):
 
 
 class Loaded(NamedTuple):
+    """A file's bytes and mode, with the stamp that it had when they were read."""
+
     state: State
     stamp: Stamp
     is_settled: bool = False  # Whether any later change must show in the stamp.

@@ -24,6 +24,8 @@ _REMOTE = ("nfs", "cifs", "smb", "9p", "fuse", "virtiofs", "vboxsf", "ceph", "af
 
 
 class WatchKind(enum.Enum):
+    """What happened to a name, as inotify tells it."""
+
     CREATED = In.IN_CREATE
     MOVED_IN = In.IN_MOVED_TO
     WRITTEN = In.IN_MODIFY
@@ -38,6 +40,8 @@ _KINDS: dict[int, WatchKind] = {kind.value: kind for kind in WatchKind} | {In.IN
 
 
 class WatchEvent(NamedTuple):
+    """One event of the watcher. It is a hint to look at the path, and says nothing of the bytes."""
+
     kind: WatchKind
     real: str
     is_folder: bool

@@ -7,6 +7,8 @@ _HUNK_COLORS = {"+": GREEN, "-": RED}
 
 
 class Paint:
+    """Colours text, if the output is a terminal and the user has not turned that off."""
+
     def __init__(self, when: str = "auto") -> None:
         plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
         self._enabled = when == "always" or (when == "auto" and os.isatty(1) and not plain)

@@ -25,6 +25,8 @@ _ERASE_LINE = "\r\x1b[K"
 
 
 class Job:
+    """One run of a command: its options as the method's parameters, and a connection that is opened on first use."""
+
     def __init__(self, values: Values) -> None:
         root = find_root(values.get("root"))
         self.as_json: bool = values.get("json", False)

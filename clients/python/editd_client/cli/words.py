@@ -6,6 +6,8 @@ from editd_client.root import current_folder, wire_name
 
 
 class Paths:
+    """Translates between a person's paths, which start at the current folder, and the daemon's, at the root."""
+
     def __init__(self, root: str) -> None:
         self._root = wire_name(root)
         self._here = wire_name(current_folder())

@@ -23,6 +23,8 @@ class Note(NamedTuple):
 
 
 class Changes(NamedTuple):
+    """One note for each file that has changed since a clock."""
+
     notes: dict[str, Note]
     since_ns: int  # The time of day when the clock was first handed out.
 
