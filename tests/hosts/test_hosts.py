@@ -147,3 +147,16 @@ def test_a_slow_start_does_not_miss_the_first_turn(set_up, sandbox, work, name):
     file.write_text(file.read_text().replace(editd, json.dumps(str(slow))))
     assert "the text" in host.start().editd("read", path="a.txt")
     host.finish()
+
+
+def test_opencodes_patches_are_guarded_and_recorded(set_up, sandbox, work):
+    work.put("a.txt", TEXT)
+    host = set_up("opencode")
+    host.model_name = "gpt-5"
+    host.start().read("a.txt")
+    work.put("a.txt", "THEIR\n")
+    patch = {"patchText": "*** Begin Patch\n*** Add File: a.txt\n+mine\n*** End Patch"}
+    assert "+THEIR" in host.use("apply_patch", patch) and work.text("a.txt") == "THEIR\n"
+    host.use("apply_patch", patch)
+    host.finish()
+    assert work.text("a.txt") == "mine\n" and authors(sandbox, "a.txt")[0].startswith("opencode")

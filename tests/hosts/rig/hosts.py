@@ -197,20 +197,27 @@ class Gemini(Host):
 class Opencode(Host):
     name = "opencode"
     api = "/chat/completions", apis.openai_chat
+    model_name = "model"  # With "gpt-5", `apply_patch` takes the place of `edit` and `write`.
 
     def configure(self):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": self.model.url, "apiKey": _KEY},
-            "models": {"model": {}},
+            "models": {"model": {}, "gpt-5": {}},
         }
-        config = {"model": "scripted/model", "provider": {"scripted": provider}, "enabled_providers": ["scripted"]}
+        config = {"provider": {"scripted": provider}, "enabled_providers": ["scripted"]}
         self.sandbox.configure(".config/opencode/opencode.json", {**config, "lsp": False, "share": "disabled"})
         online = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
         return {"npm_config_offline": "true", **{f"OPENCODE_DISABLE_{feature}": "1" for feature in online}}
 
     def command(self):
-        return [_installed("opencode-linux-*64/bin/opencode"), "run", "--title=Test", TASK]
+        return [
+            _installed("opencode-linux-*64/bin/opencode"),
+            "run",
+            "--title=Test",
+            f"--model=scripted/{self.model_name}",
+            TASK,
+        ]
 
     def read(self, path):
         return self.use("read", {"filePath": str(self.folder / path)})
