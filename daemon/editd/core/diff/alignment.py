@@ -11,7 +11,7 @@ The work is (P + 1) * (Q + 1) steps, and it is given up past a bound.
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import compress, count, pairwise
 from typing import NamedTuple
 
 _QUICK_STEPS = 2_000
@@ -30,14 +30,15 @@ class Run(NamedTuple):
 
 def kept_runs(old: list[bytes], new: list[bytes]) -> list[Run] | None:
     """The kept lines in order, or None if the versions are too different to tell."""
-    if (runs := _kept_runs(old, new, _QUICK_STEPS)) is not None:
+    is_near_in_size = abs(len(old) - len(new)) <= _QUICK_STEPS + min(len(old), len(new)) // 8
+    if is_near_in_size and (runs := _kept_runs(old, new, _QUICK_STEPS)) is not None:
         return runs
     # A line that only one side has is in no diff's common part, so leaving it out changes nothing.
     shared = set(old).intersection(new)
-    was, now = ([n for n, line in enumerate(side) if line in shared] for side in (old, new))
-    if (runs := _kept_runs([old[n] for n in was], [new[n] for n in now], _MAX_STEPS)) is None:
+    in_old, in_new = (list(map(shared.__contains__, side)) for side in (old, new))
+    if (runs := _kept_runs(list(compress(old, in_old)), list(compress(new, in_new)), _MAX_STEPS)) is None:
         return None
-    return list(_with_lines_put_back(runs, was, now))
+    return list(_with_lines_put_back(runs, list(compress(count(), in_old)), list(compress(count(), in_new))))
 
 
 def _with_lines_put_back(runs: list[Run], was: list[int], now: list[int]) -> Iterator[Run]:

@@ -74,7 +74,8 @@ def _name(header: bytes) -> bytes:
 def moved_lines(side: Comparison) -> set[bytes]:
     """The lines that occur once in each version, and that one hunk removes and another adds."""
     removed = _only_in((hunk.old, hunk.new) for hunk in side.hunks)
-    moved = removed & _only_in((hunk.new, hunk.old) for hunk in side.hunks)
+    added = _only_in((hunk.new, hunk.old) for hunk in side.hunks)
+    moved = {line for line in removed & added if not line.isspace()}
     for version in (side.base, side.version) if moved else ():
         counts = Counter(line for line in version if line in moved)
         moved = {line for line in moved if counts[line] == 1}
@@ -82,7 +83,7 @@ def moved_lines(side: Comparison) -> set[bytes]:
 
 
 def _only_in(pairs: Iterable[tuple[list[bytes], list[bytes]]]) -> set[bytes]:
-    return {line for these, others in pairs for line in set(these).difference(others) if not line.isspace()}
+    return set[bytes]().union(*(set(these).difference(others) for these, others in pairs))
 
 
 def swapped_bodies(side: Comparison, moved: set[bytes]) -> Iterator[tuple[Hunk, range]]:
