@@ -27,6 +27,8 @@ _ANY_FILE = ""
 
 
 class Imports(NamedTuple):
+    """What one TypeScript file imports, as its text names the modules."""
+
     specifiers: frozenset[str]
     is_global: bool  # It declares things that files see without importing it.
 

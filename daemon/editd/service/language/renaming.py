@@ -15,6 +15,8 @@ from editd.system.language.session import Place
 
 
 class FileRename(NamedTuple):
+    """A server's edits to one file, with the text that they are for."""
+
     before: Document
     splices: list[Splice]
 

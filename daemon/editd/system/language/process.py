@@ -18,6 +18,8 @@ _GUARD = ("/bin/sh", "-c", "read -r line; kill -s KILL 0")
 
 
 class Launch(NamedTuple):
+    """How to start one language server."""
+
     command: Sequence[str]
     folder: str
     env: Mapping[str, str]

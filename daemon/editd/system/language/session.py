@@ -46,6 +46,8 @@ class Problem(NamedTuple):
 
 
 class Place(NamedTuple):
+    """A position in a file, as a server counts it."""
+
     real: str
     position: Position
 
