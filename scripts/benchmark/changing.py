@@ -1,13 +1,13 @@
-"""Changes of many files at once."""
+"""`replace` in many files, beside only saving them."""
 
 import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmark import processes, sources
+from benchmark import sources
 from benchmark.lab import Lab
-from benchmark.report import Row, compared, mb, ms, ratio_row
+from benchmark.report import Row, compared
 from benchmark.timing import alternate, check, timed
 
 _FILE_BYTES = 8000
@@ -63,30 +63,3 @@ def replace(lab: Lab) -> Iterator[Row]:
     replaced, saved = alternate([replacing, saving], lab.scaled(10))
     check([file.read_bytes() for file in ours] == [file.read_bytes() for file in bare], "both give the same files")
     yield compared(f"`replace` in {len(texts):,} files of 8 KB", replaced, "a bare synced save", saved, 1.5)
-
-
-def restore(lab: Lab) -> Iterator[Row]:
-    """Every file is overwritten by another program, and then put back."""
-    texts = _texts(lab.scaled(20_000))
-    files, bare = _tree(root := lab.folder(), texts), _tree(lab.folder(), texts)
-    daemon = lab.daemon("[history]\nbackup_bytes = 1_000_000_000\nmax_bytes = 2_000_000_000\n")
-    client = daemon.client(root)
-    client.call("checkpoint", name="good")
-    for file, text in zip(files, texts, strict=True):
-        file.write_text(text.upper())
-    client.call("checkpoint", name="bad")
-    Path(f"/proc/{daemon.process.pid}/clear_refs").write_text("5")  # The peak is counted from here.
-    before = processes.rss(daemon.process.pid)
-    seconds, reply = timed(lambda: client.call("restore", to="good"))
-    client.call("changes")
-    growth = _peak(daemon.process.pid) - before
-    check(len(reply["files"]) == len(texts) and [file.read_text() for file in files] == texts, "every file is back")
-    contents = [text.encode() for text in texts]
-    saving = timed(lambda: _save(bare, contents))[0]
-    measure = f"`restore` of {len(texts):,} files of 8 KB"
-    yield ratio_row(measure, ms(seconds), f"a bare synced save: {ms(saving)}", seconds / saving, None)
-    yield Row("Growth of the daemon's memory meanwhile", mb(growth), f"both texts: {mb(2 * sum(map(len, texts)))}")
-
-
-def _peak(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024

@@ -126,6 +126,10 @@ def test_no_match_names_the_likely_cause(client, work):
     work.put("a.log", "old1\n")
     assert "a.log" in client.refused("no_match", "replace", pattern="old", replacement="").message
     assert "set regex" in client.refused("no_match", "replace", pattern=r"old\d", replacement="").message
+    assert (
+        "leave out regex"
+        in client.refused("invalid_params", "replace", pattern="(", replacement="", regex=True).message
+    )
 
 
 @pytest.mark.parametrize("kind", ["permission", "reserved", "encoding", "unsaved"])
@@ -157,6 +161,12 @@ def test_files_that_it_had_to_pass_over_are_named(own_daemon, work):
     assert (work.text("plain.txt"), work.data("legacy.txt")) == ("bar café\n", b"bar caf\xe9\n")
     refusal = client.refused("no_match", "replace", pattern="th.$", replacement="tea", regex=True)
     assert skipped(refusal.data) == {"large.txt": "too_large", "unrelated.txt": "encoding"}
+    assert "large.txt, unrelated.txt" in refusal.message
+
+
+def test_a_nul_in_the_replacement_earns_a_warning(client, work):
+    work.put("a.txt", "old\n")
+    assert "NUL" in client.replace(pattern="old", replacement="\0")["warning"]
 
 
 def test_hard_links_are_changed_once(client, work):

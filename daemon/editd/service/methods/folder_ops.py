@@ -161,7 +161,7 @@ class FolderOps:
 
     def _reason_to_carry(self, op: _FolderOp, real: str, is_listed: bool) -> _Reason | None:
         history = self._hub.history
-        if not history.is_recording or history.is_private(real) or history.is_private(_after(op, real)):
+        if not (history.is_recording or op.target) or history.is_private(real) or history.is_private(_after(op, real)):
             return _NOT_KEPT
         if not is_listed:
             return _IGNORED

@@ -6,7 +6,6 @@ made on that text, so a file that changed in between is never overwritten from a
 
 import asyncio
 import contextlib
-import re
 import stat
 from collections.abc import Hashable, Iterator
 from typing import cast
@@ -38,7 +37,6 @@ _SECONDS = 60
 _SEARCHES = 3
 _MAX_SYNTAX_CHECKS = 100  # Files. Parsing one takes longer than saving it.
 _MAX_LISTED = 20
-_LOOKS_LIKE_REGEX = re.compile(r"\\[wdsb.(]|\.[*+]|\[\^")
 _FILE_FIELDS = replies.ReplacedFile.__annotations__.keys()
 
 
@@ -57,6 +55,9 @@ async def replace(hub: Hub, client: Client, asked: params.Replace) -> replies.Re
         except Stopped:
             message = f"Matching took over {_SECONDS} s, so nothing was changed. Narrow path, or simplify the pattern."
             raise Refusal("too_large", message) from None
+        except Refusal as refusal:  # Advice on a pattern names grep's parameter.
+            message = refusal.message.replace("set fixed_string", "leave out regex")
+            raise Refusal(refusal.kind, message, **refusal.data) from None
         finally:
             timer.cancel()
 
@@ -90,6 +91,7 @@ class _Replace:
                 self._asked.show_diff,
                 gives_hashes=False,
                 needs_thread=True,
+                warns="\0" in self._asked.replacement,
                 checks_syntax=len(self._matching) <= _MAX_SYNTAX_CHECKS,
             )
             with contextlib.suppress(_Outdated):
@@ -192,9 +194,11 @@ class _Replace:
 
     def _no_match(self, in_ignored: str | None) -> Refusal:
         cause = likely_cause(self._asked.pattern, fixed=not self._asked.regex, multiline=True)
-        if not self._asked.regex and _LOOKS_LIKE_REGEX.search(self._asked.pattern):
-            cause = "The pattern was taken literally. If it is a regular expression, set regex."
-        advice = misses.joined(cause, in_ignored) or "Check the pattern and the path with grep."
+        if cause and not self._asked.regex:
+            cause += " If it is one, set regex."
+        skipped = misses.some_names(self._client, sorted(self._skipped))
+        unsearched = skipped and f"These could not be searched in full: {skipped}."
+        advice = misses.joined(unsearched, cause, in_ignored) or "Check the pattern and the path with grep."
         return Refusal("no_match", f"Nothing matches. {advice}", **self._passed_over())
 
     def _passed_over(self) -> dict[str, object]:
