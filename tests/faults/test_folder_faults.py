@@ -92,6 +92,14 @@ def test_recovery_rescues_a_file_whose_name_has_become_a_folder_in_use(rigged, w
     assert [file.read_text() for file in rigged.state.glob("rescued/*")] == [scene.old["file"]]
 
 
+def test_a_move_to_another_filesystem_is_refused_and_changes_nothing(rigged, small_disk, work):
+    work.put("old/sub/a", OLD)
+    before = snapshot(work)
+    client = rigged.start().client(work.root.parent)
+    refusal = client.refused("io", "apply", ops=[{"op": "move", "path": "work/old", "to": "disk/new"}])
+    assert ("another filesystem" in refusal.message, snapshot(work), snapshot(small_disk)) == (True, before, {})
+
+
 def meddled(rigged, work, make, script):
     """Yields the scene and its outcome, for each moment at which `script` can run."""
     played, stager = [], rigged.start().client(work.root)

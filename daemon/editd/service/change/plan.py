@@ -1,6 +1,7 @@
 """The files that a change concerns, opened as drafts."""
 
 import asyncio
+import errno
 import stat
 from collections.abc import Sequence
 from functools import partial
@@ -123,7 +124,10 @@ class Plan:
 
     def refusal_for(self, error: OSError) -> Refusal:
         """For an error whose `filename` is the real path of one of the files."""
-        refusal = disk.refusal_for(error, self.client.name_of(error.filename))
+        name = self.client.name_of(error.filename)
+        refusal = disk.refusal_for(error, name)
+        if error.errno == errno.EXDEV:
+            refusal = Refusal("io", f"{name} cannot be moved to another filesystem. Use a shell command.", path=name)
         if self._indexes.get(error.filename) is None:
             return refusal
         self._fail(error.filename, refusal)
