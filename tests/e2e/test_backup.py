@@ -2,7 +2,9 @@
 
 import os
 import random
+import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -271,3 +273,40 @@ def test_a_file_that_is_read_in_the_burst_that_created_it_still_counts_as_create
         assert work.text("a") == "1"
     client.restore(to="then")
     assert work.names() == []
+
+
+def test_a_folder_that_is_moved_after_a_commit_is_not_gits_change(daemon, work):
+    repository(work, {"d/a": "1"})
+    client = daemon.client(work.root)
+    client.checkpoint()
+    shell(work, "mv d e")
+    client.undo(anyone=True)
+    assert work.names() == ["d/a"]
+
+
+def test_events_that_the_daemon_is_late_to_read_stay_in_their_burst(own_daemon, work):
+    client = own_daemon.start().client(work.root)
+    client.checkpoint()
+    work.put("first", "")
+    client.glob(pattern="*")
+    own_daemon.process.send_signal(signal.SIGSTOP)
+    try:
+        # More events than the kernel queues, for longer than a pause lasts.
+        count, started = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()), time.monotonic()
+        while (count := count - 2) > -2 or time.monotonic() < started + 0.6:
+            os.utime(work.root / "first")
+            work.put("second", "")
+        work.put("last", "")
+    finally:
+        own_daemon.process.send_signal(signal.SIGCONT)
+    assert [changed(entry) for entry in entries(client)] == [dict.fromkeys(["first", "last", "second"], "created")]
+
+
+def test_a_git_command_that_pauses_is_still_one_change(daemon, work):
+    repository(work, {".gitattributes": "b filter=slow\n", "a": "1", "b": "1"})
+    work.git("config", "filter.slow.smudge", "sleep 1; cat")
+    shell(work, "echo 2 | tee a b")
+    client = daemon.client(work.root)
+    client.checkpoint()
+    work.git("reset", "-q", "--hard")
+    assert [changed(entry) for entry in entries(client)] == [{"a": "updated", "b": "updated"}]

@@ -33,6 +33,7 @@ class Burst:
     is_whole: bool = False  # Any file of the workspace may have changed.
     touched: set[str] = field(default_factory=set)
     unread: set[str] = field(default_factory=set)  # Those of `touched` that changed before the cache had them.
+    rechecked: set[str] = field(default_factory=set)  # Files that are scanned with it, though they had no part in it.
     cached: dict[str, Versions] = field(default_factory=dict)
     cached_bytes: int = 0
     gone: list[str] | None = None  # The touched files that are no longer listed, once that has been asked.

@@ -1,6 +1,7 @@
 """Gathers one workspace's outside changes into bursts, and records each."""
 
 import asyncio
+import contextlib
 import os
 import time
 from collections import deque
@@ -14,7 +15,7 @@ from editd.service.history.history import History
 from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.service.watch.workspace import Workspace
 from editd.system import birth, paths
-from editd.system.history import DISK, FileChange, Unavailable, changes, manifest
+from editd.system.history import DISK, FileChange, Unavailable, changes, manifest, repository
 from editd.system.history.manifest import Summary
 from editd.system.history.records import Overtaken
 from editd.system.history.scan import Order, Outcome, Scan
@@ -152,10 +153,8 @@ class Tracker:
     async def end_burst(self, progress: Progress = _quietly, *, is_thorough: bool = False) -> None:
         """Seals a burst with every change that was complete before the call. `is_thorough` distrusts the events."""
         asked_at = birth.now()
-        if not self.has_backup:
-            self.workspace.drain()
-        else:
-            await self.workspace.catch_up(progress)
+        await self._catch_up(progress)
+        if self.has_backup:
             if self._needs_new_start():
                 self._start_anew()
             elif is_thorough or not self.workspace.is_watched:
@@ -175,8 +174,7 @@ class Tracker:
         if self._changed_unnamed(burst):
             self._history.write_later(changes.open_change, burst.id, DISK, self.root)
         if self.has_backup:
-            burst.touched |= self._recheck | self._linked
-            self._recheck = set()
+            burst.rechecked, self._recheck = self._recheck | self._linked, set()
             self._queue(burst)
         else:
             self._record_cached(burst)
@@ -220,21 +218,37 @@ class Tracker:
 
     def _on_timer(self) -> None:
         self._timer = None
-        if burst := self.open:
-            now = time.monotonic()
-            left = min(burst.last_event_at + PAUSE_S, burst.opened_at + _MAX_BURST_S) - now
-            if self.commands or len(self._sealed) > _MAX_SEALED:
-                left = PAUSE_S
-            if left > 0:
-                self._timer = asyncio.get_running_loop().call_later(left, self._on_timer)
-            else:
-                spawn(self._end_burst_unasked())
+        if self._has_paused():
+            spawn(self._seal_after_pause())
 
-    async def _end_burst_unasked(self) -> None:
-        try:
-            await self.end_burst()
-        except OSError:  # The tree cannot be listed just now. The scan fails too, and is repeated later.
+    async def _seal_after_pause(self) -> None:
+        """On a busy machine, the pause may have been the daemon's. Then there are events still to be read."""
+        asked_at = birth.now()
+        with contextlib.suppress(OSError):  # The scan then fails too, and is repeated later.
+            await self._catch_up(_quietly)
+        if self._has_paused():
             self.seal()
+            self.seen_until = max(self.seen_until, asked_at)
+
+    def _has_paused(self) -> bool:
+        """Whether the open burst is over. If it is not, the timer is set again."""
+        if not (burst := self.open):
+            return False
+        now = time.monotonic()
+        active_at = now if repository.is_at_work(self.root) else burst.last_event_at
+        left = min(active_at + PAUSE_S, burst.opened_at + _MAX_BURST_S) - now
+        if self.commands or len(self._sealed) > _MAX_SEALED:
+            left = PAUSE_S
+        if left > 0:
+            self._timer = self._timer or asyncio.get_running_loop().call_later(left, self._on_timer)
+        return left <= 0
+
+    async def _catch_up(self, progress: Progress) -> None:
+        """Without a backup there is no need to wait for the tree to be listed."""
+        if self.has_backup:
+            await self.workspace.catch_up(progress)
+        else:
+            self.workspace.drain()
 
     def _changed_unnamed(self, burst: Burst) -> bool:
         """Whether a file that existed has changed, and will not be in the record."""
@@ -289,10 +303,11 @@ class Tracker:
             self.summary = await in_scan_thread(store.read, manifest.summary, self.root)
         await self.workspace.list_all(_quietly)
         tree, inner = self.workspace.tree, self._inner_roots(self.root)
-        listed = list(tree.files_under(self.root)) if burst.is_whole else list(filter(tree.lists, burst.touched))
+        touched = list(burst.touched | burst.rechecked)
+        listed = list(tree.files_under(self.root) if burst.is_whole else filter(tree.lists, touched))
         cached = {real: versions.first for real, versions in burst.cached.items() if real not in burst.unread}
         glimpsed = {real: versions.first for real, versions in burst.cached.items() if real in burst.unread}
-        listed_at, touched = birth.now(), list(burst.touched)
+        listed_at = birth.now()
 
         def is_busy(real: str) -> bool:
             later = self.open
@@ -339,7 +354,9 @@ class Tracker:
 
     def _note(self, burst: Burst, outcome: Outcome) -> None:
         self.summary = outcome.summary
-        self.forgotten = outcome.forgotten | (set() if burst.is_whole else self.forgotten - burst.touched)
+        self.forgotten = outcome.forgotten | (
+            set() if burst.is_whole else self.forgotten - burst.touched - burst.rechecked
+        )
         # A file that has gained a hard link may have it in this workspace, under a name that had no event.
         has_new_links = bool(outcome.linked - self._linked) and not burst.is_whole
         self._linked, self._has_deferred = outcome.linked, has_new_links or bool(outcome.deferred)

@@ -31,7 +31,7 @@ _MAX_NOT_KEPT = 100
 _CHANGED = "it has changed since it was last recorded, so there is no copy of it as it is now"
 _IGNORED = "it is ignored now, so its changes are not on record"
 _UNCOVERED = "No backup covered all of that time, so changes by other programs may not have been taken back."
-_UNNAMED = "A secret, or a file that the store failed to record, has changed too. It is as it was before this call."
+_UNNAMED = "A file that is not on record, such as a secret, has changed since then too, and was not restored."
 
 
 @handles(methods.CHECKPOINT)

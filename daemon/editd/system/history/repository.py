@@ -19,7 +19,7 @@ class Move(NamedTuple):
     time: int  # Microseconds since 1970, by the clock that stamps files.
     is_commit: bool = False
 
-    def is_after(self, moment: int) -> bool:
+    def is_after(self, moment: float) -> bool:
         """That clock is coarse. A checkout moves HEAD just after it has written files; a commit writes none."""
         return self.time > moment or (self.time == moment and not self.is_commit)
 
@@ -48,6 +48,12 @@ def last_move(root: str) -> Move | None:
             time = pointed_at if entry is entries[-1] else min(pointed_at, (int(entry[3]) + 1) * 10**6)
             return Move(time, entry[4].startswith(b"commit"))
     return Move(pointed_at) if pointed_at and not entries else None
+
+
+def is_at_work(root: str) -> bool:
+    """Whether a git command is changing the worktree, which it may do with long pauses."""
+    top = top_of(root)
+    return top is not None and os.path.lexists(f"{_own_folder(top)}/index.lock")
 
 
 def unchanged_in_git(root: str, stamps: Mapping[str, Stamp]) -> set[str]:

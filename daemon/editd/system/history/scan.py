@@ -5,6 +5,8 @@ beside clients' saves and takes no file's turn. Instead, a finding is written on
 that it was compared with, and no save of the file is under way. Otherwise the file is left to the next scan.
 """
 
+import contextlib
+import math
 import os
 import sqlite3
 import stat
@@ -120,7 +122,7 @@ class Scan:
                 self._by_inode[one.entry.inode] = self._by_content[one.entry.ref] = one
         outside = [one for one in changed if one.entry is None or one.entry.stamp is not None] or changed
         move = repository.last_move(root) if outside and not self._is_first else None
-        if move and move.is_after(min(map(_changed_at, outside))):
+        if move and move.is_after(min(_changed_at(one, self._seen_until) for one in outside)):
             self._author = GIT
         if self._order.is_whole or self._author is GIT:
             stamps = {one.real: one.stamp for one in suspects if one.stamp}
@@ -292,10 +294,13 @@ def _size(suspect: Suspect) -> int:
     return suspect.stamp.size if suspect.stamp else 0
 
 
-def _changed_at(suspect: Suspect) -> int:
-    """When the file last changed. For one that is gone, that is when the nearest folder above it did."""
-    real, stamp = suspect.real, suspect.stamp
-    while stamp is None:
+def _changed_at(suspect: Suspect, not_before: int) -> float:
+    """When the file changed. If it is gone, or has only moved with its folder, a folder above it shows that."""
+    real, changed_at = suspect.real, suspect.stamp.ctime_ns // 1000 if suspect.stamp else -1
+    while changed_at < not_before:
+        if real == "/":
+            return math.inf
         real = os.path.dirname(real)
-        stamp = disk.stamp_of(os.lstat(real)) if os.path.lexists(real) else None
-    return stamp.ctime_ns // 1000
+        with contextlib.suppress(OSError):
+            changed_at = os.lstat(real).st_ctime_ns // 1000
+    return changed_at
