@@ -16,9 +16,9 @@ _KEEP_NOTES = "_G.notes = {}; vim.notify = function(message) table.insert(notes,
 
 
 class Neovim:
-    def __init__(self, daemon, folder):
+    def __init__(self, daemon, folder, setup=SETUP):
         address = tempfile.mkdtemp(dir=daemon.home) + "/nvim"
-        command = [program("nvim"), "--headless", "--listen", address, "--cmd", f"lua {_KEEP_NOTES}", *SETUP]
+        command = [program("nvim"), "--headless", "--listen", address, "--cmd", f"lua {_KEEP_NOTES}", *setup]
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         self.process = subprocess.Popen(command, cwd=folder, env=environment(daemon), **quiet)
         until(lambda: _listens(address))

@@ -5,7 +5,7 @@ import tempfile
 import pytest
 from playwright.sync_api import expect
 
-from editors import race
+from editors import race, scene
 from editors.programs import environment
 from editors.vscode import Window, chromium, code_server, npm
 from support.daemon import Daemon
@@ -25,8 +25,8 @@ def daemon():
 
 
 @pytest.fixture(scope="module")
-def _running(daemon):
-    with code_server(daemon) as address, chromium() as browser:
+def _running(daemon, installed_editd):
+    with code_server(daemon, installed_editd) as address, chromium() as browser:
         yield address, browser
 
 
@@ -125,3 +125,46 @@ def test_the_extension_finds_the_daemon_again_after_a_restart(show, daemon, clie
     until(lambda: client.read(path="a.txt")["content"].startswith("one typed\n"))
     client.reserve(paths=["a.txt"], reason="renaming")
     expect(window.page.locator(".squiggly-warning")).to_be_visible()
+
+
+def test_each_agents_work_is_shown_undone_and_staged(show, client, other, work):
+    window = show(scene.set_up(work, client, other))
+    until(lambda: sorted(window.authors()) == [client.name, client.name, other.name])
+    window.status.click()
+    icons = [window.row(each.name).locator(".codicon-circle-large-filled") for each in (client, other)]
+    assert len({icon.evaluate("icon => getComputedStyle(icon).color") for icon in icons}) == 2
+
+    window.row("12: second").click()
+    before = window.page.locator(".monaco-diff-editor .original .view-lines").first
+    expect(before).to_contain_text("line 0012")
+    expect(before).to_contain_text("theirs")
+    window.page.get_by_role("button", name="Undo the Agent's Change at the Cursor").click()
+    until(lambda: work.text("a.txt") == scene.changed(first=2, theirs=6))
+    window.page.get_by_role("button", name="Restore").click()
+    window.act("12: second", "Undo")
+    expect(window.row("12: second")).to_have_count(0)
+    window.act("b.txt", "Undo")
+    until(lambda: work.text("b.txt") == scene.TEXT)
+
+    window.act(other.name, "Stage")
+    until(lambda: work.git("show", ":a.txt").decode() == scene.changed(theirs=6))
+    work.git("commit", "-qm", "theirs")
+    expect(window.row(other.name)).to_have_count(0)
+    window.act(client.name, "Undo")
+    window.page.locator(".monaco-dialog-box").get_by_role("button", name="Undo").click()
+    until(lambda: work.text("a.txt") == scene.changed(theirs=6))
+
+
+def test_an_edit_that_waits_in_a_document_offers_a_save_and_a_closed_window_is_given_up(show, client, work):
+    window = show(work.put("a.txt", TEXT))
+    typed(window, client, " typed")
+    client.edit(path="a.txt", old_string="two", new_string="2")
+    window.page.locator(".notification-toast", has_text=client.name).get_by_role("button", name="Save").click()
+    until(lambda: work.text("a.txt") == "one typed\n2\nthree\nfour\n")
+    window.text.click()
+    typed(window, client, "lost window")
+    window.page.context.new_cdp_session(window.page).send("Emulation.setScriptExecutionDisabled", {"value": True})
+    window.page.close()  # With no script running, the window cannot say goodbye.
+    until(lambda: "source" not in client.read(path="a.txt"))
+    client.edit(path="a.txt", old_string="three", new_string="3")
+    assert work.text("a.txt") == "one typed\n2\n3\nfour\n"

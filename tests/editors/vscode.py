@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
 
-from editors.programs import TOP, environment, program
+from editors.programs import PATH, TOP, environment, program
 from support.waiting import until
 
 PATIENCE_MS = 60_000
@@ -30,14 +30,14 @@ _SETTINGS = {
 
 
 @contextlib.contextmanager
-def code_server(daemon):
-    """Builds and installs the extension, and yields the server's address."""
-    env, data, log = {**environment(daemon), "EXTENSIONS_GALLERY": "{}"}, daemon.home / "code", daemon.home / "code.log"
+def code_server(daemon, editd):
+    """Has the command `editd` install the extension, and yields the server's address."""
+    env, log = {**environment(daemon), "EXTENSIONS_GALLERY": "{}"}, daemon.home / "code.log"
+    data = daemon.home / ".local/share/code-server"
     (data / "User").mkdir(parents=True)
     (data / "User/settings.json").write_text(json.dumps(_SETTINGS))
-    npm("package", env)
-    command = [program("code-server"), "--user-data-dir", data, "--extensions-dir", data / "extensions"]
-    subprocess.run([*command, "--install-extension", TOP / "clients/vscode/editd.vsix"], env=env, check=True)
+    subprocess.run([editd, "setup", "vscode"], env={**env, "PATH": _only_code_server(daemon)}, check=True)
+    command = [program("code-server")]
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]
     with open(log, "wb") as output:
         server = subprocess.Popen(
@@ -48,6 +48,15 @@ def code_server(daemon):
     finally:
         os.killpg(server.pid, signal.SIGKILL)
         server.wait()
+
+
+def _only_code_server(daemon):
+    """A PATH with no Node.js, and no other VS Code."""
+    folder = daemon.home / "bin"
+    folder.mkdir()
+    (folder / "code-server").write_text(f'#!/bin/sh\nPATH="{PATH}" exec "{program("code-server")}" "$@"\n')
+    (folder / "code-server").chmod(0o755)
+    return str(folder)
 
 
 def npm(script, env):
@@ -102,6 +111,14 @@ class Window:
 
     def choose(self, text):
         self.page.locator(".quick-input-list .monaco-list-row", has_text=text).first.click()
+
+    def row(self, text):
+        """A row of the Agents view."""
+        return self.page.locator(".tree-explorer-viewlet-tree-view .monaco-list-row", has_text=text).first
+
+    def act(self, text, action):
+        self.row(text).hover()
+        self.row(text).get_by_role("button", name=action).click()
 
     def save(self):
         self.press("Control+s")

@@ -30,14 +30,32 @@ local function start_daemon(command)
   vim.system({ command, "lsp" }, { cwd = "/", detach = true }, vim.schedule_wrap(on_exit))
 end
 
+--- The URI of the repository around the current folder, or else of that folder.
+function M.root()
+  return vim.uri_from_fname(vim.fs.root(vim.fn.getcwd(), ".git") or vim.fn.getcwd())
+end
+
+--- Sends a request for the person, who is told if it fails.
+function M.ask(method, params, on_result)
+  if not M.rpc then
+    return vim.notify("editd: not connected. See :checkhealth editd.", vim.log.levels.ERROR)
+  end
+  M.rpc:request(method, params, function(problem, result)
+    if problem then
+      return vim.notify("editd: " .. problem, vim.log.levels.ERROR)
+    end
+    on_result(result)
+  end)
+end
+
 local function initialize(rpc, on_ready)
   local params = {
     processId = vim.uv.os_getpid(),
     clientInfo = { name = "neovim", version = tostring(vim.version()) },
-    rootUri = vim.uri_from_fname(vim.fs.root(vim.fn.getcwd(), ".git") or vim.fn.getcwd()),
+    rootUri = M.root(),
     capabilities = {
       general = { positionEncodings = { "utf-8" } },
-      experimental = { editd = { followsDisk = true } },
+      experimental = { editd = { followsDisk = true, answersPing = true } },
     },
   }
   rpc:request("initialize", params, function(problem, result)
@@ -53,7 +71,7 @@ local function initialize(rpc, on_ready)
 end
 
 --- Connects now, and again whenever the daemon is back. Only the first attempt starts it, so that `editd stop` holds.
----@param client {command: string|false, handlers: table, on_ready: function, on_lost: function}
+---@param client {options: {command: string|false}, handlers: table, on_ready: function, on_lost: function}
 function M.keep(client, again)
   local function retry()
     vim.defer_fn(function()
@@ -71,8 +89,8 @@ function M.keep(client, again)
     -- The folder may have been made since it was checked.
     if failure or socket.problem(path) then
       pipe:close()
-      if client.command and not again then
-        start_daemon(client.command)
+      if client.options.command and not again then
+        start_daemon(client.options.command)
       end
       return retry()
     end

@@ -4,20 +4,8 @@ local marks = require("editd.marks")
 
 local M = {}
 
-local function ask(method, params, on_result)
-  if not connection.rpc then
-    return vim.notify("editd: not connected. See :checkhealth editd.", vim.log.levels.ERROR)
-  end
-  connection.rpc:request(method, params, function(problem, result)
-    if problem then
-      return vim.notify("editd: " .. problem, vim.log.levels.ERROR)
-    end
-    on_result(result)
-  end)
-end
-
 local function undo(uri, change, on_done)
-  ask("editd/undo", { uri = uri, changeId = change }, function()
+  connection.ask("editd/undo", { uri = uri, changeId = change }, function()
     vim.notify(("editd: undid change %s."):format(change))
     if on_done then
       on_done()
@@ -71,7 +59,7 @@ local function fill(buf, uri, entries)
   vim.api.nvim_buf_set_lines(buf, 0, -1, true, lines)
   vim.bo[buf].modifiable = false
   local function refresh()
-    ask("editd/history", { uri = uri }, function(result)
+    connection.ask("editd/history", { uri = uri }, function(result)
       if vim.api.nvim_buf_is_loaded(buf) then
         fill(buf, uri, result.entries)
       end
@@ -84,7 +72,7 @@ end
 
 function M.show()
   local uri = vim.uri_from_bufnr(0)
-  ask("editd/history", { uri = uri }, function(result)
+  connection.ask("editd/history", { uri = uri }, function(result)
     if #result.entries == 0 then
       return vim.notify("editd: no change to this file is recorded.")
     end
@@ -97,7 +85,7 @@ function M.undo(change)
   if not change then
     return vim.notify("editd: this line is not marked. Choose a change in :EditdHistory.", vim.log.levels.WARN)
   end
-  undo(vim.uri_from_bufnr(0), change)
+  undo(vim.bo.buftype == "" and vim.fn.bufname() ~= "" and vim.uri_from_bufnr(0) or connection.root(), change)
 end
 
 return M

@@ -4,6 +4,7 @@ local edits = require("editd.edits")
 local history = require("editd.history")
 local marks = require("editd.marks")
 local mirror = require("editd.mirror")
+local review = require("editd.review")
 local socket = require("editd.socket")
 local stamp = require("editd.stamp")
 
@@ -17,6 +18,10 @@ local function set_agents(names)
 end
 
 local handlers = {
+  ["editd/ping"] = vim.empty_dict,
+  ["editd/reviewChanged"] = function()
+    review.refresh()
+  end,
   ["editd/edit"] = edits.edit,
   ["editd/reload"] = edits.reload,
   ["editd/accept"] = edits.accept,
@@ -32,6 +37,7 @@ local handlers = {
 
 local function on_ready()
   vim.iter(vim.api.nvim_list_bufs()):each(mirror.open)
+  review.refresh()
   set_agents({})
 end
 
@@ -88,26 +94,51 @@ local function add_commands()
   end, { nargs = "?", desc = "Undo the change that marks this line" })
 end
 
+local function complete_agent(start)
+  return vim.tbl_filter(function(name)
+    return vim.startswith(name, start)
+  end, agents)
+end
+
+local function add_review_commands()
+  vim.api.nvim_create_user_command("EditdReview", function(command)
+    review.open(command.fargs[1])
+  end, { nargs = "?", complete = complete_agent, desc = "Review agents' work since the last commit" })
+  local function add(name, action, scope, description)
+    vim.api.nvim_create_user_command(name, function()
+      action(scope)
+    end, { desc = description })
+  end
+  add("EditdUndoHunk", review.undo, "hunk", "Undo the hunk under review")
+  add("EditdUndoFile", review.undo, "file", "Undo the agent's work in the file under review")
+  add("EditdUndoAgent", review.undo, "agent", "Undo all the work of the agent under review")
+  add("EditdStageFile", review.stage, "file", "Stage the agent's work in the file under review")
+  add("EditdStageAgent", review.stage, "agent", "Stage all the work of the agent under review")
+end
+
 --- A few words for 'statusline'.
 function M.status()
   if not connection.rpc then
     return "editd: off"
   end
-  return #agents > 0 and "editd: " .. table.concat(agents, ", ") or "editd"
+  return #agents > 1 and ("editd: %d agents"):format(#agents) or agents[1] and "editd: " .. agents[1] or "editd"
 end
 
+--- A later call only changes the options.
 ---@param options? {command?: string|false}
 function M.setup(options)
   if vim.fn.has("nvim-0.12") == 0 then
     return vim.notify("editd needs Neovim 0.12 or later.", vim.log.levels.ERROR)
   elseif M.options then
+    M.options.command = vim.F.if_nil((options or {}).command, M.options.command)
     return
   end
   M.options = vim.tbl_extend("force", { command = "editd" }, options or {})
   marks.setup()
   follow_buffers()
   add_commands()
-  connection.keep({ command = M.options.command, handlers = handlers, on_ready = on_ready, on_lost = on_lost })
+  add_review_commands()
+  connection.keep({ options = M.options, handlers = handlers, on_ready = on_ready, on_lost = on_lost })
 end
 
 return M

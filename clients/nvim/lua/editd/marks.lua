@@ -9,7 +9,21 @@ local warnings = vim.api.nvim_create_namespace("editd.warnings")
 ---@type table<integer, table<integer, string>> For each buffer, the change of each extmark.
 local changes = {}
 
+-- The agents' colours, which are given out in turn. They are links, so that they suit any colour scheme.
+local COLORS = { "EditdSign", "DiagnosticWarn", "DiagnosticOk", "DiagnosticError", "DiagnosticHint", "Constant" }
+local colors, given = {}, 0
+
+local function color_of(agent)
+  if not colors[agent] then
+    colors[agent], given = "EditdAgent" .. given % #COLORS + 1, given + 1
+  end
+  return colors[agent]
+end
+
 function M.setup()
+  for number, link in ipairs(COLORS) do
+    vim.api.nvim_set_hl(0, "EditdAgent" .. number, { default = true, link = link })
+  end
   vim.api.nvim_set_hl(0, "EditdSign", { default = true, link = "DiagnosticInfo" })
   vim.api.nvim_set_hl(0, "EditdAuthor", { default = true, link = "Comment" })
   vim.diagnostic.config({ virtual_text = true, underline = false, update_in_insert = true }, warnings)
@@ -28,7 +42,7 @@ function M.show_authors(params)
     local id = vim.api.nvim_buf_set_extmark(buf, authors, math.min(mark.firstLine, last_line), 0, {
       end_row = math.min(mark.lastLine, last_line),
       sign_text = "▎",
-      sign_hl_group = "EditdSign",
+      sign_hl_group = color_of(mark.by),
       virt_text = { { " " .. mark.by, "EditdAuthor" } },
       hl_mode = "combine",
       priority = 5, -- Below the signs of diagnostics.

@@ -49,7 +49,7 @@ class Display(NamedTuple):
 
 def fingerprint(text: bytes) -> str:
     """Equal for texts that differ only in what editors change by themselves."""
-    return hash_of(_plain(text))
+    return hash_of(plain(text))
 
 
 def display_of(fingerprint_: str, version: Version) -> Display | None:
@@ -63,11 +63,11 @@ def display_of(fingerprint_: str, version: Version) -> Display | None:
 
 def may_show(text: bytes, version: Version) -> bool:
     """As `display_of`, but allows for a final line break that the editor adds, and for a codec that is not known."""
-    if any(display_of(fingerprint(each), version) for each in (text, _plain(text).removesuffix(b"\n"))):
+    if any(display_of(fingerprint(each), version) for each in (text, plain(text).removesuffix(b"\n"))):
         return True
     if Text.of(version).encoding:
         return False
-    ours, theirs = lines.split(_plain(text)), lines.split(_plain(version.data))
+    ours, theirs = lines.split(plain(text)), lines.split(plain(version.data))
     return len(ours) == len(theirs) and all(a == b or not b.isascii() for a, b in zip(ours, theirs, strict=True))
 
 
@@ -104,10 +104,11 @@ def carried(before: bytes, after: bytes, onto: bytes, *, allow_alike: bool = Fal
 
 def has_change(text: bytes, before: bytes, after: bytes) -> bool:
     """Whether `text` has what the change from `before` to `after` made. It does if that could be undone in it."""
-    return carried(_plain(after), _plain(before), _plain(text)) is not None
+    return carried(plain(after), plain(before), plain(text)) is not None
 
 
-def _plain(text: bytes) -> bytes:
+def plain(text: bytes) -> bytes:
+    """`text` without the differences that editors make by themselves."""
     text = text.removeprefix(_BOM)
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

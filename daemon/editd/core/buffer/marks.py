@@ -1,18 +1,19 @@
 """Marks: which lines a client changed, kept with their text as it moves."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from editd.core.diff import diff
 from editd.core.diff.diff import Block
 from editd.core.text import lines
+from editd.core.text.version import Version
 
 MAX_MARKS = 200
 
 
 class Author(NamedTuple):
-    """Who made a change, and when by the monotonic clock."""
+    """Who made a change, and when, in seconds since 1970."""
 
     by: str
     change_id: str
@@ -25,6 +26,13 @@ class Mark(NamedTuple):
     start: int
     end: int
     author: Author
+
+
+class Blamed(NamedTuple):
+    """The marks that the history gives for a file. `committed` blocks, and reads the file as git's HEAD has it."""
+
+    marks: list[Mark]
+    committed: Callable[[], Version | None]
 
 
 def after_change(marks: Sequence[Mark], old: bytes, new: bytes, author: Author) -> list[Mark]:
@@ -45,6 +53,20 @@ def nearest(marks: Sequence[Mark], old: bytes, new: bytes) -> list[Mark]:
     blocks = _blocks(old, new) if marks else []
     spans = ((_place(mark.start, blocks)[0], _place(mark.end - 1, blocks)[1], mark.author) for mark in marks)
     return [Mark(start, max(end, start + 1), author) for start, end, author in spans]
+
+
+def joined(blamed: Sequence[Mark], known: Sequence[Mark]) -> list[Mark]:
+    """Adds the `known` marks that blame cannot give: those for deleted lines, or for changes that are not on record."""
+    starts = {mark.start for mark in blamed}
+    more = (mark for mark in known if mark.start not in starts)
+    return sorted([*blamed, *more], key=lambda mark: mark.author.time)[-MAX_MARKS:]
+
+
+def uncommitted(marks: Sequence[Mark], committed: bytes, text: bytes) -> list[Mark]:
+    """The parts of the marks in `text` that lie where it differs from `committed`."""
+    spans = [(block.new_start, max(block.new_end, block.new_start + 1)) for block in _blocks(committed, text)]
+    parts = (Mark(max(start, mark.start), min(end, mark.end), mark.author) for mark in marks for start, end in spans)
+    return [part for part in parts if part.start < part.end][-MAX_MARKS:]
 
 
 def _blocks(old: bytes, new: bytes) -> list[Block]:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcInvalidParams
 
 from editd.core.buffer.mirror import Counting, Mirror, Position, TextEdit, Units
 from editd.protocol import VERSION
 from editd.protocol.errors import Refusal
 from editd.server.lsp import incoming
-from editd.server.lsp.incoming import parse, path_in, text_in
+from editd.server.lsp.incoming import file_in, parse, path_in, text_in
 from editd.server.lsp.link import LspLink
+from editd.server.lsp.review import Review
 from editd.service.buffers.editor import Editor
 from editd.service.hub import Hub
 from editd.service.methods import call
@@ -32,14 +32,13 @@ class Handlers:
         capabilities = asked.capabilities or incoming.Capabilities()
         offered = (capabilities.general or incoming.General()).position_encodings or ()
         plugin = capabilities.experimental.get("editd") if isinstance(capabilities.experimental, dict) else None
-        link.has_plugin = isinstance(plugin, dict)
-        follows_disk = isinstance(plugin, dict) and plugin.get("followsDisk") is True
+        if isinstance(plugin, dict):
+            link.has_plugin = True
+            link.follows_disk, link.answers_ping = plugin.get("followsDisk") is True, plugin.get("answersPing") is True
         self._units: Units = next((_UNITS[units] for units in offered if units in _UNITS), "utf-16")
         self._is_lf_only = link.has_plugin or name.lower() in _LF_ONLY
         self._folders = _paths(asked.workspace_folders or [incoming.Located(asked.root_uri or "")])
-        self.editor = Editor(
-            hub.for_editors, link, name, self._folders, plugin=link.has_plugin, follows_disk=follows_disk
-        )
+        self.editor = Editor(hub.for_editors, link, name, self._folders)
 
     def table(self) -> dict[str, Callable[[Any], object]]:
         return {
@@ -50,6 +49,7 @@ class Handlers:
             types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._did_change_folders,
             "editd/history": self._history,
             "editd/undo": self._undo,
+            **Review(self._hub, self.editor).table(),
         }
 
     def introduction(self) -> types.InitializeResult:
@@ -104,7 +104,7 @@ class Handlers:
         self.editor.work_in(self._folders)
 
     async def _history(self, params: object) -> dict[str, Any]:
-        path = _file(parse(incoming.Located, params))
+        path = file_in(parse(incoming.Located, params))
         with self.editor.reaching(path) as client:
             return await call(self._hub, client, "history", {"path": path, "show_diff": True, "limit": 50})
 
@@ -112,7 +112,7 @@ class Handlers:
         asked = parse(incoming.Undo, params)
         if not asked.change_id:
             raise Refusal("invalid_params", "Name the change to undo.")
-        with self.editor.reaching(_file(asked)) as client:
+        with self.editor.reaching(file_in(asked)) as client:
             return await call(self._hub, client, "undo", {"change_id": asked.change_id})
 
     def _mirror(self, text: str) -> Mirror:
@@ -121,9 +121,3 @@ class Handlers:
 
 def _paths(folders: list[incoming.Located]) -> list[str]:
     return [path for folder in folders if (path := path_in(folder.uri))]
-
-
-def _file(located: incoming.Located) -> str:
-    if not (path := path_in(located.uri)):
-        raise JsonRpcInvalidParams("Only a file has a history. Open one, and try again.")
-    return path

@@ -134,6 +134,14 @@ class Undo(Located, frozen=True):
     change_id: str
 
 
+class AboutWork(Located, frozen=True):
+    """An agent's work in the folder `uri`: all of it, or that in some files or hunks."""
+
+    agent: Annotated[str, msgspec.Meta(min_length=1)]
+    paths: list[str] | None = None
+    hunks: list[str] = []
+
+
 def parse(kind: type[T], params: object) -> T:
     try:
         return msgspec.convert(params, kind)
@@ -147,6 +155,12 @@ def path_in(uri: str) -> str | None:
         return None
     path = unquote_to_bytes(text_in(match[1], "utf-8"))
     return os.fsdecode(path) if 0 not in path and len(path) <= _MAX_PATH_LENGTH else None
+
+
+def file_in(located: Located) -> str:
+    if not (path := path_in(located.uri)):
+        raise JsonRpcInvalidParams("Only a file has a history. Open one, and try again.")
+    return path
 
 
 def text_in(text: str, units: Units) -> bytes:

@@ -20,8 +20,12 @@ class LspLink:
 
     def __init__(self, connection: Connection, endpoint: LspEndpoint) -> None:
         self._connection, self._endpoint = connection, endpoint
-        self.has_plugin = False
+        self.pid = connection.peer.pid
+        self.has_plugin = self.follows_disk = self.answers_ping = False
         self.has_backlog = False  # Messages have arrived that are not yet handled.
+
+    async def ping(self) -> None:
+        await self._endpoint.ask("editd/ping", {})
 
     async def edit(self, uri: str, edits: Edits, deadline: float) -> bool:
         return await self._ask("editd/edit", {"uri": uri, "deadline": int(deadline * 1000), **_edits(edits)})
@@ -35,10 +39,11 @@ class LspLink:
         self._endpoint.notify("editd/accept", {"uri": uri, "fileDigest": file_digest})
 
     def show(self, uri: str, notices: Notices) -> None:
-        version, mirror, marks, warnings = notices
+        version, mirror, marks, warnings, waiting = notices
         shown = [_diagnostic(mirror, 0, 0, types.DiagnosticSeverity.Warning, warning) for warning in warnings]
         if self.has_plugin:
-            self._endpoint.notify("editd/marks", {"uri": uri, "version": version, "marks": list(map(_mark, marks))})
+            params = {"uri": uri, "version": version, "marks": list(map(_mark, marks))}
+            self._endpoint.notify("editd/marks", {**params, "waiting": waiting} if waiting else params)
         else:
             hint = types.DiagnosticSeverity.Hint
             shown += (
@@ -52,6 +57,9 @@ class LspLink:
 
     def name_agents(self, names: list[str]) -> None:
         self._endpoint.notify("editd/agents", {"agents": names})
+
+    def outdate_review(self) -> None:
+        self._endpoint.notify("editd/reviewChanged", {})
 
     async def drain(self) -> None:
         await self._connection.drain()

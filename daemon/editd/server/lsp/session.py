@@ -65,9 +65,12 @@ class _Session:
     def _take(self, message: Any) -> bool:
         """Returns whether it calls for an answer."""
         if isinstance(message, dict) and "method" not in message and message.keys() & {"result", "error"}:
+            self._note_alive()
             self._endpoint.take_response(message)
             return False
         request = jsonrpc.request(message)
+        if request.method in (types.TEXT_DOCUMENT_DID_CHANGE, types.TEXT_DOCUMENT_DID_SAVE):
+            self._note_alive()
         if request.method == types.EXIT:
             self._has_exited = True
         elif not (problem := self._out_of_turn(request)):
@@ -75,6 +78,11 @@ class _Session:
         elif not request.is_notification:
             raise BadMessage(problem, request.id)
         return not request.is_notification
+
+    def _note_alive(self) -> None:
+        """Not every message shows that: an extension whose window has closed may still send requests."""
+        if self._handlers:
+            self._handlers.editor.silence.end()
 
     def _out_of_turn(self, request: Request) -> dict[str, Any] | None:
         if self._is_shut_down:

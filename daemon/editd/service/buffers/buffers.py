@@ -1,15 +1,16 @@
 """The buffers of connected editors, as the rest of the daemon sees them."""
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from editd.core.buffer.closed import ClosedBuffers, Origin
 from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
+from editd.service.buffers.document import EditorProfile
 from editd.service.buffers.open_file import OpenFile
-from editd.service.files.events import ChangeEvent
+from editd.service.files.events import ChangeEvent, Source
 from editd.system import paths
 
 
@@ -23,11 +24,16 @@ class Overlay(NamedTuple):
 
 
 class Buffers:
-    """The open files of all editors, by real path. Several editors may have one file open."""
+    """The open files of all editors, by real path. Several editors may have one file open.
+
+    The unsaved text of an editor that has stopped answering does not count. Each of the `listeners` is told the path of
+    any file that has changed, open or not, and whether a client changed it.
+    """
 
     def __init__(self) -> None:
         self._open: dict[str, list[OpenFile]] = {}
         self._closed = ClosedBuffers()
+        self.listeners: list[Callable[[str, bool], None]] = []
 
     def __contains__(self, real: object) -> bool:
         return real in self._open
@@ -81,6 +87,11 @@ class Buffers:
         files = (file for files in self._open.values() for file in files)
         return [file.real for file in files if file.editor.name == editor and file.buffer.is_modified]
 
+    def silent_editors(self) -> list[EditorProfile]:
+        """Those that have open files, and that editd has given up on."""
+        editors = {file.editor.name: file.editor for files in self._open.values() for file in files}
+        return [editor for editor in editors.values() if editor.silence.is_given_up]
+
     def editor_that_saved(self, real: str, disk: Version | None) -> str | None:
         """The editor whose buffer the file's new version is, if there is one."""
         return next((file.editor.name for file in self._open.get(real, ()) if disk and file.has_saved(disk)), None)
@@ -97,11 +108,22 @@ class Buffers:
         return True
 
     def _modified(self, real: str) -> list[OpenFile]:
-        return [file for file in self._open.get(real, ()) if file.buffer.is_modified]
+        files = self._open.get(real, ())
+        return [file for file in files if file.buffer.is_modified and not file.editor.silence.is_given_up]
 
     def on_change(self, event: ChangeEvent) -> None:
         for file in self._open.get(event.real, ()):
             file.on_change(event)
+        if event.source not in (Source.TYPING, Source.FIRST_LOAD):
+            for listener in self.listeners:
+                listener(event.real, event.change_id is not None)
+
+    def credit(self, real: str, by: str) -> None:
+        """The latest outside change of the file has turned out to be an agent's, and is on record as such."""
+        for file in self._open.get(real, ()):
+            file.credit(by)
+        for listener in self.listeners:
+            listener(real, True)
 
 
 def _is_unsaved_over_plain_lsp(file: OpenFile) -> bool:

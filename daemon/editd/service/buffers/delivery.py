@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
+import math
 import os
 import time
 
@@ -42,7 +43,7 @@ class Delivery:
 
     def follow(self) -> None:
         """Brings the buffer up to its file, as far as that can be done without the person."""
-        if self._file.editor.has_plugin and self._buffer.missed:
+        if self._file.editor.has_plugin and self._buffer.missed and not self._file.editor.silence.is_given_up:
             (self._merging if self._buffer.is_modified else self._reloading).wake()
 
     def stop(self) -> None:
@@ -75,11 +76,15 @@ class Delivery:
         if self._buffer.mirror is not mirror or not file.is_open:
             return False
         name, editor = os.path.basename(file.real), file.editor.name
+        file.editor.silence.expect_answer()
         try:
             async with asyncio.timeout(seconds):
                 return await self._link.edit(file.uri, edits, time.time() + seconds * _IN_TIME)
-        except (TimeoutError, ConnectionError):
+        except (TimeoutError, ConnectionError) as error:
             message = f"{editor} did not answer, so {name} may or may not have the change. Read it before you retry."
+            if isinstance(error, TimeoutError):
+                wait_s = math.ceil(file.editor.silence.seconds_left)
+                message += f" If it is still silent in {wait_s} s, reads and changes use the file on disk."
             raise Refusal("editor_timeout", message, editor=editor) from None
         except Declined:
             message = f"{name} has unsaved changes in {editor}, which takes no edit there. Ask the user to save it."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from editd.core.buffer.buffer import Buffer
 from editd.core.buffer.mirror import Mirror
 from editd.service.buffers.editor_link import EditorLink
+from editd.service.buffers.silence import Silence
 
 
 @dataclass
@@ -15,6 +16,7 @@ class EditorProfile:
     link: EditorLink
     has_plugin: bool
     follows_disk: bool  # Its plugin can reload a buffer, and accept a change on disk as known.
+    silence: Silence
 
 
 @dataclass

@@ -9,19 +9,25 @@ from typing import NamedTuple
 from editd.core.buffer.buffer import Buffer
 from editd.core.buffer.mirror import Mirror
 from editd.protocol import params
+from editd.protocol.errors import Refusal
 from editd.service.buffers.buffers import Buffers
 from editd.service.buffers.document import Document, EditorProfile
-from editd.service.buffers.editor_link import EditorLink
+from editd.service.buffers.editor_link import Declined, EditorLink
 from editd.service.buffers.open_file import FileServices, OpenFile
+from editd.service.buffers.review_signal import ReviewSignal
+from editd.service.buffers.silence import Silence
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.tasks.coalesced import CoalescedTask
+from editd.service.tasks.threads import in_thread
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.workspaces import Workspaces
 from editd.system import disk, paths
+from editd.system.history import repository
 
 _MAX_FILES = 10_000
 _MAX_FOLDERS = 32
+_COMMITS_PAUSE_S = 2.0
 _AGENTS_PAUSE_S = 0.1  # So that a shell command, which joins and leaves, is not shown.
 
 
@@ -39,40 +45,41 @@ class Editor:
     """One editor's connection. It is a client for as long as it has a folder, so that the folder is watched.
 
     It opens and closes files as the editor reports them, polls those that no watch covers, and tells a plugin which
-    agents work nearby.
+    agents work nearby. While a plugin has unsaved text, it is pinged, to find out whether it still answers.
     """
 
-    def __init__(
-        self,
-        services: EditorServices,
-        link: EditorLink,
-        name: str,
-        folders: list[str],
-        *,
-        plugin: bool,
-        follows_disk: bool,
-    ) -> None:
+    def __init__(self, services: EditorServices, link: EditorLink, name: str, folders: list[str]) -> None:
         self._services, self._clients, self._link = services, services.clients, link
         self._stem = "".join(filter(str.isprintable, name))[:40] or "editor"
-        self.profile = EditorProfile(f"{self._stem}-{os.urandom(3).hex()}", link, plugin, follows_disk)
+        self.silence = Silence(services.for_files.timeout_s, self._on_silence_changed)
+        name = f"{self._stem}-{os.urandom(3).hex()}"
+        self.profile = EditorProfile(name, link, link.has_plugin, link.follows_disk, self.silence)
+        self.review_signal = ReviewSignal(link.outdate_review)
         self.files: dict[str, OpenFile] = {}
         self._client: Client | None = None
         self._agents: list[str] = []
         self._naming_agents = CoalescedTask(self._name_agents)
+        self._pinging = CoalescedTask(self._ping)
+        self._following_commits = CoalescedTask(self._follow_commits)
+        self._heads: list[repository.Move | None] | None = None
         self._timer = asyncio.get_running_loop().call_later(POLL_S, self._poll)
         self._clients.on_join.append(self._on_clients)
         self._clients.on_leave.append(self._on_clients)
         services.for_files.reservations.listeners.append(self._on_reservations)
+        services.buffers.listeners.append(self._on_file_changed)
         self.work_in(folders)
 
     def leave(self) -> None:
         self._timer.cancel()
-        self._naming_agents.stop()
+        for activity in (self._naming_agents, self._pinging, self._following_commits, self.review_signal):
+            activity.stop()
+        self._services.buffers.listeners.remove(self._on_file_changed)
         self._clients.on_join.remove(self._on_clients)
         self._clients.on_leave.remove(self._on_clients)
         self._services.for_files.reservations.listeners.remove(self._on_reservations)
         for uri in list(self.files):
             self.close(uri)
+        self.silence.end()
         self.work_in([])
 
     def work_in(self, folders: list[str]) -> None:
@@ -82,7 +89,7 @@ class Editor:
             self._client = None
         if roots := [folder for folder in folders[:_MAX_FOLDERS] if _is_project(folder)]:
             self._client = self._join(roots)
-            self.profile.name = self._client.name
+            self.profile.name, self._client.pid = self._client.name, self._link.pid
             for root in self._client.roots:
                 self._services.workspaces.use(self._client, root)
 
@@ -119,7 +126,20 @@ class Editor:
             yield self._client
             return
         around = [client.root for client in self._clients if paths.is_within(real, client.root)]
-        visitor = self._join([min(around, key=len, default=os.path.dirname(real))])
+        with self._visiting(min(around, key=len, default=os.path.dirname(real))) as visitor:
+            yield visitor
+
+    def rooted_at(self, folder: str) -> contextlib.AbstractContextManager[Client]:
+        """A client whose first root is `folder`, which is where a review looks."""
+        if self._client and self._client.root == paths.real(folder):
+            return contextlib.nullcontext(self._client)
+        if not _is_project(folder):
+            raise Refusal("invalid_params", f"{folder} is not a project's folder. Open one, and try again.")
+        return self._visiting(folder)
+
+    @contextlib.contextmanager
+    def _visiting(self, root: str) -> Iterator[Client]:
+        visitor = self._join([root])
         try:
             yield visitor
         finally:
@@ -133,9 +153,43 @@ class Editor:
                 file.real
             ):
                 self._services.refresher.schedule(file.real)
+        if self._link.answers_ping:
+            self._pinging.wake()
+        if self._link.has_plugin:
+            self._following_commits.wake()
 
-    def _on_clients(self, _: Client) -> None:
+    async def _ping(self) -> None:
+        if self.silence.seconds or not any(file.buffer.is_modified for file in self.files.values()):
+            return
+        timeout_s = self._services.for_files.timeout_s
+        self.silence.expect_answer()
+        with contextlib.suppress(TimeoutError, ConnectionError, Declined):
+            await asyncio.wait_for(self._link.ping(), timeout_s)
+        await asyncio.sleep(timeout_s)
+
+    async def _follow_commits(self) -> None:
+        """A commit changes no file, so no event tells of it."""
+        roots = self._client.roots if self._client else []
+        heads = await in_thread(lambda: [repository.last_move(root) for root in roots])
+        if self._heads not in (None, heads):
+            self.review_signal.note_change(by_client=False)
+            for file in self.files.values():
+                file.notices.drop_committed()
+        self._heads = heads
+        await asyncio.sleep(_COMMITS_PAUSE_S)
+
+    def _on_silence_changed(self) -> None:
+        for file in self.files.values():
+            file.on_silence_changed()
+
+    def _on_file_changed(self, real: str, by_client: bool) -> None:
+        if self._client is None or any(paths.is_within(real, root) for root in self._client.roots):
+            self.review_signal.note_change(by_client=by_client)
+
+    def _on_clients(self, client: Client) -> None:
         self._naming_agents.wake()
+        if client.is_agent and self.is_near(client):
+            self.review_signal.note_change(by_client=False)
 
     def _on_reservations(self) -> None:
         for file in self.files.values():
@@ -146,12 +200,12 @@ class Editor:
             return
         await asyncio.sleep(_AGENTS_PAUSE_S)
         await self._link.drain()
-        agents = sorted(client.name for client in self._clients if client.kind != "editor" and self._is_near(client))
+        agents = sorted(client.name for client in self._clients if client.kind != "editor" and self.is_near(client))
         if agents != self._agents:
             self._agents = agents
             self._link.name_agents(agents)
 
-    def _is_near(self, client: Client) -> bool:
+    def is_near(self, client: Client) -> bool:
         folders = self._client.roots if self._client else []
         if any(paths.is_within(client.root, folder) for folder in folders):
             return True

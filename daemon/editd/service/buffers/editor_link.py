@@ -22,6 +22,7 @@ class Notices(NamedTuple):
     mirror: Mirror
     marks: Sequence[Mark]
     warnings: Sequence[str]
+    waiting: Sequence[str] = ()  # The clients whose changes are in the buffer and not yet on disk.
 
 
 class Declined(Exception):
@@ -30,6 +31,13 @@ class Declined(Exception):
 
 class EditorLink(Protocol):
     """Messages to one editor. A request raises Declined, or ConnectionError if the editor leaves without answering."""
+
+    pid: int
+    has_plugin: bool
+    follows_disk: bool
+    answers_ping: bool
+
+    async def ping(self) -> None: ...
 
     async def edit(self, uri: str, edits: Edits, deadline: float) -> bool: ...
 
@@ -42,6 +50,8 @@ class EditorLink(Protocol):
     def warn(self, message: str) -> None: ...
 
     def name_agents(self, names: list[str]) -> None: ...
+
+    def outdate_review(self) -> None: ...
 
     async def drain(self) -> None:
         """Waits while the editor is behind in reading."""

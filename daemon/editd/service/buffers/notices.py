@@ -3,22 +3,26 @@
 import asyncio
 import time
 from collections import deque
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple, TypeAlias
 
 from editd.core.buffer import marks
-from editd.core.buffer.marks import Author, Mark
+from editd.core.buffer.marks import Author, Blamed, Mark
 from editd.core.text.version import Version
 from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import Notices
 from editd.service.clients.reservations import Reservations
 from editd.service.tasks.coalesced import CoalescedTask
-from editd.service.tasks.threads import offload
+from editd.service.tasks.threads import in_thread, offload
 
-_LIFETIME_S = 300.0
+_LIFETIME_S = 300.0  # Of a warning, and of a mark over plain LSP, where it is a diagnostic.
+_PLUGIN_MARK_LIFETIME_S = 24 * 3600.0
 _PAUSE_S = 0.05  # Long enough for a reload, or a save in steps, to finish before a warning would flash.
 _BYTES_A_SECOND = 10e6
 _MAX_WAITING = 32
 _MAX_MARKED_BYTES = 4 << 20  # Placing marks takes a diff after every pause in typing.
+
+Blame: TypeAlias = Callable[[str, Version, float], Awaitable[Blamed]]  # For a file's version, from a time on.
 
 
 class _Change(NamedTuple):
@@ -28,10 +32,16 @@ class _Change(NamedTuple):
 
 
 class BufferNotices:
-    """Collects marks and warnings, and sends them to the editor after a short pause, placed in the buffer's text."""
+    """Collects marks and warnings, and sends them to the editor after a short pause, placed in the buffer's text.
 
-    def __init__(self, file: Document, reservations: Reservations) -> None:
-        self._reservations = reservations
+    Marks start from the history's blame, which is costly, and are then kept up from each change as it comes.
+    """
+
+    def __init__(self, file: Document, reservations: Reservations, blame: Blame) -> None:
+        self._reservations, self._blame = reservations, blame
+        self._mark_lifetime_s = _PLUGIN_MARK_LIFETIME_S if file.editor.has_plugin else _LIFETIME_S
+        self._needs_blame = False
+        self.unsaved_authors: dict[str, None] = {}  # The clients whose changes are only in the buffer, in order.
         self._file, self._buffer, self._link = file, file.buffer, file.editor.link
         self._waiting: deque[_Change] = deque(maxlen=_MAX_WAITING)
         self._marks: list[Mark] = []
@@ -42,9 +52,17 @@ class BufferNotices:
 
     def mark(self, before: Version | None, after: Version, by: str, change_id: str) -> None:
         if len(after.data) <= _MAX_MARKED_BYTES:
-            self._waiting.append(_Change(before, after, Author(by, change_id, time.monotonic())))
+            self._waiting.append(_Change(before, after, Author(by, change_id, time.time())))
         self._loss = None
         self.refresh()
+
+    def mark_from_history(self) -> None:
+        self._needs_blame = True
+        self._publishing.wake()
+
+    def drop_committed(self) -> None:
+        if self._marks:
+            self.mark_from_history()
 
     def report_loss(self, authors: list[str]) -> None:
         self._loss = (f"A save from this buffer took back changes by {', '.join(authors)}.", time.monotonic())
@@ -55,10 +73,10 @@ class BufferNotices:
             self._publishing.wake()
 
     def expire(self) -> None:
-        oldest = time.monotonic() - _LIFETIME_S
-        if self._loss and self._loss[1] < oldest:
+        if self._loss and self._loss[1] < time.monotonic() - _LIFETIME_S:
             self._loss = None
             self.refresh()
+        oldest = time.time() - self._mark_lifetime_s
         if any(mark.author.time < oldest for mark in self._marks):
             self.refresh()
 
@@ -71,6 +89,8 @@ class BufferNotices:
         file, buffer = self._file, self._buffer
         await asyncio.sleep(_PAUSE_S + file.size / _BYTES_A_SECOND)
         await self._take_waiting()
+        if self._needs_blame:
+            await self._take_blame()
         await self._link.drain()
         version, mirror, placed = buffer.version, buffer.mirror, []
         if self._marks:
@@ -78,7 +98,7 @@ class BufferNotices:
             placed = await offload(file.size, lambda: place(self._marks, self._text, _with_lf(mirror.text)))
         warnings = self._warnings()
         if file.is_open and (placed or warnings or self._is_showing):
-            self._link.show(file.uri, Notices(version, mirror, placed, warnings))
+            self._link.show(file.uri, Notices(version, mirror, placed, warnings, list(self.unsaved_authors)))
             self._is_showing = bool(placed or warnings)
 
     async def _take_waiting(self) -> None:
@@ -86,15 +106,35 @@ class BufferNotices:
             change = self._waiting.popleft()
             self._marks, self._text = await offload(len(change.after.data) + len(self._text), self._marked, change)
             await asyncio.sleep(0)
-        self._marks = [mark for mark in self._marks if time.monotonic() - mark.author.time < _LIFETIME_S]
+        self._marks = [mark for mark in self._marks if time.time() - mark.author.time < self._mark_lifetime_s]
         self._text = self._text if self._marks else b""
+
+    async def _take_blame(self) -> None:
+        buffer, self._needs_blame = self._buffer, False
+        if self._file.size > _MAX_MARKED_BYTES:
+            return
+        is_unsaved = buffer.is_modified and not buffer.missed
+        if version := (await offload(self._file.size, buffer.unsaved)).version if is_unsaved else buffer.disk:
+            blamed = await self._blame(self._file.real, version, time.time() - self._mark_lifetime_s)
+            if blamed.marks or self._marks:
+                self._marks, self._text = await in_thread(self._with_blame, blamed, version)
+
+    def _with_blame(self, blamed: Blamed, version: Version) -> tuple[list[Mark], bytes]:
+        text = _with_lf(self._buffer.shown(version))
+        found = marks.joined(blamed.marks, marks.kept(self._marks, self._text, text))
+        return marks.uncommitted(found, _with_lf(self._buffer.shown(blamed.committed())), text), text
 
     def _marked(self, change: _Change) -> tuple[list[Mark], bytes]:
         before, after = (_with_lf(self._buffer.shown(version)) for version in (change.before, change.after))
         return marks.after_change(marks.kept(self._marks, self._text, before), before, after, change.author), after
 
     def _warnings(self) -> list[str]:
-        return [warning for warning in (self._behind(), self._loss and self._loss[0], self._reserved()) if warning]
+        warnings = self._behind(), self._loss and self._loss[0], self._reserved(), self._unsaved()
+        return [warning for warning in warnings if warning]
+
+    def _unsaved(self) -> str | None:
+        authors = ", ".join(self.unsaved_authors)
+        return f"Changes by {authors} are not on disk. Save, so that builds and tests see them." if authors else None
 
     def _behind(self) -> str | None:
         buffer = self._buffer

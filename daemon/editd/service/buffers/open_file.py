@@ -6,14 +6,15 @@ import os
 import time
 from typing import NamedTuple
 
-from editd.core.buffer import display
+from editd.core.buffer import display, received
 from editd.core.buffer.buffer import Missed, Overwrite
 from editd.core.buffer.mirror import Mirror
+from editd.core.buffer.received import Received
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.buffers.delivery import Delivery
 from editd.service.buffers.document import Document
-from editd.service.buffers.notices import BufferNotices
+from editd.service.buffers.notices import Blame, BufferNotices
 from editd.service.clients.reservations import Reservations
 from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
 from editd.service.files.files import Files
@@ -35,6 +36,7 @@ class FileServices(NamedTuple):
     reservations: Reservations
     turns: Turns
     timeout_s: float
+    blame: Blame
 
 
 class OpenFile:
@@ -47,9 +49,11 @@ class OpenFile:
     def __init__(self, document: Document, services: FileServices) -> None:
         self._document, self._services = document, services
         self.editor, self.uri, self.real, self.buffer = document.editor, document.uri, document.real, document.buffer
-        self.notices = BufferNotices(document, services.reservations)
+        self.notices = BufferNotices(document, services.reservations, services.blame)
         self.delivery = Delivery(document, self.notices, services.turns, services.timeout_s)
         self._is_taking_edit = False
+        self._edit_reached_disk = False  # The client's change that is being delivered was also saved.
+        self._received: list[Received] = []
         self._review = CoalescedTask(self._review_now)
         self._overwrite: tuple[Overwrite, float] | None = None  # Found on disk, and not yet reported as a save.
         self._review.wake()
@@ -64,12 +68,26 @@ class OpenFile:
         if self.buffer.may_be_modified:
             self._publish_typing()
 
+    def on_silence_changed(self) -> None:
+        """Its unsaved text has stopped counting, or counts again and may have changes to catch up on."""
+        self.announce()
+        self._review.wake()
+
+    def credit(self, by: str) -> None:
+        missed = self.buffer.missed
+        if missed and missed[-1].by is None:
+            missed[-1] = missed[-1]._replace(by=by)
+        if self._received and self._received[-1].by is None:
+            self._received[-1] = self._received[-1]._replace(by=by)
+        self.notices.mark_from_history()
+
     def change(self, mirror: Mirror, version: int, modified: bool | None) -> None:
         buffer = self.buffer
         could_matter = buffer.may_be_modified
         buffer.mirror, buffer.version, buffer.said_modified = mirror, version, modified
         if not modified:
             self.delivery.delivered_for = None
+            self.notices.unsaved_authors.clear()
         if buffer.missed and not modified and self._document.size <= SMALL:
             buffer.notice_reload()  # At once, because the next key would hide it.
         if buffer.missed:
@@ -80,6 +98,7 @@ class OpenFile:
 
     def save(self) -> None:
         self.buffer.note_save()
+        self.notices.unsaved_authors.clear()
         self._document.saved, self.delivery.delivered_for = self.buffer.mirror, None
         if self._overwrite and time.monotonic() - self._overwrite[1] < _SAVE_REPORTED_WITHIN_S:
             self._own(self._overwrite[0])
@@ -98,6 +117,7 @@ class OpenFile:
         buffer = self.buffer
         if not buffer.has_disk_version:
             buffer.set_initial_disk_version(disk)
+            self.notices.mark_from_history()
             self._review.wake()
         elif (disk and disk.hash) != (buffer.disk and buffer.disk.hash):
             self._miss(Missed(buffer.disk, disk, None, True))
@@ -111,7 +131,7 @@ class OpenFile:
     async def take_edit(self, before: Version, after: Version, by: str) -> bool:
         """Brings a client's change into the buffer. The editor reports that like typing, which it must not pass for."""
         mirror, delivered = self.buffer.mirror, None
-        self._is_taking_edit = True
+        self._is_taking_edit, self._edit_reached_disk = True, False
         try:
             delivered = await self.delivery.edit(before, after, by)
         finally:
@@ -126,16 +146,19 @@ class OpenFile:
         if event.source is Source.OUTSIDE:
             # An outside change that is found at the first load of the file came before the editor read it.
             self.see(before if self.buffer.has_disk_version else after)
+            self._receive(before, after, None)
             self._miss_unless_known(before, after, event)
         elif event.source is Source.SAVE and after and is_delivered:  # The buffer's own event follows.
             self.see(before)
-            self.buffer.disk = after
+            self.buffer.disk, self._edit_reached_disk = after, True
             spawn(self.delivery.accept(after))
         elif event.source is Source.SAVE:
             self.see(before)
             self._miss_unless_known(before, after, event)
             self._mark(before, after, event)
         elif event.source is Source.BUFFER_EDIT and is_delivered:
+            if not self._edit_reached_disk and event.by != self.editor.name:
+                self.notices.unsaved_authors[event.by] = None
             self._mark(before, after, event)
 
     async def warm(self) -> None:
@@ -148,8 +171,16 @@ class OpenFile:
 
     def _mark(self, before: Version | None, after: Version | None, event: ChangeEvent) -> None:
         self.delivery.delivered_for = None
-        if after and event.change_id:
+        is_own = event.by == self.editor.name
+        self._receive(before, after, None if is_own else event.by)
+        if is_own:  # An undo, whose lines belong to those who first wrote them.
+            self.notices.mark_from_history()
+        elif after and event.change_id:
             self.notices.mark(before, after, event.by, change_id(event.change_id))
+
+    def _receive(self, before: Version | None, after: Version | None, by: str | None) -> None:
+        if before and after:
+            self._received = received.with_latest(self._received, Received(before, after, by))
 
     def _miss_unless_known(self, before: Version | None, after: Version | None, event: ChangeEvent) -> None:
         if self.buffer.disk is not after:
@@ -167,16 +198,23 @@ class OpenFile:
         """The overwrite is this editor's save."""
         self._document.saved = self._overwrite = None
         self._services.history.attribute(self.real, overwrite.version.hash, self.editor.name)
-        if overwrite.earlier:
-            spawn(self._report_losses(overwrite))
+        saved = overwrite.version.hash
+        self._received = [change for change in self._received if change.by or change.after.hash != saved]
+        if overwrite.earlier or any(change.by for change in self._received):
+            spawn(self._report_losses(overwrite, self._received))
 
-    async def _report_losses(self, overwrite: Overwrite) -> None:
+    async def _report_losses(self, overwrite: Overwrite, changes: list[Received]) -> None:
+        """A save loses a change that the buffer never had, or one that the person has undone in it."""
         if authors := await in_thread(self.buffer.taken_back, overwrite):
-            self.editor.link.warn(
-                f"Saving {os.path.basename(self.real)} took back changes by {', '.join(authors)}. "
-                "To restore them, undo that save: `editd log` lists it."
-            )
-            self.notices.report_loss(authors)
+            advice = "To restore them, undo that save: `editd log` lists it."
+        elif authors := await in_thread(received.undone_in, overwrite.version, changes, self.buffer.shown):
+            advice = "To keep them, redo and save."
+        else:
+            return
+        self._received = [change for change in self._received if not any(change is told for told in changes)]
+        name = os.path.basename(self.real)
+        self.editor.link.warn(f"Saving {name} took back changes by {', '.join(authors)}. {advice}")
+        self.notices.report_loss(authors)
 
     async def _review_now(self) -> None:
         """Compares the buffer with its file."""

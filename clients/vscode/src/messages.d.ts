@@ -1,6 +1,4 @@
-// The messages that the extension and the daemon exchange. docs/editors.md describes them.
-import * as vscode from "vscode";
-
+// The messages that the extension and the daemon exchange. docs/plugin-protocol.md describes them.
 export interface Position {
   line: number;
   character: number;
@@ -35,6 +33,7 @@ export interface Marks {
   uri: string;
   version: number;
   marks: Mark[];
+  waiting?: string[];
 }
 
 export interface Warnings {
@@ -51,13 +50,43 @@ export interface Entry {
   files: { path: string; status: string; diff?: string }[];
 }
 
-export function fromWire({ start, end }: Range): vscode.Range {
-  return new vscode.Range(start.line, start.character, end.line, end.character);
+export interface Hunk {
+  id: string;
+  line: number;
+  added: number;
+  removed: number;
+  preview: string;
 }
 
-export function toWire({ start, end }: vscode.Range): Range {
-  return {
-    start: { line: start.line, character: start.character },
-    end: { line: end.line, character: end.character },
-  };
+export interface Tangle {
+  with: string;
+  line: number;
+}
+
+export interface ReviewedFile {
+  uri: string;
+  path: string;
+  status: "created" | "updated" | "deleted";
+  added: number;
+  removed: number;
+  hunks: Hunk[];
+  entangled: Tangle[];
+}
+
+export interface Agent {
+  name: string;
+  label: string | null;
+  connected: boolean;
+  paused: boolean;
+  files: ReviewedFile[];
+}
+
+export interface Reviewed {
+  agents: Agent[];
+  notes: string[];
+}
+
+export interface Staged {
+  files: { path: string }[];
+  skipped: { path: string; reason: string }[];
 }

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 
 const uid = process.getuid?.();
 
-export function socketPath(): string {
+export function socketPath() {
   const { EDITD_SOCKET: chosen, XDG_RUNTIME_DIR: runtime } = process.env;
   if (chosen) return resolve(chosen);
   if (runtime && isAbsolute(runtime)) return join(runtime, "editd/editd.sock");
@@ -12,8 +12,11 @@ export function socketPath(): string {
   return existsSync(usual) ? join(usual, "editd/editd.sock") : `/tmp/editd-${uid}/editd.sock`;
 }
 
-/** Why `path` must not be used. Whoever controls its folder would be sent every document. */
-export function socketProblem(path: string): string | undefined {
+/**
+ * Why `path` must not be used. Whoever controls its folder would be sent every document.
+ * @param {string} path
+ */
+export function socketProblem(path) {
   const folder = dirname(path);
   if (!existsSync(folder)) return undefined;
   const found = lstatSync(folder);

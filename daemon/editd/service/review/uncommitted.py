@@ -1,0 +1,69 @@
+"""The lines of a file that clients wrote and that are not yet committed, which an editor marks."""
+
+import contextlib
+import os
+import sqlite3
+from collections.abc import Collection
+from functools import partial
+
+from editd.core.buffer.marks import Author, Blamed, Mark
+from editd.core.text.text import Text
+from editd.core.text.version import Version
+from editd.protocol.errors import Refusal
+from editd.service.history.history import History, change_id
+from editd.service.review.replay import Blamer
+from editd.system import disk, git
+from editd.system.history import DISK, committed, lineage, repository
+from editd.system.history.changes import SAVE
+from editd.system.history.lineage import Revision
+from editd.system.history.scan import GIT
+
+_NOT_WORK = (DISK.method, GIT.method, SAVE, "undo", "restore")
+
+
+class Uncommitted:
+    """Asks the blamer without settling the history, so that opening a file never cuts a burst of changes in two."""
+
+    def __init__(self, history: History, blamer: Blamer) -> None:
+        self._history, self._blamer = history, blamer
+
+    async def blame(self, real: str, version: Version, since: float) -> Blamed:
+        """The lines of `version` from clients' changes after the time `since`. Without a history there are none."""
+        with contextlib.suppress(Refusal):
+            marks = await self._history.run(partial(self._marks, real, version, since))
+            return Blamed(marks, partial(_in_head, real))
+        return Blamed([], partial(_in_head, real))
+
+    def _marks(self, real: str, version: Version, since: float) -> list[Mark]:
+        revisions = self._history.store.read(lineage.of, real)
+        wanted = {revision.id for revision in revisions if _is_work(revision) and revision.id > since * 1e6}
+        if not wanted:
+            return []
+        charset = partial(disk.configured_charset, real)
+        runs = self._blamer.blame(real, version, lambda each: Text.of(each, configured=charset).body)
+        return [
+            Mark(start - 1, end, Author(by, change_id(id), id / 1e6))
+            for start, end, (by, id, _) in runs
+            if by and id in wanted
+        ]
+
+
+def workers_on(db: sqlite3.Connection, reals: Collection[str]) -> list[str]:
+    """The clients that have changed any of the files, the latest first."""
+    latest: dict[str, int] = {}
+    for real in reals:
+        for revision in filter(_is_work, lineage.of(db, real)):
+            latest[revision.author.name] = max(revision.id, latest.get(revision.author.name, 0))
+    return sorted(latest, key=latest.__getitem__, reverse=True)
+
+
+def _is_work(revision: Revision) -> bool:
+    return revision.author.method not in _NOT_WORK and revision.author.name != DISK.name
+
+
+def _in_head(real: str) -> Version | None:
+    if (top := repository.top_of(os.path.dirname(real))) is None:
+        return None
+    with contextlib.suppress(git.GitError):
+        return dict(committed.contents(top, committed.blobs(top, [real]))).get(real)
+    return None
