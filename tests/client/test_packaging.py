@@ -1,10 +1,8 @@
 import json
 import subprocess
-import sys
-import sysconfig
 from pathlib import Path
 
-TOP = Path(__file__).parents[2]
+from support.wheel import install_wheel
 
 
 def test_the_wheel_does_the_main_job_outside_the_checkout(own_daemon, work, tmp_path):
@@ -13,14 +11,9 @@ def test_the_wheel_does_the_main_job_outside_the_checkout(own_daemon, work, tmp_
         assert done.returncode == 0, done.stderr.decode()
         return done.stdout
 
-    venv = tmp_path / "venv"
+    venv = install_wheel(tmp_path, own_daemon.env)
     python, editd = venv / "bin/python", venv / "bin/editd"
-    run(sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, TOP)
-    run(sys.executable, "-m", "venv", "--without-pip", venv)
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl"))
-    # The dependencies are borrowed. Python reads no .pth file in a folder added this way, so the checkout stays out.
     (packages,) = venv.glob("lib/*/site-packages")
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     where = run(python, "-c", "import editd, editd_client; print(editd.__file__, editd_client.__file__)")
     assert where.count(bytes(packages)) == 2 and (packages / "editd_client/py.typed").exists()
 

@@ -52,6 +52,13 @@ class CacheStatus(TypedDict):
     bytes: int
 
 
+class SilentEditor(TypedDict):
+    name: str
+    pid: int
+    silent_s: float
+    unsaved: list[str]
+
+
 class Status(TypedDict):
     version: str
     pid: int
@@ -62,6 +69,7 @@ class Status(TypedDict):
     memory_bytes: int
     history_problem: NotRequired[str]
     fence_problem: NotRequired[str]
+    silent_editors: NotRequired[list[SilentEditor]]
 
 
 class Hashed(TypedDict, total=False):

@@ -31,6 +31,7 @@ from editd.service.language.checker import Checker
 from editd.service.language.past import Pasts
 from editd.service.language.servers import Servers
 from editd.service.review.replay import Blamer
+from editd.service.review.uncommitted import Uncommitted
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
@@ -85,7 +86,13 @@ class Hub:
         )
         self.committer = Committer(self.turns, planner, lander, self.view, self.invalidator)
         for_files = FileServices(
-            self.files, self.events, self.history, self.reservations, self.turns, settings.daemon.editor_timeout_s
+            self.files,
+            self.events,
+            self.history,
+            self.reservations,
+            self.turns,
+            settings.daemon.editor_timeout_s,
+            Uncommitted(self.history, self.blamer).blame,
         )
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
         self.agents = Agents(self.clients, Names(state_folder))

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from editd.protocol import VERSION, locations, replies, settings
 from editd_client import lifecycle
-from editd_client.cli.tables import size
+from editd_client.cli.tables import duration, size
 from editd_client.errors import EditdError
 from editd_client.install import files, systemd, units
 from editd_client.link import dial
@@ -62,11 +62,20 @@ def daemon(root: Path) -> Iterator[Finding]:
         yield Finding("ok", f"version {VERSION}, pid {found['pid']}")
     if problem := found.get("history_problem"):
         yield Finding("problem", problem)
+    yield from map(_silent, found.get("silent_editors", ()))
     for workspace in found["workspaces"]:
         if not workspace["watching"]:
             yield Finding("note", f"{workspace['root']} is not watched. If that lasts, raise the inotify limits.")
         if gap := _not_backed_up(workspace):
             yield Finding("note", gap)
+
+
+def _silent(editor: replies.SilentEditor) -> Finding:
+    return Finding(
+        "problem",
+        f"The editor {editor['name']} (pid {editor['pid']}) has not answered for {duration(editor['silent_s'])}, so "
+        f"agents do not see its unsaved text of {', '.join(editor['unsaved'][:5])}. Go back to it, and save or close.",
+    )
 
 
 def _not_backed_up(workspace: replies.WorkspaceStatus) -> str | None:

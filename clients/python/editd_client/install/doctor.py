@@ -10,6 +10,7 @@ from editd_client.cli.streams import out
 from editd_client.errors import EditdError
 from editd_client.install import checks, host_checks
 from editd_client.install.checks import Finding
+from editd_client.install.plugins import neovim
 from editd_client.root import find_root
 
 _CHECKS = {
@@ -21,6 +22,7 @@ _CHECKS = {
     "inotify": checks.inotify,
     "filesystem": checks.filesystem,
     "hosts": host_checks.agent_hosts,
+    "plugins": neovim.check,
 }
 _COLORS = {"ok": GREEN, "note": YELLOW, "problem": RED}
 

@@ -51,6 +51,7 @@ class WovenLine:
     added: Stroke | None = None
     blamed: Stroke | None = None
     removed: Stroke | None = None
+    undone_removal: Stroke | None = None  # It counts again if the undo that brought the line back is undone.
     dead_before: list["WovenLine"] = field(default_factory=list)
 
 
@@ -109,7 +110,8 @@ class Weave:
         gap = self._live[first].dead_before  # Extended in place: a line that is edited again and again has a long one.
         for index in range(first, end):
             line = self._live[index]
-            line.removed, line.dead_before = stroke, []
+            redone = line.undone_removal if stroke.origin.manner is Manner.TAKEN_BACK else None
+            line.removed, line.dead_before = redone or stroke, []
             gap.append(line)
             gap += self._live[index + 1].dead_before
         return gap
@@ -132,6 +134,7 @@ def _returning(gap: list[WovenLine], start: int, added: list[bytes], stroke: Str
 def _revive(line: WovenLine, stroke: Stroke) -> None:
     """Typed text has no author until it is saved, and has by then both come and gone without a record."""
     was_unknown = all(one is not None and one.origin.by is None for one in (line.added, line.removed))
+    line.undone_removal = line.removed if stroke.origin.manner is Manner.TAKEN_BACK else None
     line.removed = None
     line.added = stroke if was_unknown else line.added
     line.blamed = stroke if was_unknown or stroke.origin.manner is Manner.WRITTEN else line.blamed

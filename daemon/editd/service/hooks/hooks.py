@@ -133,6 +133,7 @@ class Hooks:
         self._activities.note_changed(name, reals)
         for real in reals:
             self._news.attribute(real, name)
+            self._view.buffers.credit(real, name)
 
 
 def _in_words(item: NewsItem) -> str:

@@ -33,6 +33,16 @@ def status(hub: Hub) -> replies.Status:
         reply["history_problem"] = problem
     if hub.fences.problem:
         reply["fence_problem"] = hub.fences.problem
+    if silent := hub.buffers.silent_editors():
+        reply["silent_editors"] = [
+            {
+                "name": editor.name,
+                "pid": editor.link.pid,
+                "silent_s": round(editor.silence.seconds, 1),
+                "unsaved": sorted(hub.buffers.unsaved_in(editor.name)),
+            }
+            for editor in silent
+        ]
     return reply
 
 

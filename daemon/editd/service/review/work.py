@@ -79,6 +79,8 @@ def _since(revisions: list[Revision], base: Base, then: State | None) -> tuple[S
         file = revisions[index].file
         if file.moved_from and source is None:
             source = base.state_of(file.moved_from)
+        if revisions[index].author.method in ("undo", "restore"):
+            continue  # The work that it brought back was done earlier.
         if (file.before and file.before.hash) == hash_in(source) and (source is None or file.before):
             return source, revisions[index:], True
     return source, later or revisions[-1:], False
