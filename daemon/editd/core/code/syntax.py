@@ -39,7 +39,7 @@ def broken_by(name: str, before: bytes | None, after: bytes) -> SyntaxProblem | 
     check = _CHECKS.get(language)
     if language == "json" and _ALLOWS_COMMENTS.search(name):
         check = syntax_data.new_jsonc_fault
-    if before is not None and not before.strip():
+    if not before or before.isspace():
         before = None
     limit = _MAX_NOTEBOOK_BYTES if language == "notebook" else MAX_BYTES
     if check is None or max(len(before or b""), len(after)) > limit or (before is None and not after.strip()):

@@ -3,14 +3,18 @@
 import json
 import re
 import tomllib
+from collections.abc import Iterator
 from typing import Any
 
-from editd.core.code.verdicts import Change, Fault, Verdicts
+from editd.core.code.verdicts import Change, Fault, Verdicts, unpaired
 from editd.core.text import lines
 from editd.core.text.text import shown
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
+_TOML_HEADER = re.compile(rb"""\n[ \t]*+\[[\[ \t"']*+([\w-]*+)""")  # With the start of its first key.
+_LONG_STRING = re.compile(rb"\"\"\"|'''")
+_MAX_TOML_NAMES = 8
 # A line's key or dash, and a value with no key, anchor, alias, tag, escape or block indicator in it.
 _YAML_VALUE = re.compile(rb"(?m)^( *+(?:- )*+(?:[\w.-]++: |(?<=- )))((?:[^\r\n:&*!\\|>?{}]|:(?=[\w/]))*+)(?=\r?$)")
 _YAML_WORDS = re.compile(rb"\w(?:[\w .=/@+-]*\w)?")
@@ -71,6 +75,39 @@ def _only_changes_values(change: Change) -> bool:
         return False
 
 
+def _changed_tables_parse(change: Change) -> bool:
+    """Whether TOML parses when it is cut down to the changed tables and all that could clash with them.
+
+    That is what comes before the first header, and each table whose name starts with the same key.
+    """
+    after = change.after
+    start, end = lines.start_of(after, change.prefix), lines.end_of(after, len(after) - change.suffix)
+    header = after.rfind(b"\n[", 0, start) + 1
+    is_in_string = after.count(b'"""', 0, header) % 2 or after.count(b"'''", 0, header) % 2
+    old, new = change.changed_lines()
+    if not header or is_in_string or _LONG_STRING.search(old + b"\n" + new) or unpaired(old) != unpaired(new):
+        return False
+    names = {found[1] for found in _TOML_HEADER.finditer(b"\n" + after[header:end])}
+    if len(names) > _MAX_TOML_NAMES or b"" in names:
+        return False
+    text = b"\n" + after
+    starts = {lines.start_of(text, at) - 1 for name in names for at in _places(text, name)}
+    headers = [found for at in sorted(starts) if (found := _TOML_HEADER.match(text, at)) and found[1] in names]
+    parts = [(0, 0), *(found.span() for found in headers)]
+    tables = (text[at : found.start() if (found := _TOML_HEADER.search(text, past)) else None] for at, past in parts)
+    try:
+        tomllib.loads(shown(b"".join(tables)) + "\n")
+    except tomllib.TOMLDecodeError:
+        return False
+    return True
+
+
+def _places(text: bytes, part: bytes) -> Iterator[int]:
+    at = 0
+    while (at := text.find(part, at + 1)) > 0:
+        yield at
+
+
 def _keys(table: dict[str, Any]) -> dict[str, Any]:
     return {key: _keys(value) if isinstance(value, dict) else None for key, value in table.items()}
 
@@ -104,7 +141,7 @@ new_jsonc_fault = Verdicts(_jsonc_fault).new_fault
 
 
 def new_toml_fault(change: Change) -> Fault | None:
-    return None if _only_changes_values(change) else _TOML.new_fault(change)
+    return None if _only_changes_values(change) or _changed_tables_parse(change) else _TOML.new_fault(change)
 
 
 def new_yaml_fault(change: Change) -> Fault | None:

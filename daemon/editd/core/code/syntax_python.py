@@ -34,7 +34,7 @@ warnings.filterwarnings("ignore", module=_SOURCE_NAME)
 
 def new_fault(change: Change) -> Fault | None:
     before, after = change.before, change.after
-    if _VERDICTS.stays_broken(change) or any(_error_in(block) is None for block in _blocks_around(change)):
+    if _VERDICTS.stays_broken(change) or _is_settled_by_a_block(change):
         return None
     if max(len(before or b""), len(after)) > MAX_COMPILED:
         return syntax_trees.new_fault("python", change)
@@ -49,14 +49,32 @@ def new_fault(change: Change) -> Fault | None:
     return fault
 
 
+def _is_settled_by_a_block(change: Change) -> bool:
+    """Whether a block around the change compiles, or still has the very fault that the old text is known to have."""
+    earlier, after = _VERDICTS.known_fault(change.before), change.after
+    for start, lines_added, block in _blocks_around(change):
+        if (error := _error_in(block)) is None:
+            return True
+        if earlier and change.before and earlier.message == error.msg:
+            fault = _as_fault(error, after, lines.number(after, start) - 1 - lines_added)
+            growth = after.count(b"\n") - change.before.count(b"\n")
+            if fault.line in (earlier.line, earlier.line + growth) and not _may_be_newer(fault, after):
+                _VERDICTS.remember(after, fault)
+                return True
+    return False
+
+
 def _fault_in(source: bytes) -> Fault | None:
-    if (error := _error_in(source)) is None:
-        return None
-    fault = Fault(error.lineno or 1, error.msg, 0, len(source))
+    return _as_fault(error, source, 0) if (error := _error_in(source)) else None
+
+
+def _as_fault(error: SyntaxError, source: bytes, lines_above: int) -> Fault:
+    """`lines_above` is what the error's line numbers lack, if only a block was compiled."""
+    fault = Fault((error.lineno or 1) + lines_above, error.msg, 0, len(source))
     if _MENDED_FROM_BELOW.search(error.msg) or _may_be_newer(fault, source):
         return fault
     # The parser looks ahead, so all of the top-level statement counts, and the start of the next.
-    below = lines.forward(source, 0, max(fault.line, error.end_lineno or 0))
+    below = lines.forward(source, 0, max(fault.line, (error.end_lineno or 0) + lines_above))
     following = _NEXT_TOP_STATEMENT.search(source, below)
     return fault._replace(end=following.end()) if following else fault
 
@@ -86,8 +104,11 @@ def _may_be_newer(fault: Fault, source: bytes) -> bool:
     return not _is_indentation(fault) and ("f-string expression" in fault.message or bool(_NEWER_SYNTAX.search(line)))
 
 
-def _blocks_around(change: Change) -> Iterator[bytes]:
-    """The innermost definition around the change, then the top-level statement, each as a program of its own."""
+def _blocks_around(change: Change) -> Iterator[tuple[int, int, bytes]]:
+    """The innermost definition around the change, then the top-level statement.
+
+    For each: where it starts, how many lines were put above it to make it a program of its own, and that program.
+    """
     before, after, prefix, suffix = change
     if before is None:
         return
@@ -99,7 +120,7 @@ def _blocks_around(change: Change) -> Iterator[bytes]:
         if len(block) > MAX_COMPILED or _nesting(block) != _nesting(before[start : end + len(before) - len(after)]):
             return
         # The last line fails unless the block ends at the depth at which it began.
-        yield (b"if 1:\n" if indent else b"") + block + b"\n" + indent + b"pass\n"
+        yield start, bool(indent), (b"if 1:\n" if indent else b"") + block + b"\n" + indent + b"pass\n"
 
 
 def _end_of_block(text: bytes, start: int, at: int, indent: bytes) -> int:

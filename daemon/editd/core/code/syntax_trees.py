@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SECONDS = 0.5
 _KEPT_SOURCE_BYTES = 512 * 1024  # A tree takes about 25 times the size of its source.
 _KEPT_TREES = 32
+_MAX_FUNCTION_BYTES = 3000  # Parsing more afresh takes longer than parsing a kept tree's changes.
 _NEAR = 2  # Lines of code.
 
 # Valid code that a grammar rejects. An error near a changed line that has any of this is not reported.
@@ -50,7 +51,7 @@ def new_fault(language: str, change: Change) -> Fault | None:
     """It raises TimeoutError if a text takes too long to parse."""
     before, after, prefix, suffix = change
     verdicts = _VERDICTS[language]
-    if verdicts.stays_broken(change):
+    if verdicts.stays_broken(change) or (language == "c" and _changed_function_parses(change)):
         return None
     earlier = _take(language, before) if before else None
     if before and earlier:
@@ -66,6 +67,21 @@ def new_fault(language: str, change: Change) -> Fault | None:
 def may_parse(language: str, body: bytes) -> bool:
     tree = grammars.parse(language, body, _SECONDS)
     return tree is None or not tree.root_node.has_error
+
+
+def _changed_function_parses(change: Change) -> bool:
+    """Whether C parses from the last closing brace at a line's start above the change, to the first one below it."""
+    before, after, prefix, suffix = change
+    above, below = after.rfind(b"\n}\n", 0, prefix), after.find(b"\n}\n", len(after) - suffix)
+    start, end = above + 3 if above >= 0 else 0, below + 3
+    if before is None or below < 0 or end - start > _MAX_FUNCTION_BYTES:
+        return False
+    old, new = before[start : end + len(before) - len(after)], after[start:end]
+    # Otherwise the old part may have opened or closed something for the text around it.
+    is_alike = unpaired(old) == unpaired(new) and all(
+        old.count(mark) == new.count(mark) for mark in (b"#", b"/*", b"*/")
+    )
+    return is_alike and not _parse("c", new).root_node.has_error
 
 
 def _parse(language: str, body: bytes, earlier: "Tree | None" = None) -> "Tree":

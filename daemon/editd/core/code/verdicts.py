@@ -66,6 +66,11 @@ class Verdicts:
         self.remember(body, fault)
         return fault
 
+    def known_fault(self, body: bytes | None) -> Fault | None:
+        """The fault in `body`, if it is known to have one."""
+        with self._lock:
+            return None if body is None else self._known.get(xxhash.xxh3_64_intdigest(body))
+
     def new_fault(self, change: Change) -> Fault | None:
         """The fault in the new text, if the old one had none."""
         if self.stays_broken(change) or (fault := self.of(change.after)) is None:
@@ -75,8 +80,7 @@ class Verdicts:
     def stays_broken(self, change: Change) -> bool:
         """Whether the old text is known to have a fault that the change cannot have mended. It parses nothing."""
         before, after, prefix, suffix = change
-        with self._lock:
-            fault = None if before is None else self._known.get(xxhash.xxh3_64_intdigest(before))
+        fault = self.known_fault(before)
         if before is None or fault is None:
             return False
         if len(before) - suffix < fault.start and _keeps_nesting(before, after, prefix, suffix):
