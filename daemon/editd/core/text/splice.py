@@ -1,9 +1,10 @@
 """Splices: the one form that every change to a text takes."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from typing import NamedTuple
 
-_LARGE = 1 << 18
+_STEP = 1 << 18
 
 
 class Splice(NamedTuple):
@@ -15,15 +16,16 @@ class Splice(NamedTuple):
 
 
 def apply(body: bytes, splices: Sequence[Splice]) -> bytes:
-    pieces: list[bytes] = []
+    """A large result is written in steps, so that neither the GIL is held for long nor the text copied twice."""
+    result, view = BytesIO(bytes(len(body) + growth(splices))), memoryview(body)
     at = 0
     for start, end, new in (*splices, Splice(len(body), len(body), b"")):
-        while start - at > _LARGE:  # Joining releases the GIL, but slicing does not.
-            pieces.append(body[at : at + _LARGE])
-            at += _LARGE
-        pieces += (body[at:start], new)
+        for step in range(at, start, _STEP):
+            result.write(view[step : min(step + _STEP, start)])
+        result.write(new)
         at = end
-    return b"".join(pieces)
+    result.truncate()
+    return result.getvalue()
 
 
 def growth(splices: Sequence[Splice]) -> int:

@@ -1,6 +1,5 @@
 """Runs a change from its turn to its report."""
 
-import asyncio
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -62,10 +61,10 @@ class Committer:
             plan, request = planned.plan, planned.request
             if request.dry_run or not (plan.changed or request.undoes):
                 return await self._planner.conclude(planned, None)
-            # A small report is mostly the syntax check. The loop makes it while the save waits for the disk.
-            asyncio.get_running_loop().call_soon(planned.report.make)
+            contended = disturbed if len(disturbed) >= _CONTENDED_AFTER else ()
             try:
-                landed = await self._lander.land(plan, request, disturbed if len(disturbed) >= _CONTENDED_AFTER else ())
+                # A small report is mostly the syntax check. The loop makes it while the save waits for the disk.
+                landed = await self._lander.land(plan, request, contended, meanwhile=planned.report.make)
             except Interference as interference:
                 disturbed.append(interference.real or request.targets[0].real)
             else:

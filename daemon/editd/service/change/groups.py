@@ -146,10 +146,14 @@ class Groups:
     async def _land_together(self, real: str, steps: list[_Step]) -> None:
         """It raises Interference or OSError if nothing was saved."""
         accepted = [(member, planned) for member, planned in steps if isinstance(planned, Planned)]
-        for _, planned in accepted:
-            asyncio.get_running_loop().call_soon(planned.report.make)
+        changes = [(planned.plan, planned.request) for _, planned in accepted]
+
+        def make_reports() -> None:
+            for _, planned in accepted:
+                planned.report.make()
+
         try:
-            async with self._lander.land_together(real, [planned[:2] for _, planned in accepted]) as publish_next:
+            async with self._lander.land_together(real, changes, make_reports) as publish_next:
                 for member, result in steps:
                     if isinstance(result, Refusal):
                         member.fail(result)

@@ -45,6 +45,7 @@ class _Landing(NamedTuple):
     plan: Plan
     request: ChangeRequest
     contended: Sequence[str]
+    on_sync: Callable[[], object]
     changed: list[Draft]
     buffered: list[Draft]
     steps: list[Step]  # For the files that have no unsaved text.
@@ -61,13 +62,22 @@ class Lander:
         self._saver, self._view, self._snapshots = saver, view, snapshots
         self._history, self._events = history, events
 
-    async def land(self, plan: Plan, request: ChangeRequest, contended: Sequence[str]) -> Landed:
-        """It raises Interference if a file has changed since the plan was made."""
+    async def land(
+        self, plan: Plan, request: ChangeRequest, contended: Sequence[str], meanwhile: Callable[[], None]
+    ) -> Landed:
+        """It raises Interference if a file has changed since the plan was made.
+
+        The loop calls `meanwhile` whenever the save starts to wait for the disk. Any sooner, the two would take the GIL
+        from each other at each of the save's system calls.
+        """
         changed = plan.changed
         edits = BufferEdits(plan, changed, self._view)
         listing = partial(steps_for, plan, request.removes_emptied)
         steps = await in_thread(listing) if plan.is_large else listing()
-        landing = _Landing(plan, request, contended, changed, edits.drafts, steps, await edits.copies_for_disk())
+        on_sync = partial(asyncio.get_running_loop().call_soon_threadsafe, meanwhile)
+        landing = _Landing(
+            plan, request, contended, on_sync, changed, edits.drafts, steps, await edits.copies_for_disk()
+        )
         found = {draft.real: _NO_FILE if is_folder(draft.found) else plan.found[draft.real] for draft in changed}
         files = self._view.files
         with self._snapshots.switching(found) if len(found) > 1 else contextlib.nullcontext():
@@ -82,16 +92,17 @@ class Lander:
 
     @contextlib.asynccontextmanager
     async def land_together(
-        self, real: str, changes: Sequence[tuple[Plan, ChangeRequest]]
+        self, real: str, changes: Sequence[tuple[Plan, ChangeRequest]], meanwhile: Callable[[], None]
     ) -> AsyncIterator[Callable[[], Landed]]:
         """Saves edits of one file at once, each of which was planned on the result of the one before.
 
         It gives a function that publishes the next of them. It raises Interference or OSError if nothing was saved.
         """
         drafts, files = [plan.drafts[real] for plan, _ in changes], self._view.files
+        on_sync = partial(asyncio.get_running_loop().call_soon_threadsafe, meanwhile)
 
         def save_and_record() -> disk.Stamp:
-            self._saver.save([Step(real, drafts[0].found, drafts[-1].state)])
+            self._saver.save([Step(real, drafts[0].found, drafts[-1].state)], on_sync=on_sync)
             for (plan, request), draft, ticket in zip(changes, drafts, tickets, strict=True):
                 author = Author(plan.client.name, request.method)
                 self._history.record(ticket, author, [FileChange(real, draft.found, draft.state)])
@@ -148,7 +159,7 @@ class Lander:
         return saved
 
     def _save(self, landing: _Landing) -> list[Step]:
-        save = partial(self._saver.save, on_progress=partial(landing.plan.progress, "saving"))
+        save = partial(self._saver.save, on_progress=partial(landing.plan.progress, "saving"), on_sync=landing.on_sync)
         if landing.copies:
             # A buffer's change is valid without its copy on disk, so that copy must not be what fails the save.
             with contextlib.suppress(Interference, OSError, Refusal):

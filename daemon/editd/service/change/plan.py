@@ -63,8 +63,10 @@ class Plan:
         return self._loader.is_large
 
     @property
-    def may_rebase(self) -> bool:
-        return any(self._claimed.values()) or any(draft.known for draft in self.drafts.values())
+    def earlier_size(self) -> int:
+        """Of the largest earlier version that planning may have to compare a file with."""
+        earlier = (*self._claimed.values(), *(draft.known for draft in self.drafts.values()))
+        return max((version.size for version in earlier if version), default=0)
 
     async def open(self, targets: Sequence[Target], carried: Sequence[Target]) -> None:
         for count, target in enumerate(targets, 1):

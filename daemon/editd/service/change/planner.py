@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
+from editd.core.diff.alignment import TooSlow, only_quickly
 from editd.core.edit.draft import Draft
 from editd.core.text.version import State, hash_in
 from editd.protocol import settings
@@ -77,6 +78,12 @@ class Planner:
 
     async def plan(self, wanted: Wanted[T], unsaved: State | None = None) -> Planned[T]:
         """For a change of one file, `unsaved` is what earlier changes that share its save have made of that file."""
+        try:
+            return await self._plan(wanted, unsaved, wanted.request.needs_thread)
+        except TooSlow:
+            return await self._plan(wanted, unsaved, needs_thread=True)
+
+    async def _plan(self, wanted: Wanted[T], unsaved: State | None, needs_thread: bool) -> Planned[T]:
         client, request, make = wanted
         may_be_folders = {target.real for target in request.targets if target.takes_folder}
         loader = Loader(client, self.view, self.state_folder, len(request.targets), may_be_folders)
@@ -85,9 +92,12 @@ class Planner:
         permissions = self.permissions.passing_reservations() if request.force else self.permissions
         plan = Plan(client, self.view, permissions, loader, Failures(request.failures))
         await plan.open(request.targets, request.carried)
-        size = (plan.size + request.size) * request.passes
-        is_slow = request.needs_thread or plan.may_rebase
-        outcome = await in_thread(make, plan) if is_slow or size > SMALL else make(plan)
+        size = (max(plan.size, plan.earlier_size) + request.size) * request.passes
+        if needs_thread or size > SMALL:
+            outcome = await in_thread(make, plan)
+        else:
+            with only_quickly():  # Most rebases are over sooner than a thread could be handed one.
+                outcome = make(plan)
         await plan.check()
         if request.warns:
             await self._warn_of_overwrites(client, request, plan)
@@ -95,7 +105,8 @@ class Planner:
         formatted = await self._format(client, report.drafts)
         if formatted:
             await plan.check()
-        if is_slow or size > _MAX_INLINE_REPORT_BYTES or request.show_diff:
+        may_merge = any(draft.caller_is_behind and draft.known for draft in report.drafts)
+        if needs_thread or may_merge or size > _MAX_INLINE_REPORT_BYTES or request.show_diff:
             await in_thread(report.make)
         return Planned(plan, request, outcome, report, formatted)
 

@@ -27,9 +27,15 @@ class Attempt:
     """
 
     def __init__(
-        self, layout: Layout, in_place: set[str], rescued: str, on_progress: Callable[[int, int], None] | None
+        self,
+        layout: Layout,
+        in_place: set[str],
+        rescued: str,
+        on_progress: Callable[[int, int], None] | None,
+        on_sync: Callable[[], object],
     ) -> None:
         self._layout, self._in_place, self._rescued, self._on_progress = layout, in_place, rescued, on_progress
+        self._on_sync = on_sync
         self._folders = Folders()
         self._created: list[str] = []
         self._is_marking_done = False
@@ -125,6 +131,7 @@ class Attempt:
 
     def _sync(self, batch: Sequence[_File]) -> None:
         if unsynced := [file.unsynced for file in batch if file.unsynced is not None]:
+            self._on_sync()
             calls.sync_together(os.fsync, unsynced)
             for file in batch:
                 file.synced()

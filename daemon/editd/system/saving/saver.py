@@ -49,11 +49,13 @@ class Saver:
         *,
         contended: Container[str] = (),
         on_progress: Callable[[int, int], None] | None = None,
+        on_sync: Callable[[], object] = lambda: None,
     ) -> None:
         """An OSError has the real path of the file that failed as its `filename`.
 
         A file that is `contended` is rewritten in place: under a write lease, that always gets through.
         `on_progress` is given the number of files done and their total, after each batch but the last.
+        `on_sync` is called before each wait for new files to reach the disk.
         """
         if self._is_recovery_due or self._unfinished:
             self._require_recovered(steps)
@@ -63,7 +65,7 @@ class Saver:
         }
         restarts = 0
         while True:
-            attempt = Attempt(layout, in_place, self._rescued, on_progress)
+            attempt = Attempt(layout, in_place, self._rescued, on_progress, on_sync)
             try:
                 return self._journalled(attempt)
             except NotReplaceable:
