@@ -9,15 +9,25 @@ says from where the rest of P and Q reach the bottom. Between the two lies a run
 The work is (P + 1) * (Q + 1) steps, and it is given up past a bound.
 """
 
+import contextlib
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextvars import ContextVar
 from itertools import compress, count, pairwise
 from typing import NamedTuple
+
+from editd.core.text.line_index import Lines, backwards
 
 _QUICK_STEPS = 2_000
 _MAX_STEPS = 500_000
 
 _Table = list[list[int]]
+
+_must_be_quick = ContextVar("must_be_quick", default=False)
+
+
+class TooSlow(Exception):
+    """The versions are too different to be compared within `only_quickly`."""
 
 
 class Run(NamedTuple):
@@ -28,11 +38,29 @@ class Run(NamedTuple):
     shift: int
 
 
-def kept_runs(old: list[bytes], new: list[bytes]) -> list[Run] | None:
-    """The kept lines in order, or None if the versions are too different to tell."""
+@contextlib.contextmanager
+def only_quickly() -> Iterator[None]:
+    """For a caller that cannot wait: within the block, `kept_runs` raises TooSlow rather than search at length."""
+    token = _must_be_quick.set(True)
+    try:
+        yield
+    finally:
+        _must_be_quick.reset(token)
+
+
+def kept_runs_if_quick(old: Lines, new: Lines) -> list[Run] | None:
+    """The kept lines in order, or None unless few lines differ."""
     is_near_in_size = abs(len(old) - len(new)) <= _QUICK_STEPS + min(len(old), len(new)) // 8
-    if is_near_in_size and (runs := _kept_runs(old, new, _QUICK_STEPS)) is not None:
+    return _kept_runs(old, new, _QUICK_STEPS) if is_near_in_size else None
+
+
+def kept_runs(old: Lines, new: Lines) -> list[Run] | None:
+    """The kept lines in order, or None if the versions are too different to tell."""
+    if (runs := kept_runs_if_quick(old, new)) is not None:
         return runs
+    if _must_be_quick.get():
+        raise TooSlow
+    old, new = old[:], new[:]
     # A line that only one side has is in no diff's common part, so leaving it out changes nothing.
     shared = set(old).intersection(new)
     in_old, in_new = (list(map(shared.__contains__, side)) for side in (old, new))
@@ -51,9 +79,9 @@ def _with_lines_put_back(runs: list[Run], was: list[int], now: list[int]) -> Ite
             yield Run(was[first], was[stop - 1] + 1, now[first + shift] - was[first])
 
 
-def _kept_runs(a: list[bytes], b: list[bytes], most_steps: int) -> list[Run] | None:
+def _kept_runs(a: Lines, b: Lines, most_steps: int) -> list[Run] | None:
     ahead = _reach(a, b, most_steps)
-    behind = ahead and _reach(a[::-1], b[::-1], most_steps)
+    behind = ahead and _reach(backwards(a), backwards(b), most_steps)
     if not ahead or not behind:
         return None
     last_p, last_q = len(ahead) - 1, len(ahead[0]) - 1
@@ -84,7 +112,7 @@ def _undisputed(edges: list[tuple[int, int, int | None]]) -> list[Run]:
     return runs
 
 
-def _reach(a: list[bytes], b: list[bytes], most_steps: int) -> _Table | None:
+def _reach(a: Lines, b: Lines, most_steps: int) -> _Table | None:
     """The table, grown by a row and a column at a time until its last entry is the end of both texts."""
     table: _Table = []
     rows, columns = max(len(a) - len(b), 0) + 1, max(len(b) - len(a), 0) + 1
@@ -102,7 +130,7 @@ def _reach(a: list[bytes], b: list[bytes], most_steps: int) -> _Table | None:
     return None
 
 
-def _equal_lines(a: list[bytes], x: int, b: list[bytes], y: int) -> int:
+def _equal_lines(a: Lines, x: int, b: Lines, y: int) -> int:
     most = min(len(a) - x, len(b) - y)
     same, step, growing = 1, 1, True
     while step:

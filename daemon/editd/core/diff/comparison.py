@@ -1,12 +1,11 @@
 """What one side did to a base text, as hunks of whole lines."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
 from editd.core.diff import alignment, diff
-from editd.core.diff.diff import Block
+from editd.core.text.line_index import Lines
 
 
 class Hunk(NamedTuple):
@@ -35,11 +34,11 @@ class Comparison:
     likely diff is used instead.
     """
 
-    def __init__(self, base: list[bytes], version: list[bytes], *, may_guess: bool = False) -> None:
+    def __init__(self, base: Lines, version: Lines, *, may_guess: bool = False) -> None:
         self.base, self.version = base, version
         runs = alignment.kept_runs(base, version)
         is_guess = runs is None and may_guess
-        blocks = diff.blocks_between(base, version) if is_guess else _between(runs or [], len(base), len(version))
+        blocks = diff.blocks_between(base, version) if is_guess else diff.gaps(runs or [], len(base), len(version))
         self.hunks = [Hunk(i, base[i:j], version[k:m]) for i, j, k, m in blocks]
         self._starts = [hunk.start for hunk in self.hunks]
         self._ends = [hunk.end for hunk in self.hunks]
@@ -67,11 +66,3 @@ class Comparison:
         """The place and the lines that stand for a range of the base, with insertions at its ends. It cuts no hunk."""
         first = start + self._shifts[bisect_left(self._ends, start)]
         return first, self.version[first : end + self._shifts[bisect_right(self._starts, end)]]
-
-
-def _between(runs: list[alignment.Run], old_size: int, new_size: int) -> Iterator[Block]:
-    old_at = new_at = 0
-    for start, end, shift in (*runs, (old_size, old_size, new_size - old_size)):
-        if (start, start + shift) != (old_at, new_at):
-            yield Block(old_at, start, new_at, start + shift)
-        old_at, new_at = end, end + shift

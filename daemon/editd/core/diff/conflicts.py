@@ -3,14 +3,13 @@
 When in doubt a hunk is refused: a refusal costs one retry, and a change in the wrong place costs much more.
 """
 
-from itertools import accumulate
-
 from rapidfuzz import fuzz
 
 from editd.core.diff import nesting
 from editd.core.diff.comparison import Comparison, Hunk
 from editd.core.diff.doubling import Additions
 from editd.core.text import lines
+from editd.core.text.line_index import lines_of, offsets_of
 
 _RESEMBLANCE = 70  # In percent. From there on, a new line is taken for an edit of the old line that it replaces.
 _COMPARED_BYTES = 400
@@ -41,8 +40,8 @@ class Theirs(Comparison):
     """What the other side did to the base. Each `check` method raises Conflict if a hunk of ours does not fit that."""
 
     def __init__(self, base: bytes, current: bytes) -> None:
-        super().__init__(lines.split(base), lines.split(current))
-        self.offsets = list(accumulate(map(len, self.version), initial=0))  # Of each line in the current text.
+        super().__init__(lines_of(base), lines_of(current))
+        self.offsets = offsets_of(self.version)  # Of each line in the current text.
         self._additions = Additions(self)
         self._swapped = {line for _, body in nesting.swapped_bodies(self, nesting.moved_lines(self)) for line in body}
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from editd.core.diff import alignment
 from editd.core.text import lines
+from editd.core.text.line_index import Lines, lines_of, offsets_of
 from editd.core.text.splice import Splice
 from editd.core.text.text import shown
 
@@ -29,13 +30,14 @@ class Block(NamedTuple):
 def common_ends(a: bytes, b: bytes) -> tuple[int, int]:
     """The lengths of the common prefix, and of the common suffix after it."""
     most = min(len(a), len(b))
-    prefix, step = 0, lines.STEP
+    first_step = min(lines.STEP, 1 << most.bit_length() >> 1)
+    prefix, step = 0, first_step
     while step:
         if prefix + step <= most and a.startswith(b[prefix : prefix + step], prefix):
             prefix += step
         else:
             step >>= 1
-    suffix, step = 0, lines.STEP
+    suffix, step = 0, first_step
     while step:
         reach = suffix + step
         if prefix + reach <= most and a.startswith(b[len(b) - reach : len(b) - suffix], len(a) - reach):
@@ -48,7 +50,7 @@ def common_ends(a: bytes, b: bytes) -> tuple[int, int]:
 def splices_between(old: bytes, new: bytes) -> list[Splice]:
     """Splices of whole lines that turn `old` into `new`."""
     start, a, b, blocks = _compare(old, new, 0)
-    offsets = list(accumulate(map(len, a), initial=start))
+    offsets = offsets_of(a, start)
     return [Splice(offsets[i], offsets[j], b"".join(b[k:m])) for i, j, k, m in blocks]
 
 
@@ -66,17 +68,36 @@ def unified(name: str, old: bytes | None, new: bytes | None) -> str:
     return head + shown(b"".join(line for group in _groups(blocks) for line in _hunk(a, b, group, skipped)))
 
 
-def _compare(old: bytes, new: bytes, context: int) -> tuple[int, list[bytes], list[bytes], list[Block]]:
+def _compare(old: bytes, new: bytes, context: int) -> tuple[int, Lines, Lines, list[Block]]:
     """The offset of the part that differs, its lines on both sides with `context` around them, and the blocks."""
     prefix, suffix = common_ends(old, new)
     start = lines.backward(old, prefix, context)
     tail = len(old) - lines.forward(old, len(old) - suffix, context + 1)
-    a, b = lines.split(old[start : len(old) - tail]), lines.split(new[start : len(new) - tail])
+    a, b = lines_of(old, start, len(old) - tail), lines_of(new, start, len(new) - tail)
     return start, a, b, blocks_between(a, b)
 
 
-def blocks_between(a: list[bytes], b: list[bytes]) -> list[Block]:
-    """The blocks in which two lists of lines differ."""
+def gaps(runs: list[alignment.Run], old_size: int, new_size: int) -> Iterator[Block]:
+    """The blocks between runs of kept lines."""
+    old_at = new_at = 0
+    for start, end, shift in (*runs, (old_size, old_size, new_size - old_size)):
+        if (start, start + shift) != (old_at, new_at):
+            yield Block(old_at, start, new_at, start + shift)
+        old_at, new_at = end, end + shift
+
+
+def blocks_between(a: Lines, b: Lines) -> list[Block]:
+    """The blocks in which the lines differ. Of a large text with few changes, only the changed parts become lists."""
+    if isinstance(a, list) or isinstance(b, list) or (runs := alignment.kept_runs_if_quick(a, b)) is None:
+        return _blocks_between(a[:], b[:])
+    return [
+        Block(i + part.old_start, i + part.old_end, k + part.new_start, k + part.new_end)
+        for i, j, k, m in gaps(runs, len(a), len(b))
+        for part in _blocks_between(a[i:j], b[k:m])
+    ]
+
+
+def _blocks_between(a: list[bytes], b: list[bytes]) -> list[Block]:
     if len(a) * len(b) > _MAX_WORK:
         most = _MAX_WORK // max(len(a), len(b))
         if Levenshtein.distance(a, b, score_cutoff=most, score_hint=64) > most:
@@ -102,7 +123,7 @@ def _groups(blocks: list[Block]) -> list[list[Block]]:
     return groups
 
 
-def _hunk(a: list[bytes], b: list[bytes], group: list[Block], skipped: int) -> Iterator[bytes]:
+def _hunk(a: Lines, b: Lines, group: list[Block], skipped: int) -> Iterator[bytes]:
     first, last = group[0], group[-1]
     above, below = min(CONTEXT, first.old_start), min(CONTEXT, len(a) - last.old_end)
     old = _range(skipped + first.old_start - above, skipped + last.old_end + below)

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from editd.core.diff.comparison import Comparison, Hunk
+from editd.core.text.line_index import Lines
 
 _SECTION = re.compile(rb"\[[^\n]*\]\s*$|##+ ")
 _DECORATOR = re.compile(rb"\s*(?:@\w|#\[)")
@@ -39,12 +40,12 @@ def last_header(lines: Sequence[bytes], inner: int) -> bytes | None:
     return next((lines[n] for n in headers(lines, len(lines), inner)), None)
 
 
-def would_stray(base: list[bytes], upper: Hunk, lower: Hunk) -> bool:
+def would_stray(base: Lines, upper: Hunk, lower: Hunk) -> bool:
     """Whether two neighbouring hunks, one from each side, would together put a line into another block."""
     return _loses_header(base, upper, lower) or _loses_definition(upper, lower)
 
 
-def _loses_header(base: list[bytes], upper: Hunk, lower: Hunk) -> bool:
+def _loses_header(base: Lines, upper: Hunk, lower: Hunk) -> bool:
     """Whether `lower` adds lines to the end of a block that `upper` removes, replaces or closes."""
     inner = first_depth(lower.new)
     if inner <= first_depth(base, lower.start):

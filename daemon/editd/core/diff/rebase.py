@@ -8,7 +8,6 @@ block, and no text would be doubled.
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import accumulate
 from typing import NamedTuple
 
 from editd.core.diff import conflicts, diff, nesting
@@ -16,6 +15,7 @@ from editd.core.diff.comparison import Comparison, Hunk
 from editd.core.diff.conflicts import Conflict, Theirs
 from editd.core.diff.regions import Region, regions
 from editd.core.text import lines
+from editd.core.text.line_index import lines_of, offsets_of
 from editd.core.text.splice import Splice
 
 __all__ = ["Conflict", "Merged", "Rebase", "merge", "merge_hunks"]
@@ -34,7 +34,7 @@ class Rebase:
     def __init__(self, base: bytes, current: bytes) -> None:
         self._base = base
         self._theirs = Theirs(base, current)
-        self._offsets = list(accumulate(map(len, self._theirs.base), initial=0))
+        self._offsets = offsets_of(self._theirs.base)
 
     def carry(self, splices: Iterable[Splice]) -> list[Splice]:
         """Each splice must replace at least one byte, as those of an anchor or a range of lines do."""
@@ -90,7 +90,7 @@ class _Merge:
 
     def __init__(self, base: bytes, mine: bytes, current: bytes, allow_alike: bool) -> None:
         self._theirs = Theirs(base, current)
-        self._ours = Comparison(self._theirs.base, lines.split(mine), may_guess=True)
+        self._ours = Comparison(self._theirs.base, lines_of(mine), may_guess=True)
         self._allow_alike = allow_alike
         self._moved = nesting.moved_lines(self._ours)
         self._swapped = {hunk.start: body for hunk, body in nesting.swapped_bodies(self._ours, self._moved)}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from editd.core.diff import nesting
 from editd.core.diff.comparison import Comparison, Hunk
 from editd.core.text import lines
+from editd.core.text.line_index import Lines
 
 
 class Region(NamedTuple):
@@ -27,7 +28,7 @@ class Region(NamedTuple):
             return mine
         return theirs if _includes(theirs, old, mine) else None
 
-    def side_by_side(self, base: list[bytes]) -> list[bytes] | None:
+    def side_by_side(self, base: Lines) -> list[bytes] | None:
         """If the sides overlap only in blank lines, and just one can go above those: the lines with both changes.
 
         One side may have added a method to the end of a class, and the other a function after that class.
@@ -39,7 +40,7 @@ class Region(NamedTuple):
         possible = [order for order in orders if order is not None]
         return possible[0] if len(possible) == 1 else None
 
-    def _around_blanks(self, base: list[bytes], upper: Hunk, lower: Hunk) -> list[bytes] | None:
+    def _around_blanks(self, base: Lines, upper: Hunk, lower: Hunk) -> list[bytes] | None:
         """Both changes in that order, if each can be moved along blank lines until some are left between them."""
         tail, head = _shared_blanks(upper.old[::-1], upper.new[::-1]), _shared_blanks(lower.old, lower.new)
         upper = Hunk(upper.start, upper.old[: len(upper.old) - tail], upper.new[: len(upper.new) - tail])

@@ -36,6 +36,7 @@ class Burst:
     rechecked: set[str] = field(default_factory=set)  # Files that are scanned with it, though they had no part in it.
     cached: dict[str, Versions] = field(default_factory=dict)
     cached_bytes: int = 0
+    overtaken: set[str] = field(default_factory=set)  # Files that a client's change has since taken over.
     gone: list[str] | None = None  # The touched files that are no longer listed, once that has been asked.
     recorded: asyncio.Event = field(default_factory=asyncio.Event)
 

@@ -132,6 +132,7 @@ class Tracker:
         burst = next((burst for burst in reversed(self._sealed) if real in burst), None)
         if burst is None or not (self.summary and self.summary.is_complete):
             return None
+        burst.overtaken.add(real)
         versions = burst.cached.pop(real, None)
         is_creation = birth.is_since(real, burst.seen_until or self.summary.seen)
         if burst.gone is None:
@@ -362,7 +363,10 @@ class Tracker:
         self._linked, self._has_deferred = outcome.linked, has_new_links or bool(outcome.deferred)
         if not self._is_stopped:
             for real in [*outcome.deferred, *[None] * has_new_links]:
-                self.touch(real)
+                if real and real in burst.overtaken:
+                    self.recheck(real)  # A new burst would be overtaken by the next edit, and so on: a scan for each.
+                else:
+                    self.touch(real)
 
 
 def _outside(reals: Iterable[str], folders: list[str]) -> list[str]:
