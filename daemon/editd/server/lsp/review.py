@@ -41,8 +41,8 @@ class Review:
         }
 
     async def _review(self, params: object) -> _Json:
-        with self._editor.rooted_at(file_in(parse(incoming.Located, params))) as client:
-            self._editor.review_signal.arm()
+        folder = file_in(parse(incoming.Located, params))
+        with self._editor.rooted_at(folder) as client, self._editor.review_signal.reviewing():
             point = await self._hub.points.resolve(client, COMMIT)
             changed = await self._hub.points.changed_since(client, point, [client.root])
             names = await self._hub.history.read(workers_on, changed)

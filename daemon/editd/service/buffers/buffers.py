@@ -88,9 +88,9 @@ class Buffers:
         return [file.real for file in files if file.editor.name == editor and file.buffer.is_modified]
 
     def silent_editors(self) -> list[EditorProfile]:
-        """Those that have open files, and that editd has given up on."""
-        editors = {file.editor.name: file.editor for files in self._open.values() for file in files}
-        return [editor for editor in editors.values() if editor.silence.is_given_up]
+        """Those that have unsaved text, and that editd has given up on."""
+        silent = (file for files in self._open.values() for file in files if file.editor.silence.is_given_up)
+        return list({file.editor.name: file.editor for file in silent if file.buffer.is_modified}.values())
 
     def editor_that_saved(self, real: str, disk: Version | None) -> str | None:
         """The editor whose buffer the file's new version is, if there is one."""
