@@ -13,7 +13,9 @@ from editd_client import lifecycle
 from editd_client.cli.tables import duration, size
 from editd_client.errors import EditdError
 from editd_client.install import files, systemd, units
+from editd_client.install.program import program
 from editd_client.link import dial
+from editd_client.plugins import neovim
 from editd_client.versions import is_older
 
 _PATIENCE_S = 5
@@ -129,6 +131,11 @@ def service(root: Path) -> Iterator[Finding]:
         yield Finding("problem", f"{units.SOCKET} is {' and '.join(found)}. Run: editd service install")
     else:
         yield Finding("ok", "enabled and listening")
+
+
+def plugins(root: Path) -> Iterator[Finding]:
+    if neovim.is_outdated(program()):
+        yield Finding("note", "Neovim's plugin is from another installation of editd. Run: editd setup nvim")
 
 
 def inotify(root: Path) -> Iterator[Finding]:

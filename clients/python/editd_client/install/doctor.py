@@ -10,7 +10,6 @@ from editd_client.cli.streams import out
 from editd_client.errors import EditdError
 from editd_client.install import checks, host_checks
 from editd_client.install.checks import Finding
-from editd_client.install.plugins import neovim
 from editd_client.root import find_root
 
 _CHECKS = {
@@ -22,7 +21,7 @@ _CHECKS = {
     "inotify": checks.inotify,
     "filesystem": checks.filesystem,
     "hosts": host_checks.agent_hosts,
-    "plugins": neovim.check,
+    "plugins": checks.plugins,
 }
 _COLORS = {"ok": GREEN, "note": YELLOW, "problem": RED}
 

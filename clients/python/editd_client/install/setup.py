@@ -3,13 +3,15 @@
 import difflib
 from pathlib import Path
 
+from editd_client import plugins
 from editd_client.cli.colors import Paint
 from editd_client.cli.grammar import Values
 from editd_client.cli.streams import out, say
 from editd_client.hook import HOSTS
-from editd_client.install import entry, files, hooks, plugins
+from editd_client.install import entry, files, hooks
 from editd_client.install.config import Config, reason
 from editd_client.install.hosts import Host, found_names, hosts
+from editd_client.install.program import program
 from editd_client.root import find_root
 
 TRUST_IN_CODEX = "Codex skips hooks until you trust them, and again after each change: type /hooks in Codex."
@@ -23,7 +25,7 @@ def setup(values: Values) -> int:
         say(f"No agent host was found. Name one of {', '.join(HOSTS)}: editd setup claude")
         return 0 if values.get("remove") else 1
     succeeded = [_set_up(host, values) for host in hosts(project) if host.name in names]
-    succeeded += [plugins.set_up(editor, values) for editor in plugins.EDITORS if editor in names]
+    succeeded += [plugins.set_up(editor, values, program()) for editor in plugins.EDITORS if editor in names]
     return 0 if all(succeeded) else 1
 
 
