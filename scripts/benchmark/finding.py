@@ -61,7 +61,7 @@ def grep(lab: Lab) -> Iterator[Row]:
         _, expected = _ripgrep(root, pattern)
         searches = partial(_grep, client, pattern), partial(_ripgrep, root, pattern)
         own, theirs = alternate([partial(_checked, search, expected) for search in searches], lab.scaled(50))
-        yield compared(f"Warm grep of {mb(size)} for `{pattern}`, {len(expected):,} lines", own, "ripgrep", theirs, 1.5)
+        yield compared(f"Warm grep of {mb(size)} for `{pattern}`, {len(expected):,} lines", own, "ripgrep", theirs, 0.5)
 
 
 @cache

@@ -34,8 +34,9 @@ class _Scope(NamedTuple):
         return self._replace(files=(_IgnoreFile(len(os.fsencode(folder.rstrip("/"))) + 1, rules), *self.files))
 
     def verdict(self, real: str, is_folder: bool) -> bool | None:
+        path = os.fsencode(real)
         for skipped, rules in self.files:
-            if (verdict := rules.verdict(os.fsencode(real)[skipped:], is_folder)) is not None:
+            if (verdict := rules.verdict(path[skipped:], is_folder)) is not None:
                 return verdict
         return self.is_ignored or None
 

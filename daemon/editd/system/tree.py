@@ -4,6 +4,7 @@ import contextlib
 import enum
 import os
 import stat
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from editd.system.ignores import Ignores, is_never_listed, steps_down
 from editd.system.watcher import Watcher
 
 MAX_ENTRIES = 2_000_000
+_MAX_RELISTED = 1000  # When more files than this have come or gone, sorting anew is quicker.
 _ANY_NAME = "\x01"  # Only a pattern that matches every name matches this one.
 
 
@@ -66,7 +68,9 @@ class Tree:
         self._folders = {root: _Folder(Cause.FIRST_SCAN)}
         self._unscanned = {root: None}
         self._updated: set[str] | None = None  # During a scan, the entries that are newer than its directory listing.
-        self._last_listing: tuple[str, list[str]] | None = None
+        self._irregular: set[str] = set()  # Listed symlinks, FIFOs and the like.
+        self._sorted: list[str] | None = None  # All files, as of the last request for them.
+        self._relisted: set[str] = set()  # Those that have come or gone since.
 
     @property
     def needs_scan(self) -> bool:
@@ -80,6 +84,10 @@ class Tree:
         folder, _, name = real.rpartition("/")
         known = self._folders.get(folder or "/")
         return known is not None and name in known.files
+
+    def lists_regular(self, real: str) -> bool:
+        """Whether it is listed, and is no symlink, FIFO or the like. Safe in any thread."""
+        return real not in self._irregular and self.lists(real)
 
     def has_folder(self, real: str) -> bool:
         return real in self._folders
@@ -112,10 +120,17 @@ class Tree:
             yield from [stem + name for name in self._folders[folder].files]
 
     def sorted_files_under(self, top: str) -> list[str]:
-        """The last answer is kept until a file comes or goes, so the caller must not change it."""
-        if not (self._last_listing and self._last_listing[0] == top):
-            self._last_listing = top, sorted(self.files_under(top))
-        return self._last_listing[1]
+        """Once the root has been listed, that listing is kept up to date, and serves every folder."""
+        if self._sorted is None:
+            if top != self.root:
+                return sorted(self.files_under(top))
+            self._sorted = sorted(self.files_under(top))
+        reals = self._sorted
+        while self._relisted:
+            at = bisect_left(reals, real := self._relisted.pop())
+            reals[at : at + (reals[at : at + 1] == [real])] = [real] * self.lists(real)
+        stem = top.rstrip("/")
+        return reals[bisect_left(reals, stem + "/") : bisect_left(reals, stem + "0")]  # "0" sorts right after "/".
 
     def folders_under(self, top: str) -> list[str]:
         """Without `top` itself."""
@@ -180,6 +195,7 @@ class Tree:
                     break
                 unseen.discard(entry.name)
                 if entry.path not in updated:
+                    self._note_type(entry.path, entry.is_file(follow_symlinks=False))
                     self._set(entry.path, self._kind(entry.path, entry.is_dir(follow_symlinks=False)), known.cause)
                 yield
         finally:
@@ -201,8 +217,13 @@ class Tree:
 
     def _look_at(self, real: str) -> _Kind | None:
         with _unless_unreadable():
-            return self._kind(real, stat.S_ISDIR(os.lstat(real).st_mode))
+            mode = os.lstat(real).st_mode
+            self._note_type(real, stat.S_ISREG(mode))
+            return self._kind(real, stat.S_ISDIR(mode))
         return None
+
+    def _note_type(self, real: str, is_regular: bool) -> None:
+        (self._irregular.discard if is_regular else self._irregular.add)(real)
 
     def _kind(self, real: str, is_folder: bool) -> _Kind | None:
         if not self.ignores.excludes(real, is_folder):
@@ -212,24 +233,33 @@ class Tree:
     def _set(self, real: str, kind: _Kind | None, cause: Cause) -> None:
         folder, _, name = real.rpartition("/")
         known = self._folders[folder or "/"]
+        if kind != _FILE:
+            self._irregular.discard(real)
         if (was := known.kind_of(name)) == kind:
             return
         if was and kind and was.is_folder == kind.is_folder:
             cause = Cause.RULE
         self.size += (kind is not None) - (was is not None)
-        self._last_listing = None
         known.files.discard(name)
         known.others.pop(name, None)
         gone = [real] if was == _FILE else self._drop(real) if was == _FOLDER else []
         if kind == _FILE:
             known.files.add(name)
-            self._report(real, True, cause)
+            self._relist(real, True, cause)
         elif kind:
             known.others[name] = kind
         if kind == _FOLDER:
             self._folders[real], self._unscanned[real] = _Folder(cause), None
         for file in gone:
-            self._report(file, False, cause)
+            self._irregular.discard(file)
+            self._relist(file, False, cause)
+
+    def _relist(self, real: str, is_listed: bool, cause: Cause) -> None:
+        if self._sorted is not None:
+            self._relisted.add(real)
+            if len(self._relisted) > _MAX_RELISTED:
+                self._sorted, self._relisted = None, set()
+        self._report(real, is_listed, cause)
 
     def _drop(self, top: str) -> list[str]:
         """Removes a folder, and returns the files that were beneath it."""

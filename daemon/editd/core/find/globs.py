@@ -8,7 +8,7 @@ name such as `[id]` also matches itself. Matching commits to the leftmost fit, s
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
 from editd.protocol.errors import Refusal
@@ -92,10 +92,9 @@ class Glob:
 
     def listed_among(self, paths: list[str], start: int) -> list[str]:
         """The paths that it `lists`, each taken from offset `start` on."""
-        could_match, compared = self._plain_text.search, map(str.lower, paths) if self._flags else paths
-        return [
-            path for path, text in zip(paths, compared, strict=True) if could_match(text) and self.lists(path[start:])
-        ]
+        could_match, match = self._plain_text.search, self._listing.match
+        likely = compress(paths, map(could_match, map(str.lower, paths) if self._flags else paths))
+        return [path for path in likely if match(path[start:].lstrip("/") + "/")]
 
     @cached_property
     def plain_names(self) -> set[str]:
@@ -233,8 +232,10 @@ def _path_regex(choice: _Choice, *, beneath: bool) -> str:
             runs.append("")
         else:
             runs[-1] += _part_regex(part)
-    runs[-1] += "" if beneath else r"\Z"
-    return runs[0] + "".join(f"(?>{_FOLDERS}?{run})" for run in runs[1:])
+    end = "" if beneath else r"\Z"
+    if end and len(runs) > 1:  # Only one fit can reach the end, and it is found soonest from there.
+        end = rf"(?s:.*/)?{runs.pop()}\Z"
+    return runs[0] + "".join(f"(?>{_FOLDERS}?{run})" for run in runs[1:]) + end
 
 
 def _paths_meet(left: _Choice, right: _Choice) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from editd.core.find import dialects, syntax
 from editd.core.find.boundaries import CheckedProgram, character_after
+from editd.core.find.clues import clues_of
 from editd.core.find.grep_shortcuts import shortcuts
 from editd.core.find.programs import Compiler, Program, Runner, Spans
 from editd.core.text import lines
@@ -57,6 +58,7 @@ class Pattern:
         dialects.refuse_misread(tokens)
         compiler = Compiler(runner or Runner(), "", multiline, groups)
         compiler.compile(syntax.for_ascii(tokens))  # The reason for a refusal should quote only what the caller wrote.
+        self.clues = clues_of("".join(tokens), case_sensitive=case_sensitive)
         self._compiler = compiler._replace(flags="(?m)" if case_sensitive else "(?mi)")
         self._tokens = tokens = syntax.simplified(syntax.as_word(tokens) if word else tokens)
         plain = self._compiler.compile(syntax.for_ascii(tokens))

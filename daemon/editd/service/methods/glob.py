@@ -15,6 +15,7 @@ from editd.service.view import misses, selection
 from editd.service.view.selection import Selection
 from editd.service.view.snapshots import Snapshot
 from editd.system import paths
+from editd.system.tree import Tree
 
 _MAX_MATCHES = 100_000
 
@@ -24,7 +25,8 @@ async def glob(hub: Hub, client: Client, asked: params.Glob) -> replies.Glob:
     folder = await selection.real_folder(hub.view, client, asked.directory)
     with hub.snapshots.take(client) as snapshot:
         chosen = await _select(snapshot, asked, folder)
-        reply = await in_thread(_reply, snapshot, asked, chosen, set(hub.buffers.modified_under(chosen.top)))
+        tree, unsaved = selection.workspace_of(snapshot, chosen.top).tree, set(hub.buffers.modified_under(chosen.top))
+        reply = await in_thread(_reply, snapshot, asked, chosen, tree, unsaved)
         if not reply["matches"] and (hint := await _why_nothing(snapshot, asked, chosen, folder)):
             reply["hint"] = hint
         return reply
@@ -38,7 +40,7 @@ async def _select(snapshot: Snapshot, asked: params.Glob, folder: str) -> Select
     return await selection.select(snapshot, asked.pattern, folder, with_folders=asked.folders)
 
 
-def _reply(snapshot: Snapshot, asked: params.Glob, chosen: Selection, unsaved: set[str]) -> replies.Glob:
+def _reply(snapshot: Snapshot, asked: params.Glob, chosen: Selection, tree: Tree, unsaved: set[str]) -> replies.Glob:
     name_of, cache = snapshot.client.name_of, snapshot.view.files.cache
 
     def is_cached(real: str) -> bool:
@@ -49,7 +51,7 @@ def _reply(snapshot: Snapshot, asked: params.Glob, chosen: Selection, unsaved: s
         sorted(chosen.reals + [f"{real}/" for real in chosen.folders]) if asked.folders else chosen.reals
     )
     reals = filter(is_cached, reals) if asked.cached_only else reals
-    found = (real for real in reals if real[-1] == "/" or real in unsaved or _was_file(snapshot, real))
+    found = (real for real in reals if real[-1] == "/" or real in unsaved or _was_file(snapshot, tree, real))
     matches: list[replies.GlobMatch] = [
         {"path": name_of(real), "cached": is_cached(real)} for real in islice(found, min(asked.limit, _MAX_MATCHES))
     ]
@@ -70,8 +72,8 @@ async def _why_nothing(snapshot: Snapshot, asked: params.Glob, chosen: Selection
     return f"Only symlinks or special files match: {misses.some_names(snapshot.client, chosen.reals)}."
 
 
-def _was_file(snapshot: Snapshot, real: str) -> bool:
-    is_file = _is_file(snapshot.client, real)
+def _was_file(snapshot: Snapshot, tree: Tree, real: str) -> bool:
+    is_file = tree.lists_regular(real) or _is_file(snapshot.client, real)
     was = snapshot.earlier.get(real)
     return is_file if was is None else was.state is not None
 

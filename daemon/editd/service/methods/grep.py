@@ -22,6 +22,7 @@ from editd.service.tasks.threads import in_thread, offload
 from editd.service.view import misses, selection
 from editd.service.view.scan import Batch, Scan, body_of
 from editd.service.view.selection import Selection
+from editd.service.view.sieve import Sieve
 from editd.service.view.snapshots import Snapshot
 from editd.system.stopper import Stopped, Stopper
 
@@ -79,7 +80,8 @@ class _Grep:
         self._is_out_of_time = False
 
     async def run(self) -> replies.Grep:
-        scan = Scan(self._snapshot, self._chosen, self._look_through, self._is_too_much)
+        sieve = Sieve.of(self._snapshot, self._chosen, self._pattern.clues)
+        scan = Scan(self._snapshot, self._chosen, self._look_through, self._is_too_much, sieve)
         async with contextlib.aclosing(scan.steps("grep", threads=2)) as steps:
             async for found in steps:
                 await offload(sum(len(one.body) for one in found), self._add_all, found)
@@ -91,6 +93,8 @@ class _Grep:
                 await self._explain(scan)
         for real, hash in self._numbered:
             self._client.sights.listed(real, hash)
+        if sieve:
+            sieve.prepare_next_search()
         return self._reply
 
     async def _explain(self, scan: Scan[_Found]) -> None:

@@ -6,6 +6,7 @@ import os
 import stat
 import threading
 import time
+from bisect import bisect_left
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from functools import partial
@@ -17,6 +18,7 @@ from editd.protocol.errors import Refusal
 from editd.service.files.cache import CachedFile
 from editd.service.tasks.threads import SMALL, in_scan_thread
 from editd.service.view.selection import Selection
+from editd.service.view.sieve import Sieve
 from editd.service.view.snapshots import Snapshot
 from editd.system import disk, paths, sniff
 from editd.system.disk import Loaded
@@ -48,10 +50,16 @@ def each(job: Callable[[str, Version], T | None]) -> Callable[[Batch], Iterable[
     return lambda batch: (result for real, version in batch if (result := job(real, version)) is not None)
 
 
+def _is_among(real: str, sorted_reals: list[str]) -> bool:
+    at = bisect_left(sorted_reals, real)
+    return sorted_reals[at : at + 1] == [real]
+
+
 class Scan(Generic[T]):
     """`job` runs in a thread, on one batch of files at a time.
 
     `is_enough` says that the caller will stop at these results of one step, so that the step's other files are spared.
+    With a `sieve`, the job does not get the files that it rules out.
     """
 
     def __init__(
@@ -60,6 +68,7 @@ class Scan(Generic[T]):
         selection: Selection,
         job: Callable[[Batch], Iterable[T]],
         is_enough: Callable[[list[T]], bool] = lambda results: False,
+        sieve: Sieve | None = None,
     ) -> None:
         self._snapshot, self._client = snapshot, snapshot.client
         self._files, self._limits = snapshot.view.files, snapshot.view.files.limits
@@ -67,6 +76,7 @@ class Scan(Generic[T]):
         self._selection = selection
         self._job = job
         self._is_enough = is_enough
+        self._sieve = sieve
         self._unsaved: dict[str, Version] = {}
         self._is_over = False
         # Two threads that stat at once spend their time passing the GIL. So one loads while the other runs the job.
@@ -78,7 +88,7 @@ class Scan(Generic[T]):
     async def steps(self, stage: str, threads: int = 1) -> AsyncGenerator[list[T], None]:
         """The results in order, a few files' at a time. Close it to stop early."""
         await self._find_unsaved()
-        reals = self._selection.reals
+        reals = await self._candidates()
         starts = range(0, len(reals), _FILES_A_STEP)
         started = (asyncio.ensure_future(self._step(reals[at : at + _FILES_A_STEP])) for at in starts)
         running = deque(step for _, step in zip(range(threads), started, strict=False))
@@ -105,6 +115,19 @@ class Scan(Generic[T]):
                 if found.is_buffer and found.state:
                     self._unsaved[real] = found.state.version
 
+    async def _candidates(self) -> list[str]:
+        reals = self._selection.reals
+        if not self._sieve:
+            return reals
+        kept = await self._sieve.narrow(reals)
+        not_on_disk = [real for real in (*self._unsaved, *self._snapshot.earlier) if _is_among(real, reals)]
+        return await in_scan_thread(lambda: sorted({*kept, *not_on_disk})) if not_on_disk else kept
+
+    def _is_ruled_out(self, real: str) -> bool:
+        if not self._sieve or real in self._files.cache or real in self._unsaved:
+            return False
+        return self._sieve.rules_out(real) and real not in self._snapshot.earlier
+
     async def _step(self, reals: list[str]) -> list[T]:
         async with self._client.scan_slots:
             results, fresh = await in_scan_thread(self._work, reals, self._room())
@@ -117,12 +140,13 @@ class Scan(Generic[T]):
 
     def _room(self) -> int:
         """A scan only fills spare room in the cache: it must not push out versions that clients hold claims to."""
-        return self._limits.cache_bytes * 3 // 4 - self._files.cache.bytes
+        quarters = 1 if self._sieve else 3  # Signatures take memory too, and spare most of the reading.
+        return self._limits.cache_bytes * quarters // 4 - self._files.cache.bytes
 
     def _work(self, reals: list[str], room: int) -> tuple[list[T], list[_Fresh]]:
         results: list[T] = []
         fresh: list[_Fresh] = []
-        waiting = iter(reals)
+        waiting = iter([real for real in reals if not (self._is_over or self._is_ruled_out(real))])
         while not (self._is_over or self._is_enough(results)) and (batch := self._load_batch(waiting, fresh, room)):
             started = time.thread_time()
             results += self._job(batch)

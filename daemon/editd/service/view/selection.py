@@ -12,6 +12,7 @@ from editd.service.clients.client import Client
 from editd.service.tasks.threads import in_scan_thread, in_thread
 from editd.service.view.current import View
 from editd.service.view.snapshots import Snapshot
+from editd.service.watch.workspace import Workspace
 from editd.system import paths
 from editd.system.tree import MAX_ENTRIES, Tree, walk
 
@@ -105,7 +106,7 @@ async def beneath(
     tree = await tree_of(snapshot, top)
     naming = [*([Anchored(top, glob)] if glob else ()), *(narrowing.wanted if narrowing else ())]
     entered = _named_ignored_folders(tree, top, naming)
-    reals, folders = list(tree.sorted_files_under(top)), tree.folders_under(top) if with_folders else []
+    reals, folders = tree.sorted_files_under(top), tree.folders_under(top) if with_folders else []
     walked = await _walk(entered)
     removed = (real for real, was in snapshot.earlier.items() if was.state and paths.is_within(real, top))
     unlisted = [real for real, is_folder in walked if not is_folder] + [
@@ -130,10 +131,14 @@ async def beneath(
 
 async def tree_of(snapshot: Snapshot, real: str) -> Tree:
     """The up-to-date tree that holds a path."""
-    client = snapshot.client
-    workspace = snapshot.view.workspaces.use(client, client.root_of(real) or client.root)
-    await workspace.list_all(client.progress)
+    workspace = workspace_of(snapshot, real)
+    await workspace.list_all(snapshot.client.progress)
     return workspace.tree
+
+
+def workspace_of(snapshot: Snapshot, real: str) -> Workspace:
+    client = snapshot.client
+    return snapshot.view.workspaces.use(client, client.root_of(real) or client.root)
 
 
 async def real_folder(view: View, client: Client, directory: str | None) -> str:

@@ -14,6 +14,7 @@ from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
 from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.feed import Feed, Note
 from editd.service.watch.refresher import Refresher
+from editd.service.watch.signatures import Signatures
 from editd.system import paths, watcher
 from editd.system.ignores import Ignores
 from editd.system.repository import IGNORE_FILE, Repository
@@ -68,6 +69,7 @@ class Workspace:
         return watching is not None and not self._is_remote and watching.covers(real.rpartition("/")[0] or "/")
 
     def stop(self) -> None:
+        self.signatures.stop()
         if self._scanner:
             self._scanner.cancel()
             self._scanner = None
@@ -131,6 +133,7 @@ class Workspace:
 
     def record(self, real: str, by: str) -> None:
         """Notes a change that the watcher may be yet to report."""
+        self.signatures.forget(real)
         try:
             self.tree.update(real)
             self.feed.record_writer(real, by, self.tree.lists(real))
@@ -147,6 +150,7 @@ class Workspace:
         except OSError as error:
             log.warning("%s cannot be watched (%s), so it is polled. Run editd doctor.", self.root, error.strerror)
         self.tree = Tree(self.root, Ignores(self.root, self._ignore), watching, self._on_listing)
+        self.signatures = Signatures(lambda real: self.tree.lists_regular(real) and self.covers(real))
         self.tree.is_watched &= not self._is_remote
         self._scans_all = True
         self._start_scanner()
@@ -173,6 +177,9 @@ class Workspace:
 
     def _on_file(self, event: WatchEvent) -> None:
         kind, real, _ = event
+        self.signatures.forget(real)
+        if kind in (WatchKind.CREATED, WatchKind.MOVED_IN):
+            self.signatures.note_new_name(real)
         for listener in self._raw_listeners:
             listener(self, event)
         if kind is WatchKind.ATTRIBUTES:
@@ -199,6 +206,9 @@ class Workspace:
     def _on_listing(self, real: str, is_listed: bool, cause: Cause) -> None:
         if cause is Cause.FIRST_SCAN:
             return
+        self.signatures.forget(real)
+        if is_listed:  # It may have come with its folder, and so without an event of its own.
+            self.signatures.note_new_name(real)
         self.feed.record(real, Note(not is_listed, is_listed, was_ignored=is_listed and cause is Cause.RULE))
         if cause is Cause.DISK:
             self._report_unread(real)

@@ -1,0 +1,66 @@
+import random
+
+import pytest
+
+from editd.core.find import clues, trigrams
+from editd.core.find.pattern import Pattern
+from editd.core.find.spotter import Spotter
+from editd.protocol.errors import Refusal
+
+PIECES = [
+    *["ab", "abk", "ks", "a", "B", "s", "1", "12", "é", "É", " ", "-", "\n", "}", "{", ",", r"\.", r"\x61", r"\n"],
+    *["[ab]", "[0-9]", "[^a]", "[A-K]", r"\w", r"\d", ".", r"\b", "^", "$", "(?i)", r"\Qa.\E", r"\Q2\E"],
+    *["*", "+", "?", "{2}", "{0}", "{1,2}", "{2,}", "{02}", "{0,1}", "{,2}", "|"],
+]
+TEXT = ["ab", "abk", "ks", "a", "b", "B", "AB", "k", "s", "1", "12", "é", "É", " ", "-", "\n", "\r\n", ".", "{02}"]
+
+
+def generated(chance, depth=2):
+    def piece():
+        if depth and chance.random() < 0.15:
+            return chance.choice(["(", "(?:", "(?i:", "(?-i:", "(?P<n>"]) + generated(chance, depth - 1) + ")"
+        return chance.choice(PIECES[: chance.choice([5, len(PIECES)])] if chance.random() < 0.8 else PIECES[-11:])
+
+    return "".join(piece() for _ in range(chance.randint(1, 4)))
+
+
+def passes_signature(pattern, signature):
+    return any(not signature.absent & trigrams.needed_bits(runs)[signature.order] for runs in pattern.clues)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_filter_hides_a_match(seed):
+    chance = random.Random(seed)
+    texts = ["".join(chance.choices(TEXT, k=chance.randint(0, 14))).encode() for _ in range(80)]
+    texts += ["ab\N{KELVIN SIGN}\N{LATIN SMALL LETTER LONG S}".encode()]
+    signed = [(text, trigrams.sign(text)) for text in filter(clues.apply_to, texts)]
+    matched = ruled_out = 0
+    for _ in range(400):
+        source = generated(chance)
+        options = {name: chance.random() < 0.2 for name in ("fixed", "word", "multiline")}
+        try:
+            pattern = Pattern(source, case_sensitive=chance.random() < 0.7, **options)
+        except Refusal:
+            continue
+        if not all(pattern.clues):
+            continue
+        spotter = Spotter(pattern.clues)
+        for text, signature in signed:
+            if pattern.occurs_in(text):
+                assert spotter.may_match(text) and passes_signature(pattern, signature), (source, options, text)
+                matched += 1
+            else:
+                ruled_out += not spotter.may_match(text)
+    assert matched > 500 and ruled_out > 500
+
+
+@pytest.mark.parametrize("at", range((1 << 16) - 4, (1 << 16) + 2))
+def test_a_signature_has_the_trigrams_between_its_steps(at):
+    signature = trigrams.sign(b" " * at + b"xyz")
+    assert passes_signature(Pattern("xyz"), signature)
+    assert not passes_signature(Pattern("something_else"), signature)
+
+
+@pytest.mark.parametrize("data", [b"a\0b", "ab".encode("utf-16"), b"caf\xe9", b"%PDF-1.4", "\N{KELVIN SIGN}".encode()])
+def test_clues_do_not_apply_to_what_needs_decoding(data):
+    assert not clues.apply_to(data)
