@@ -4,6 +4,7 @@ import codecs
 
 import pytest
 
+from editd.service.view.sieve import MIN_FILES
 from lsp.raw import RawEditor
 from support.waiting import until
 from support.work import numbered
@@ -223,3 +224,17 @@ def test_a_program_that_restores_the_old_text_is_not_taken_for_the_editor(editor
     client.edit(path="a.txt", old_string="one", new_string="1")
     work.put("a.txt", TEXT)
     assert until(lambda: client.history(path="a.txt")["entries"])[0]["by"] == "disk"
+
+
+def test_unsaved_text_is_found_among_many_files(editor, client, work):
+    for number in range(MIN_FILES):
+        work.put(f"hay/{number}.txt", "straw\n")
+    editor.open(old := work.put("a.txt", "plain\n"), "plain\n")
+    editor.open(new := work.root / "b.txt", "")
+    for _ in range(10):  # Meanwhile, the files are signed.
+        assert not client.grep(pattern="needle")["files"]
+    editor.type(old, "needle\n")
+    editor.type(new, "needle\n")
+    for _ in range(10):
+        assert [file["path"] for file in client.grep(pattern="needle")["files"]] == ["a.txt", "b.txt"]
+    assert [file["path"] for file in client.grep(pattern="needle", exclude=["a.txt"])["files"]] == ["b.txt"]
