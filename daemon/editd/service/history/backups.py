@@ -205,7 +205,7 @@ class Backups:
     def on_watch_event(self, workspace: Workspace, event: WatchEvent) -> None:
         """Looks at what the change stream leaves out: modes, ignored secrets, and files whose bytes are the same."""
         kind, real, secrets = event.kind, event.real, self._history.secrets
-        if not self._history.is_enabled or kind in (WatchKind.WRITTEN, WatchKind.REMOVED, WatchKind.CLOSED):
+        if not self._history.is_enabled or kind in (WatchKind.WRITTEN, WatchKind.CLOSED):
             return
         if secrets.recognise(real):
             secrets.remember(real)

@@ -136,7 +136,7 @@ class Tracker:
         versions = burst.cached.pop(real, None)
         is_creation = birth.is_since(real, burst.seen_until or self.summary.seen)
         if burst.gone is None:
-            burst.gone = list(filterfalse(lists, burst.touched))
+            burst.gone = list(filterfalse(lists, burst.touched | burst.rechecked))
         first = versions.first if versions and real not in burst.unread else None
         return Overtaken(burst.id, first, is_creation, burst.gone)
 

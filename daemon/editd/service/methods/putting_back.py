@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 
 from editd.core.edit.draft import Draft
 from editd.core.find.globs import Glob, is_glob
@@ -10,6 +10,7 @@ from editd.core.text.version import is_folder
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
 from editd.system import paths, subtree
+from editd.system.subtree import and_above
 
 Chooser = Callable[[str], bool]
 
@@ -26,7 +27,7 @@ def chooser(client: Client, asked: list[str] | None) -> Chooser:
     globs = [Glob(client.name_of(client.entry_of(path))) for path in asked if is_glob(path)]
 
     def is_chosen(real: str) -> bool:
-        return any(above in tops for above in (real, *_folders_above(real))) or any(
+        return any(above in tops for above in and_above(real)) or any(
             glob.matches(client.name_of(real)) for glob in globs
         )
 
@@ -43,7 +44,7 @@ def meanings(client: Client, path: str) -> list[str]:
 
 def targets_for(reals: Collection[str]) -> list[Target]:
     """Blocks. A file or symlink that now stands where one of their folders was is opened too, so it is not followed."""
-    folders = {folder for real in reals for folder in _folders_above(real)}
+    folders = {folder for real in reals for folder in and_above(os.path.dirname(real))}
     in_the_way = [folder for folder in folders if folder not in reals and _is_other_than_folder(folder)]
     guards = [Target(folder, as_entry=True, is_guard=True, takes_folder=True) for folder in in_the_way]
     return sorted([*guards, *(Target(real, as_entry=True, takes_folder=True) for real in reals)])
@@ -67,7 +68,7 @@ def withdraw(draft: Draft) -> None:
 
 
 def _obstacle(plan: Plan, draft: Draft, moving: set[str]) -> str | None:
-    for folder in _folders_above(draft.real):
+    for folder in and_above(os.path.dirname(draft.real)):
         if (above := plan.drafts.get(folder)) and above.state and not is_folder(above.state):
             return f"{above.name} is no longer a folder"
     if is_folder(draft.found) and not is_folder(draft.state) and moving.isdisjoint(subtree.and_above(draft.real)):
@@ -75,11 +76,6 @@ def _obstacle(plan: Plan, draft: Draft, moving: set[str]) -> str | None:
             if not is_subfolder and (real not in plan.drafts or plan.drafts[real].state):
                 return f"it is a folder now, and {plan.client.name_of(real)} stays in it"
     return None
-
-
-def _folders_above(real: str) -> Iterator[str]:
-    while real := real.rpartition("/")[0]:
-        yield real
 
 
 def _is_other_than_folder(real: str) -> bool:
