@@ -7,7 +7,7 @@ import os
 import pytest
 
 from faults.rig.daemon import outcome
-from faults.rig.dialects import Lsp, Mcp, encoded
+from faults.rig.dialects import Lsp, Mcp, encoded, kind_of
 from faults.rig.injection import CHANGING, EVERY, SYNCS, Fault
 from support.waiting import until
 
@@ -191,3 +191,15 @@ def test_a_file_that_is_open_in_an_editor_gets_a_save_for_each_edit(rigged, work
     editor.ask(editor.probe())
     assert queue.run([edit(0), edit(1), edit(2)]) == ["done"] * 3
     assert (saves(rigged), work.text("a")) == (3, edited(0, 1, 2))
+
+
+def test_an_agent_hears_of_the_edit_that_followed_its_own_in_the_same_save(rigged, work, queue):
+    host = Mcp(rigged, work.root)
+    host.call("read", {"path": "a"})
+    with queue.held_up():
+        host.send(host.request(*edit(0)))
+        host.ask(host.probe("ping"))
+        number = started(queue.clients[0], *edit(1))
+    assert (kind_of(host.answer()), outcome(queue.clients[0], number), saves(rigged)) == (None, "done", 1)
+    _, answer = host.call("glob", {"pattern": "*"})
+    assert f'"by":"{queue.clients[0].name}"' in answer["result"]["content"][0]["text"]

@@ -1,4 +1,8 @@
-"""JSON lines, straight on the C half of `json`. Its Python half imports `re`: a third of a relay's start."""
+"""JSON lines, straight on the C half of `json`.
+
+`import json` loads `re`, which alone nearly doubles Python's start, and msgspec takes longer still. A hook starts at
+every tool call of an agent, so it can afford neither.
+"""
 
 from __future__ import annotations
 

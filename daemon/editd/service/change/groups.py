@@ -114,8 +114,7 @@ class Groups:
         steps = await self._plan_together(real, waiting) if len(waiting) > 1 else []
         members = [waiting.popleft() for _ in range(len(steps) or 1)]
         if steps:
-            with contextlib.suppress(Interference, OSError):
-                await self._land_together(real, steps)
+            await self._land_together(real, steps)
         for member in members:
             if not member.answer.done():
                 await member.answer_with(self._commit_alone(member.wanted))
@@ -144,7 +143,7 @@ class Groups:
         return steps
 
     async def _land_together(self, real: str, steps: list[_Step]) -> None:
-        """It raises Interference or OSError if nothing was saved."""
+        """If the save fails, it answers none of those that can safely be made again."""
         accepted = [(member, planned) for member, planned in steps if isinstance(planned, Planned)]
         changes = [(planned.plan, planned.request) for _, planned in accepted]
 
@@ -152,17 +151,21 @@ class Groups:
             for _, planned in accepted:
                 planned.report.make()
 
-        try:
-            async with self._lander.land_together(real, changes, make_reports) as publish_next:
-                for member, result in steps:
-                    if isinstance(result, Refusal):
-                        member.fail(result)
-                    else:
-                        await member.answer_with(self._planner.conclude(result, publish_next()))
-                    await asyncio.sleep(0)  # Its reply goes out before the next event makes the reply's hash stale.
-        except Refusal as refusal:  # The file may have changed, so these must not be made again.
-            for member, _ in accepted:
-                member.fail(refusal)
+        async with contextlib.AsyncExitStack() as stack:
+            try:
+                publish_next = await stack.enter_async_context(self._lander.land_together(real, changes, make_reports))
+            except (Interference, OSError):
+                return
+            except Refusal as refusal:  # The file may have changed.
+                for member, _ in accepted:
+                    member.fail(refusal)
+                return
+            for member, result in steps:
+                if isinstance(result, Refusal):
+                    member.fail(result)
+                else:
+                    await member.answer_with(self._planner.conclude(result, publish_next()))
+                await asyncio.sleep(0)  # Its reply goes out before the next event makes the reply's hash stale.
 
 
 def _is_plain_edit(planned: Planned[Any], real: str) -> bool:
