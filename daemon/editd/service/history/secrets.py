@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 from editd.core.find.globs import Glob
 from editd.protocol import settings
@@ -11,6 +12,7 @@ from editd.system import birth, paths
 from editd.system.history import marks
 
 _MAX_MARKS = 10_000
+_MAX_REMEMBERED_NAMES = 256
 
 
 class Secrets:
@@ -32,11 +34,12 @@ class Secrets:
         self._harmless_names = [Glob(pattern) for pattern, is_built_in in exceptions if is_built_in]
         self._harmless_paths = [Glob(pattern, any_depth=True) for pattern, is_built_in in exceptions if not is_built_in]
         self._marks, self._save = dict(known), save
+        self.is_named = lru_cache(_MAX_REMEMBERED_NAMES)(self._is_named)  # One edit asks several times.
 
     def __contains__(self, real: str) -> bool:
         return self.is_named(real) or (bool(self._marks) and marks.key_of(marks.SECRET_PATH, real) in self._marks)
 
-    def is_named(self, path: str) -> bool:
+    def _is_named(self, path: str) -> bool:
         name = path.rpartition("/")[2]
         is_secret = _any(self._by_path, path) or (_any(self._by_name, name) and not _any(self._harmless_names, name))
         return is_secret and not _any(self._harmless_paths, path)

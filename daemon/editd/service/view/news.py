@@ -120,7 +120,8 @@ class News:
 
         `besides` are the names of files of which the caller itself is about to tell the client.
         """
-        if self._view.files.reported:
+        files = self._view.files
+        if any(real not in files.turns for real in files.reported):
             await asyncio.sleep(0)  # A claimed file that was reported just now is loaded in the loop's next turn.
         reader = self._reader(client)
         news: list[_Found] = []
