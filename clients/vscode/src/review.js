@@ -41,6 +41,7 @@ export class Review {
     const rest = !hunk && files.some((each) => each.entangled.length > 0) ? " Its entangled work stays." : "";
     if (await vscode.window.showInformationMessage(`Undid ${what}.${rest}`, "Restore")) {
       await this.#connection.request("editd/undo", { uri: work.uri, changeId });
+      await this.#view.refresh();
     }
   }
 
