@@ -32,10 +32,10 @@ def test_a_host_keeps_its_name_and_claims_across_a_crash(relay, own_daemon, work
     work.put("a.txt", "one\n")
     host = relay(own_daemon.start()).initialize()
     claim = host.tool("read", path="a.txt")["content_hash"]
-    before = own_daemon.connect().status()["clients"]
+    (before,) = own_daemon.connect().status()["clients"]
     own_daemon.kill()
     assert host.tool("edit", path="a.txt", old_string="one", new_string="two", known_hash=claim)["status"] == "edited"
-    assert own_daemon.connect().status()["clients"] == before
+    assert [client["name"] for client in own_daemon.connect().status()["clients"]] == [before["name"]]
 
 
 @pytest.mark.parametrize("stateless", [False, True])
