@@ -58,7 +58,7 @@ def search(lab: Lab) -> Iterator[Row]:
         raise Unavailable(f"set {VARIABLE} to an unpacked linux-source-6.1")
     if not shutil.which("rg"):
         raise Unavailable("install ripgrep")
-    root, rounds = Path(os.environ[VARIABLE]).resolve(), 1 if lab.quick else 5
+    root, rounds = Path(os.environ[VARIABLE]).resolve(), 1 if lab.quick else 3
     check(_list_files(root)[1].count(b"\0") > 50_000, "the last rule of the tree's .gitignore has been removed")
     _ripgrep(root, RARE[0])  # Fills the kernel's page cache.
     theirs, expected = _ripgrep(root, RARE[0])

@@ -19,7 +19,7 @@ from editd.protocol.errors import Refusal
 MAX_PATTERN = 10_000
 # Trying a line costs about as much as scanning this many bytes. After a few that lie closer, a plain scan takes over.
 _BYTES_A_LEAD, _FREE_LEADS = 2000, 2
-_JOINED_BYTES = 4 << 20
+_JOINED_BYTES, _JOINED_BYTES_A_FILE = 4 << 20, 24 << 10  # Copying larger files costs more than a scan of each.
 _FILE_ANCHOR = re.compile(r"\\[Az]|\(\?\w*-")
 
 
@@ -87,7 +87,8 @@ class Pattern:
 
     def among(self, bodies: Sequence[bytes]) -> Iterator[tuple[int, bytes, Iterator[int]]]:
         """For each body that may match: its index, its text with LF for CRLF, and its `matches`."""
-        if self._needs_whole_file or len(bodies) < 2 or sum(map(len, bodies)) > _JOINED_BYTES:
+        joinable = min(_JOINED_BYTES, _JOINED_BYTES_A_FILE * len(bodies))
+        if self._needs_whole_file or len(bodies) < 2 or sum(map(len, bodies)) > joinable:
             leads: dict[int, list[_Lead]] = {}
             candidates: Iterable[int] = range(len(bodies))
         else:

@@ -33,6 +33,7 @@ _FILES_A_STEP = 512
 _FIRST_BATCH_BYTES, _MAX_BATCH_BYTES = 32 << 10, 2 << 20
 _QUICK_S = 0.05
 _ADOPTED_AT_ONCE = 16
+_TOO_MANY_TO_CACHE = 20_000  # With more files, memory is better spent on their signatures.
 
 
 def body_of(real: str, version: Version) -> bytes | None:
@@ -140,7 +141,7 @@ class Scan(Generic[T]):
 
     def _room(self) -> int:
         """A scan only fills spare room in the cache: it must not push out versions that clients hold claims to."""
-        quarters = 1 if self._sieve else 3  # Signatures take memory too, and spare most of the reading.
+        quarters = 1 if self._sieve and len(self._selection.reals) > _TOO_MANY_TO_CACHE else 3
         return self._limits.cache_bytes * quarters // 4 - self._files.cache.bytes
 
     def _work(self, reals: list[str], room: int) -> tuple[list[T], list[_Fresh]]:

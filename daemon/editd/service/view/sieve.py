@@ -24,18 +24,19 @@ class Sieve:
     def __init__(self, workspace: Workspace, clues: Clues, file_bytes: int) -> None:
         self._workspace, self._clues, self._file_bytes = workspace, clues, file_bytes
         self._signatures, self._tree = workspace.signatures, workspace.tree
+        self._has_clues = all(clues)
         self._candidates: list[str] = []
 
     @staticmethod
     def of(snapshot: Snapshot, chosen: Selection, clues: Clues) -> "Sieve | None":
-        """None if it would not help. Selecting the files has brought the workspace up to date."""
-        if len(chosen.reals) < MIN_FILES or not all(clues):
+        """None for few files. Selecting the files has brought the workspace up to date."""
+        if len(chosen.reals) < MIN_FILES:
             return None
         return Sieve(workspace_of(snapshot, chosen.top), clues, snapshot.view.files.limits.file_bytes)
 
     async def narrow(self, reals: list[str]) -> list[str]:
         """The first stage. It keeps the order."""
-        if not self._workspace.is_watched:
+        if not (self._has_clues and self._workspace.is_watched):
             return reals
         await self._signatures.check_new_links()
         for at in range(0, len(reals), _FILES_A_STEP):
@@ -45,7 +46,7 @@ class Sieve:
 
     def rules_out(self, real: str) -> bool:
         """The second stage. It blocks."""
-        read = self._tree.lists_regular(real) and plain_files.read(real, self._file_bytes)
+        read = self._has_clues and self._tree.lists_regular(real) and plain_files.read(real, self._file_bytes)
         return not self._spotter.may_match(read[0]) if read else False
 
     def prepare_next_search(self) -> None:
