@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from benchmark import sources
+from benchmark import processes, sources
 from benchmark.agents import Agent
-from benchmark.lab import Lab
+from benchmark.lab import Daemon, Lab
 from benchmark.peers import Unavailable
 from benchmark.report import Row, compared, mb, ratio_row
-from benchmark.timing import alternate, check, timed
+from benchmark.timing import alternate, check, timed, until
 from benchmark.wire import Native
 
 PATTERNS = (
@@ -50,13 +50,26 @@ def _checked(search: Callable[[], tuple[float, Places]], expected: Places) -> fl
     return seconds
 
 
+def wait_for_signatures(daemon: Daemon) -> None:
+    """After its first search, the daemon signs the files in the background. A warm search comes after that."""
+
+    def is_idle() -> bool:
+        before = processes.cpu_seconds(daemon.process.pid)
+        time.sleep(0.3)
+        return processes.cpu_seconds(daemon.process.pid) - before < 0.01
+
+    until(is_idle, "the daemon comes to rest")
+
+
 def grep(lab: Lab) -> Iterator[Row]:
     if not shutil.which("rg"):
         raise Unavailable("install ripgrep")
     root = lab.folder()
     size = sources.copy_library(root, 30_000_000)
     time.sleep(2.5)  # The daemon reads a file anew for as long as its timestamp is too recent to trust.
-    client = lab.daemon().client(root)
+    daemon = lab.daemon()
+    _grep(client := daemon.client(root), PATTERNS[0])
+    wait_for_signatures(daemon)
     for pattern in PATTERNS:
         _, expected = _ripgrep(root, pattern)
         searches = partial(_grep, client, pattern), partial(_ripgrep, root, pattern)

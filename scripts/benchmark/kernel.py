@@ -3,16 +3,16 @@
 import os
 import shutil
 import subprocess
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from benchmark import processes
+from benchmark.finding import wait_for_signatures
 from benchmark.lab import Lab
 from benchmark.peers import Unavailable
 from benchmark.report import Row, compared, mb, ms, ratio_row
-from benchmark.timing import alternate, check, timed, until
+from benchmark.timing import alternate, check, timed
 from benchmark.wire import Native
 
 VARIABLE = "BENCH_LINUX_TREE"
@@ -47,12 +47,6 @@ def _glob(client: Native, pattern: str) -> float:
     return seconds
 
 
-def _is_idle(pid: int) -> bool:
-    before = processes.cpu_seconds(pid)
-    time.sleep(0.3)
-    return processes.cpu_seconds(pid) - before < 0.01
-
-
 def search(lab: Lab) -> Iterator[Row]:
     if not os.environ.get(VARIABLE):
         raise Unavailable(f"set {VARIABLE} to an unpacked linux-source-6.1")
@@ -66,7 +60,7 @@ def search(lab: Lab) -> Iterator[Row]:
     connecting, client = timed(partial(daemon.client, root))
     first = connecting + _grep(client, RARE[0], expected)
     yield ratio_row("Linux: the first grep", ms(first), f"ripgrep: {ms(theirs)}", first / theirs, 3)
-    signing, _ = timed(lambda: until(partial(_is_idle, daemon.process.pid), "the daemon comes to rest"))
+    signing, _ = timed(partial(wait_for_signatures, daemon))
     yield Row("Linux: signing the files afterwards, in the background", ms(signing))
 
     def ripgrep_time(pattern: str) -> float:
