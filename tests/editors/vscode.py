@@ -120,6 +120,11 @@ class Window:
         self.row(text).hover()
         self.row(text).get_by_role("button", name=action).click()
 
+    def answer(self, button):
+        """Clicks a notification's button in the list of them, since a toast goes away by itself."""
+        self.page.locator(".statusbar-item .codicon-bell-dot").click()
+        self.page.locator(".notifications-center").get_by_role("button", name=button, exact=True).click()
+
     def save(self):
         self.press("Control+s")
         expect(self.dirty).to_have_count(0)

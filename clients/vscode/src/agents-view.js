@@ -3,6 +3,7 @@
 /** @import { Diffs } from "./diffs.js" */
 /** @import { Reviewed } from "./messages.js" */
 /** @import { Row } from "./rows.js" */
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { itemFor, rowsUnder } from "./rows.js";
 
@@ -71,9 +72,12 @@ export class AgentsView {
       }
     }
     if (agents.length + notes.length === 0) notes.push("No agent has changed a file here since the last commit.");
-    this.agents = agents;
     this.#tree.message = notes.join(" ");
-    this.#changed.fire();
+    // A click that comes while VS Code renews the rows is lost, so they are renewed only if they differ.
+    if (!isDeepStrictEqual(agents, this.agents)) {
+      this.agents = agents;
+      this.#changed.fire();
+    }
     this.#diffs.refresh();
   }
 }

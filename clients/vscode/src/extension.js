@@ -1,5 +1,6 @@
 // The extension's entry point: it joins the daemon's messages and the commands to the other modules.
 /** @import { Marks } from "./messages.js" */
+/** @import { Row } from "./rows.js" */
 /** @import { Rpc } from "./rpc.js" */
 import * as vscode from "vscode";
 import { AgentsView } from "./agents-view.js";
@@ -65,9 +66,9 @@ export function activate(context) {
     command("undoChange", () => history.undo(fileEditor().document.uri, markings.changeAtCursor(fileEditor()))),
     command("review", () => vscode.commands.executeCommand("editd.agents.focus")),
     command("refresh", () => view.refresh()),
-    command("openChanges", (row) => diffs.open(row)),
-    command("undoWork", (row) => review.undo(row)),
-    command("stageWork", (row) => review.stage(row)),
+    command("openChanges", (row) => diffs.open(clicked(row))),
+    command("undoWork", (row) => review.undo(clicked(row))),
+    command("stageWork", (row) => review.stage(clicked(row))),
     command("undoHunk", async () => review.undo(await review.hunkAtCursor())),
     command("undoFile", async () => review.undo(await review.fileInDiff())),
     command("stageFile", async () => review.stage(await review.fileInDiff())),
@@ -88,6 +89,12 @@ function command(name, run) {
       void vscode.window.showErrorMessage(`editd: ${error instanceof Error ? error.message : error}`);
     }
   });
+}
+
+/** @param {Row | undefined} row VS Code passes none while it renews the rows. */
+function clicked(row) {
+  if (!row) throw new Error("The list has just changed, so nothing was done. Click again.");
+  return row;
 }
 
 function fileEditor() {
