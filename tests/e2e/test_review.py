@@ -114,6 +114,12 @@ def test_stage_keeps_what_is_staged_and_can_be_repeated(client, work, two):
     assert (staged(work, "a"), staged(work, "b")) == (TEXT.replace("line 0020", "again"), work.text("b"))
 
 
+def test_a_name_with_brackets_means_that_file_alone(client, work):
+    for name in ("[id].tsx", "i.tsx"):
+        client.write(path=name, content=TEXT)
+    assert [file["path"] for file in client.stage(client="me", paths=["[id].tsx"])["files"]] == ["[id].tsx"]
+
+
 def test_entangled_work_is_left_out_and_stages_nothing(client, other, work, editd, two):
     other.edit(path="a", old_string="alpha", new_string="both")
     reply = client.diff(client="beta")

@@ -20,11 +20,15 @@ ARRIVED = "it was ignored or skipped before, or was renamed from a file with no 
 
 
 def chooser(client: Client, asked: list[str] | None) -> Chooser:
-    """Whether a real path is among the files, folders and globs that were asked for. They need not exist now."""
+    """Whether a real path is among the files, folders and globs that were asked for.
+
+    They need not exist now. What does exist under that very name, such as `[id].tsx`, is no glob.
+    """
     if asked is None:
         return lambda real: True
     tops = {meaning for path in asked for meaning in meanings(client, path)}
-    globs = [Glob(client.name_of(client.entry_of(path))) for path in asked if is_glob(path)]
+    entries = [client.entry_of(path) for path in asked if is_glob(path)]
+    globs = [Glob(client.name_of(entry)) for entry in entries if not os.path.lexists(entry)]
 
     def is_chosen(real: str) -> bool:
         return any(above in tops for above in and_above(real)) or any(
