@@ -25,7 +25,7 @@ def test_a_repository_is_backed_up_unasked_and_left_untouched(daemon, work):
     work.put("x.o", "ignored")
     stamps = {path: path.lstat().st_mtime_ns for path in (work.root, *work.root.rglob("*"))}
     client = daemon.client(work.root)
-    until(lambda: backup_of(client, work)["ready"])
+    until(lambda: backup_of(client, work)["ready"] is True)
     assert backup_of(client, work) == {"ready": True, "files": 2, "skipped": 0}
     assert client.checkpoint(name="one") == {"checkpoint": "one", "files": 2, "skipped": 0}
     assert {path: path.lstat().st_mtime_ns for path in (work.root, *work.root.rglob("*"))} == stamps

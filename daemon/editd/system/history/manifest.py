@@ -70,7 +70,7 @@ def backup_id(root: str) -> int:
 def summary(db: sqlite3.Connection, root: str) -> Summary | None:
     sql = "SELECT started, seen, complete, files, skipped, bytes FROM backups WHERE id = ?"
     row = db.execute(sql, (backup_id(root),)).fetchone()
-    return row and Summary(*row)
+    return row and Summary(*row)._replace(is_complete=bool(row[2]))
 
 
 def roots(db: sqlite3.Connection) -> list[str]:
