@@ -220,6 +220,7 @@ def test_two_links_to_one_file_are_not_changed_apart(client, work):
     os.link(work.put("a", "0"), work.root / "b")
     client.refused("invalid_params", "apply", ops=[{"op": "write", "path": name, "content": name} for name in "ab"])
     client.read(path="b")
+    client.checkpoint(name="start")  # The making of the two files is on record from here on.
     earlier = client.history()["entries"]
     client.write(path="a", content="1")
     assert client.write(path="b", content="2")["status"] == "updated"
