@@ -220,11 +220,17 @@ def test_two_links_to_one_file_are_not_changed_apart(client, work):
     os.link(work.put("a", "0"), work.root / "b")
     client.refused("invalid_params", "apply", ops=[{"op": "write", "path": name, "content": name} for name in "ab"])
     client.read(path="b")
-    client.checkpoint(name="start")  # The making of the two files is on record from here on.
-    earlier = client.history()["entries"]
-    client.write(path="a", content="1")
-    assert client.write(path="b", content="2")["status"] == "updated"
-    assert {entry["by"] for entry in client.history()["entries"] if entry not in earlier} == {client.name}
+    client.checkpoint(name="start")
+    first = client.write(path="a", content="1")
+    second = client.write(path="b", content="2")
+    assert second["status"] == "updated"
+    authors = {entry["change_id"]: entry["by"] for entry in client.history()["entries"]}
+    assert authors[first["change_id"]] == authors[second["change_id"]] == client.name
+    client.undo(change_id=second["change_id"])
+    assert (work.text("a"), work.text("b")) == ("1", "1")
+    client.restore(to="start")
+    assert (work.text("a"), work.text("b")) == ("0", "0")
+    assert (work.root / "a").samefile(work.root / "b")
 
 
 def test_a_diff_of_two_folders_applies(client, work, tmp_path):
@@ -266,3 +272,17 @@ def test_the_same_increment_is_stale_in_an_edit_and_in_a_write_that_changes_noth
     client.refused("stale", "write", content=theirs, **claim)
     client.write(content=theirs + "more\n", **claim)
     assert work.text("a") == theirs + "more\n"
+
+
+def test_files_that_have_become_links_to_one_file_are_skipped_by_a_restore(client, work):
+    a, b = work.put("a", "a"), work.put("b", "b")
+    work.put("c", "c")
+    client.checkpoint(name="start")
+    b.unlink()
+    os.link(work.put("a", "new"), b)
+    work.put("c", "new")
+    assert [file["path"] for file in client.restore(to="start")["skipped"]] == ["a", "b"]
+    assert (a.read_text(), b.read_text(), work.text("c")) == ("new", "new", "c")
+    b.unlink()
+    client.restore(to="start")
+    assert (a.read_text(), b.read_text()) == ("a", "b")
