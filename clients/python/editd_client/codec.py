@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 
 class _Rules:
     strict = True
-    object_hook = object_pairs_hook = None
     parse_float = parse_constant = float
     parse_int = int
+
+    def __getattr__(self, hook: str) -> None:
+        """No hook is set. Which ones there are depends on the version of Python."""
 
 
 def _plain(value: object) -> object:
@@ -28,7 +30,7 @@ def _plain(value: object) -> object:
 
 
 _c: Any = _json
-_scan = _c.make_scanner(_Rules)
+_scan = _c.make_scanner(_Rules())
 _pieces = _c.make_encoder(None, _plain, _c.encode_basestring, None, ":", ",", False, False, False)
 
 
