@@ -7,7 +7,9 @@ its tree of processes does not take it along.
 import fcntl
 import os
 import signal
+import subprocess
 import sys
+import tempfile
 import time
 
 from editd.protocol import locations
@@ -32,7 +34,7 @@ def launch(address: str) -> str | None:
             return f"No daemon listened on {address} within {PATIENCE_S:.0f} s. See {log_path()}."
         if child is None:
             child = None if _is_taken(address) else _spawn(log)
-        elif os.waitpid(child, os.WNOHANG)[0]:
+        elif child.poll() is not None:
             if not _is_taken(address):
                 return _failure(log, logged)
             child = None
@@ -40,16 +42,9 @@ def launch(address: str) -> str | None:
     return None
 
 
-def _spawn(log: int) -> int:
-    return os.posix_spawn(
-        sys.executable,
-        COMMAND,
-        os.environ,
-        file_actions=[(os.POSIX_SPAWN_DUP2, log, 1), (os.POSIX_SPAWN_DUP2, log, 2)],
-        setsid=True,
-        setsigmask=(),
-        setsigdef=(signal.SIGTERM, signal.SIGINT, signal.SIGHUP),
-    )
+def _spawn(log: int) -> subprocess.Popen[bytes]:
+    """Not `os.posix_spawn`: in a Python built for an old C library, such as conda's, it cannot start a session."""
+    return subprocess.Popen(COMMAND, stdout=log, stderr=log, start_new_session=True)
 
 
 def _is_taken(address: str) -> bool:
@@ -70,7 +65,8 @@ def _open_log() -> int:
             os.replace(path, path + ".1")
         return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
     except OSError:  # A broken state folder must not stop people from editing.
-        return os.memfd_create("editd-log")
+        with tempfile.TemporaryFile() as nameless:
+            return os.dup(nameless.fileno())
 
 
 def _failure(log: int, logged: int) -> str:
@@ -79,5 +75,8 @@ def _failure(log: int, logged: int) -> str:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # If the client ignores it, no child could be waited for.
+    # Signals that the client blocks or ignores would stay so in the daemon, and without SIGCHLD no child is waited for.
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    for inherited in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(inherited, signal.SIG_DFL)
     sys.exit(launch(locations.socket_path()))

@@ -130,10 +130,10 @@ def _awaiting_exit(pid: int) -> Iterator[None]:
     """The daemon closes its connections first, and frees its lock and store only as it exits."""
     try:
         process = os.pidfd_open(pid)
-    except OSError:  # An old kernel, or another pid namespace. The closed connection has to do.
+    except (OSError, AttributeError):  # An old kernel, conda's Python, or another pid namespace.
         process = None
     if process is None:
-        yield
+        yield  # The closed connection has to do.
         return
     try:
         yield
