@@ -186,8 +186,9 @@ class _Output(asyncio.SubprocessProtocol):
 async def _run(command: Command, body: bytes, folder: str, path: str, seconds: float) -> bytes:
     name = os.path.basename(command[0])
     output = _Output(limit=8 * len(body) + config.MIB)
-    transport = await _start(command, folder, path, output)
+    starting = asyncio.create_task(_start(command, folder, path, output))
     try:
+        transport = await asyncio.shield(starting)  # If cancelled here, asyncio would wait for the program's children.
         stdin = transport.get_pipe_transport(0)
         assert isinstance(stdin, asyncio.WriteTransport)
         stdin.write(body)
@@ -199,7 +200,7 @@ async def _run(command: Command, body: bytes, folder: str, path: str, seconds: f
     except TimeoutError:
         raise FormatError(f"{name} timed out after {seconds:g} s. Raise timeout_s under [format] if need be.") from None
     finally:
-        await _end(transport, output)
+        await _end(await starting, output)
     if len(output.printed) > output.limit:
         raise FormatError(f"{name} printed far more than it was given. Check its command line.")
     if status := transport.get_returncode():

@@ -308,7 +308,7 @@ class Tracker:
         listed = list(tree.files_under(self.root) if burst.is_whole else filter(tree.lists, touched))
         cached = {real: versions.first for real, versions in burst.cached.items() if real not in burst.unread}
         glimpsed = {real: versions.first for real, versions in burst.cached.items() if real in burst.unread}
-        listed_at = birth.now()
+        listed_at, listed_exactly_at = birth.now(), time.time_ns() // 1000
 
         def is_busy(real: str) -> bool:
             later = self.open
@@ -328,6 +328,7 @@ class Tracker:
                     self._without_private(_outside(listed, inner), set(known)),
                     _outside(unlisted, inner),
                     listed_at,
+                    listed_exactly_at,
                     burst.seen_until,
                     burst.is_whole,
                     cached,

@@ -44,6 +44,7 @@ class Order(NamedTuple):
     listed: Sequence[str]  # Files that a search would list.
     unlisted: Sequence[str]  # Files that it would not: they are gone, or ignored by now.
     listed_at: int
+    listed_exactly_at: int  # A file's ctime can be ahead of the coarse clock, but never of the precise one.
     seen_until: int | None  # A file that is older than this, and new to the manifest, was not created. None: as stored.
     is_whole: bool  # Every file of the workspace is among them.
     cached: Mapping[str, State | None]  # Earlier versions that the cache had, for files that have no copy.
@@ -162,7 +163,8 @@ class Scan:
         if stamp and forgotten_as == str(manifest.digest(stamp)):
             self._outcome.forgotten.add(real)
             return None
-        if self._is_first and not entry and is_listed and (not stamp or stamp.ctime_ns // 1000 > self._order.listed_at):
+        is_newer = not stamp or stamp.ctime_ns // 1000 > self._order.listed_exactly_at
+        if self._is_first and not entry and is_listed and is_newer:
             return self._changed_before_copied(suspect)
         if not (stamp or entry) and (glimpsed := self._order.glimpsed.get(real)):
             # It came and went within the burst. But a client has read it, and may want it back.
