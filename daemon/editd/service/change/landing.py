@@ -171,7 +171,8 @@ class Lander:
 
     async def _publish(self, landing: _Landing, number: int, saved: _Saved) -> Landed:
         by, files = landing.plan.client.name, self._view.files
-        if landing.plan.is_large:  # The watcher's reports of these files must come first, or they would blame the disk.
+        if landing.plan.is_large or any(is_folder(step.before) for step in landing.steps):
+            # The watcher's reports of these files must come first, or they would blame the disk.
             for workspace in self._view.workspaces:
                 workspace.drain()
         links = {}
