@@ -310,3 +310,11 @@ def test_a_git_command_that_pauses_is_still_one_change(daemon, work):
     client.checkpoint()
     work.git("reset", "-q", "--hard")
     assert [changed(entry) for entry in entries(client)] == [{"a": "updated", "b": "updated"}]
+
+
+def test_an_empty_git_folder_is_no_move_of_head(client, work):
+    work.put("a", "1")
+    client.checkpoint()
+    work.put("a", "2")
+    (work.root / ".git").mkdir()
+    assert [entry["method"] for entry in entries(client)] == ["disk"]

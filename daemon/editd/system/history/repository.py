@@ -39,6 +39,8 @@ def last_move(root: str) -> Move | None:
         return None
     own = _own_folder(top)
     branch = paths.read_small(f"{own}/HEAD", 4096).removeprefix("ref: ").rstrip("\n")
+    if not branch:  # Some sandboxes put an empty `.git` in each folder that can be written.
+        return None
     pointers = (f"{own}/HEAD", f"{paths.git_folder(top)}/{branch}", f"{own}/reftable/tables.list")
     pointed_at = max(map(_written_at, pointers))
     entries = [found for line in _tail(f"{own}/logs/HEAD").splitlines() if (found := _REFLOG_LINE.fullmatch(line))]
