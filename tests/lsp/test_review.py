@@ -11,7 +11,9 @@ from support.wire import Refused
 
 @pytest.fixture
 def file(work, client, other):
-    return scene.set_up(work, client, other)
+    changed = scene.set_up(work, client, other)
+    client.checkpoint()  # Waits for the first backup.
+    return changed
 
 
 @pytest.fixture

@@ -171,7 +171,7 @@ class Editor:
         """A commit changes no file, so no event tells of it."""
         roots = self._client.roots if self._client else []
         heads = await in_thread(lambda: [repository.last_move(root) for root in roots])
-        if self._heads not in (None, heads):
+        if self._heads != heads:  # The first look counts too, since a commit may have come before it.
             self.review_signal.note_change(by_client=False)
             for file in self.files.values():
                 file.notices.drop_committed()
