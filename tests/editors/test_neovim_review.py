@@ -40,7 +40,7 @@ def review(nvim, word=""):
 
 def test_a_file_that_is_opened_after_the_edits_has_their_marks(nvim, client, other):
     until(lambda: nvim.marks == [(2, 2, client.name), (6, 6, other.name), (12, 12, client.name)])
-    assert nvim.lua("return require('editd').status()") == "editd: 2 agents"
+    until(lambda: nvim.lua("return require('editd').status()") == "editd: 2 agents")
 
 
 def test_the_diff_follows_the_list_and_leaves_no_trace(nvim, client, work):
