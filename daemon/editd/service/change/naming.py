@@ -1,7 +1,7 @@
 """Checks that the names which a change creates, removes and moves fit the disk and one another. Safe in any thread."""
 
 import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from editd.core.edit.draft import Draft
 from editd.core.text.version import is_folder
@@ -29,7 +29,9 @@ def problems(drafts: Mapping[str, Draft], changed: Sequence[Draft]) -> Iterator[
             yield draft, refusal
     if len(drafts) > 1:
         yield from _beneath_files(drafts)
-        yield from _linked_twice([draft for draft in changed if draft.found and draft.state and not draft.moved_from])
+        for first, draft in further_links(changed):
+            message = f"{first.name} and {draft.name} are hard links to one file. Make all its changes under one name."
+            yield draft, Refusal("invalid_params", message, path=draft.name)
 
 
 def _require_parent(draft: Draft, folder: str, drafts: Mapping[str, Draft]) -> None:
@@ -65,9 +67,10 @@ def _beneath_files(drafts: Mapping[str, Draft]) -> Iterator[tuple[Draft, Refusal
                 yield draft, Refusal("not_a_file", message)
 
 
-def _linked_twice(rewritten: list[Draft]) -> Iterator[tuple[Draft, Refusal]]:
-    first: dict[Hashable, Draft] = {}
+def further_links(changed: Iterable[Draft]) -> Iterator[tuple[Draft, Draft]]:
+    """For each draft that rewrites the same file as an earlier one, through a hard link: the first one, and it."""
+    rewritten = [draft for draft in changed if draft.found and draft.state and not draft.moved_from]
+    by_file: dict[Hashable, Draft] = {}
     for draft in rewritten if len(rewritten) > 1 else ():
-        if (other := first.setdefault(disk.identity(draft.real), draft)) is not draft:
-            message = f"{other.name} and {draft.name} are hard links to one file. Make all its changes under one name."
-            yield draft, Refusal("invalid_params", message, path=draft.name)
+        if (first := by_file.setdefault(disk.identity(draft.real), draft)) is not draft:
+            yield first, draft

@@ -2,15 +2,15 @@
 
 import os
 import stat
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection
 
 from editd.core.edit.draft import Draft
 from editd.core.find.globs import Glob, is_glob
 from editd.core.text.version import is_folder
+from editd.service.change import naming
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
-from editd.system import disk, paths, subtree
+from editd.system import paths, subtree
 from editd.system.subtree import and_above
 
 Chooser = Callable[[str], bool]
@@ -70,12 +70,11 @@ def withdraw_obstructed(plan: Plan) -> dict[str, str]:
 
 def _withdraw_links(plan: Plan) -> dict[str, str]:
     """Hard links are one file. It is put back under its first name, or not at all if its names need different bytes."""
-    by_file: dict[Hashable, list[Draft]] = defaultdict(list)
-    for draft in plan.drafts.values():
-        if draft.is_changed and draft.found and draft.state and not draft.moved_from:
-            by_file[disk.identity(draft.real)].append(draft)
+    by_file: dict[str, list[Draft]] = {}
+    for first, draft in naming.further_links(draft for draft in plan.drafts.values() if draft.is_changed):
+        by_file.setdefault(first.real, [first]).append(draft)
     obstructed = {}
-    for drafts in (drafts for drafts in by_file.values() if len(drafts) > 1):
+    for drafts in by_file.values():
         are_alike = len({(draft.state.version.hash, draft.state.mode) for draft in drafts if draft.state}) == 1
         for draft in drafts[1:] if are_alike else drafts:
             withdraw(draft)
