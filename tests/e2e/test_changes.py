@@ -125,7 +125,9 @@ def test_ignored_folders_are_not_watched_and_watching_ends_after_the_last_client
     client.changes()
     infos = subprocess.run(f"cat /proc/{own_daemon.pid()}/fdinfo/*", shell=True, capture_output=True).stdout
     assert infos.count(b"inotify wd:") == 2
-    assert [(one["root"], one["watching"]) for one in client.status()["workspaces"]] == [(str(work.root), True)]
+    backup = {"ready": True, "files": 2, "skipped": 0}
+    client.checkpoint()
+    assert client.status()["workspaces"] == [{"root": str(work.root), "watching": True, "backup": backup}]
     client.close()
     onlooker = own_daemon.connect()
     until(lambda: onlooker.status()["workspaces"] == [])
