@@ -4,15 +4,15 @@ import pytest
 
 from editd.core.find import clues, trigrams
 from editd.core.find.pattern import Pattern
-from editd.core.find.spotter import Spotter
 from editd.protocol.errors import Refusal
 
 PIECES = [
     *["ab", "abk", "ks", "a", "B", "s", "1", "12", "é", "É", " ", "-", "\n", "}", "{", ",", r"\.", r"\x61", r"\n"],
-    *["[ab]", "[0-9]", "[^a]", "[A-K]", r"\w", r"\d", ".", r"\b", "^", "$", "(?i)", r"\Qa.\E", r"\Q2\E"],
+    *["[ab]", "[0-9]", "[^a]", "[A-K]", r"\w", r"\d", r"\s", ".", r"\b", "^", "$", "(?i)", r"\Qa.\E", r"\Q2\E"],
     *["*", "+", "?", "{2}", "{0}", "{1,2}", "{2,}", "{02}", "{0,1}", "{,2}", "|"],
 ]
 TEXT = ["ab", "abk", "ks", "a", "b", "B", "AB", "k", "s", "1", "12", "é", "É", " ", "-", "\n", "\r\n", ".", "{02}"]
+TEXT += ["\N{KELVIN SIGN}", "\N{LATIN SMALL LETTER LONG S}", "\N{ARABIC-INDIC DIGIT THREE}", "\N{NO-BREAK SPACE}", "\t"]
 
 
 def generated(chance, depth=2):
@@ -25,15 +25,18 @@ def generated(chance, depth=2):
 
 
 def passes_signature(pattern, signature):
-    return any(not signature.absent & trigrams.needed_bits(runs)[signature.order] for runs in pattern.clues)
+    return any(not signature.absent & trigrams.needed_bits(runs)[signature.order] for runs in pattern.clues.choices)
+
+
+def matching_lines(pattern, texts):
+    return [(index, text.count(b"\n", 0, at)) for index, text, places in pattern.among(texts) for at in places]
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_filter_hides_a_match(seed):
     chance = random.Random(seed)
     texts = ["".join(chance.choices(TEXT, k=chance.randint(0, 14))).encode() for _ in range(80)]
-    texts += ["ab\N{KELVIN SIGN}\N{LATIN SMALL LETTER LONG S}".encode()]
-    signed = [(text, trigrams.sign(text)) for text in filter(clues.apply_to, texts)]
+    signatures = [trigrams.sign(text) if clues.apply_to(text) else trigrams.ANYTHING for text in texts]
     matched = ruled_out = 0
     for _ in range(400):
         source = generated(chance)
@@ -42,15 +45,15 @@ def test_no_filter_hides_a_match(seed):
             pattern = Pattern(source, case_sensitive=chance.random() < 0.7, **options)
         except Refusal:
             continue
-        if not all(pattern.clues):
+        if not (spotter := pattern.spotter):
             continue
-        spotter = Spotter(pattern.clues)
-        for text, signature in signed:
-            if pattern.occurs_in(text):
-                assert spotter.may_match(text) and passes_signature(pattern, signature), (source, options, text)
-                matched += 1
-            else:
-                ruled_out += not spotter.may_match(text)
+        found = matching_lines(pattern, texts)
+        pattern.spotter = None
+        assert found == matching_lines(pattern, texts), (source, options)
+        for index, _ in found:
+            assert spotter.may_match(texts[index]) and passes_signature(pattern, signatures[index]), (source, options)
+        matched += len(found)
+        ruled_out += sum(not spotter.may_match(text) for text in texts)
     assert matched > 500 and ruled_out > 500
 
 

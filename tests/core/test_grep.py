@@ -4,20 +4,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from editd.core.find import grep_shortcuts, programs, syntax
+from editd.core.find import programs
 from editd.core.find.dialects import likely_cause
-from editd.core.find.grep import LINE_BYTES, listing
+from editd.core.find.grep import LINE_BYTES, line_numbers, listing
 from editd.core.find.pattern import Pattern
+from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 
 
 def grep(pattern, text, context=0, **options):
     body = text.encode() if isinstance(text, str) else text
-    return list(listing(body, list(Pattern(pattern, **options).matches(body)), context, 1000))
-
-
-def shortcuts(pattern):
-    return ["".join(tail) for tail in grep_shortcuts.shortcuts(syntax.tokens_of(pattern))]
+    for _, bare, matches in Pattern(pattern, **options).among([body]):
+        if offsets := list(matches):
+            return list(listing(bare, offsets, line_numbers(Version(body), bare, offsets), context, 1000))
+    return []
 
 
 def found(pattern, text, **options):
@@ -64,10 +64,17 @@ def test_a_bad_pattern_is_refused_with_the_reason(pattern):
         Pattern(pattern)
 
 
-def test_a_shortcut_starts_at_a_rare_character():
-    assert shortcuts(r"\w+Warning\(") == [r"Warning\("]
-    assert shortcuts(r"\b(TODO|FIXME)\b") == ["TODO", "FIXME"]
-    assert shortcuts(r"TODO|\d+") == shortcuts(r"(TODO)?") == []
+@pytest.mark.parametrize("pattern", ["x", r"x\b", r"\w\s\d"])
+def test_leads_that_lie_close_together_lose_no_line(pattern):
+    assert grep(pattern, "x 1x 1x 1\r\n\r\n" * 400) == [f"{n}:x 1x 1x 1" for n in range(1, 800, 2)]
+
+
+def test_kept_line_counts_give_the_same_numbers_in_any_order():
+    body = b"".join(b"x" * (n * n % 97) + b"\n" for n in range(600))
+    version = Version(body)
+    for last in (5000, 4096, 5119, 5120, 20_000, 9000, len(body) - 1):
+        offsets = [*range(0, last, 511), last]
+        assert line_numbers(version, body, offsets) == [body.count(b"\n", 0, at) + 1 for at in offsets]
 
 
 atoms = st.sampled_from(["a", "B", "é", " ", ".", r"\.", "[aB]", "[^a|]", "[](]", r"\(", r"\|"])
@@ -95,11 +102,15 @@ def test_the_same_lines_match_as_with_re(pattern, lines):
     expressions | st.sampled_from([r"\Aa", r"a\z", "(?-m:^a)", "^$", "a$"]),
     st.lists(st.text("aBé \r\n", max_size=6).map(str.encode), max_size=6),
 )
-def test_texts_match_together_as_they_do_alone(expression, bodies):
-    pattern = Pattern(expression)
-    together = {index: list(matches) for index, _, matches in pattern.among(bodies)}
-    for index, body in enumerate(bodies):
-        assert together.get(index, []) == list(pattern.matches(body.replace(b"\r\n", b"\n")))
+def test_lines_match_as_they_do_without_clues(expression, bodies):
+    pattern, plain = Pattern(expression), Pattern(expression)
+    plain.spotter = None
+
+    def numbers(one):
+        places = ((index, text, at) for index, text, matches in one.among(bodies) for at in matches)
+        return [(index, text.count(b"\n", 0, at)) for index, text, at in places]
+
+    assert numbers(pattern) == numbers(plain)
 
 
 @pytest.mark.parametrize(
@@ -133,7 +144,7 @@ def test_a_word_has_no_word_character_on_either_side():
 
 def test_a_class_that_is_too_large_with_unicode_still_matches_ascii():
     pattern = Pattern(r"\w{900}")
-    assert list(pattern.matches("é ".encode() + b"a" * 900)) == [3]
+    assert [list(matches) for _, _, matches in pattern.among(["é ".encode() + b"a" * 900])] == [[3]]
     assert pattern.fell_back_to_ascii
 
 

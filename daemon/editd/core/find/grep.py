@@ -1,7 +1,9 @@
 """What grep looks through, and the lines that it shows."""
 
 import re
+from array import array
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 
 from editd.core.text import lines
 from editd.core.text.text import Text, is_binary, shown
@@ -10,6 +12,7 @@ from editd.core.text.version import Version
 LINE_BYTES = 500
 _BEFORE_MATCH = 150
 _AS_IT_IS = "searchable as it is"
+_LINE_COUNTS, _COUNTED_BYTES = "the line at each step", 1024
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a]")
 
 
@@ -51,9 +54,22 @@ def guessed_text(data: bytes) -> bytes:
     return data.replace(b"\0", b"").decode("latin-1").encode()
 
 
-def listing(body: bytes, matches: Sequence[int], context: int, most: int) -> Iterator[str]:
+def line_numbers(version: Version, body: bytes, offsets: Sequence[int]) -> list[int]:
+    """Of ascending offsets in the version's `body`. Counting lines costs more than finding, so the counts are kept."""
+    if body is not version.data or offsets[-1] < 4 * _COUNTED_BYTES:
+        return list(lines.numbers(body, offsets))
+    before: array[int] = version.facts.get(_LINE_COUNTS, array("I", [1]))
+    if more := range((len(before) - 1) * _COUNTED_BYTES, offsets[-1] - _COUNTED_BYTES + 1, _COUNTED_BYTES):
+        counts = (body.count(b"\n", at, at + _COUNTED_BYTES) for at in more)
+        before = version.facts[_LINE_COUNTS] = before[:-1] + array("I", accumulate(counts, initial=before[-1]))
+    return [before[at // _COUNTED_BYTES] + body.count(b"\n", at - at % _COUNTED_BYTES, at) for at in offsets]
+
+
+def listing(body: bytes, matches: Sequence[int], numbers: Sequence[int], context: int, most: int) -> Iterator[str]:
     """The first `most` matching lines as `12:text`, and the lines around them as `13-text`, each once."""
-    numbers = list(lines.numbers(body, matches))
+    if not context:
+        yield from (f"{line}:{excerpt(body, match)}" for match, line in zip(matches[:most], numbers, strict=False))
+        return
     at, number = 0, 1
     for index, (match, line) in enumerate(zip(matches[:most], numbers, strict=False)):
         if line - context > number:

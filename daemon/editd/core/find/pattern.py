@@ -1,33 +1,20 @@
 """A pattern as ripgrep reads it, and its matches in UTF-8 text."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
-from typing import NamedTuple
 
 from editd.core.find import dialects, syntax
 from editd.core.find.boundaries import CheckedProgram, character_after
 from editd.core.find.clues import clues_of
-from editd.core.find.grep_shortcuts import shortcuts
 from editd.core.find.programs import Compiler, Program, Runner, Spans
+from editd.core.find.spotter import Spotter
 from editd.core.text import lines
 from editd.core.text.text import given
 from editd.protocol.errors import Refusal
 
 MAX_PATTERN = 10_000
-# Trying a line costs about as much as scanning this many bytes. After a few that lie closer, a plain scan takes over.
-_BYTES_A_LEAD, _FREE_LEADS = 2000, 2
-_JOINED_BYTES, _JOINED_BYTES_A_FILE = 4 << 20, 24 << 10  # Copying larger files costs more than a scan of each.
-_FILE_ANCHOR = re.compile(r"\\[Az]|\(\?\w*-")
-
-
-class _Lead(NamedTuple):
-    """Where a shortcut matches next."""
-
-    offset: int
-    shortcut: Program
 
 
 class Pattern:
@@ -58,7 +45,9 @@ class Pattern:
         dialects.refuse_misread(tokens)
         compiler = Compiler(runner or Runner(), "", multiline, groups)
         compiler.compile(syntax.for_ascii(tokens))  # The reason for a refusal should quote only what the caller wrote.
-        self.clues = clues_of("".join(tokens), case_sensitive=case_sensitive)
+        self.clues = clues_of(tokens, case_sensitive=case_sensitive, multiline=multiline)
+        self.spotter = Spotter(self.clues, multiline) if self.clues else None
+        self._leads_are_matches = self.spotter is not None and self.spotter.finds_matches and not word
         self._compiler = compiler._replace(flags="(?m)" if case_sensitive else "(?mi)")
         self._tokens = tokens = syntax.simplified(syntax.as_word(tokens) if word else tokens)
         plain = self._compiler.compile(syntax.for_ascii(tokens))
@@ -69,13 +58,6 @@ class Pattern:
         self._exact_for_ascii: Program | CheckedProgram = plain
         if syntax.for_ascii(tokens) != "".join(tokens):
             self._exact_for_ascii = CheckedProgram(tokens, self._compiler, only_for_ascii=True)
-        self._needs_whole_file = multiline or _FILE_ANCHOR.search(pattern) is not None
-        self._sees_line_ends = "$" in pattern
-        tails = [] if multiline else shortcuts(tokens) or [tokens]
-        self._shortcuts = [self._compiler.compile(syntax.loosely(tail)) for tail in tails]
-        self._leads_are_matches = (
-            "|".join(map(syntax.loosely, tails)) == "".join(tokens) and not self._depends_on_unicode
-        )
 
     @property
     def fell_back_to_ascii(self) -> bool:
@@ -83,33 +65,20 @@ class Pattern:
         return "_unicode" in vars(self) and not self._unicode.has_unicode_classes
 
     def occurs_in(self, body: bytes) -> bool:
-        return next(self.matches(_with_bare_breaks(body)), None) is not None
+        return any(next(matches, None) is not None for _, _, matches in self.among([body]))
 
-    def among(self, bodies: Sequence[bytes]) -> Iterator[tuple[int, bytes, Iterator[int]]]:
-        """For each body that may match: its index, its text with LF for CRLF, and its `matches`."""
-        joinable = min(_JOINED_BYTES, _JOINED_BYTES_A_FILE * len(bodies))
-        if self._needs_whole_file or len(bodies) < 2 or sum(map(len, bodies)) > joinable:
-            leads: dict[int, list[_Lead]] = {}
-            candidates: Iterable[int] = range(len(bodies))
-        else:
-            bodies = [_with_bare_breaks(body) for body in bodies] if self._sees_line_ends else bodies
-            candidates = sorted(leads := self._first_leads(bodies))
-        for index in candidates:
-            body = bodies[index] if leads and self._sees_line_ends else _with_bare_breaks(bodies[index])
-            yield index, body, self.matches(body, leads.get(index) if body is bodies[index] else None)
-
-    def matches(self, body: bytes, leads: list[_Lead] | None = None) -> Iterator[int]:
-        """For each line that a match touches, the first place where one does. The lines of `body` end in a bare LF."""
-        if self._multiline:
-            yield from self._in_each_line(body)
-            return
-        end = len(body) - body.endswith(b"\n") if body else -1
-        leads = leads or [_Lead(_find(shortcut, body, 0), shortcut) for shortcut in self._shortcuts]
-        if (at := (yield from self._follow(body, leads, end))) <= end:
-            program = self._program_for(body)
-            while at <= end and (spans := program.search(body, at, end)):
-                yield spans[0][0]
-                at = body.find(b"\n", spans[0][0]) + 1 or end + 1
+    def among(self, bodies: Iterable[bytes]) -> Iterator[tuple[int, bytes, Iterator[int]]]:
+        """For each body that may match: its index, its text with LF for CRLF, and a place in each matching line."""
+        for index, body in enumerate(bodies):
+            leads, are_all = self.spotter.leads(body) if self.spotter else ([], False)
+            if leads or not are_all:
+                bare = _with_bare_breaks(body)
+                if self._multiline:
+                    yield index, bare, self._in_each_line(bare)
+                    continue
+                if self.spotter and bare is not body:
+                    leads, are_all = self.spotter.leads(bare)
+                yield index, bare, self._in_single_lines(bare, leads, are_all)
 
     def occurrences(self, body: bytes) -> Iterator[Spans]:
         """All matches, none overlapping, in a text that may have CRLF. None begins or ends between CR and LF."""
@@ -131,6 +100,25 @@ class Pattern:
                 yield spans
             last_end, at = at, at if start < at else character_after(body, at)
 
+    def _in_single_lines(self, body: bytes, leads: list[int], are_all: bool) -> Iterator[int]:
+        """Tries the lines in which `leads` end. Unless those are all, it then scans the rest."""
+        at, last = 0, len(body) - body.endswith(b"\n") if body else -1
+        for lead in leads:
+            if lead > at:
+                end = found if (found := body.find(b"\n", lead)) >= 0 else last
+                if self._leads_are_matches:
+                    yield lead - 1
+                else:
+                    start = lines.start_of(body, lead)
+                    if spans := self._program_for(body[start:end]).search(body, start, end):
+                        yield spans[0][0]
+                at = end + 1
+        if not are_all:
+            program = self._program_for(body)
+            while at <= last and (spans := program.search(body, at, last)):
+                yield spans[0][0]
+                at = body.find(b"\n", spans[0][0]) + 1 or last + 1
+
     def _in_each_line(self, body: bytes) -> Iterator[int]:
         next_line = 0
         for (start, end), *_ in self._all(body):
@@ -146,41 +134,6 @@ class Pattern:
     @cached_property
     def _unicode(self) -> CheckedProgram:
         return CheckedProgram(self._tokens, self._compiler)
-
-    def _first_leads(self, bodies: Sequence[bytes]) -> dict[int, list[_Lead]]:
-        """One scan of many small texts together is much cheaper than a scan of each."""
-        starts = list(accumulate((len(body) + 1 for body in bodies), initial=0))
-        joined, found = b"\n".join(bodies), dict[int, list[_Lead]]()
-        for shortcut in self._shortcuts:
-            at = 0
-            while at <= len(joined) and (spans := shortcut.search(joined, at, len(joined))):
-                index = bisect_right(starts, spans[0][0]) - 1
-                found.setdefault(index, []).append(_Lead(spans[0][0] - starts[index], shortcut))
-                at = starts[index + 1]
-        return found
-
-    def _follow(self, body: bytes, leads: list[_Lead], last: int) -> Generator[int, None, int]:
-        """Tries the lines that shortcuts find, while those are few. Returns where a plain scan must go on."""
-        tried = 0
-        while (offset := min(lead.offset for lead in leads)) <= last:
-            start, end = lines.start_of(body, offset), body.find(b"\n", offset)
-            end = last if end < 0 else end
-            if (tried := tried + 1) > _FREE_LEADS + offset // _BYTES_A_LEAD:
-                return start
-            if self._leads_are_matches:
-                yield offset
-            elif spans := self._program_for(body[start:end]).search(body, start, end):
-                yield spans[0][0]
-            leads = [
-                old if old.offset > end else _Lead(_find(old.shortcut, body, end + 1), old.shortcut) for old in leads
-            ]
-        return last + 1
-
-
-def _find(program: Program, body: bytes, at: int) -> int:
-    """Where the next match starts, or an offset past the end."""
-    spans = at <= len(body) and program.search(body, at, len(body))
-    return spans[0][0] if spans else len(body) + 1
 
 
 def _with_bare_breaks(body: bytes) -> bytes:

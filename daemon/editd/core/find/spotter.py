@@ -1,38 +1,78 @@
-"""Looks for clues in a file's bytes with Hyperscan, which is several times quicker than RE2.
+"""Looks for clues with Hyperscan, which is several times quicker than RE2.
 
 Hyperscan never sees the caller's pattern, only short runs of bytes. So dialects cannot differ, and time is linear.
 """
 
 import math
 import threading
+from typing import Any
 
-from editd.core.find.clues import Clues, Run
+from editd.core.find.clues import OTHER_CASES_OF_ASCII, Clues, Run
+
+_MAX_PLACES = 512  # Of all runs together. More could take seconds to compile.
+_RARE = 8 * math.log(128)  # As eight plain characters are. A commoner run is looked for together with a second one.
+_MAX_PAIRS = 2
+# Trying a line with RE2 costs about as much as letting it scan this many bytes, and taking a match as the second.
+_BYTES_A_LEAD, _BYTES_A_MATCH = 1000, 40
+_FREE_LEADS, _MAX_LEADS = 16, 20_000
 
 
 class Spotter:
-    """Looks for the rarest run of each choice, of which none may be empty. Any thread may use it."""
+    """Looks for the rarest runs of each choice, of which none may be empty. Any thread may use it."""
 
-    def __init__(self, clues: Clues) -> None:
+    def __init__(self, clues: Clues, multiline: bool) -> None:
         import hyperscan
 
+        most = _MAX_PLACES // len(clues.choices)
+        gap = b".*" if multiline else rb"[^\n]*"
+        wanted = [_rarest(runs, may_pair=len(clues.choices) <= _MAX_PAIRS) for runs in clues.choices]
+        expressions = {gap.join(_expression(run[:most]) for run in runs) for runs in wanted}
+        if clues.ignores_case:
+            expressions.update(OTHER_CASES_OF_ASCII)
+        self.finds_matches = clues.are_whole and all(len(run) <= most for runs in wanted for run in runs)
+        self._spacing = _BYTES_A_MATCH if self.finds_matches else _BYTES_A_LEAD
         self._hyperscan = hyperscan
         self._database = hyperscan.Database()
-        expressions = list({_expression(max(runs, key=_rarity)) for runs in clues})
-        self._database.compile(expressions=expressions, flags=hyperscan.HS_FLAG_SINGLEMATCH)
+        self._database.compile(expressions=list(expressions), flags=hyperscan.HS_FLAG_DOTALL)
         self._per_thread = threading.local()
 
     def may_match(self, data: bytes) -> bool:
-        if not hasattr(self._per_thread, "scratch"):
-            self._per_thread.scratch = self._hyperscan.Scratch(self._database)
         try:
-            self._database.scan(data, _stop, scratch=self._per_thread.scratch)
+            self._database.scan(data, _stop, 0, None, self._scratch())
         except self._hyperscan.ScanTerminated:
             return True
         return False
 
+    def leads(self, data: bytes) -> tuple[list[int], bool]:
+        """The offsets at which clues end, and whether those are all. It gives up once they lie close together."""
+        ends: list[int] = []
+        try:
+            self._database.scan(data, self._note, 0, ends, self._scratch())
+        except self._hyperscan.ScanTerminated:
+            return ends, False
+        return ends, True
+
+    def _note(self, expression: int, start: int, end: int, flags: int, ends: Any) -> bool:
+        ends.append(end)
+        return len(ends) > _FREE_LEADS + end // self._spacing or len(ends) == _MAX_LEADS
+
+    def _scratch(self) -> Any:
+        try:
+            return self._per_thread.scratch
+        except AttributeError:
+            self._per_thread.scratch = self._hyperscan.Scratch(self._database)
+            return self._per_thread.scratch
+
 
 def _stop(*match: object) -> bool:
     return True
+
+
+def _rarest(runs: list[Run], may_pair: bool) -> list[Run]:
+    """One or two of the runs, in their order."""
+    ranked = sorted(range(len(runs)), key=lambda at: -_rarity(runs[at]))
+    count = 2 if may_pair and _rarity(runs[ranked[0]]) < _RARE else 1
+    return [runs[at] for at in sorted(ranked[:count])]
 
 
 def _rarity(run: Run) -> float:

@@ -141,17 +141,6 @@ def for_unicode(tokens: list[str], assertion: Callable[[int], str], *, widens: b
     )
 
 
-def loosely(tokens: list[str]) -> str:
-    """A small pattern that matches whatever the Unicode form does, and somewhat more."""
-
-    def loose(at: int, token: str) -> str:
-        if token not in ASSERTIONS:
-            return rf"(?:{token}|(?-i:[^\x00-\x7f]))" if depends_on_unicode(token) else token
-        return token if implies_ascii_boundary(tokens, at) else "(?:)"
-
-    return "".join(loose(at, token) for at, token in enumerate(tokens))
-
-
 def _code_point(escaped: re.Match[str]) -> str:
     text = escaped[0]
     return rf"\x{{{text[2:].strip('{}')}}}" if text[1] in "uU" and len(text) > 2 else text

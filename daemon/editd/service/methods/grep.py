@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, takewhile
 from string import digits
@@ -40,7 +40,8 @@ class _Found(NamedTuple):
     hash: str
     total: int
     body: bytes = b""
-    offsets: tuple[int, ...] = ()
+    offsets: Sequence[int] = ()
+    numbers: Sequence[int] = ()  # Of their lines.
 
 
 @handles(methods.GREP)
@@ -80,11 +81,12 @@ class _Grep:
         self._is_out_of_time = False
 
     async def run(self) -> replies.Grep:
-        sieve = Sieve.of(self._snapshot, self._chosen, self._pattern.clues)
+        sieve = Sieve.of(self._snapshot, self._chosen, self._pattern)
         scan = Scan(self._snapshot, self._chosen, self._look_through, self._is_too_much, sieve)
         async with contextlib.aclosing(scan.steps("grep", threads=2)) as steps:
             async for found in steps:
-                await offload(sum(len(one.body) for one in found), self._add_all, found)
+                lines = sum(len(one.offsets) for one in found) * (1 + 2 * self._asked.context_lines)
+                await offload(lines * rules.LINE_BYTES, self._add_all, found)
                 if self._is_out_of_time:
                     self._stop(f"It stopped after {_SECONDS} s. Narrow path, or simplify the pattern.")
                 if not self._reply["complete"]:
@@ -161,8 +163,9 @@ class _Grep:
     def _look(self, real: str, version: Version, body: bytes, matches: Iterator[int]) -> _Found | None:
         if self._asked.output == "matches":
             # One more than fits shows that the reply is not complete.
-            offsets = tuple(islice(matches, self._most - self._reply["total_matches"] + 1))
-            return _Found(real, version.hash, len(offsets), body, offsets) if offsets else None
+            if not (offsets := list(islice(matches, self._most - self._reply["total_matches"] + 1))):
+                return None
+            return _Found(real, version.hash, len(offsets), body, offsets, rules.line_numbers(version, body, offsets))
         count = sum(1 for _ in matches)
         return _Found(real, "", count) if count else None
 
@@ -198,10 +201,9 @@ class _Grep:
         wanted = self._most - self._reply["total_matches"]
         if found.total > wanted:
             self._stop("More lines match. Narrow path or the pattern, or raise max_matches.")
-        lines = list(
-            takewhile(self._spend, rules.listing(found.body, found.offsets, self._asked.context_lines, wanted))
-        )
-        return lines, sum(line.lstrip(digits)[0] == ":" for line in lines)
+        context = self._asked.context_lines
+        lines = list(takewhile(self._spend, rules.listing(found.body, found.offsets, found.numbers, context, wanted)))
+        return lines, sum(line.lstrip(digits)[0] == ":" for line in lines) if context else len(lines)
 
     def _spend(self, text: str) -> bool:
         self._room -= len(text) * (1 if text.isascii() else 3) + _BYTES_A_LINE

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import stat
-import threading
 import time
 from bisect import bisect_left
 from collections import deque
@@ -80,8 +79,6 @@ class Scan(Generic[T]):
         self._sieve = sieve
         self._unsaved: dict[str, Version] = {}
         self._is_over = False
-        # Two threads that stat at once spend their time passing the GIL. So one loads while the other runs the job.
-        self._loading = threading.Lock()
         # Files that the job does not get: text past the size limit, and those that could not be opened.
         self.too_large: list[str] = []
         self.unreadable: list[str] = []
@@ -147,36 +144,43 @@ class Scan(Generic[T]):
     def _work(self, reals: list[str], room: int) -> tuple[list[T], list[_Fresh]]:
         results: list[T] = []
         fresh: list[_Fresh] = []
-        waiting = iter([real for real in reals if not (self._is_over or self._is_ruled_out(real))])
-        while not (self._is_over or self._is_enough(results)) and (batch := self._load_batch(waiting, fresh, room)):
+        for batch in self._batches(reals, fresh, room):
             started = time.thread_time()
             results += self._job(batch)
             is_quick = time.thread_time() - started < _QUICK_S
             self._batch_bytes = min(4 * self._batch_bytes, _MAX_BATCH_BYTES) if is_quick else _FIRST_BATCH_BYTES
+            if self._is_over or self._is_enough(results):
+                break
         return results, fresh
 
-    def _load_batch(self, reals: Iterator[str], fresh: list[_Fresh], room: int) -> Batch:
+    def _batches(self, reals: list[str], fresh: list[_Fresh], room: int) -> Iterator[Batch]:
         """Adds what the cache should take to `fresh`, up to `room` bytes in all."""
+        unchanged = self._sieve.unchanged(reals) if self._sieve else {}
         batch, size = [], 0
-        room -= sum(loaded.stamp.size for _, _, loaded in fresh)
-        with self._loading:
-            for real in reals:
-                if not (loaded := self._files.trusted(real)):  # A warm search spends most of its time on this line.
-                    entry = self._files.cache.entry(real)
-                    loaded = (entry and self._files.peek(real)) or self._load(real)
-                    if loaded and (entry or room > loaded.stamp.size):
-                        fresh.append((real, entry, loaded))
-                        room -= loaded.stamp.size
-                if version := self._version_of(real, loaded):
-                    batch.append((real, version))
-                    if (size := size + version.size) > self._batch_bytes:
-                        break
-        return batch
+        for real in reals:
+            if (version := unchanged.get(real)) is None:  # A warm search finds nearly all of its files there.
+                if self._is_over or self._is_ruled_out(real):
+                    continue
+                entry = self._files.cache.entry(real)
+                loaded = (entry and self._files.peek(real)) or self._load(real)
+                if loaded and (loaded is not entry.loaded if entry else room > loaded.stamp.size):
+                    fresh.append((real, entry, loaded))
+                    room -= loaded.stamp.size
+                version = loaded and loaded.state.version
+            if self._snapshot.earlier or self._unsaved:
+                version = self._version_of(real, version)
+            if version:
+                batch.append((real, version))
+                if (size := size + version.size) > self._batch_bytes:
+                    yield batch
+                    batch, size = [], 0
+        if batch:
+            yield batch
 
-    def _version_of(self, real: str, loaded: Loaded | None) -> Version | None:
+    def _version_of(self, real: str, on_disk: Version | None) -> Version | None:
         if was := self._snapshot.earlier.get(real):
             return was.state.version if was.state and stat.S_ISREG(was.state.mode) else None
-        return self._unsaved.get(real) or (loaded and loaded.state.version)
+        return self._unsaved.get(real) or on_disk
 
     def _load(self, real: str) -> Loaded | None:
         try:

@@ -5,10 +5,11 @@ import math
 import os
 import time
 from collections.abc import Callable
-from itertools import repeat
+from itertools import compress, repeat
+from operator import not_
 
 from editd.core.find import trigrams
-from editd.core.find.clues import Clues
+from editd.core.find.clues import Choices
 from editd.core.find.trigrams import Signature
 from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.system import disk, plain_files, watcher
@@ -59,13 +60,18 @@ class Signatures:
             await self._check_stamps()
             self._links_checked = count
 
-    def may_hold(self, reals: list[str], clues: Clues) -> list[str]:
+    def may_hold(self, reals: list[str], choices: Choices) -> list[str]:
         """The files that no signature rules out, in their order. Safe in any thread."""
+        each_needs = list(map(trigrams.needed_bits, choices))
+        if not all(any(needed.values()) for needed in each_needs):
+            return reals
         signatures = list(map(self._known.get, reals, repeat(trigrams.ANYTHING)))
-        kept: set[int] = set()
-        for needed in map(trigrams.needed_bits, clues):
-            kept.update([at for at, known in enumerate(signatures) if not known.absent & needed[known.order]])
-        return [reals[at] for at in sorted(kept)]
+        ruled_out = [[known.absent & needed[known.order] != 0 for known in signatures] for needed in each_needs]
+        return list(compress(reals, map(not_, map(all, zip(*ruled_out, strict=True)))))
+
+    def vouches_for(self, real: str, stamp: disk.Stamp) -> bool:
+        """Whether the file had this stamp when it was signed, and so still has. Safe in any thread."""
+        return self._stamps.get(real) == hash(stamp) and self._known.get(real) is not trigrams.ANYTHING
 
     def sign_soon(self, reals: list[str], limit: int) -> None:
         """Signs those that need it, unless earlier ones are still being signed. `limit` is a file's largest size."""
