@@ -64,6 +64,6 @@ def test_a_signature_has_the_trigrams_between_its_steps(at):
     assert not passes_signature(Pattern("something_else"), signature)
 
 
-@pytest.mark.parametrize("data", [b"a\0b", "ab".encode("utf-16"), b"caf\xe9", b"%PDF-1.4", "\N{KELVIN SIGN}".encode()])
+@pytest.mark.parametrize("data", [b"a\0b", "ab".encode("utf-16"), b"caf\xe9", b"%PDF-1.4"])
 def test_clues_do_not_apply_to_what_needs_decoding(data):
     assert not clues.apply_to(data)

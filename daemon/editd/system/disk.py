@@ -6,6 +6,7 @@ import os
 import stat
 import time
 from collections.abc import Hashable
+from itertools import accumulate
 from typing import NamedTuple
 
 import editorconfig
@@ -147,11 +148,8 @@ def is_writable(real: str, mode: int) -> bool:
 
 def configured_charset(real: str) -> str | None:
     """What .editorconfig says."""
-    folder, files = real, []
-    while folder != "/":
-        folder = os.path.dirname(folder)
-        files.append(os.path.join(folder, ".editorconfig"))
-    files = list(filter(os.path.exists, files))
+    above = accumulate(real.split("/")[:-1], lambda folder, name: f"{folder}/{name}")
+    files = [file for folder in above if os.access(file := f"{folder}/.editorconfig", os.F_OK)]
     if not files or not all(map(os.path.isfile, files)):  # Opening a FIFO would hang.
         return None
     for file in files:  # The library's own open would sleep until another program's lease ends.

@@ -2,16 +2,23 @@
 
 import os
 import stat
+from typing import NamedTuple
 
-from editd.core.find import clues
 from editd.core.text.text import SNIFFED
 
 _READING = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 _SMALL = 256 << 10
 
 
-def read(real: str, limit: int) -> tuple[bytes, os.stat_result] | None:
-    """For a file that is listed as regular. None if clues do not apply to it, or if anything at all is amiss."""
+class Plain(NamedTuple):
+    """A file's bytes, and what `fstat` said of it. Of a large file that has a NUL near its start, only that start."""
+
+    data: bytes
+    found: os.stat_result
+
+
+def read(real: str, limit: int) -> Plain | None:
+    """For a file that is listed as regular. None if anything at all is amiss."""
     try:
         descriptor = os.open(real, _READING)
         try:
@@ -19,11 +26,11 @@ def read(real: str, limit: int) -> tuple[bytes, os.stat_result] | None:
             size = found.st_size
             if not stat.S_ISREG(found.st_mode) or size > limit:
                 return None
-            if size > _SMALL and b"\0" in os.pread(descriptor, SNIFFED, 0):
-                return None
+            if size > _SMALL and b"\0" in (start := os.pread(descriptor, SNIFFED, 0)):
+                return Plain(start, found)
             data = os.read(descriptor, size + 1)
         finally:
             os.close(descriptor)
     except OSError:
         return None
-    return (data, found) if len(data) == size and clues.apply_to(data) else None
+    return Plain(data, found) if len(data) == size else None

@@ -36,10 +36,8 @@ class Clues(NamedTuple):
 
 
 def apply_to(data: bytes) -> bool:
-    """Whether runs can be looked for in a file's bytes as they are, without decoding them, and in either case."""
-    if b"\0" in data or is_binary(data):
-        return False
-    return data.isascii() or (encodings.is_utf8(data) and not any(odd in data for odd in OTHER_CASES_OF_ASCII))
+    """Whether clues can be looked for in a file's bytes as they are, without decoding them."""
+    return b"\0" not in data and not is_binary(data) and (data.isascii() or encodings.is_utf8(data))
 
 
 def clues_of(tokens: list[str], *, case_sensitive: bool, multiline: bool) -> Clues:

@@ -49,6 +49,15 @@ def stays_undecoded(version: Version, body: bytes | None) -> bool:
     return body is version.data and not is_known_as_utf8(version)
 
 
+def is_surely_binary(start: bytes) -> bool:
+    """Whether a file with this start is neither searched nor hinted at, whatever .editorconfig may say."""
+    return (
+        _CONTROL.search(start, 0, 256) is not None
+        and is_binary(start, None, lambda: "utf-16-le")
+        and is_binary(start, None, lambda: "utf-16-be")
+    )
+
+
 def guessed_text(data: bytes) -> bytes:
     """A rough reading of an undecoded file: good enough for a hint that it matches, but not to be shown."""
     return data.replace(b"\0", b"").decode("latin-1").encode()

@@ -1,17 +1,19 @@
 """A small signature of a text, which shows that some clues do not occur in it.
 
-Each three consecutive bytes are hashed to one bit. Case is ignored, and all digits count as the same. The bits are
-then folded in half for as long as most stay clear, so a signature's size suits its text. Most take under 1 KB.
+Each three consecutive bytes are hashed to one bit. Case is ignored, and all digits count as the same. A signature has
+so many bits that most stay clear, so its size suits its text. Most take 1 KB or less.
 """
 
+import re
 from typing import NamedTuple
 
-from editd.core.find.clues import Run
+from editd.core.find.clues import OTHER_CASES_OF_ASCII, Run
 
-_MIN_ORDER, _MAX_ORDER = 6, 15
-_MULTIPLIER = 0x9E3779B1
-_MAX_FILL = 0.45
+_MIN_ORDER, _MAX_ORDER = 6, 16
+_MULTIPLIER = 0x3779B100  # Its last byte is 0, so that the fourth byte of a word drops out of the product.
+_BITS_A_TRIGRAM = 2
 _STEP = 1 << 16
+_OTHER_CASE = re.compile(b"|".join(OTHER_CASES_OF_ASCII))
 _ALIKE = bytes(range(256)).lower().translate(bytes.maketrans(b"123456789", b"0" * 9))
 
 
@@ -21,39 +23,38 @@ class Signature(NamedTuple):
 
 
 ANYTHING = Signature(0, _MIN_ORDER)  # Rules nothing out.
+NOTHING = Signature((1 << (1 << _MIN_ORDER)) - 1, _MIN_ORDER)  # Rules out any clue that has a trigram.
 
 
 def sign(data: bytes) -> Signature:
+    """For a text that clues apply to."""
     import numpy
 
-    seen = numpy.zeros(1 << _MAX_ORDER, numpy.bool_)
+    if not data.isascii() and _OTHER_CASE.search(data):
+        return ANYTHING
+    finest = _order_for(len(data))
+    seen = numpy.zeros(1 << finest, numpy.bool_)
     for at in range(0, len(data) - 2, _STEP):
         piece = data[at : at + _STEP + 2].translate(_ALIKE) + b"\0"
-        # Overlapping words of four bytes. The shift in the multiplier drops the fourth.
-        words = numpy.ndarray((len(piece) - 3,), "<u4", piece, strides=(1,))
-        hashes = words * numpy.uint32((_MULTIPLIER << 8) & 0xFFFFFFFF)
-        seen[(hashes >> numpy.uint32(32 - _MAX_ORDER)).astype(numpy.intp)] = True
-    bits, order = int.from_bytes(numpy.packbits(seen, bitorder="little").tobytes(), "little"), _MAX_ORDER
-    while order > _MIN_ORDER and (half := _folded(bits, order)).bit_count() <= _MAX_FILL * (1 << order - 1):
-        bits, order = half, order - 1
-    return Signature(bits ^ ((1 << (1 << order)) - 1), order)
+        words = numpy.ndarray((len(piece) - 3,), "<u4", piece, strides=(1,))  # Of four bytes, overlapping.
+        seen[(words * numpy.uint32(_MULTIPLIER) >> numpy.uint32(32 - finest)).astype(numpy.intp)] = True
+    hashes = numpy.flatnonzero(seen)
+    order = _order_for(len(hashes))
+    absent = numpy.ones(1 << order, numpy.bool_)
+    absent[hashes >> finest - order] = False  # A product's top bits are its best.
+    return Signature(int.from_bytes(numpy.packbits(absent, bitorder="little").tobytes(), "little"), order)
 
 
 def needed_bits(runs: list[Run]) -> dict[int, int]:
     """For each order, the bits that are not absent from the signature of any text that holds all these runs."""
-    bits = 0
+    hashes = set()
     for run in runs:
         places = [set(values.translate(_ALIKE)) for values in run]
         for three in zip(places, places[1:], places[2:], strict=False):
             if all(len(values) == 1 for values in three):
-                word = int.from_bytes(bytes(min(values) for values in three), "little")
-                bits |= 1 << (((word * _MULTIPLIER << 8) & 0xFFFFFFFF) >> (32 - _MAX_ORDER))
-    needed = {}
-    for order in range(_MAX_ORDER, _MIN_ORDER - 1, -1):
-        needed[order], bits = bits, _folded(bits, order)
-    return needed
+                hashes.add(int.from_bytes(bytes(map(min, three)), "little") * _MULTIPLIER & 0xFFFFFFFF)
+    return {order: sum({1 << (hash >> 32 - order) for hash in hashes}) for order in range(_MIN_ORDER, _MAX_ORDER + 1)}
 
 
-def _folded(bits: int, order: int) -> int:
-    half = 1 << order - 1
-    return (bits >> half) | (bits & ((1 << half) - 1))
+def _order_for(trigrams: int) -> int:
+    return min(max((_BITS_A_TRIGRAM * trigrams).bit_length(), _MIN_ORDER), _MAX_ORDER)

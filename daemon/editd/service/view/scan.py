@@ -121,10 +121,10 @@ class Scan(Generic[T]):
         not_on_disk = [real for real in (*self._unsaved, *self._snapshot.earlier) if _is_among(real, reals)]
         return await in_scan_thread(lambda: sorted({*kept, *not_on_disk})) if not_on_disk else kept
 
-    def _is_ruled_out(self, real: str) -> bool:
+    def _is_ruled_out(self, real: str, room: int) -> bool:
         if not self._sieve or real in self._files.cache or real in self._unsaved:
             return False
-        return self._sieve.rules_out(real) and real not in self._snapshot.earlier
+        return self._sieve.rules_out(real, room > SMALL) and real not in self._snapshot.earlier
 
     async def _step(self, reals: list[str]) -> list[T]:
         async with self._client.scan_slots:
@@ -159,7 +159,7 @@ class Scan(Generic[T]):
         batch, size = [], 0
         for real in reals:
             if (version := unchanged.get(real)) is None:  # A warm search finds nearly all of its files there.
-                if self._is_over or self._is_ruled_out(real):
+                if self._is_over or self._is_ruled_out(real, room):
                     continue
                 entry = self._files.cache.entry(real)
                 loaded = (entry and self._files.peek(real)) or self._load(real)

@@ -1,6 +1,6 @@
 """Spares a search of many files those that cannot match."""
 
-from editd.core.find.clues import Clues
+from editd.core.find.clues import Clues, apply_to
 from editd.core.find.pattern import Pattern
 from editd.core.find.spotter import Spotter
 from editd.core.text.version import Version
@@ -56,10 +56,14 @@ class Sieve:
             if entry and (loaded := entry.loaded) and loaded.is_settled and vouches_for(real, loaded.stamp)
         }
 
-    def rules_out(self, real: str) -> bool:
-        """The second stage. It blocks."""
-        read = self._tree.lists_regular(real) and plain_files.read(real, self._file_bytes)
-        return not self._spotter.may_match(read[0]) if read else False
+    def rules_out(self, real: str, has_room: bool) -> bool:
+        """The second stage. It blocks. While the cache `has_room`, a file that its signature let through is left to be
+        cached, since it will be let through again.
+        """
+        if (has_room and real in self._signatures) or not self._tree.lists_regular(real):
+            return False
+        read = plain_files.read(real, self._file_bytes)
+        return read is not None and not self._spotter.may_match(read.data) and apply_to(read.data)
 
     def prepare_next_search(self) -> None:
         if self._signatures is self._workspace.signatures:

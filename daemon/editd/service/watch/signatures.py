@@ -5,11 +5,11 @@ import math
 import os
 import time
 from collections.abc import Callable
-from itertools import compress, repeat
-from operator import not_
+from itertools import repeat
 
-from editd.core.find import trigrams
+from editd.core.find import clues, trigrams
 from editd.core.find.clues import Choices
+from editd.core.find.grep import is_surely_binary
 from editd.core.find.trigrams import Signature
 from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.system import disk, plain_files, watcher
@@ -39,6 +39,9 @@ class Signatures:
         self._new_links = self._links_checked = 0
         self._is_remote: dict[int, bool] = {}  # By device.
 
+    def __contains__(self, real: str) -> bool:
+        return real in self._known
+
     def forget(self, real: str) -> None:
         self._signing.discard(real)
         if signature := self._known.pop(real, None):
@@ -66,8 +69,10 @@ class Signatures:
         if not all(any(needed.values()) for needed in each_needs):
             return reals
         signatures = list(map(self._known.get, reals, repeat(trigrams.ANYTHING)))
-        ruled_out = [[known.absent & needed[known.order] != 0 for known in signatures] for needed in each_needs]
-        return list(compress(reals, map(not_, map(all, zip(*ruled_out, strict=True)))))
+        kept: set[int] = set()
+        for needed in each_needs:
+            kept.update([at for at, known in enumerate(signatures) if not known.absent & needed[known.order]])
+        return [reals[at] for at in sorted(kept)]
 
     def vouches_for(self, real: str, stamp: disk.Stamp) -> bool:
         """Whether the file had this stamp when it was signed, and so still has. Safe in any thread."""
@@ -108,7 +113,7 @@ class Signatures:
         if found.st_dev not in self._is_remote:
             self._is_remote[found.st_dev] = watcher.is_remote(real)
         makes_events = found.st_nlink == 1 and not self._is_remote[found.st_dev]
-        return trigrams.sign(data) if makes_events else trigrams.ANYTHING, hash(disk.stamp_of(found))
+        return _signature_of(data) if makes_events else trigrams.ANYTHING, hash(disk.stamp_of(found))
 
     async def _check_stamps(self) -> None:
         def changed(some: list[str]) -> list[str]:
@@ -119,6 +124,12 @@ class Signatures:
             for real in await in_scan_thread(changed, reals[at : at + _CHECKS_A_STEP]):
                 self.forget(real)
         self._checked_at = time.monotonic()
+
+
+def _signature_of(data: bytes) -> Signature:
+    if clues.apply_to(data):
+        return trigrams.sign(data)
+    return trigrams.NOTHING if is_surely_binary(data) else trigrams.ANYTHING
 
 
 def _stamp_now(real: str) -> int:
