@@ -79,3 +79,4 @@ def test_it_loads_no_slow_module():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "editd_client.link" in loaded
     assert not {"json", "re", "typing", "enum", "socket", "subprocess", "editd_client.cli.commands"} & set(loaded)
+    assert "editd_client.errors" not in loaded
