@@ -121,6 +121,14 @@ def test_outstanding_replies_are_delivered_after_stdin_closes(relay, daemon, wor
     assert (host.process.returncode, len(work.names())) == (0, 20)
 
 
+def test_a_request_with_any_id_is_known_to_be_answered(relay, daemon):
+    host, ids = relay(daemon).initialize(), {-1, 2**40, "a", "a,", 'a,"b', "é" * 300}
+    for request_id in ids:
+        host.send("tools/call", request_id, name="glob", arguments={"pattern": "*"})
+    output, _ = host.process.communicate(timeout=PATIENCE)
+    assert sorted(str(json.loads(line)["id"]) for line in output.splitlines()) == sorted(map(str, ids))
+
+
 @pytest.mark.parametrize(
     "line", [b"{", b"\xff", b"[]", b'{"id":7,"method":"tools/list"}', b'{"id":[],"method":1}', b"[" * 100_000]
 )

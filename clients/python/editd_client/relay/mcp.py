@@ -65,8 +65,8 @@ def _answered_id(line: bytes) -> object:
     if not line.startswith(_RESPONSE):
         return None
     try:
-        return codec.leading_value(line[len(_RESPONSE) : 200].decode(errors="ignore"))[0]
-    except ValueError:
+        return codec.decode(line[len(_RESPONSE) : line.index(b',"', len(_RESPONSE))])
+    except ValueError:  # The id is text that ends in a comma.
         return codec.decode(line)["id"]
 
 
