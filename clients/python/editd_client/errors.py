@@ -96,7 +96,7 @@ class OutsideRoot(Refused):
 
 
 class Protected(Refused):
-    """The path is inside `.git`."""
+    """The path is inside `.git`, or the user has protected it or paused this agent."""
 
     kind = "protected"
 

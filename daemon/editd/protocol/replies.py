@@ -239,17 +239,12 @@ class ReplacedFile(TypedDict, total=False):
     on_disk: bool
 
 
-class PassedOver(TypedDict):
-    path: str
-    reason: str
-
-
 class Replaced(TypedDict, total=False):
     status: Required[str]
     change_id: str
     dry_run: bool
     replaced: Required[int]
-    skipped: list[PassedOver]
+    skipped: list[Skipped]
     hint: str
     warning: str
     check: Check
