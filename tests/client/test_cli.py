@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from editd_client.cli.commands import COMMANDS
+from editd_client.cli.flags import in_flags
 from support.daemon import EDITD
 from support.waiting import PATIENCE
 from support.work import numbered
@@ -92,6 +94,37 @@ def test_the_exit_status_tells_refused_from_stale(editd, work):
 def test_a_near_miss_is_shown(editd, work):
     work.put("a.py", "\tretries = 3\n")
     assert editd("edit", "a.py", "--old", "    retries = 3", "--new", "").stderr.endswith(b"retries = 3\n")
+
+
+def test_a_refusal_names_flags_and_leaves_quoted_text_and_paths_alone(editd, work):
+    work.put("a.py", "x = 1\nx = 1\nfind(text, start_line, end)\n")
+    twice = editd("edit", "a.py", "--old", "x = 1", "--new", "").stderr
+    assert twice.startswith(b"editd: --old matches") and b"--start-line and --end-line" in twice
+    assert b"pass --replace-all." in twice
+    assert b"replace_all" in editd("edit", "a.py", "--old", "x = 1", "--new", "", "--json").stdout
+    assert b"--no-overwrite" in editd("write", "a.py", "--no-overwrite", "--content", "").stderr
+    assert b" dry_run/dry_run.py " in editd("edit", "dry_run/dry_run.py", "--old", "a", "--new", "b").stderr
+    quoting = "old_string is not 'a start_line b', nor \"it's end_line \"."
+    assert in_flags(quoting, COMMANDS["edit"]) == quoting.replace("old_string", "--old")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("replace", "one", "two"),
+        ("protect",),
+        ("unprotect",),
+        ("pause",),
+        ("release", "--force"),
+        ("restore", "commit"),
+        ("undo", "--client"),
+        ("stage", "--client", "cli"),
+    ],
+)
+def test_a_scripts_empty_variable_does_not_stand_for_everything(editd, work, words):
+    work.put("a.txt", "one\n")
+    done = editd(*words, "")
+    assert (done.returncode, work.text("a.txt")) == (2, "one\n") and b"is empty" in done.stderr
 
 
 def test_a_deleted_current_folder_is_named_as_the_fault(daemon, work):
@@ -185,6 +218,38 @@ def test_a_bare_undo_takes_back_the_latest_change_and_says_which(editd, client, 
     assert b"+one" in editd("undo", "--dry-run").stdout and work.text("a.txt") == "two\n"
     assert editd("undo").stdout.decode().startswith(f"undid change {change} (edit by {client.name}, ")
     assert work.text("a.txt") == "one\n"
+
+
+def test_undoing_chosen_hunks_says_how_to_take_that_back(editd, client, work):
+    client.write(path="a.txt", content="one\n")
+    done = editd("undo", "-p", "--show-diff", stdin=b"y\n")
+    assert (done.returncode, work.names()) == (0, [])
+    editd(*done.stderr.decode().split()[-2:])
+    assert work.text("a.txt") == "one\n"
+
+
+def test_diff_says_when_a_path_names_nothing(editd, work):
+    work.put("a.txt", "one\n")
+    editd("checkpoint", "start")
+    assert b"--since" in editd("diff", "HEAD").stderr
+    assert editd("diff", "--since", "start", "a.txt", "*.py").stderr == b""
+
+
+def test_show_says_when_its_output_is_not_the_file(editd, work):
+    work.put("a.txt", numbered(50))
+    work.put("old.txt", b"caf\xe9\n")
+    editd("checkpoint", "start")
+    assert editd("show", "start:a.txt").stderr == b""
+    assert b"editd show --offset 5" in editd("show", "start:a.txt", "--max-size", 100).stderr
+    assert b"--encoding" in editd("show", "start:old.txt").stderr
+
+
+def test_restore_takes_its_point_as_an_option_too(editd, work):
+    editd("checkpoint", "start")
+    editd("write", "a.txt")
+    editd("write", "b.txt")
+    editd("restore", "--to", "start", "a.txt")
+    assert work.names() == ["b.txt"]
 
 
 def test_colour_and_the_pager_are_for_terminals(editd, on_terminal, work):

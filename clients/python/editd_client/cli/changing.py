@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
-from editd_client.cli.grammar import Usage
+from editd_client.cli.grammar import Usage, require_filled
 from editd_client.cli.job import Job
 from editd_client.cli.source import read_text
 from editd_client.cli.streams import out, say
+from editd_client.cli.tables import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,10 +58,10 @@ def apply(values: Values) -> int | None:
 
 def replace(values: Values) -> int | None:
     """Like `editd grep`, it looks in the current folder."""
+    require_filled(values)
     where = values.pop("path", "")
     job = Job(values)
-    path = job.paths.pattern(where, any_depth=True) if where else job.paths.default_folder
-    return job.answer("replace", _show_replaced, path=path, show_diff=wants_diff(job))
+    return job.answer("replace", _show_replaced, path=job.paths.scope(where), show_diff=wants_diff(job))
 
 
 def wants_diff(job: Job, on_terminal: bool = False) -> bool:
@@ -78,14 +79,10 @@ def _show_replaced(job: Job, reply: replies.Replaced) -> None:
         path = job.paths.shown(file["path"])
         out(f"{path}:{file['replaced']}\n{job.paint.diff(file.get('diff', ''))}")
         _show_remarks(path, file)
-    places, files = _counted(reply["replaced"], "place"), _counted(len(reply["files"]), "file")
+    places, files = counted(reply["replaced"], "place"), counted(len(reply["files"]), "file")
     say(f"{'Would replace' if reply.get('dry_run') else 'Replaced'} {places} in {files}.")
     for skipped in reply.get("skipped", ()):
         say(f"{job.paths.shown(skipped['path'])} {_WHY_SKIPPED[skipped['reason']]}, and may still hold matches.")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _show_change(job: Job, reply: replies.Edited | replies.Changed) -> None:

@@ -23,6 +23,7 @@ Ctrl-C - undo nothing
 def undo_hunks(values: Values) -> int | None:
     if values.keys() & {"change_id", "skip_conflicts"}:
         raise Usage("-p goes with --client, --since and paths. For a change and all after it, use --since CHANGE.")
+    values.pop("show_diff", None)  # Each hunk is shown anyway.
     job = Job(values)
     scope = {name: job.params[name] for name in ("client", "since", "paths") if name in job.params}
     listed: replies.Diff = job.call("diff", {**scope, "hunks": True})
@@ -31,7 +32,13 @@ def undo_hunks(values: Values) -> int | None:
         say("Nothing was chosen." if listed["files"] else "There are no changes to choose from.")
         return None
     job.params["hunks"] = chosen
-    return job.answer("undo_hunks", show_files)
+    return job.answer("undo_hunks", _show_undone)
+
+
+def _show_undone(job: Job, reply: replies.Applied) -> None:
+    show_files(job, reply)
+    if "change_id" in reply:  # A bare `editd undo` passes over undos.
+        say(f"To take that back: editd undo {reply['change_id']}")
 
 
 def _chosen(job: Job, files: list[replies.DiffFile]) -> Iterator[str]:

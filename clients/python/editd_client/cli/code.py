@@ -6,6 +6,7 @@ from editd_client.cli.changing import wants_diff
 from editd_client.cli.colors import GREEN, MAGENTA
 from editd_client.cli.job import Job, show_check
 from editd_client.cli.streams import out, say
+from editd_client.cli.tables import counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def _show_references(job: Job, reply: replies.References) -> None:
 
 def _show_rename(job: Job, reply: replies.Renamed) -> None:
     for file in reply["files"]:
-        places = "1 place" if file["replaced"] == 1 else f"{file['replaced']} places"
+        places = counted(file["replaced"], "place")
         out(f"{reply['status'].replace('_', ' ')} {places} in {job.paths.shown(file['path'])}\n")
         out(job.paint.diff(file.get("diff", "")))
     if reply["leftovers"]:

@@ -57,7 +57,7 @@ if [[ $funcstack[1] == _editd ]]; then _editd "$@"; else compdef _editd editd; f
 
 
 # What the daemon is asked for, by the name of an option or of a command's first argument.
-_LISTS = {"client": "clients", "change_id": "changes"} | dict.fromkeys(("since", "to", "point"), "points")
+_LISTS = {"client": "clients", "change_id": "changes"} | dict.fromkeys(("since", "point"), "points")
 
 
 def completions(values: Values) -> None:

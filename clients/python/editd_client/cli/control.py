@@ -2,36 +2,35 @@
 
 from editd.protocol import replies
 from editd_client.cli.colors import DIM
-from editd_client.cli.grammar import Usage, Values
+from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import Job
 from editd_client.cli.streams import out, say
 
 
 def protect(values: Values) -> int | None:
-    return Job(values).answer("protect", _show_protected, paths=[])
+    return _job(values).answer("protect", _show_protected, paths=[])
 
 
 def unprotect(values: Values) -> int | None:
-    return Job(values).answer("unprotect", _show_protected)
+    return _job(values).answer("unprotect", _show_protected)
 
 
 def pause(values: Values) -> int | None:
-    return _for_client(values).answer("pause", _show_paused)
+    return _job(values).answer("pause", _show_paused)
 
 
 def unpause(values: Values) -> int | None:
-    return _for_client(values).answer("unpause", _show_paused)
+    return _job(values).answer("unpause", _show_paused)
 
 
 def release(values: Values) -> int | None:
     if not values.get("force"):
         raise Usage("A command holds no reservations of its own. Add --force to end other clients'.")
-    return Job(values).answer("release", _show_released)
+    return _job(values).answer("release", _show_released)
 
 
-def _for_client(values: Values) -> Job:
-    if values.get("client") == "":  # A script's empty variable must not turn one agent into all.
-        raise Usage("The agent's name is empty. Take it from `editd status`, or leave it out to mean all.")
+def _job(values: Values) -> Job:
+    require_filled(values)
     return Job(values)
 
 

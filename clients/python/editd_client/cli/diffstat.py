@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from editd_client.cli.colors import GREEN, RED
 from editd_client.cli.job import Job
-from editd_client.cli.tables import files
+from editd_client.cli.tables import counted, files
 
 _BAR = 40
 
@@ -35,6 +35,6 @@ def diffstat(job: Job, counts: list[Counted]) -> str:
         rows.append(f" {name:{name_width}} | {added + removed:{digits}} {bar}".rstrip())
     added, removed = sum(one.added for one in counts), sum(one.removed for one in counts)
     totals = [f"{files(len(counts))} changed"]
-    totals += [f"{added} insertion{'s' * (added != 1)}(+)"] * bool(added)
-    totals += [f"{removed} deletion{'s' * (removed != 1)}(-)"] * bool(removed)
+    totals += [f"{counted(added, 'insertion')}(+)"] * bool(added)
+    totals += [f"{counted(removed, 'deletion')}(-)"] * bool(removed)
     return "\n".join([*rows, " " + ", ".join(totals)]) + "\n"

@@ -51,7 +51,7 @@ def _run(words: list[str]) -> int:
     except Exception as error:
         from editd_client.cli.failure import report
 
-        return report(error, as_json=command.name == "call" or values.get("json", False))
+        return report(error, command, as_json=command.name == "call" or values.get("json", False))
 
 
 def _command_index(words: list[str]) -> int:

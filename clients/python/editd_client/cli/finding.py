@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from editd_client.cli.colors import GREEN, MAGENTA
+from editd_client.cli.commands import COMMANDS
 from editd_client.cli.job import NO_LIMIT, Job
 from editd_client.cli.streams import out, say
 
@@ -13,25 +14,12 @@ if TYPE_CHECKING:
     from editd.protocol import replies
     from editd_client.cli.grammar import Values
 
-# A hint names the protocol's parameters.
-_IN_FLAGS = {
-    "set fixed_string": "pass -F",
-    "Set multiline": "Pass -U",
-    "Set folders": "Pass --folders",
-    "raise limit": "raise --limit",
-    "raise max_files": "raise --max-files",
-    "raise max_matches": "raise --max-matches",
-    "out cached_only": "out --cached-only",
-    "with an encoding": "with --encoding",
-}
-
 
 def grep(values: Values) -> int | None:
     values.pop("numbered", None)
     where = values.pop("path", "")
     job = Job(values)
-    path = job.paths.pattern(where, any_depth=True) if where else job.paths.default_folder
-    return job.answer("grep", _show_grep, path=path, max_matches=NO_LIMIT, max_files=NO_LIMIT)
+    return job.answer("grep", _show_grep, path=job.paths.scope(where), max_matches=NO_LIMIT, max_files=NO_LIMIT)
 
 
 def glob(values: Values) -> int | None:
@@ -52,7 +40,7 @@ def _show_grep(job: Job, reply: replies.Grep) -> None:
             out("".join(_grep_lines(job, path, file["lines"], follows=index > 0)))
         else:
             out(f"{path}:{file['count']}\n" if "count" in file else f"{path}\n")
-    _show_hint(reply)
+    _show_hint("grep", reply)
 
 
 def _grep_lines(job: Job, path: str, lines: list[str], follows: bool) -> Iterator[str]:
@@ -69,7 +57,7 @@ def _grep_lines(job: Job, path: str, lines: list[str], follows: bool) -> Iterato
 def _show_glob(job: Job, reply: replies.Glob) -> None:
     paths = (match["path"] for match in reply["matches"])
     out("".join(job.paths.shown(path).removesuffix("/") + ("/\n" if path[-1] == "/" else "\n") for path in paths))
-    _show_hint(reply)
+    _show_hint("glob", reply)
 
 
 def _show_search(job: Job, reply: replies.Search) -> None:
@@ -77,12 +65,15 @@ def _show_search(job: Job, reply: replies.Search) -> None:
         path = job.paint(MAGENTA, job.paths.shown(match["path"]))
         preview = f":{match['preview']}" if "preview" in match else ""
         out(f"{path}:{job.paint(GREEN, str(match['line']))}{preview}\n")
-    _show_hint(reply)
+    _show_hint("search", reply)
 
 
-def _show_hint(reply: replies.Grep | replies.Glob | replies.Search) -> None:
-    hint = reply.get("hint", "")
-    for words, own in _IN_FLAGS.items():
-        hint = hint.replace(words, own)
-    if hint or not reply.get("complete", True):
-        say(hint if reply.get("complete", True) else f"There may be more matches. {hint}".rstrip())
+def _show_hint(command: str, reply: replies.Grep | replies.Glob | replies.Search) -> None:
+    if hint := reply.get("hint", ""):
+        from editd_client.cli.flags import in_flags
+
+        hint = in_flags(hint, COMMANDS[command])
+    if not reply.get("complete", True):
+        say(f"There may be more matches. {hint}".rstrip())
+    elif hint:
+        say(hint)

@@ -123,6 +123,15 @@ def _take_arguments(command: Command, words: list[str], values: Values) -> None:
         raise Usage(f"{words[0]!r} is one argument too many. Quote a pattern, or text that has spaces.")
 
 
+def require_filled(values: Values) -> None:
+    """To the daemon, "" means "not given". A script's empty variable must not widen a command to everything."""
+    for name in ("change_id", "client", "since", "point", "path", "paths"):
+        value = values.get(name)
+        if value == "" or (isinstance(value, list) and "" in value):
+            what = {"change_id": "change", "since": "point", "paths": "path"}.get(name, name)
+            raise Usage(f"The {what} that you gave is empty. Fill it in, or leave it out.")
+
+
 def suggestion(word: str, known: list[str]) -> str:
     import difflib
 

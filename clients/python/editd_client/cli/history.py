@@ -12,20 +12,16 @@ from editd_client.cli.changing import show_files, wants_diff
 from editd_client.cli.choosing import undo_hunks
 from editd_client.cli.colors import RED, YELLOW
 from editd_client.cli.diffstat import Counted, diffstat
-from editd_client.cli.grammar import Usage, Values
+from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import Job
-from editd_client.cli.pager import page
+from editd_client.cli.pager import printer
 from editd_client.cli.recovery import show_skipped
 from editd_client.cli.streams import out, say
+from editd_client.cli.tables import counted
 from editd_client.errors import EditdError
 
 _CHANGE_ID = re.compile(r"[0-9a-z]{10,11}")  # A file of such a name that is gone has to be given as ./NAME.
 _MAX_DESCRIBED, _MAX_NAMED = 50, 3
-_WORDS = {
-    "set skip_conflicts": "add --skip-conflicts",
-    "by its change_id": "with `editd undo CHANGE`",
-    "with history": "with `editd log`",
-}
 
 
 class _Form(NamedTuple):
@@ -35,7 +31,7 @@ class _Form(NamedTuple):
 
 
 def log(values: Values) -> int | None:
-    show = out if values.pop("no_pager", False) or not os.isatty(1) else page
+    show = printer(values)
     form = _Form(values.pop("oneline", False), values.pop("stat", False), values.get("show_diff", False))
     job = Job({**values, "show_diff": True} if form.has_stat else values)
     if "forget" not in job.params:
@@ -49,9 +45,7 @@ def log(values: Values) -> int | None:
 
 
 def undo(values: Values) -> int | None:
-    # A script's empty variable must not turn "undo that" into "undo whatever was last".
-    if "" in (values.get("change_id"), values.get("client"), values.get("since"), *values.get("paths", ())):
-        raise Usage("The change, client, point or path to undo is empty. Take it from `editd log`.")
+    require_filled(values)
     first = values.get("change_id")
     if first and (not _CHANGE_ID.fullmatch(first) or os.path.lexists(first)):
         values["paths"] = [values.pop("change_id"), *values.get("paths", ())]
@@ -62,11 +56,8 @@ def undo(values: Values) -> int | None:
     try:
         return job.answer("undo", _show_undone, anyone=is_bare, show_diff=wants_diff(job))
     except EditdError as error:
-        if not job.as_json:
-            if len(conflicts := error.data.get("conflicts", [])) > 1:
-                _show_conflicts(job, conflicts, "Cannot be undone")
-            for word, for_people in _WORDS.items():
-                error.message = error.message.replace(word, for_people)
+        if not job.as_json and len(conflicts := error.data.get("conflicts", [])) > 1:
+            _show_conflicts(job, conflicts, "Cannot be undone")
         raise
 
 
@@ -125,8 +116,7 @@ def _date(time: str) -> str:
 
 
 def _show_forgotten(job: Job, reply: replies.Forgotten) -> None:
-    count = reply["forgotten"]
-    out(f"forgot {count} record{'s' * (count != 1)} of {job.paths.shown(reply['path'])}\n")
+    out(f"forgot {counted(reply['forgotten'], 'record')} of {job.paths.shown(reply['path'])}\n")
 
 
 def _show_undone(job: Job, reply: replies.Undone) -> None:

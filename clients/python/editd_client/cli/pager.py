@@ -4,11 +4,18 @@ import os
 import shutil
 import signal
 import subprocess
+from collections.abc import Callable
 
+from editd_client.cli.grammar import Values
 from editd_client.cli.streams import as_bytes, out
 
 
-def page(text: str) -> None:
+def printer(values: Values) -> Callable[[str], None]:
+    """Takes --no-pager out of `values`, and returns the function that prints the command's result."""
+    return out if values.pop("no_pager", False) or not os.isatty(1) else _page
+
+
+def _page(text: str) -> None:
     pager = os.environ.get("EDITD_PAGER", os.environ.get("PAGER", "less")).strip()
     if not text or not pager or not shutil.which(pager.split()[0]):
         out(text)

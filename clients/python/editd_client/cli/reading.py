@@ -41,17 +41,17 @@ def _show_read(job: Job, reply: replies.Read) -> int:
         lines = job.paint(GREEN, f"{definition['line']}-{definition['end_line']}")
         out(f"{lines}\t{definition['kind']} {definition['name']}\n")
     out(job.paint.diff(reply["diff"]) if "diff" in reply else reply.get("content", ""))
-    _say_what_differs(path, reply)
+    say_what_differs(path, reply)
     return 0
 
 
-def _say_what_differs(path: str, reply: replies.Read) -> None:
+def say_what_differs(path: str, reply: replies.Read, command: str = "read") -> None:
     """Says so whenever stdout was not simply the file."""
     if reply.get("stale") and "content_hash" in reply:
         say(f"{path} has changed. Its hash is now {reply['content_hash']}.")
     if reply.get("truncated"):
         column = f" --column {reply['next_column']}" if "next_column" in reply else ""
-        say(f"This is only a part of {path}. Go on with: editd read --offset {reply.get('next_offset')}{column}")
+        say(f"This is only a part of {path}. Go on with: editd {command} --offset {reply.get('next_offset')}{column}")
     if reply.get("encoding") == "unknown":
         say(f"{path} is not UTF-8, and some bytes are shown as U+FFFD. Name its encoding with --encoding.")
     if reply.get("source") == "buffer":
@@ -85,4 +85,8 @@ def _show_preview(job: Job, reply: replies.Preview) -> None:
     if not reply["found"]:
         say(reply.get("hint") or "Nothing matches.")
     if closest := reply.get("closest"):
-        say(f"closest.text, from line {closest['line']}:\n" + closest["text"].removesuffix("\n"))
+        show_closest(closest)
+
+
+def show_closest(closest: replies.Closest) -> None:
+    say(f"closest.text, from line {closest['line']}:\n" + closest["text"].removesuffix("\n"))

@@ -6,8 +6,9 @@ import re
 from editd.protocol import replies
 from editd_client.cli.changing import show_files
 from editd_client.cli.colors import YELLOW
-from editd_client.cli.grammar import Usage, Values
+from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import NO_LIMIT, Job
+from editd_client.cli.reading import say_what_differs
 from editd_client.cli.streams import err, out, say
 from editd_client.cli.tables import files
 
@@ -26,9 +27,8 @@ def checkpoint(values: Values) -> int | None:
 
 
 def restore(values: Values) -> int | None:
-    values["to"] = values.pop("point", None) or values.get("to")
-    if "" in values.get("paths", ()):  # A script's empty variable must not stand for the whole folder.
-        raise Usage("A path to restore is empty. Leave all paths out to restore everything.")
+    require_filled(values)
+    values["to"] = values.pop("point")
     needs_consent = not (values.pop("yes", False) or values.get("dry_run")) and os.isatty(0) and os.isatty(2)
     job = Job(values)
     if needs_consent and not _is_agreed(job):
@@ -86,10 +86,10 @@ def _show_restored(job: Job, reply: replies.Restored) -> None:
 
 
 def _show_text(job: Job, reply: replies.Read) -> int | None:
+    path = job.paths.shown(reply["path"])
     if reply.get("binary"):
-        say(
-            f"{job.paths.shown(reply['path'])} was a binary file of {reply['size']} bytes. Use editd restore to get it."
-        )
+        say(f"{path} was a binary file of {reply['size']} bytes. Use editd restore to get it.")
         return 1
     out(reply["content"])
+    say_what_differs(path, reply, "show")
     return None

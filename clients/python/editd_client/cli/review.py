@@ -2,16 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterable
 from datetime import datetime
 
 from editd.protocol import replies
 from editd_client.cli.colors import DIM, YELLOW
 from editd_client.cli.diffstat import Counted, diffstat
-from editd_client.cli.grammar import Usage, Values
+from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import NO_LIMIT, Job
-from editd_client.cli.pager import page
+from editd_client.cli.pager import printer
 from editd_client.cli.recovery import show_skipped
 from editd_client.cli.streams import out, say
+from editd_client.cli.words import is_glob
 from editd_client.errors import EditdError
 
 _ATTEMPTS = 3
@@ -19,19 +21,21 @@ _ATTEMPTS = 3
 
 def diff(values: Values) -> int | None:
     require_filled(values)
-    show = out if values.pop("no_pager", False) or not os.isatty(1) else page
+    show = printer(values)
     is_stat = values.pop("stat", False)
 
     def show_diff(job: Job, reply: replies.Diff) -> int:
         show(diffstat(job, _counted(reply["files"])) if is_stat else job.paint.diff(reply["diff"]))
         show_left_out(job, reply)
+        if not reply["files"]:
+            say_if_missing(values.get("paths", ()))
         return 1 if "hint" in reply and not reply.get("incomplete") else 0
 
     return Job(values).answer("diff", show_diff)
 
 
 def blame(values: Values) -> int | None:
-    show = out if values.pop("no_pager", False) or not os.isatty(1) else page
+    show = printer(values)
 
     def show_blame(job: Job, reply: replies.Blame) -> None:
         for _ in range(_ATTEMPTS):
@@ -51,10 +55,11 @@ def stage(values: Values) -> int | None:
     return Job(values).answer("stage", _show_staged)
 
 
-def require_filled(values: Values) -> None:
-    """A script's empty variable must not widen a command to everyone, or to every file."""
-    if "" in (values.get("client"), values.get("since"), *values.get("paths", ())):
-        raise Usage("A name, point or path is empty. Give it, or leave it out.")
+def say_if_missing(words: Iterable[str]) -> None:
+    """For a result that is empty. git takes a revision in a path's place, as in `git diff HEAD`, and editd does not."""
+    for word in words:
+        if not os.path.lexists(word) and not is_glob(word):
+            say(f"Nothing is named {word} here. If it is a point in the history, pass it with --since.")
 
 
 def show_left_out(job: Job, reply: replies.Diff) -> None:

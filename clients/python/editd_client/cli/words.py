@@ -28,7 +28,7 @@ class Paths:
 
     def pattern(self, word: str, any_depth: bool = False) -> str:
         """A path or a glob. With `any_depth`, a glob without a slash matches in every folder below this one."""
-        if not self._prefix or os.path.lexists(word) or not any(mark in word for mark in "*?[{"):
+        if not self._prefix or os.path.lexists(word) or not is_glob(word):
             return self.path(word)
         prefix, word = self._prefix, wire_name(word)
         while word.startswith("../"):  # The prefix has no symlinks, and a glob cannot go up from an escaped folder.
@@ -36,8 +36,16 @@ class Paths:
         plain = "".join("\\" + mark if mark in "\\*?[]{}" else mark for mark in prefix)
         return os.path.join(plain, "**/" + word if any_depth and "/" not in word else word)
 
+    def scope(self, word: str) -> str | None:
+        """Where `grep` and `replace` look: in the path or glob that was given, else in the default folder."""
+        return self.pattern(word, any_depth=True) if word else self.default_folder
+
     def shown(self, path: str) -> str:
         return os.path.relpath(os.path.join(self._root, path), self._here) if self._prefix else path
+
+
+def is_glob(word: str) -> bool:
+    return any(mark in word for mark in "*?[{")
 
 
 def text_of(word: str, name: str) -> str:
