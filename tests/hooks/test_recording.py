@@ -116,6 +116,30 @@ def test_a_patch_is_one_change(codex, work, client, log):
     assert {name: work.text(name) for name in work.names()} == {"a.txt": TEXT, "b.txt": TEXT}
 
 
+def test_an_edit_whose_anchor_has_plain_quotes_for_curly_ones_is_the_agents(claude, work, client, log):
+    client.write(path="a.txt", content="It’s “one”.\n")
+    call = claude.before_edit("a.txt", '"one"', '"two"')
+    work.put("a.txt", "It’s “two”.\n")
+    claude.after(call)
+    assert log()[-1] == ("claude", "edit", "a.txt")
+
+
+@pytest.mark.parametrize(
+    ("rows", "result"),
+    [
+        ([" it's one - or\xa0so", "-two", "+TWO"], "it’s one — or so\nTWO\nthree\n"),
+        (["-three", "+THREE", " "], "it’s one — or so\ntwo\nTHREE\n"),
+    ],
+    ids=["plain marks", "a blank line for the end"],
+)
+def test_a_patch_that_codex_matches_loosely_is_the_agents(codex, work, client, log, rows, result):
+    client.write(path="a.txt", content="it’s one — or so\ntwo\nthree\n")
+    call = codex.before_patch("*** Update File: a.txt", "@@", *rows)
+    work.put("a.txt", result)
+    codex.after(call)
+    assert log()[-1] == ("codex", "apply", "a.txt")
+
+
 def test_a_notebooks_cell_is_recorded(claude, work, log):
     def notebook(*sources):
         work.put("n.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": [line]} for line in sources]}))

@@ -1,8 +1,8 @@
 """What a host's edit, write or patch would make of the files. It does no I/O.
 
 Hosts differ in how they treat line ends, a BOM and the last line break, so texts are compared without those. Most also
-take an anchor that matches but for whitespace, and then indent as they see fit. Such a step has `missed`, and its
-result is known only apart from whitespace.
+take an anchor that matches but for whitespace or typographic marks, such as curly quotes, and then indent and quote as
+they see fit. Such a step has `missed`, and its result is known only roughly: apart from those differences.
 """
 
 import codecs
@@ -15,19 +15,27 @@ from editd.core.edit import patch
 from editd.core.edit.patch.model import ADD, REMOVE, FilePatch, Hunk
 from editd.service.hooks.events import Cell, Change, Delete, Edit, Replacement, Write
 
+# Each plain mark, and the typographic ones for which Codex takes it. Claude Code does so for some of the quotes.
+_TYPOGRAPHIC = {
+    b"-": "\u2010\u2011\u2012\u2013\u2014\u2015\u2212",
+    b"'": "‘’‚‛",
+    b'"': "“”„‟",
+    b" ": "\xa0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
+}
+
 
 class Result(NamedTuple):
     """A file after some steps. `text` is None if there is no file."""
 
     text: bytes | None
     missed: bool = False  # An anchor was not there exactly.
-    is_rough: bool = False  # Its whitespace is not known.
+    is_rough: bool = False  # Its whitespace and the style of its marks are not known.
 
     def fits(self, data: bytes | None) -> bool:
         if data is None or self.text is None:
             return data is self.text
         if self.is_rough:
-            return _without_whitespace(plain(data)) == _without_whitespace(self.text)
+            return _rough(plain(data)) == _rough(self.text)
         return plain(data).rstrip(b"\n") == self.text.rstrip(b"\n")
 
 
@@ -100,6 +108,8 @@ def _replace(replacements: Sequence[Replacement], text: bytes) -> Result:
         if old not in text:
             missed = True
             text, old, new = map(_without_whitespace, (text, old, new))
+        if old not in text and _rough(old) in (rough := _rough(text)):
+            text, old, new = rough, _rough(old), _rough(new)
         text = text.replace(old, new, -1 if replacement.replace_all and old else 1)
         is_rough |= missed or not new  # Claude Code takes the line break away with a line's text.
     return Result(text, missed, is_rough)
@@ -107,6 +117,18 @@ def _replace(replacements: Sequence[Replacement], text: bytes) -> Result:
 
 def _without_whitespace(text: bytes) -> bytes:
     return text.translate(None, b" \t\r\n")
+
+
+def _with_plain_marks(text: bytes) -> bytes:
+    if not text.isascii():
+        for mark, variants in _TYPOGRAPHIC.items():
+            for variant in variants:
+                text = text.replace(variant.encode(), mark)
+    return text
+
+
+def _rough(text: bytes) -> bytes:
+    return _without_whitespace(_with_plain_marks(text))
 
 
 def _step_of(file: FilePatch) -> Step:
@@ -129,7 +151,10 @@ def _apply_hunks(hunks: Sequence[Hunk], text: bytes) -> Result:
         start = max(start, len(lines) - len(old)) if hunk.at_end else start
         if (found := _find(lines, old, start)) is None:
             missed = True
-            found = _find([line.strip() for line in lines], [line.strip() for line in old], start)
+            found = _find_loosely(lines, old, start)
+        if found is None and len(old) > 1 and not old[-1]:  # A last blank line may stand for the end of the file.
+            old, new = old[:-1], new[:-1] if new[-1:] == [b""] else new
+            found = _find_loosely(lines, old, start)
         if found is not None:
             lines[found : found + len(old)], at = new, found + len(new)
     return Result(b"".join(line + b"\n" for line in lines), missed, missed)
@@ -144,3 +169,10 @@ def _below_headings(lines: list[bytes], headings: list[bytes], start: int) -> in
 def _find(lines: list[bytes], wanted: list[bytes], start: int) -> int | None:
     starts = (at for at in range(start, len(lines)) if lines[at] == wanted[0])
     return next((at for at in starts if lines[at : at + len(wanted)] == wanted), None)
+
+
+def _find_loosely(lines: list[bytes], wanted: list[bytes], start: int) -> int | None:
+    """Codex tries these ways to compare lines, in this order."""
+    ways: list[Callable[[bytes], bytes]] = [bytes.rstrip, bytes.strip, lambda line: _with_plain_marks(line).strip()]
+    places = (_find(list(map(way, lines)), list(map(way, wanted)), start) for way in ways)
+    return next((place for place in places if place is not None), None)
