@@ -5,7 +5,7 @@ _limit = 0
 
 
 def message_limit() -> int:
-    """The daemon's limit. Reading the settings is slow, so ask only about more than SURELY_ALLOWED bytes."""
+    """The daemon's limit. Reading the settings is slow, so `is_too_large` asks only about large messages."""
     global _limit
     if not _limit:
         from editd.protocol import locations, settings

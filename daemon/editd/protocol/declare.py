@@ -5,6 +5,7 @@ A method's parameters are the annotated attributes of a `Record`. `Annotated` ad
 
 import types
 from collections.abc import Callable
+from functools import cache
 from typing import (
     Annotated,
     Any,
@@ -57,25 +58,19 @@ class Record:
         return f"{type(self).__name__}({self.__dict__})"
 
 
-_FIELDS: dict[type[Record], dict[str, Field]] = {}
-_REQUIRED: dict[type[Record], list[str]] = {}
-
-
+@cache
 def fields(record: type[Record]) -> dict[str, Field]:
     """A record's fields, in the order of its constructor: inherited ones first."""
-    if record not in _FIELDS:
-        _FIELDS[record] = {
-            name: _field(name, annotation, getattr(record, name, REQUIRED))
-            for owner in reversed(record.__mro__[:-2])
-            for name, annotation in owner.__annotations__.items()
-        }
-    return _FIELDS[record]
+    return {
+        name: _field(name, annotation, getattr(record, name, REQUIRED))
+        for owner in reversed(record.__mro__[:-2])
+        for name, annotation in owner.__annotations__.items()
+    }
 
 
+@cache
 def required(record: type[Record]) -> list[str]:
-    if record not in _REQUIRED:
-        _REQUIRED[record] = [name for name, field in fields(record).items() if field.default is REQUIRED]
-    return _REQUIRED[record]
+    return [name for name, field in fields(record).items() if field.default is REQUIRED]
 
 
 def _field(name: str, annotation: Any, default: Any) -> Field:

@@ -1,12 +1,15 @@
-"""A bound on the values in JSON text, checked before it is parsed: a parsed value takes 30 times its 3 bytes."""
+"""Bounds the number of values in JSON text before it is parsed.
+
+A limit on bytes is not enough: `[],` is 3 bytes of text, and about 30 times that in memory once parsed.
+"""
 
 from editd.protocol.errors import Refusal
 
-_AN_OPERATION = 400
+_VALUES_PER_OPERATION = 400
 
 
 def require_few(text: bytes, operations: int) -> None:
-    most = _AN_OPERATION * operations
+    most = _VALUES_PER_OPERATION * operations
     if len(text) > 2 * most and _punctuation(text) > most and _count(text, most) > most:
         raise Refusal("too_large", f"The request has more than {most} values. Split it.")
 

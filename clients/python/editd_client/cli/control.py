@@ -40,7 +40,7 @@ def _show_protected(job: Job, reply: replies.Protected) -> int:
         out(f"protected {job.paths.shown(path)}{job.paint(DIM, f' ({reason})') if reason else ''}\n")
     if not reply["protected"]:
         say("Nothing is protected here.")
-    return _status(reply.get("hint"))
+    return _exit_status(reply.get("hint"))
 
 
 def _show_paused(job: Job, reply: replies.Paused) -> int:
@@ -49,7 +49,7 @@ def _show_paused(job: Job, reply: replies.Paused) -> int:
         say("This workspace is paused, also for agents that start later, until `editd unpause`.")
     elif not reply["paused"]:
         say("No running agent is paused here.")
-    return _status(reply.get("hint"))
+    return _exit_status(reply.get("hint"))
 
 
 def _show_released(job: Job, reply: replies.Released) -> None:
@@ -58,7 +58,8 @@ def _show_released(job: Job, reply: replies.Released) -> None:
         say("Nothing was reserved there.")
 
 
-def _status(hint: str | None) -> int:
+def _exit_status(hint: str | None) -> int:
+    """A hint says that a path or a name matched nothing, which makes the command fail."""
     if hint:
         say(hint)
     return 1 if hint else 0

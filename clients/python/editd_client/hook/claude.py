@@ -32,8 +32,8 @@ def event(payload: Json) -> Json | None:
 def _is_foreign(payload: Json) -> bool:
     """Cursor, Codex and Copilot can run the hooks in Claude Code's settings. Only Claude Code sends a `prompt_id`."""
     has_their_field = payload.keys() & {"cursor_version", "conversation_id", "turn_id", "timestamp"}
-    is_codexs = "/rollout-" in (payload.get("transcript_path") or "")
-    return bool(has_their_field or is_codexs) and "prompt_id" not in payload
+    is_from_codex = "/rollout-" in (payload.get("transcript_path") or "")
+    return bool(has_their_field or is_from_codex) and "prompt_id" not in payload
 
 
 def _tool(payload: Json) -> Json | None:

@@ -37,7 +37,7 @@ def add(config: Config, host: Host, *, approve: bool) -> None:
     keys, found = _keys(host), command_line(config, host)
     if found is None:
         config.put(keys, _new_entry(host))
-    elif found[1:2] == ["mcp"] or "mcp" not in " ".join(found).split():
+    elif not _is_wrapper(found):
         _renew(config, host, found[1:])
     if host.name == "codex" and config.get((_GRACE_KEY,)) is None:
         config.text = _GRACE_LINE + ("\r\n" if "\r\n" in config.text else "\n") + config.text
@@ -59,6 +59,11 @@ def approve_in_claude(settings: Config) -> None:
 def withdraw_approval_in_claude(settings: Config) -> None:
     if _CLAUDE_RULE in (allowed := settings.get(_CLAUDE_ALLOWED, list) or []):
         settings.remove((*_CLAUDE_ALLOWED, allowed.index(_CLAUDE_RULE)), emptied=2)
+
+
+def _is_wrapper(words: list[str]) -> bool:
+    """Whether `mcp` comes later than as the first argument, as in `ssh HOST editd mcp` or `sh -c 'editd mcp'`."""
+    return words[1:2] != ["mcp"] and "mcp" in " ".join(words).split()
 
 
 def _keys(host: Host) -> Keys:

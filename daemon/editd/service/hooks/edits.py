@@ -98,7 +98,8 @@ class Edits:
         if event.source in (Source.SAVE, Source.OUTSIDE):
             for call in self._calls.values():
                 if call and (states := call.states.get(event.real)):
-                    states[:] = [event.after, *states[:-1]][:_MAX_STATES] + states[-1:]
+                    *later, at_before = states  # The state at the "before" is kept however many follow it.
+                    states[:] = [*[event.after, *later][:_MAX_STATES], at_before]
 
     async def _open(
         self, client: Client, steps: list[Step], *, must_be_saved: bool
@@ -137,7 +138,7 @@ class Edits:
 
 
 def _key(caller: Caller, event: HookEvent, change: Change) -> tuple[Caller, Hashable]:
-    """If a person or another hook changes the input after the "before", it counts as another call."""
+    """A call whose input was changed after its "before", by a person or another hook, counts as another call."""
     return caller, hash((event.call_id, repr(made.without_original(change))))
 
 
