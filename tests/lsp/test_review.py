@@ -11,9 +11,7 @@ from support.wire import Refused
 
 @pytest.fixture
 def file(work, client, other):
-    changed = scene.set_up(work, client, other)
-    client.checkpoint()  # Waits for the first backup.
-    return changed
+    return scene.set_up(work, client, other)
 
 
 @pytest.fixture

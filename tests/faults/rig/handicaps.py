@@ -1,5 +1,6 @@
 """Inside the daemon's process: a poorer kernel or filesystem. Each notes in the trace when it has an effect."""
 
+import contextlib
 import ctypes
 import errno
 import fcntl
@@ -7,8 +8,13 @@ import os
 import stat
 
 from editd.system import disk, watcher
-from editd.system.saving import calls
+from editd.system.history import Store
+from editd.system.history.findings import Writer
+from editd.system.history.scan import Scan
+from editd.system.history.survey import Survey
+from editd.system.saving import Saver, calls
 from faults.rig.injection import failure
+from support.waiting import until
 
 TICK_NS = 2_000_000_000
 MAX_WATCHES = 3
@@ -89,3 +95,24 @@ def few_watches(note):
 
 def no_inotify(note):
     watcher.inotify_init = lambda: _refusing(errno.EMFILE, note)
+
+
+def gates(note):
+    """A step of a backup or a save waits for as long as the test keeps the file `gate-NAME` in the home folder."""
+
+    def add(name, owner, function):
+        real, gate = getattr(owner, function), os.path.expanduser(f"~/gate-{name}")
+
+        def gated(*arguments, **named):
+            with contextlib.suppress(FileNotFoundError):
+                os.chmod(gate, 0o700)  # Tells the test that the step has come.
+                until(lambda: not os.access(gate, os.F_OK))
+            return real(*arguments, **named)
+
+        setattr(owner, function, gated)
+
+    add("survey", Survey, "add")
+    add("copy", Scan, "_compare_all")
+    add("write", Writer, "flush")
+    add("save", Saver, "save")
+    add("record", Store, "record")

@@ -17,7 +17,7 @@ from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
 from editd.system import birth, paths
 from editd.system.history import DISK, Author, FileChange, Query, changes, checkpoints, manifest, repository
-from editd.system.history.scan import GIT
+from editd.system.history.records import GIT
 from editd.system.watcher import WatchEvent, WatchKind
 
 _LAST_WORK_S = 2  # What a daemon that is stopping gives its open bursts.

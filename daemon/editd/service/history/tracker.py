@@ -17,8 +17,9 @@ from editd.service.watch.workspace import Workspace
 from editd.system import birth, paths
 from editd.system.history import DISK, FileChange, Unavailable, changes, manifest, repository
 from editd.system.history.manifest import Summary
+from editd.system.history.order import Order, Outcome
 from editd.system.history.records import Overtaken
-from editd.system.history.scan import Order, Outcome, Scan
+from editd.system.history.scan import Scan
 
 PAUSE_S = 0.5
 
@@ -310,10 +311,9 @@ class Tracker:
         glimpsed = {real: versions.first for real, versions in burst.cached.items() if real in burst.unread}
         listed_at, listed_exactly_at = birth.now(), time.time_ns() // 1000
 
-        def is_busy(real: str) -> bool:
+        def is_in_later_burst(real: str) -> bool:
             later = self.open
-            is_later = later is not None and real in later.touched and real not in burst.touched
-            return is_later or history.is_being_recorded(real)
+            return later is not None and real in later.touched and real not in burst.touched
 
         def scan() -> Outcome:
             if burst.is_whole:
@@ -333,7 +333,8 @@ class Tracker:
                     burst.is_whole,
                     cached,
                     glimpsed,
-                    is_busy,
+                    history.is_being_recorded,
+                    is_in_later_burst,
                     lambda: self._is_stopped,
                 ),
             )
@@ -360,11 +361,11 @@ class Tracker:
             set() if burst.is_whole else self.forgotten - burst.touched - burst.rechecked
         )
         # A file that has gained a hard link may have it in this workspace, under a name that had no event.
-        has_new_links = bool(outcome.linked - self._linked) and not burst.is_whole
-        self._linked, self._has_deferred = outcome.linked, has_new_links or bool(outcome.deferred)
+        has_new_links = bool(outcome.linked.keys() - self._linked) and not burst.is_whole
+        self._linked, self._has_deferred = set(outcome.linked), has_new_links or bool(outcome.deferred)
         if not self._is_stopped:
             for real in [*outcome.deferred, *[None] * has_new_links]:
-                if real and real in burst.overtaken:
+                if real and (outcome.is_first or real in burst.overtaken):
                     self.recheck(real)  # A new burst would be overtaken by the next edit, and so on: a scan for each.
                 else:
                     self.touch(real)

@@ -11,7 +11,7 @@ from editd.service.hub import Hub
 from editd.service.methods.authors import authors_named
 from editd.service.methods.putting_back import Chooser
 from editd.system.history import Query, Recorded, queries
-from editd.system.history.scan import GIT
+from editd.system.history.records import GIT
 
 _PAGE = 50
 

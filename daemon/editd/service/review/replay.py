@@ -10,7 +10,7 @@ from editd.core.text.version import Version
 from editd.service.files.events import DISK
 from editd.system.history import Ref, Store, lineage
 from editd.system.history.lineage import Revision
-from editd.system.history.scan import GIT
+from editd.system.history.records import GIT
 
 _MANNERS = {"undo": Manner.TAKEN_BACK, "restore": Manner.TAKEN_BACK} | dict.fromkeys(
     ("disk", "shell", "git", "save"), Manner.FOUND

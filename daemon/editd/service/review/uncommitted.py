@@ -16,7 +16,7 @@ from editd.system import disk, git
 from editd.system.history import DISK, committed, lineage, repository
 from editd.system.history.changes import SAVE
 from editd.system.history.lineage import Revision
-from editd.system.history.scan import GIT
+from editd.system.history.records import GIT
 
 _NOT_WORK = (DISK.method, GIT.method, SAVE, "undo", "restore")
 

@@ -76,6 +76,7 @@ def record_or_take_over(db: sqlite3.Connection, change: Change, prepacked: Prepa
             taken.append((*found, file.before))
         else:
             fresh.append(file)
+            _drop_first_copy_of(db, change, file)
     # It keeps its place in time if it can, for a checkpoint may have been set since.
     id = (not fresh and taken and _free_id_after(db, max(old for old, _, _ in taken))) or change.id
     if fresh or change.partial_in:
@@ -160,6 +161,13 @@ def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, s
     elif after and backup is not None:
         new = manifest.Entry(backup, after.version.hash, after.mode, after.version.size, change=change.id)
         manifest.put(db, file.real, new)
+
+
+def _drop_first_copy_of(db: sqlite3.Connection, change: Change, file: FileChange) -> None:
+    """The first backup may have copied what the change left. That must not pass for what the file was before."""
+    entry = manifest.entry(db, file.real)
+    if entry and not entry.change and entry.ref == ref_of(file.after) and file.real not in change.overtaken:
+        manifest.put(db, file.real, entry._replace(hash=None))
 
 
 def _removed_by_bursts(db: sqlite3.Connection, change: Change) -> dict[Ref, str]:

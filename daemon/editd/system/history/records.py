@@ -23,6 +23,7 @@ class Author(NamedTuple):
 
 
 DISK = Author("disk", "disk")
+GIT = Author(DISK.name, "git")  # An outside change in which HEAD moved.
 
 
 class Ref(NamedTuple):

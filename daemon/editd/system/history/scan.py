@@ -1,84 +1,36 @@
 """Compares files with the manifest, copies those that differ, and records the differences as one change.
 
 The first backup, a burst of outside changes, and what happened while nobody watched are all this one scan. It runs
-beside clients' saves and takes no file's turn. Instead, a finding is written only if the file's entry is still the one
-that it was compared with, and no save of the file is under way. Otherwise the file is left to the next scan.
+beside clients' saves and takes no file's turn. Instead, a finding is written only if no change to the file has been
+recorded since the survey, and none is under way. Otherwise the file is left to the next scan.
 """
 
 import contextlib
 import math
 import os
-import sqlite3
 import stat
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Collection
 
-from editd.core.text.version import State, Version
+from editd.core.text.version import State
 from editd.protocol.errors import Refusal
 from editd.system import birth, disk
 from editd.system.disk import Loaded, Stamp
-from editd.system.history import changes, manifest, marks, repository, versions
+from editd.system.history import manifest, repository, versions
 from editd.system.history.budget import Budget
-from editd.system.history.manifest import Entry, Summary
-from editd.system.history.records import DISK, Author, Note, RecordedFile, Ref, ref_of
+from editd.system.history.findings import Copy, Finding, Writer
+from editd.system.history.manifest import Entry
+from editd.system.history.order import Order, Outcome
+from editd.system.history.records import DISK, GIT, Note, RecordedFile, Ref, ref_of
 from editd.system.history.store import Store
 from editd.system.history.survey import OUT_OF_RESOURCES, Survey, Suspect
-from editd.system.history.versions import Packed
 
-GIT = Author(DISK.name, "git")
-
-# An edit's record waits for the batch that is being written, so batches are small.
-_BATCH_FILES, _BATCH_BYTES = 128, 1 << 20
-_FLUSH_BYTES = 2 << 20
 _MIN_BASE_BYTES = 16 << 10  # A smaller file is stored whole, which is quicker than fetching its last version.
 _MAX_COMPARED_BYTES = 64 << 20
-_NO_STAMP = 0
-
-
-class Order(NamedTuple):
-    """What to scan. Times are in microseconds since 1970."""
-
-    root: str
-    id: int  # Of the change, if anything has changed.
-    listed: Sequence[str]  # Files that a search would list.
-    unlisted: Sequence[str]  # Files that it would not: they are gone, or ignored by now.
-    listed_at: int
-    listed_exactly_at: int  # A file's ctime can be ahead of the coarse clock, but never of the precise one.
-    seen_until: int | None  # A file that is older than this, and new to the manifest, was not created. None: as stored.
-    is_whole: bool  # Every file of the workspace is among them.
-    cached: Mapping[str, State | None]  # Earlier versions that the cache had, for files that have no copy.
-    glimpsed: Mapping[str, State | None]  # Versions that a client read in the middle of the burst.
-    is_busy: Callable[[str], bool]  # Whether a save, or a later scan, is going to deal with a file.
-    is_stopped: Callable[[], bool]
-
-
-@dataclass
-class Outcome:
-    """What a scan leaves for its caller."""
-
-    summary: Summary
-    deferred: list[str] = field(default_factory=list)
-    linked: set[str] = field(default_factory=set)  # They can change through another name, with no event here.
-    forgotten: set[str] = field(default_factory=set)
+_NO_STAMP = 0  # No file has this digest, so the next scan takes the file for changed.
 
 
 class _Later(Exception):
     """The file is left to the next scan."""
-
-
-class _Copy(NamedTuple):
-    version: Version
-    base: Version | None = None
-    packed: Packed | None = None  # None if the store had that content already.
-
-
-class _Finding(NamedTuple):
-    suspect: Suspect
-    entry: Entry | None  # The new one.
-    record: RecordedFile | None = None
-    copies: tuple[_Copy, ...] = ()
-    earlier: RecordedFile | None = None  # It goes into a change of its own, just before.
 
 
 class Scan:
@@ -92,14 +44,14 @@ class Scan:
         # Files with a copy that have changed or gone, by what they were. A new name may be one of them, moved.
         self._by_inode: dict[int, Suspect] = {}
         self._by_content: dict[Ref, Suspect] = {}
-        self._unflushed = 0
         self.done = self.total = 0
 
     def run(self) -> Outcome:
         """It raises Unavailable if the store fails, and OSError if descriptors or memory run out."""
         order, store = self._order, self._store
-        self._outcome = outcome = Outcome(store.write(manifest.start, order.root, order.id))
-        self._is_first = not outcome.summary.is_complete
+        summary = store.write(manifest.start, order.root, order.id)
+        self._is_first = not summary.is_complete
+        self._outcome = outcome = Outcome(summary, self._is_first)
         self._seen_until = outcome.summary.seen if order.seen_until is None else order.seen_until
         survey = Survey(store, self._backup, order.is_stopped)
         survey.add(order.listed, are_listed=True)
@@ -134,57 +86,56 @@ class Scan:
         suspects.sort(key=lambda one: (one.real in self._in_git, is_tight and _size(one), one.real))
 
     def _compare_all(self, suspects: list[Suspect]) -> None:
-        self.total, size = len(suspects), 0
-        batch: list[_Finding] = []
+        writer = Writer(self._store, self._order, self._outcome, self._author, self._budget)
+        self.total = len(suspects)
         for self.done, suspect in enumerate(suspects):
             if self._order.is_stopped():
                 break
             try:
-                finding = self._compare(suspect)
+                if finding := self._compare(suspect):
+                    writer.add(finding)
             except _Later:
                 self._outcome.deferred.append(suspect.real)
-                continue
-            if finding:
-                batch.append(finding)
-                size += sum(copy.version.size for copy in finding.copies)
-            if len(batch) >= _BATCH_FILES or size >= _BATCH_BYTES:
-                self._write(batch)
-                batch, size = [], 0
-        self._write(batch)
+        writer.flush()
 
-    def _compare(self, suspect: Suspect) -> _Finding | None:
+    def _compare(self, suspect: Suspect) -> Finding | None:
         real, stamp, is_listed, entry, latest, forgotten_as = suspect
         if (entry.change if entry else latest[0] if latest else 0) >= self._order.id:
             raise _Later  # A later change has this file, so what has happened to it since belongs to a later one still.
         if not self._is_first and self._order.is_busy(real):
             raise _Later
         if entry and stamp and not is_listed:
-            return _Finding(suspect, entry._replace(unlisted=self._order.listed_at))
+            return Finding(suspect, entry._replace(unlisted=self._order.listed_at))
         if stamp and forgotten_as == str(manifest.digest(stamp)):
             self._outcome.forgotten.add(real)
             return None
-        is_newer = not stamp or stamp.ctime_ns // 1000 > self._order.listed_exactly_at
-        if self._is_first and not entry and is_listed and is_newer:
-            return self._changed_before_copied(suspect)
+        if self._is_first and not entry and is_listed:
+            return self._first_copy(suspect)
         if not (stamp or entry) and (glimpsed := self._order.glimpsed.get(real)):
             # It came and went within the burst. But a client has read it, and may want it back.
             came, went = RecordedFile(real, None, ref_of(glimpsed)), RecordedFile(real, ref_of(glimpsed), None)
-            return _Finding(suspect, None, went, (_Copy(glimpsed.version),), came)
+            return Finding(suspect, None, went, (Copy(glimpsed.version),), came)
         new, copy = self._read(suspect, stamp) if stamp else (None, None)
         cached = None if entry and entry.hash else self._order.cached.get(real)
         record = self._record(suspect, new, cached)
         if record and new:
             new = new._replace(change=self._order.id)
-        copies = (*([_Copy(cached.version)] if cached and record else ()), *([copy] if copy else ()))
-        return _Finding(suspect, new, record, copies) if record or new != entry or forgotten_as else None
+        copies = (*([Copy(cached.version)] if cached and record else ()), *([copy] if copy else ()))
+        return Finding(suspect, new, record, copies) if record or new != entry or forgotten_as else None
 
-    def _changed_before_copied(self, suspect: Suspect) -> _Finding:
-        """The first backup came too late for this file. The next scan records its change, with no earlier copy."""
+    def _first_copy(self, suspect: Suspect) -> Finding:
+        """The first backup records no change. If it comes too late for a file, the next scan records one."""
+        stamp, latest = suspect.stamp, suspect.latest
+        is_as_listed = stamp is not None and stamp.ctime_ns // 1000 <= self._order.listed_exactly_at
+        with contextlib.suppress(_Later):
+            new, copy = self._read(suspect, stamp) if stamp and (is_as_listed or latest) else (None, None)
+            if is_as_listed or (latest and latest[1].after == (new and new.ref)):  # Or its change is on record.
+                return Finding(suspect, new, None, (copy,) if copy else ())
         self._outcome.deferred.append(suspect.real)
-        mode = suspect.stamp.mode if suspect.stamp else stat.S_IFREG
-        return _Finding(suspect, Entry(self._backup, None, mode, 0, stamp=_NO_STAMP))
+        digest = manifest.digest(stamp) if stamp and is_as_listed else _NO_STAMP
+        return Finding(suspect, Entry(self._backup, None, stamp.mode if stamp else stat.S_IFREG, 0, stamp=digest))
 
-    def _read(self, suspect: Suspect, stamp: Stamp) -> tuple[Entry, _Copy | None]:
+    def _read(self, suspect: Suspect, stamp: Stamp) -> tuple[Entry, Copy | None]:
         """The file's new entry, and its copy if it may have one."""
         real, old, limits = suspect.real, suspect.entry, self._store.limits
         in_git, was_kept = real in self._in_git, bool(old and old.hash)
@@ -202,12 +153,12 @@ class Scan:
         if not has_room and old and old.hash != version.hash:
             return bare, None
         if self._store.read(versions.find, version.hash):
-            return kept, _Copy(version)
+            return kept, Copy(version)
         base = self._store.version(old.hash) if old and old.hash and stamp.size >= _MIN_BASE_BYTES else None
         packed = versions.pack(version, base)
         if not self._budget.take_in_store(0 if was_kept else len(packed.data), not in_git) and not was_kept:
             return bare, None
-        return kept, _Copy(version, base, packed)
+        return kept, Copy(version, base, packed)
 
     def _record(self, suspect: Suspect, new: Entry | None, cached: State | None) -> RecordedFile | None:
         """What to put in the log for a file that now has the entry `new`, if it has changed."""
@@ -237,39 +188,6 @@ class Scan:
         moved_from = source.real if source and source.stamp is None and new.size else None
         return RecordedFile(real, None, new.ref, moved_from, Note.NONE if is_created or source else Note.ARRIVED)
 
-    def _write(self, batch: list[_Finding]) -> None:
-        if not batch:
-            return
-        self._outcome.deferred += self._store.write(self._write_findings, batch)
-        self._budget.note_written()
-        size = sum(len(copy.packed.data) for finding in batch for copy in finding.copies if copy.packed)
-        size += len(batch) * 400
-        self._store.note_growth(size)
-        self._unflushed += size
-        if self._unflushed > _FLUSH_BYTES:
-            self._unflushed = 0
-            self._store.flush()
-
-    def _write_findings(self, db: sqlite3.Connection, batch: list[_Finding]) -> list[str]:
-        """Returns the files that have to be left to the next scan."""
-        deferred = []
-        for suspect, new, record, copies, earlier in batch:
-            real, is_placeholder = suspect.real, new is not None and new.stamp == _NO_STAMP
-            is_busy = self._order.is_busy(real) and not (is_placeholder or (self._is_first and not record))
-            if is_busy or not _is_same(manifest.entry(db, real), suspect.entry):
-                deferred.append(real)
-                continue
-            for version, base, packed in copies:
-                versions.keep(db, version, base, versions.find(db, base.hash) if base else None, packed)
-            manifest.put(db, real, new) if new else manifest.remove(db, real)
-            if earlier:
-                changes.add_file(db, self._order.id - 1, DISK, earlier)
-            if record:
-                changes.add_file(db, self._order.id, self._author, record)
-            if suspect.forgotten_as:
-                marks.put(db, marks.key_of(marks.FORGOTTEN, real), None)
-        return deferred
-
 
 def _load(real: str, stamp: Stamp, limit: int) -> Loaded | None:
     """None if the file cannot be read, or is too large even to be compared."""
@@ -286,10 +204,6 @@ def _load(real: str, stamp: Stamp, limit: int) -> Loaded | None:
     if loaded is None:
         raise _Later
     return loaded
-
-
-def _is_same(now: Entry | None, compared: Entry | None) -> bool:
-    return (now and (now.hash, now.change)) == (compared and (compared.hash, compared.change))
 
 
 def _size(suspect: Suspect) -> int:

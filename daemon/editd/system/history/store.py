@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _EXPIRE_EVERY_S = 3600
 _MIGRATE_AGAIN_S = 60
 _FAILURES = (sqlite3.Error, OSError, database.NewerFormat, database.MigrationFailed)
-_ROW_BYTES = 400
+ROW_BYTES = 400  # Roughly what one file's rows take, without its versions.
 
 
 class Unavailable(Exception):
@@ -84,7 +84,7 @@ class Store:
         prepacked = self.read(changes.prepack, large) if large else {}
         self.write(changes.record_or_take_over if may_be_on_record else changes.record, change, prepacked)
         sizes = (state.version.size for file in change.files for state in (file.before, file.after) if state)
-        self.note_growth(sum(sizes) + _ROW_BYTES * len(change.files))
+        self.note_growth(sum(sizes) + ROW_BYTES * len(change.files))
 
     def version(self, hash: str, earlier: Version | None = None) -> Version | None:
         """None if it is not stored, or is damaged."""

@@ -1,4 +1,4 @@
-"""The first half of a scan: finds, by their stamps alone, the files that may differ from the manifest."""
+"""The first part of a scan: finds, by their stamps alone, the files that may differ from the manifest."""
 
 import errno
 import os
@@ -17,6 +17,8 @@ from editd.system.history.store import Store
 OUT_OF_RESOURCES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)  # These fail a whole scan, and not one file.
 
 _BATCH = 500
+
+_Known = tuple[str, Entry | None, tuple[int, RecordedFile] | None, str | None]  # A suspect's facts from the store.
 
 
 class Suspect(NamedTuple):
@@ -38,23 +40,21 @@ class Survey:
         self._store, self._backup, self._is_stopped = store, backup, is_stopped
         self._is_real: dict[str, bool] = {}
         self.suspects: list[Suspect] = []
-        self.linked: set[str] = set()
+        self.linked: dict[str, tuple[int, int]] = {}
         self.uncommitted: dict[str, Stamp] = {}  # Unchanged files that git did not have when that was last asked.
 
     def add(self, reals: Sequence[str], *, are_listed: bool) -> None:
         for start in range(0, len(reals), _BATCH):
             if self._is_stopped():
                 return
-            # The entries are read first. A save that comes between shows when they are compared again.
-            batch = reals[start : start + _BATCH]
-            entries = self._store.read(manifest.entries, batch)
-            found = list(self._suspects_in(batch, entries, are_listed))
-            self.suspects += self._store.read(_completed, found) if found else ()
+            # The store is read first. A save that is recorded after that shows when the finding is written.
+            known = self._store.read(_known, reals[start : start + _BATCH])
+            self.suspects += self._suspects_in(known, are_listed)
 
-    def _suspects_in(self, reals: Sequence[str], entries: dict[str, Entry], are_listed: bool) -> Iterator[Suspect]:
-        for real in reals:
+    def _suspects_in(self, known: list[_Known], are_listed: bool) -> Iterator[Suspect]:
+        for real, entry, latest, forgotten_as in known:
             try:
-                stamp, entry = self._stamp(real), entries.get(real)
+                stamp = self._stamp(real)
             except OSError as error:
                 if error.errno in OUT_OF_RESOURCES:
                     raise
@@ -64,10 +64,10 @@ class Survey:
                     yield Suspect(real, stamp, False, entry)
                 continue
             if stamp and stamp.links > 1:
-                self.linked.add(real)
+                self.linked[real] = stamp.device, stamp.inode
             is_same = stamp and entry and entry.hash and entry.is_surely(stamp) and not entry.unlisted
             if not (is_same and stamp and entry and entry.backup == self._backup):
-                yield Suspect(real, stamp, are_listed, entry)
+                yield Suspect(real, stamp, are_listed, entry, latest, forgotten_as)
             elif not entry.in_git:
                 self.uncommitted[real] = stamp
 
@@ -85,12 +85,10 @@ class Survey:
         return stamp if stamp and (stat.S_ISREG(stamp.mode) or stat.S_ISLNK(stamp.mode)) else None
 
 
-def _completed(db: sqlite3.Connection, suspects: list[Suspect]) -> list[Suspect]:
+def _known(db: sqlite3.Connection, reals: Sequence[str]) -> list[_Known]:
     return [
-        suspect
-        if suspect.entry
-        else Suspect(
-            *suspect[:4], queries.latest(db, suspect.real), marks.get(db, marks.key_of(marks.FORGOTTEN, suspect.real))
-        )
-        for suspect in suspects
+        (real, entry, None, None)
+        if (entry := manifest.entry(db, real))
+        else (real, None, queries.latest(db, real), marks.get(db, marks.key_of(marks.FORGOTTEN, real)))
+        for real in reals
     ]
