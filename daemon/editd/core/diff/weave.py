@@ -86,7 +86,7 @@ class Weave:
         following = len(self._live[end].dead_before)
         gap = self._take_gap(first, end, stroke)
         start = max(len(gap) - 2 * len(added) - _MAX_LOOK_BACK - (end - first), 0)
-        returning = _returning(gap, start, added, stroke) if added else {}
+        returning = _returning(gap, start, added, stroke)
         # New lines go right after those that they replace, and so before the lines that the next living one replaced.
         cut = min(returning.values(), default=len(gap) - following)
         dead, rest = gap, gap[cut:]
@@ -119,6 +119,8 @@ class Weave:
 
 def _returning(gap: list[WovenLine], start: int, added: list[bytes], stroke: Stroke) -> dict[int, int]:
     """For each added line that is a dead one from `start` on, its index in `gap`."""
+    if set(added).isdisjoint([line.text for line in gap[start:]]):
+        return {}
     earlier = [(index, line) for index in range(start, len(gap)) if (line := gap[index]).removed is not stroke]
     for _, removed_together in groupby(reversed(earlier), lambda entry: entry[1].removed):
         block = list(removed_together)[::-1]
@@ -142,6 +144,8 @@ def _revive(line: WovenLine, stroke: Stroke) -> None:
 
 def fewest_changes(a: list[bytes], b: list[bytes]) -> list[diff.Block]:
     """A diff that keeps as many lines as it can. An ordinary one may call a kept line replaced, to get fewer blocks."""
+    if set(a).isdisjoint(b):  # As in most small edits.
+        return [diff.Block(0, len(a), 0, len(b))] if a or b else []
     if len(a) * len(b) > _MAX_COMPARISONS:
         return diff.blocks_between(a, b)
     blocks: list[diff.Block] = []

@@ -1,6 +1,5 @@
 """Turns the changes that an `undo` means into steps, and makes those in a plan. All of it blocks."""
 
-import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from editd.service.methods import putting_back
 from editd.service.methods.putting_back import Chooser
 from editd.service.methods.undo_folders import FoldersBack
 from editd.system.history import Recorded, RecordedFile, Ref, Store, Undoes, queries
-from editd.system.history.records import Note, has_copy
+from editd.system.history.records import Note, has_copy, is_folder_ref
 
 _Part = tuple[int, str]  # One file of one change: the change's id, and the path that the file had in it.
 
@@ -100,7 +99,7 @@ def make(store: Store, found: Steps, max_bytes: int, plan: Plan) -> list[Blocked
     """Only one step's versions are in memory at a time. `max_bytes` bounds all together, and so the time."""
     blocked, size = [], 0
     last = {step.moved_from or step.real: step for step in found.steps}
-    for step in (step for step in found.steps if not (step.moved_from and _is_folder(step.after))):
+    for step in (step for step in found.steps if not (step.moved_from and is_folder_ref(step.after))):
         before, after = states_of(store, step)
         if (size := size + size_of(before, after)) > max_bytes:
             message = "That is too much to undo at once. Undo some paths first, or use restore."
@@ -139,7 +138,7 @@ def _with_sources(change: Recorded) -> Iterator[tuple[RecordedFile, RecordedFile
     """Each file, last first. One that was moved comes with the record of its old name, which then has no turn."""
     gone = {file.real: file for file in change.files if file.after is None}
     # Format 1 did not note moves, but the same bytes under a new name are one.
-    by_ref = {file.before: file for file in gone.values() if file.is_kept and not _is_folder(file.before)}
+    by_ref = {file.before: file for file in gone.values() if file.is_kept and not is_folder_ref(file.before)}
     named = {file.moved_from for file in change.files}
     sources = {}
     for file in change.files:
@@ -173,7 +172,3 @@ def _why_not(step: Step, has_arrived: bool) -> str | None:
     if not has_copy(step.before):
         return putting_back.NO_COPY_THEN
     return None if has_copy(step.after) else putting_back.NO_COPY_NOW
-
-
-def _is_folder(ref: Ref | None) -> bool:
-    return ref is not None and stat.S_ISDIR(ref.mode)

@@ -8,13 +8,15 @@ from collections.abc import Callable, Sequence
 from editd.core.diff.weave import Manner, Origin, Run, Weave, blame
 from editd.core.text.version import Version
 from editd.service.files.events import DISK
-from editd.system.history import Ref, Store, lineage
+from editd.system.history import Ref, Store, lineage, versions
 from editd.system.history.lineage import Revision
 from editd.system.history.records import GIT
 
 _MANNERS = {"undo": Manner.TAKEN_BACK, "restore": Manner.TAKEN_BACK} | dict.fromkeys(
     ("disk", "shell", "git", "save"), Manner.FOUND
 )
+_UNKNOWN = Origin()
+_BATCH = 100  # Revisions whose versions are fetched with one query.
 _MAX_KEPT_FILES, _MAX_KEPT_BYTES = 16, 256 << 10
 
 
@@ -30,22 +32,31 @@ class Replay:
         self._store, self._lines_of = store, lines_of
         self.weave = Weave(lines_of(first) if first else b"")
         self._latest = first
+        self._differences: dict[tuple[str, str], versions.Packed] = {}
         self.done: list[Revision] = []
 
     def run(self, revisions: Sequence[Revision]) -> None:
-        for revision in revisions:
-            self.done.append(revision)
-            # Without the text before it, a change would get the blame for all that is not on record.
-            is_known = self._go_to(revision.file.before, Origin())
-            manner = _MANNERS.get(revision.author.method, Manner.WRITTEN)
-            self._go_to(revision.file.after, Origin(author_of(revision), revision.id, manner) if is_known else Origin())
+        for start in range(0, len(revisions), _BATCH):
+            batch = revisions[start : start + _BATCH]
+            hashes = [after.hash for revision in batch if (after := revision.file.after) and after.hash]
+            self._differences = self._store.read(versions.small_differences, hashes)
+            for revision in batch:
+                self._take(revision)
+        self._differences = {}
 
     def finish(self, now: Version | None) -> Weave:
         """The file may have changed since its last record, or have unsaved text."""
         if (self._latest and self._latest.hash) != (now and now.hash):
-            self.weave.advance(self._lines_of(now) if now else b"", Origin())
+            self.weave.advance(self._lines_of(now) if now else b"", _UNKNOWN)
             self._latest = now
         return self.weave
+
+    def _take(self, revision: Revision) -> None:
+        self.done.append(revision)
+        # Without the text before it, a change would get the blame for all that is not on record.
+        is_known = self._go_to(revision.file.before, _UNKNOWN)
+        manner = _MANNERS.get(revision.author.method, Manner.WRITTEN)
+        self._go_to(revision.file.after, Origin(author_of(revision), revision.id, manner) if is_known else _UNKNOWN)
 
     def _go_to(self, ref: Ref | None, origin: Origin) -> bool:
         """Returns False if there is no copy of that version."""
@@ -53,11 +64,17 @@ class Replay:
             self.weave.advance(b"", origin)
             self._latest = None
         elif ref.hash is None or ref.hash != (self._latest and self._latest.hash):
-            if (version := self._store.version(ref.hash, self._latest) if ref.hash else None) is None:
+            if (version := self._version(ref.hash) if ref.hash else None) is None:
                 return False
             self.weave.advance(self._lines_of(version), origin)
             self._latest = version
         return True
+
+    def _version(self, hash: str) -> Version | None:
+        """Most versions are stored as a difference from the one before, which spares reading their whole chain."""
+        latest = self._latest
+        step = latest and self._differences.get((hash, latest.hash))
+        return (latest and step and versions.unpack(latest.data, [step], hash)) or self._store.version(hash)
 
 
 class Blamer:

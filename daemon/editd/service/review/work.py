@@ -39,7 +39,8 @@ def of_clients(store: Store, names: Sequence[str], real: str, base: Base, now: S
     name, then = names[0], base.state_of(real)
     nothing = Work(then, then, now, now, {})
     revisions = store.read(lineage.of, real) if differ(then, now) else []
-    revisions = [r._replace(author=r.author._replace(name=name)) if r.author.name in names else r for r in revisions]
+    others = names[1:]
+    revisions = [r._replace(author=r.author._replace(name=name)) if r.author.name in others else r for r in revisions]
     if not any(author_of(revision) == name for revision in revisions):
         return nothing
     if now is None:

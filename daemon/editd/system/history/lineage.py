@@ -25,18 +25,17 @@ class Revision(NamedTuple):
 def of(db: sqlite3.Connection, real: str) -> list[Revision]:
     """Oldest first."""
     found: list[Revision] = []
-    records = queries.of_file(db, real)[::-1]
+    records, authors = queries.of_file(db, real)[::-1], queries.authors_of_file(db, real)
     while records:
         id, file = records.pop()
-        of_source = (
-            [record for record in queries.of_file(db, file.moved_from) if record[0] <= id] if file.moved_from else []
-        )
-        if of_source and of_source[0][0] == id:
-            file, records = file._replace(before=of_source[0][1].before), of_source[:0:-1]
-        else:
-            file = file._replace(moved_from=None)
-        name, method = db.execute("SELECT author, method FROM changes WHERE id = ?", (id,)).fetchone()
-        found.append(Revision(id, Author(name, method), file))
+        if source := file.moved_from:
+            of_source = [record for record in queries.of_file(db, source) if record[0] <= id]
+            if of_source and of_source[0][0] == id:
+                file, records = file._replace(before=of_source[0][1].before), of_source[:0:-1]
+                authors |= queries.authors_of_file(db, source)
+            else:
+                file = file._replace(moved_from=None)
+        found.append(Revision(id, authors[id], file))
     return found[::-1]
 
 

@@ -2,18 +2,19 @@
 
 import os
 import sqlite3
-import stat
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from editd.core.text.version import Version
 from editd.system.history import versions
 from editd.system.history.database import within
-from editd.system.history.records import Author, Note, Query, Recorded, RecordedFile, Ref
+from editd.system.history.records import Author, Note, Query, Recorded, RecordedFile, Ref, has_copy, is_folder_ref
 
 _FILE = "path, before, before_mode, after, after_mode, moved_from, note"
 _ON_DISK = f"note NOT IN ({Note.UNSAVED}, {Note.SAVED_LATER})"
 _FEW_RECORDS = 2000
+_NOTES = {note.value: note for note in Note}  # Calling the enum would take a third of the time for a row.
 
 
 class Past(NamedTuple):
@@ -28,7 +29,10 @@ class Past(NamedTuple):
 
     @property
     def kept(self) -> bool:
-        return not self.has_arrived and (self.then is None or self.then.hash is not None)
+        return not self.has_arrived and has_copy(self.then)
+
+
+_UNCHANGED = Past(None, None, is_disk_unchanged=True)
 
 
 def find(db: sqlite3.Connection, query: Query) -> list[Recorded]:
@@ -70,8 +74,9 @@ def changed_since(db: sqlite3.Connection, after: int, under: Sequence[str]) -> d
     found: dict[str, Past] = {}
     for row in db.execute(f"SELECT {_FILE} FROM files WHERE change > ? AND {inside} ORDER BY change", [after, *bounds]):
         file = _file(row)
-        file = file._replace(before=_unless_folder(file.before), after=_unless_folder(file.after))
-        past = found.get(file.real, Past(None, None, is_disk_unchanged=True))
+        if is_folder_ref(file.before) or is_folder_ref(file.after):
+            file = file._replace(before=_unless_folder(file.before), after=_unless_folder(file.after))
+        past = found.get(file.real, _UNCHANGED)
         if file.note is Note.UNSAVED:
             found[file.real] = past._replace(unsaved=(*past.unsaved, file))
         elif file.is_on_disk:
@@ -83,7 +88,7 @@ def changed_since(db: sqlite3.Connection, after: int, under: Sequence[str]) -> d
 
 
 def _unless_folder(ref: Ref | None) -> Ref | None:
-    return None if ref and stat.S_ISDIR(ref.mode) else ref
+    return None if is_folder_ref(ref) else ref
 
 
 def _has_arrived(file: RecordedFile, earlier: dict[str, Past]) -> bool:
@@ -96,6 +101,13 @@ def of_file(db: sqlite3.Connection, real: str) -> list[tuple[int, RecordedFile]]
     """Every record of one file with its change's id, newest first."""
     rows = db.execute(f"SELECT change, {_FILE} FROM files WHERE path = ? ORDER BY change DESC", (os.fsencode(real),))
     return [(row[0], _file(row[1:])) for row in rows]
+
+
+def authors_of_file(db: sqlite3.Connection, real: str) -> dict[int, Author]:
+    """Who made each change of one file, and how, by the change's id."""
+    sql = "SELECT id, author, method FROM files JOIN changes ON id = change WHERE path = ?"
+    author = cache(Author)
+    return {id: author(name, method) for id, name, method in db.execute(sql, (os.fsencode(real),))}
 
 
 def shows_creation(db: sqlite3.Connection, real: str) -> bool:
@@ -194,6 +206,6 @@ def _file(row: Sequence[Any], is_undone: bool = False) -> RecordedFile:
         Ref(before, before_mode) if before or before_mode else None,
         Ref(after, after_mode) if after or after_mode else None,
         source and os.fsdecode(source),
-        Note(note),
+        _NOTES[note],
         is_undone,
     )

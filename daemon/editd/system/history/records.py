@@ -1,6 +1,7 @@
 """What goes into the store, and what comes out."""
 
 import enum
+import stat
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -40,6 +41,10 @@ def ref_of(state: State | None) -> Ref | None:
 def has_copy(ref: Ref | None) -> bool:
     """Whether that state can be brought back. A missing file needs no copy."""
     return ref is None or ref.hash is not None
+
+
+def is_folder_ref(ref: Ref | None) -> bool:
+    return ref is not None and stat.S_ISDIR(ref.mode)
 
 
 class FileChange(NamedTuple):

@@ -86,9 +86,9 @@ class Store:
         sizes = (state.version.size for file in change.files for state in (file.before, file.after) if state)
         self.note_growth(sum(sizes) + ROW_BYTES * len(change.files))
 
-    def version(self, hash: str, earlier: Version | None = None) -> Version | None:
+    def version(self, hash: str) -> Version | None:
         """None if it is not stored, or is damaged."""
-        version = self.read(versions.load, hash, earlier)
+        version = self.read(versions.load, hash)
         if version is None and self.read(versions.find, hash):
             self.write(versions.discard, hash)
             self.problem = f"A copy in {self._path} was damaged, so one version of a file is lost. Check the disk."

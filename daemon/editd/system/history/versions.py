@@ -2,7 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import zstandard
@@ -12,7 +13,19 @@ from editd.core.text.version import Version
 
 MAX_CHAIN_LENGTH = 100
 
-_local = threading.local()  # A compressor serves one thread at a time.
+_MAX_SMALL_BYTES = 128 << 10
+_DAMAGE = (zstandard.ZstdError, TypeError, MemoryError)
+
+
+class _Codecs(threading.local):
+    """Making one costs more than a small edit's difference does, and each serves one thread at a time."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_codecs = _Codecs()
 
 
 class Stored(NamedTuple):
@@ -44,13 +57,11 @@ def stored_size(db: sqlite3.Connection, hash: str) -> int:
 
 
 def pack(version: Version, base: Version | None) -> Packed:
-    if not hasattr(_local, "compressor"):
-        _local.compressor = zstandard.ZstdCompressor(level=1)
     data = version.data
     prefix, suffix = common_ends(base.data, data) if base else (0, 0)
     if prefix + suffix < len(data) // 2:
         prefix = suffix = 0
-    return Packed(_local.compressor.compress(memoryview(data)[prefix : len(data) - suffix]), prefix, suffix)
+    return Packed(_codecs.compressor.compress(memoryview(data)[prefix : len(data) - suffix]), prefix, suffix)
 
 
 def may_be_base(stored: Stored | None) -> bool:
@@ -78,23 +89,31 @@ def keep(
     return Stored(row, depth)
 
 
-def load(db: sqlite3.Connection, hash: str, earlier: Version | None = None) -> Version | None:
-    """None if it is not stored, or does not unpack to that hash: damaged history must never reach a file.
+def load(db: sqlite3.Connection, hash: str) -> Version | None:
+    """None if it is not stored, or is damaged."""
+    steps = _chain(db, hash)
+    first = next(steps, None)
+    return first and unpack(b"", chain([first], steps), hash)
 
-    If it was stored as a difference from `earlier`, the rest of its chain need not be read.
-    """
-    sql = """
-        SELECT v.data, v.prefix, v.suffix FROM versions v JOIN versions b ON b.id = v.base
-        WHERE v.hash = ? AND b.hash = ?"""
-    last_step = earlier and db.execute(sql, (hash, earlier.hash)).fetchall()
-    data, is_stored = bytearray(earlier.data if earlier and last_step else b""), False
+
+def small_differences(db: sqlite3.Connection, hashes: Sequence[str]) -> dict[tuple[str, str], Packed]:
+    """Those of the versions that are stored as a small difference, by their own hash and their base's."""
+    sql = f"""
+        SELECT v.hash, b.hash, v.data, v.prefix, v.suffix FROM versions v JOIN versions b ON b.id = v.base
+        WHERE v.hash IN ({", ".join("?" * len(hashes))}) AND v.size <= {_MAX_SMALL_BYTES}"""
+    return {(hash, base): Packed(data, prefix, suffix) for hash, base, data, prefix, suffix in db.execute(sql, hashes)}
+
+
+def unpack(base: bytes, steps: Iterable[tuple[bytes, int, int]], hash: str) -> Version | None:
+    """None if the steps do not lead from `base` to that hash: damaged history must never reach a file."""
+    data = bytearray(base)
     try:
-        for middle, prefix, suffix in last_step or _chain(db, hash):
-            data[prefix : len(data) - suffix], is_stored = zstandard.decompress(middle), True
-    except (zstandard.ZstdError, TypeError, MemoryError):
+        for middle, prefix, suffix in steps:
+            data[prefix : len(data) - suffix] = _codecs.decompressor.decompress(middle)
+    except _DAMAGE:
         return None
     version = Version(bytes(data))
-    return version if is_stored and version.hash == hash else None
+    return version if version.hash == hash else None
 
 
 def discard(db: sqlite3.Connection, hash: str) -> None:
