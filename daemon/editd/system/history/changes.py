@@ -23,14 +23,9 @@ from editd.system.history.versions import Packed
 
 SAVE = "save"  # The method of an editor's own save.
 
-_LARGE = 1 << 20
 _MAX_PREPACKED_BYTES = 32 << 20
 
 Prepacked = Mapping[tuple[str, str | None], Packed]  # By the hashes of a version and of its base.
-
-
-def large_files(files: Sequence[FileChange]) -> list[FileChange]:
-    return [file for file in files if any(state and state.version.size > _LARGE for state in (file.before, file.after))]
 
 
 def prepack(db: sqlite3.Connection, files: Sequence[FileChange]) -> Prepacked:
@@ -52,17 +47,14 @@ def record(db: sqlite3.Connection, change: Change, prepacked: Prepacked) -> None
     open_change(db, change.id, change.author, change.partial_in, change.undoes.whole if change.undoes else ())
     sources = _removed_by_bursts(db, change) if change.overtaken else {}
     for position, file in enumerate(change.files):
-        path, base, stored = os.fsencode(file.real), None, None
-        for version in _versions(file):
-            packed = prepacked.get((version.hash, base.hash if base else None))
-            base, stored = version, versions.keep(db, version, base, stored, packed)
+        _keep_versions(db, file, prepacked)
         note = Note.UNSAVED if file.is_buffer_only else Note.NONE
         recorded = RecordedFile(file.real, ref_of(file.before), ref_of(file.after), file.moved_from, note)
         _insert_file(db, change.id, position, recorded)
         if not file.is_buffer_only:
             _update_manifest(db, change, file, sources)
         if change.author.method == SAVE:
-            _mark_saved(db, path)
+            _mark_saved(db, os.fsencode(file.real))
     if change.undoes:
         _mark_undone(db, change.id, change.undoes)
 
@@ -104,20 +96,11 @@ def open_change(
     db: sqlite3.Connection, id: int, author: Author, partial_in: str | None = None, undoes: Sequence[int] = ()
 ) -> None:
     """Adds a change without files, unless it is there: a burst is recorded in several steps."""
-    root = partial_in and os.fsencode(partial_in)
-    values = (
-        id,
-        *author[:2],
-        " ".join(map(str, undoes)),
-        bool(root),
-        author.is_inferred,
-        "\n".join(author.maybe),
-        root,
-    )
-    sql = """
-        INSERT INTO changes VALUES (?, ?, ?, ?, ?, 0, ?, ?, ?)
-        ON CONFLICT DO UPDATE SET partial = 1, root = excluded.root WHERE excluded.partial"""
-    db.execute(sql, values)
+    undone = " ".join(map(str, undoes))
+    values = (id, author.name, author.method, undone, int(author.is_inferred), "\n".join(author.maybe))
+    db.execute("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, 0, 0, ?, ?, NULL)", values)
+    if partial_in:
+        db.execute("UPDATE changes SET partial = 1, root = ? WHERE id = ?", (os.fsencode(partial_in), id))
 
 
 def add_file(db: sqlite3.Connection, id: int, author: Author, file: RecordedFile) -> None:
@@ -130,6 +113,18 @@ def _versions(file: FileChange) -> list[Version]:
     return [state.version for state in (file.before, file.after) if state]
 
 
+def _keep_versions(db: sqlite3.Connection, file: FileChange, prepacked: Prepacked) -> None:
+    """The version after the change is stored as a difference from the one before."""
+    both = _versions(file)
+    found = versions.find_both(db, both[0].hash, both[-1].hash) if both else {}
+    base, stored = None, None
+    for version in both:
+        if version.hash not in found:
+            packed = prepacked.get((version.hash, base.hash if base else None))
+            found[version.hash] = versions.add(db, version, base, stored, packed)
+        base, stored = version, found[version.hash]
+
+
 def _insert_file(db: sqlite3.Connection, id: int, position: int, file: RecordedFile) -> None:
     sides = (*(file.before or (None, 0)), *(file.after or (None, 0)))
     source = file.moved_from and os.fsencode(file.moved_from)
@@ -139,7 +134,9 @@ def _insert_file(db: sqlite3.Connection, id: int, position: int, file: RecordedF
 
 def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, sources: Mapping[Ref, str]) -> None:
     """If the manifest does not show what the change found, an outside change came first, and is recorded first."""
-    before, after = (None if is_folder(state) else state for state in (file.before, file.after))
+    before, after = None if is_folder(file.before) else file.before, None if is_folder(file.after) else file.after
+    if before and after and manifest.note_save(db, file.real, after, change.id, only_from=before):
+        return
     entry, backup = manifest.entry(db, file.real), change.backups.get(file.real)
     known: Ref | None
     overtaken, found = change.overtaken.get(file.real), ref_of(before)

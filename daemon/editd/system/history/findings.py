@@ -83,7 +83,7 @@ class Writer:
     def _write(self, db: sqlite3.Connection, finding: Finding) -> None:
         real = finding.suspect.real
         for version, base, packed in finding.copies:
-            versions.keep(db, version, base, versions.find(db, base.hash) if base else None, packed)
+            versions.keep(db, version, base, packed)
         if finding.entry:
             manifest.put(db, real, finding.entry)
         else:

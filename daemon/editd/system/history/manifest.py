@@ -123,10 +123,17 @@ def put(db: sqlite3.Connection, real: str, new: Entry) -> None:
         db.execute(f"INSERT INTO manifest ({_ENTRY}, path) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
-def note_save(db: sqlite3.Connection, real: str, state: State, change: int) -> None:
-    """The size is left to the next scan, which spares each edit a write to the backup's totals."""
+def note_save(db: sqlite3.Connection, real: str, state: State, change: int, only_from: State | None = None) -> bool:
+    """Says whether the file has an entry, and that showed `only_from` if that is given. If not, nothing changes.
+
+    The size is left to the next scan, which spares each edit a write to the backup's totals.
+    """
     sql = "UPDATE manifest SET hash = ?, mode = ?, stamp = NULL, change = ?, in_git = 0 WHERE path = ?"
-    db.execute(sql, (state.version.hash, state.mode, change, os.fsencode(real)))
+    values: tuple[object, ...] = (state.version.hash, state.mode, change, os.fsencode(real))
+    if only_from:
+        sql += " AND hash = ? AND mode = ? AND NOT unlisted"
+        values += (only_from.version.hash, only_from.mode)
+    return db.execute(sql, values).rowcount > 0
 
 
 def remove(db: sqlite3.Connection, real: str) -> None:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from editd.core.text.version import Version
+from editd.core.text.version import Version, size_of
 from editd.protocol import settings
 from editd.system.history import changes, database, pruning, versions
 from editd.system.history.records import Change
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _EXPIRE_EVERY_S = 3600
 _MIGRATE_AGAIN_S = 60
+_LARGE_BYTES = 1 << 20  # Versions of a file that together are larger are compressed before the writer's lock is taken.
 _FAILURES = (sqlite3.Error, OSError, database.NewerFormat, database.MigrationFailed)
 ROW_BYTES = 400  # Roughly what one file's rows take, without its versions.
 
@@ -75,16 +76,18 @@ class Store:
         try:
             with self._writer_lock, self._writer or self._connect() as db:
                 db.execute("BEGIN IMMEDIATE")
-                return job(db, *arguments, **named)
+                result = job(db, *arguments, **named)
+                db.execute("COMMIT")  # The connection's own commit would parse this statement each time.
+                return result
         except _FAILURES as error:
             raise self._failed(error, failures) from None
 
     def record(self, change: Change, *, may_be_on_record: bool = False) -> None:
-        large = changes.large_files(change.files)
+        sizes = [size_of(file.before, file.after) for file in change.files]
+        large = [file for file, size in zip(change.files, sizes, strict=True) if size > _LARGE_BYTES]
         prepacked = self.read(changes.prepack, large) if large else {}
         self.write(changes.record_or_take_over if may_be_on_record else changes.record, change, prepacked)
-        sizes = (state.version.size for file in change.files for state in (file.before, file.after) if state)
-        self.note_growth(sum(sizes) + ROW_BYTES * len(change.files))
+        self.note_growth(sum(sizes) + ROW_BYTES * len(sizes))
 
     def version(self, hash: str) -> Version | None:
         """None if it is not stored, or is damaged."""

@@ -52,6 +52,12 @@ def find(db: sqlite3.Connection, hash: str) -> Stored | None:
     return row and Stored(*row)
 
 
+def find_both(db: sqlite3.Connection, one: str, other: str) -> dict[str, Stored]:
+    """Those of two versions that are stored, by hash."""
+    select = "SELECT hash, id, depth FROM versions WHERE hash = ?"
+    return {hash: Stored(id, depth) for hash, id, depth in db.execute(f"{select} UNION ALL {select}", (one, other))}
+
+
 def stored_size(db: sqlite3.Connection, hash: str) -> int:
     return int(db.execute("SELECT total(size) FROM versions WHERE hash = ?", (hash,)).fetchone()[0])
 
@@ -68,16 +74,16 @@ def may_be_base(stored: Stored | None) -> bool:
     return stored is not None and stored.depth < MAX_CHAIN_LENGTH
 
 
-def keep(
-    db: sqlite3.Connection,
-    version: Version,
-    base: Version | None = None,
-    stored_base: Stored | None = None,
-    packed: Packed | None = None,
+def keep(db: sqlite3.Connection, version: Version, base: Version | None = None, packed: Packed | None = None) -> None:
+    """Stores a version unless it is there."""
+    if not find(db, version.hash):
+        add(db, version, base, find(db, base.hash) if base else None, packed)
+
+
+def add(
+    db: sqlite3.Connection, version: Version, base: Version | None, stored_base: Stored | None, packed: Packed | None
 ) -> Stored:
-    """Stores a version unless it is there. `packed` is what `pack` gave for it and that base, if that is done."""
-    if found := find(db, version.hash):
-        return found
+    """Stores a version that is not there. `packed` is what `pack` gave for it and that base, if that is done."""
     if not may_be_base(stored_base):
         base = stored_base = None
     if packed is None or not (packed.is_whole or stored_base):
