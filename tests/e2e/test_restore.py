@@ -262,3 +262,17 @@ def test_a_worktree_within_the_workspace_is_restored_only_if_it_is_named(daemon,
     assert (work.text("a"), work.text("trees/theirs/a")) == ("old", "new\n")
     client.restore(to="then", paths=["trees/theirs"])
     assert work.text("trees/theirs/a") == "old"
+
+
+@pytest.mark.parametrize(
+    ("method", "asked"), [("restore", {"to": "good"}), ("restore", {"to": "commit"}), ("undo", {"anyone": True})]
+)
+@pytest.mark.parametrize(("path", "other"), [("[id].tsx", "i.tsx"), ("[id]", "d/page.tsx")])
+def test_a_deleted_name_with_brackets_is_no_glob(daemon, work, method, asked, path, other):
+    repository(work, dict.fromkeys(["[id].tsx", "[id]/page.tsx", other], "old"))
+    client = daemon.client(work.root)
+    client.checkpoint(name="good")
+    shell(work, f"rm -r '{path}'; printf wanted > {other}")
+    assert [file["status"] for file in client.diff(paths=[path])["files"]] == ["deleted"]
+    getattr(client, method)(paths=[path], **asked)
+    assert (work.text("[id].tsx"), work.text("[id]/page.tsx"), work.text(other)) == ("old", "old", "wanted")

@@ -45,8 +45,7 @@ class ChangedFiles:
     """Goes through the files one at a time, so that a large change is never all in memory."""
 
     def __init__(self, hub: Hub, client: Client, point: Point, paths: list[str] | None) -> None:
-        self._hub, self._client, self._point = hub, client, point
-        self._is_chosen = chooser(client, paths)
+        self._hub, self._client, self._point, self._paths = hub, client, point, paths
         self._pasts: dict[str, Past] = {}
         self.skipped: dict[str, str] = {}  # By real path, each with the reason.
 
@@ -54,8 +53,9 @@ class ChangedFiles:
         """Everyone's change to each file, or the work of the clients with those `names`, taken as one."""
         hub, client = self._hub, self._client
         self._pasts = await hub.points.changed_since(client, self._point, [client.root])
+        is_chosen = await chooser(hub, client, self._paths, self._pasts)
         touched = await hub.history.read(lineage.touched_by, names, client.root) if names else self._pasts
-        for real in sorted(real for real in self._pasts if real in touched and self._is_chosen(real)):
+        for real in sorted(real for real in self._pasts if real in touched and is_chosen(real)):
             try:
                 now = await state_now(hub, client, real, with_unsaved=bool(self._pasts[real].unsaved))
                 yield real, await hub.history.run(partial(self._work, real, names, now))

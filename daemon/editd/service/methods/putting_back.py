@@ -1,6 +1,7 @@
 """What `undo` and `restore` share: which paths are meant, and names that have changed between file and folder."""
 
 import os
+import sqlite3
 import stat
 from collections.abc import Callable, Collection
 
@@ -10,7 +11,9 @@ from editd.core.text.version import is_folder
 from editd.service.change import naming
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
+from editd.service.hub import Hub
 from editd.system import paths, subtree
+from editd.system.history import queries
 from editd.system.subtree import and_above
 
 Chooser = Callable[[str], bool]
@@ -20,16 +23,20 @@ NO_COPY_THEN = "there is no copy of it as it was"
 ARRIVED = "it was ignored or skipped before, or was renamed from a file with no copy, so it stays"
 
 
-def chooser(client: Client, asked: list[str] | None) -> Chooser:
-    """Whether a real path is among the files, folders and globs that were asked for.
+async def chooser(hub: Hub, client: Client, asked: list[str] | None, known: Collection[str] = ()) -> Chooser:
+    """Whether a real path is among the files, folders and globs that were asked for. They need not exist now.
 
-    They need not exist now. What does exist under that very name, such as `[id].tsx`, is no glob.
+    A name such as `[id].tsx` is no glob if it exists, is on record, or is among the `known` files or above one.
     """
     if asked is None:
         return lambda real: True
     tops = {meaning for path in asked for meaning in meanings(client, path)}
     entries = [client.entry_of(path) for path in asked if is_glob(path)]
-    globs = [Glob(client.name_of(entry)) for entry in entries if not os.path.lexists(entry)]
+
+    def is_name(db: sqlite3.Connection, entry: str) -> bool:
+        return os.path.lexists(entry) or queries.knows(db, entry) or any(paths.is_within(real, entry) for real in known)
+
+    globs = [Glob(client.name_of(entry)) for entry in entries if not await hub.history.read(is_name, entry)]
 
     def is_chosen(real: str) -> bool:
         return any(above in tops for above in and_above(real)) or any(

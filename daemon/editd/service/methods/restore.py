@@ -3,6 +3,7 @@
 import os
 import stat
 import time
+from collections.abc import Collection
 from functools import partial
 from typing import cast
 
@@ -53,10 +54,10 @@ async def checkpoint(hub: Hub, client: Client, asked: params.Checkpoint) -> repl
 
 @handles(methods.RESTORE)
 async def restore(hub: Hub, client: Client, asked: params.Restore) -> replies.Restored:
-    is_chosen = _chooser(client, asked.paths)
     # Events can miss a change, such as a write through mmap, and a restore must know all that it overwrites.
     point = await hub.points.resolve(client, asked.to, is_thorough=True)
     changed = await hub.points.changed_since(client, point, client.reach() if asked.paths else client.roots)
+    is_chosen = await _chooser(hub, client, asked.paths, changed)
     chosen = {real: past for real, past in changed.items() if is_chosen(real)}
     skipped = {real: reason for real, past in chosen.items() if (reason := _why_not(past))}
     wanted = {real: past for real, past in chosen.items() if real not in skipped}
@@ -122,12 +123,12 @@ async def _state_at(hub: Hub, client: Client, point: Point, real: str) -> State 
     return now
 
 
-def _chooser(client: Client, asked: list[str] | None) -> putting_back.Chooser:
+async def _chooser(hub: Hub, client: Client, asked: list[str] | None, known: Collection[str]) -> putting_back.Chooser:
     """Another worktree is someone else's, even if it lies within this one. It counts only if a path leads into it."""
     named = [client.entry_of(path) for path in asked or ()]
     nested = (top for top in client.reach() if top not in client.roots and paths.is_within(top, client.root))
     spared = [top for top in nested if not any(paths.is_within(real, top) for real in named)]
-    is_asked = putting_back.chooser(client, asked)
+    is_asked = await putting_back.chooser(hub, client, asked, known)
     return lambda real: is_asked(real) and not any(paths.is_within(real, top) for top in spared)
 
 

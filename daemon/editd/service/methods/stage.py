@@ -50,7 +50,7 @@ class _Staging:
         hub, client = self._hub, self._client
         top_of = cache(repository.top_of)
         touched = await hub.history.read(lineage.touched_by, [self._name], client.root)
-        chosen = set(filter(chooser(client, asked.paths), touched))
+        chosen = set(filter(await chooser(hub, client, asked.paths), touched))
         nested = await in_thread(lambda: {real for real in touched if top_of(os.path.dirname(real)) != self._top})
         self._skip(chosen & nested, "it is in another repository, such as a submodule")
         filtered = await in_thread(staging.filtered, self._top, touched - nested)

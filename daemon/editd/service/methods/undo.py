@@ -37,10 +37,9 @@ class _InTheWay(Exception):
 
 @handles(methods.UNDO)
 async def undo(hub: Hub, client: Client, asked: params.Undo) -> replies.Undone:
-    is_chosen = putting_back.chooser(client, asked.paths)
     # Clients with different roots can reach the same change, and it must not be undone twice.
     async with hub.turns.take(("undo", root) for root in hub.backups.roots_around(client.reach())):
-        chosen, is_incomplete = await undo_choice.choose(hub, client, asked, is_chosen)
+        chosen, is_chosen, is_incomplete = await undo_choice.choose(hub, client, asked)
         # A client's change is taken back whole or not at all. A burst only happens to hold several files.
         changes = [change for change in chosen if not change.is_partial or (change.is_outside and change.files)]
         if not changes:

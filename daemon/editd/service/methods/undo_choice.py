@@ -9,7 +9,7 @@ from editd.service.history.history import change_id, number_of
 from editd.service.history.points import Point
 from editd.service.hub import Hub
 from editd.service.methods.authors import authors_named
-from editd.service.methods.putting_back import Chooser
+from editd.service.methods.putting_back import Chooser, chooser
 from editd.system.history import Query, Recorded, queries
 from editd.system.history.records import GIT
 
@@ -20,10 +20,11 @@ class Choice(NamedTuple):
     """The changes to take back, newest first."""
 
     changes: list[Recorded]
+    is_chosen: Chooser  # Which of their files.
     is_incomplete: bool = False  # Some that were meant are no longer on record, or never were.
 
 
-async def choose(hub: Hub, client: Client, asked: params.Undo, is_chosen: Chooser) -> Choice:
+async def choose(hub: Hub, client: Client, asked: params.Undo) -> Choice:
     if sum((asked.change_id is not None, asked.client is not None, asked.anyone)) > 1:
         raise Refusal("invalid_params", "Give change_id or client, not both.")
     if asked.change_id is not None and asked.since:
@@ -31,12 +32,13 @@ async def choose(hub: Hub, client: Client, asked: params.Undo, is_chosen: Choose
     point = await hub.points.resolve(client, asked.since) if asked.since else None
     if point is None:
         await hub.backups.settle(client)
+    is_chosen = await chooser(hub, client, asked.paths)
     if asked.change_id is not None:
-        return Choice([await _by_id(hub, client, asked.change_id)])
+        return Choice([await _by_id(hub, client, asked.change_id)], is_chosen)
     if asked.client or point:
         name = None if asked.anyone else (await authors_named(hub, client, asked.client or "me")).only()
-        return await _all_by(hub, client, name, point or Point(0))
-    return Choice([await _latest(hub, client, asked, is_chosen)])
+        return await _all_by(hub, client, name, point or Point(0), is_chosen)
+    return Choice([await _latest(hub, client, asked, is_chosen)], is_chosen)
 
 
 def not_kept(number: int) -> Refusal:
@@ -81,7 +83,7 @@ async def _latest(hub: Hub, client: Client, asked: params.Undo, is_chosen: Choos
     return latest
 
 
-async def _all_by(hub: Hub, client: Client, author: str | None, point: Point) -> Choice:
+async def _all_by(hub: Hub, client: Client, author: str | None, point: Point, is_chosen: Chooser) -> Choice:
     """What still stands of an author's work, or of everyone's. Undos of changes among them have cancelled out."""
     history, by, after = hub.history, None if author is None else [author], 0 if point.is_commit else point.id
     done = await history.find(Query(client.reach() if by else [client.root], by, after=after, with_unnamed=True))
@@ -99,7 +101,7 @@ async def _all_by(hub: Hub, client: Client, author: str | None, point: Point) ->
         who = "Nobody has a" if author is None else f"{author[:80]} has no"
         raise Refusal("not_found", f"{who} change here to undo. List the changes with history.")
     was_pruned = await history.read(queries.was_pruned, by or (), point.id)
-    return Choice(standing, was_pruned or _last_unrecorded(hub, client, author) > point.id)
+    return Choice(standing, is_chosen, was_pruned or _last_unrecorded(hub, client, author) > point.id)
 
 
 async def _rests_on(hub: Hub, undo: Recorded, own: set[int]) -> bool:

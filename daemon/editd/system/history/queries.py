@@ -110,6 +110,13 @@ def authors_of_file(db: sqlite3.Connection, real: str) -> dict[int, Author]:
     return {id: author(name, method) for id, name, method in db.execute(sql, (os.fsencode(real),))}
 
 
+def knows(db: sqlite3.Connection, real: str) -> bool:
+    """Whether the log or a backup has that file, or one beneath that folder."""
+    inside, bounds = within("path", [real])
+    sql = f"SELECT 1 FROM files WHERE {inside} UNION ALL SELECT 1 FROM manifest WHERE {inside} LIMIT 1"
+    return db.execute(sql, bounds * 2).fetchone() is not None
+
+
 def shows_creation(db: sqlite3.Connection, real: str) -> bool:
     """Whether the record has seen the file that is there now come into being."""
     birth = next((file for _, file in of_file(db, real) if file.before is None), None)
