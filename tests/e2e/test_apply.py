@@ -221,16 +221,17 @@ def test_two_links_to_one_file_are_not_changed_apart(client, work):
     client.refused("invalid_params", "apply", ops=[{"op": "write", "path": name, "content": name} for name in "ab"])
     client.read(path="b")
     client.checkpoint(name="start")
-    first = client.write(path="a", content="1")
+    earlier = client.history()["entries"]
+    client.write(path="a", content="1")
     second = client.write(path="b", content="2")
     assert second["status"] == "updated"
-    authors = {entry["change_id"]: entry["by"] for entry in client.history()["entries"]}
-    assert authors[first["change_id"]] == authors[second["change_id"]] == client.name
     client.undo(change_id=second["change_id"])
     assert (work.text("a"), work.text("b")) == ("1", "1")
     client.restore(to="start")
     assert (work.text("a"), work.text("b")) == ("0", "0")
     assert (work.root / "a").samefile(work.root / "b")
+    later = [entry for entry in client.history()["entries"] if entry not in earlier]
+    assert [(e["by"], sorted(file["path"] for file in e["files"])) for e in later] == [(client.name, ["a", "b"])] * 4
 
 
 def test_a_diff_of_two_folders_applies(client, work, tmp_path):

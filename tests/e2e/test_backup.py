@@ -217,6 +217,17 @@ def test_a_change_through_a_hard_link_is_seen_under_each_name(client, work, tmp_
     assert [changed(entry) for entry in entries(client)] == [{"a": "updated"}]
 
 
+def test_a_clients_change_has_the_names_that_are_still_links_to_its_file(client, work):
+    for name in "bc":
+        os.link(work.put("a", "1"), work.root / name)
+    client.checkpoint()
+    shell(work, "rm c; printf 1 > c")
+    client.write(path="a", content="2")
+    assert [(e["by"], changed(e)) for e in entries(client)] == [(client.name, {"a": "updated", "b": "updated"})]
+    client.undo(client=client.name)
+    assert [work.text(name) for name in "abc"] == ["1"] * 3
+
+
 def test_ignored_files_are_not_named_even_when_cached(daemon, work):
     repository(work, {".gitignore": "build/\n*.log\n"})
     work.put("run.log", "1")

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Collection, Container, Sequence
+from functools import partial
 
 from editd.core.text.version import hash_in
 from editd.protocol import replies
@@ -12,42 +13,40 @@ from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, Source
 from editd.service.history.history import Coverage, History
 from editd.service.history.tracker import Command, Tracker
+from editd.service.history.trackers import Trackers
 from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
 from editd.system import birth, paths
-from editd.system.history import DISK, Author, FileChange, Query, changes, checkpoints, manifest, repository
+from editd.system.history import DISK, Author, FileChange, Query, changes, checkpoints, repository
 from editd.system.history.records import GIT
 from editd.system.watcher import WatchEvent, WatchKind
 
 _LAST_WORK_S = 2  # What a daemon that is stopping gives its open bursts.
+_NOT_STARTED = "It is not a git worktree, and no agent or editor has opened it. Run editd checkpoint to start one."
 _OF_OTHER_PROGRAMS = (Source.OUTSIDE, Source.UNREAD, Source.DROPPED)
 
 
 class Backups:
-    """Keeps a `Tracker` for each open workspace, and hands it the events of its files.
-
-    Workspaces may lie within one another. A file belongs to the innermost one whose backup covers it, so that its
-    change is recorded once.
-    """
+    """Starts each workspace's backup, hands each event to the tracker of its file, and says who made a change."""
 
     def __init__(self, history: History, workspaces: Workspaces, cache: Container[str]) -> None:
         self._history, self._workspaces, self._cache = history, workspaces, cache
-        self._trackers: dict[str, Tracker] = {}  # By root, the innermost first.
+        self._trackers = Trackers(history, workspaces)
         history.outside = self
 
     def on_join(self, client: Client) -> None:
         """A script that only passes through a folder that is not a repository starts no backup, but resumes one."""
         client.on_symlink = self._history.secrets.note_link
         for root in client.roots:
-            if client.kind != "native" or root in self._history.backed_up or self._is_in_repository(root):
+            if client.kind != "native" or root in self._history.backed_up or _is_in_repository(root):
                 self._workspaces.use(client, root)
                 self.start(root)
-        self._tracker(client.root)
+        self._trackers.use(client.root)
 
     def start(self, root: str) -> None:
         """Starts the backup of an open workspace, if it may have one."""
-        tracker = self._tracker(root)
+        tracker = self._trackers.use(root)
         if tracker and not tracker.has_backup and self.why_none(root) is None:
             self._history.store.open_roots |= {root}
             self._history.backed_up.add(root)
@@ -67,55 +66,52 @@ class Backups:
         tracker = self._trackers.get(root)
         if not (tracker and tracker.has_backup):
             return {"ready": False, "files": 0, "skipped": 0, "off": self.why_none(root) or _NOT_STARTED}
-        files, skipped = (tracker.summary.files, tracker.summary.skipped) if tracker.summary else (0, 0)
-        return {"ready": tracker.is_ready, "files": files, "skipped": skipped + len(tracker.forgotten)}
+        recorder = tracker.recorder
+        files, skipped = (recorder.summary.files, recorder.summary.skipped) if recorder.summary else (0, 0)
+        return {"ready": recorder.is_ready, "files": files, "skipped": skipped + len(recorder.forgotten)}
 
     def is_failing(self, root: str) -> bool:
         """After `settle`: whether the workspace's backup could not record what has changed."""
-        return any(tracker.has_backup and not tracker.is_ready for tracker in self._holding(root))
+        return any(tracker.has_backup and not tracker.recorder.is_ready for tracker in self._trackers.holding(root))
 
     def covering_root(self, folder: str) -> str | None:
         """The innermost workspace around a folder that has a backup."""
-        return next((tracker.root for tracker in self._holding(folder) if tracker.has_backup), None)
+        return next((tracker.root for tracker in self._trackers.holding(folder) if tracker.has_backup), None)
 
     def roots_around(self, folders: Collection[str]) -> set[str]:
         """Those folders, and the open workspaces that hold one of them."""
-        return {*folders, *(tracker.root for folder in folders for tracker in self._holding(folder))}
+        return {*folders, *(tracker.root for folder in folders for tracker in self._trackers.holding(folder))}
 
     def opened_at(self, root: str) -> int:
-        return self._trackers[root].opened_at if root in self._trackers else self._history.new_id()
+        return tracker.opened_at if (tracker := self._trackers.get(root)) else self._history.new_id()
 
     async def settle(self, client: Client, *, is_thorough: bool = False) -> None:
         """Returns once every change in the client's roots that was complete before the call is on record."""
         self._history.require_enabled()
         await self._workspaces.notice_changes(client)
-        self._tracker(client.root)
+        self._trackers.use(client.root)
         for _ in range(2):  # A scan may fail, or leave a file to the next one.
-            trackers = [tracker for root in client.roots for tracker in self._overlapping(root)]
+            trackers = [tracker for root in client.roots for tracker in self._trackers.overlapping(root)]
             for tracker in trackers:
                 await tracker.end_burst(client.progress, is_thorough=is_thorough)
             for tracker in trackers:
-                await tracker.wait(client.progress)
+                await tracker.recorder.wait(client.progress)
             if not any(tracker.is_behind for tracker in trackers):
                 return
             is_thorough = False
 
-    async def checkpoint(self, client: Client, name: str) -> manifest.Summary:
+    async def checkpoint(self, client: Client, name: str) -> None:
         """Names the present state of the client's workspace, once all of it is copied."""
         if reason := self.why_none(client.root):
             raise Refusal("not_found", reason)
         self._workspaces.use(client, client.root)
         self.start(client.root)
         await self.settle(client)
-        store, tracker = self._history.store, self._trackers[client.root]
-        id, seen_until = self._history.new_id(), tracker.seen_until
-        if not tracker.is_ready:
+        store, tracker = self._history.store, self._trackers.get(client.root)
+        if not (tracker and tracker.recorder.is_ready):
             raise Refusal("io", f"The backup could not be made. {store.problem or 'Try again.'}")
-        tracker.summary = await self._history.run(
-            lambda: store.write(checkpoints.put, client.root, name, id, seen_until)
-        )
-        assert tracker.summary is not None
-        return tracker.summary
+        put = partial(store.write, checkpoints.put, client.root, name, self._history.new_id(), tracker.seen_until)
+        tracker.recorder.summary = await self._history.run(put)
 
     async def mark(self, root: str, name: str) -> None:
         """Sets a checkpoint without waiting for any copy to be made."""
@@ -131,7 +127,7 @@ class Backups:
             return
         root = os.path.dirname(files[0].real)
         for file in files:
-            if tracker := self._owner(file.real):
+            if tracker := self._trackers.owner(file.real):
                 root = tracker.root
                 tracker.give_up(file.real, file.before)
         self._history.record_later(root, author, files)
@@ -140,7 +136,7 @@ class Backups:
         """Ends the burst so far. Until `end_command`, what changes is taken for the work of that agent's shell."""
         await self._end_bursts(root)
         command = Command(root, name, birth.now())
-        for tracker in self._overlapping(root):
+        for tracker in self._trackers.overlapping(root):
             for other in tracker.commands:
                 if other.name != name:
                     other.overlapping.add(name)
@@ -153,34 +149,39 @@ class Backups:
         try:
             await self._end_bursts(command.root)
         finally:
-            for tracker in self._trackers.values():
+            for tracker in self._trackers:
                 tracker.commands = [other for other in tracker.commands if other is not command]
         if not command.bursts:
             return []
         labelling = spawn(self._label(command))
-        is_starting = any(tracker.is_starting for tracker in self._overlapping(command.root))
+        is_starting = any(tracker.recorder.is_starting for tracker in self._trackers.overlapping(command.root))
         return [] if is_starting else await asyncio.shield(labelling)
 
     async def forget(self, real: str) -> int:
         count = await self._history.run(lambda: self._history.store.forget(real))
-        for tracker in self._overlapping(real):
+        for tracker in self._trackers.overlapping(real):
             if tracker.has_backup:  # This brings its counts up to date.
                 await tracker.end_burst(is_thorough=True)
-                await tracker.wait()
+                await tracker.recorder.wait()
         return count
 
     def overtake(self, reals: Collection[str]) -> Coverage:
-        backups, overtaken = {}, {}
+        backups, overtaken, links = {}, {}, {}
         for real in reals:
-            if tracker := self._owner(real):
+            tracker = self._trackers.owner(real)
+            if tracker is None:
+                continue
+            if others := tracker.other_names(real):
+                links[real] = others
+            for name in (real, *others):
                 if tracker.has_backup:
-                    backups[real] = tracker.backup_id
-                if earlier := tracker.overtake(real):
-                    overtaken[real] = earlier
-        return Coverage(backups, overtaken)
+                    backups[name] = tracker.backup_id
+                if name not in overtaken and (earlier := tracker.overtake(name)):
+                    overtaken[name] = earlier
+        return Coverage(backups, overtaken, links)
 
     def attribute(self, real: str, hash: str, by: str) -> None:
-        tracker, author = self._owner(real), Author(by, changes.SAVE)
+        tracker, author = self._trackers.owner(real), Author(by, changes.SAVE)
         versions = tracker.open.cached.get(real) if tracker and tracker.open else None
         if versions and hash_in(versions.last) == hash:
             self.record_as(author, [FileChange(real, versions.before_last_write, versions.last)])
@@ -190,16 +191,16 @@ class Backups:
     def on_change(self, event: ChangeEvent) -> None:
         real, source, history = event.real, event.source, self._history
         if source is Source.LOST:
-            for tracker in self._overlapping(real):
+            for tracker in self._trackers.overlapping(real):
                 if tracker.has_backup:
                     tracker.touch(None)
         elif source is Source.SAVE:
-            if (event.before is None or event.after is None) and (owner := self._owner(real)):
+            if (event.before is None or event.after is None) and (owner := self._trackers.owner(real)):
                 owner.recheck(real)  # So that `status` counts it.
         elif source in _OF_OTHER_PROGRAMS and history.is_enabled and not history.is_own(real):
-            if owner := self._owner(real):
+            if owner := self._trackers.owner(real):
                 self._add_to_burst(owner, event)
-            elif source is Source.OUTSIDE and event.before and not self._holding(real):
+            elif source is Source.OUTSIDE and event.before and not self._trackers.holding(real):
                 history.record_later(os.path.dirname(real), DISK, [FileChange(real, event.before, event.after)])
 
     def on_watch_event(self, workspace: Workspace, event: WatchEvent) -> None:
@@ -209,28 +210,26 @@ class Backups:
             return
         if secrets.recognise(real):
             secrets.remember(real)
-        elif (tracker := self._owner(real)) and tracker.has_backup and not self._history.is_own(real):
+        elif (tracker := self._trackers.owner(real)) and tracker.has_backup and not self._history.is_own(real):
             if kind is WatchKind.ATTRIBUTES and not self._history.is_being_saved(real):
                 tracker.touch(real)
             elif real in self._cache:
                 tracker.recheck(real)
 
     def poll(self) -> None:
-        still_open = set(self._workspaces)
-        for tracker in list(self._trackers.values()):
-            tracker.poll() if tracker.workspace in still_open else self._retire(tracker)
+        self._trackers.poll()
 
     async def close(self) -> None:
-        trackers = list(self._trackers.values())
+        trackers = list(self._trackers)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_LAST_WORK_S):
                 for tracker in trackers:
                     tracker.seal()
                 for tracker in trackers:
-                    if not tracker.is_starting:
-                        await tracker.wait()
+                    if not tracker.recorder.is_starting:
+                        await tracker.recorder.wait()
         for tracker in trackers:
-            tracker.stop()
+            tracker.recorder.stop()
 
     def _add_to_burst(self, tracker: Tracker, event: ChangeEvent) -> None:
         real = event.real
@@ -254,13 +253,13 @@ class Backups:
         if tracker:
             if tracker.open and real in tracker.open:
                 tracker.seal()
-            await tracker.wait()
+            await tracker.recorder.wait()
         self._history.write_later(changes.take_over, real, hash, author)
 
     async def _end_bursts(self, root: str) -> None:
         """It waits for no first listing of a tree, and for no copy."""
-        for tracker in self._overlapping(root):
-            if tracker.is_starting:
+        for tracker in self._trackers.overlapping(root):
+            if tracker.recorder.is_starting:
                 tracker.workspace.drain()
                 tracker.seal()
             else:
@@ -285,51 +284,11 @@ class Backups:
             return []
         return list(dict.fromkeys(file.real for change in found for file in change.files))
 
-    def _tracker(self, root: str) -> Tracker | None:
-        """The tracker of an open workspace, which is made if need be."""
-        workspace = next((workspace for workspace in self._workspaces if workspace.root == root), None)
-        if (tracker := self._trackers.get(root)) and tracker.workspace is not workspace:
-            self._retire(tracker)
-        if workspace and root not in self._trackers and self._history.is_enabled:
-            self._trackers[root] = Tracker(workspace, self._history, self._inner_roots)
-            self._trackers = dict(sorted(self._trackers.items(), key=lambda item: -len(item[0])))
-        return self._trackers.get(root)
 
-    def _retire(self, tracker: Tracker) -> None:
-        """Its workspace has closed. The backup of a workspace around it takes its files over."""
-        del self._trackers[tracker.root]
-        self._history.store.open_roots -= {tracker.root}
-        tracker.seal()
-        tracker.stop()
-        for outer in self._holding(tracker.root):
-            if outer.has_backup and tracker.has_backup:
-                outer.touch(None)
-
-    def _owner(self, real: str) -> Tracker | None:
-        """None if no workspace holds the file, or if one with a backup ignores it."""
-        holding = self._holding(real)
-        covering = next((tracker for tracker in holding if tracker.has_backup and tracker.lists(real)), None)
-        return covering or (holding[0] if holding and not holding[0].has_backup else None)
-
-    def _holding(self, real: str) -> list[Tracker]:
-        return [tracker for root, tracker in self._trackers.items() if paths.is_within(real, root)]
-
-    def _overlapping(self, folder: str) -> list[Tracker]:
-        trackers = self._trackers.items()
-        return [tracker for root, tracker in trackers if paths.is_within(folder, root) or paths.is_within(root, folder)]
-
-    def _inner_roots(self, root: str) -> list[str]:
-        inner = (tracker for tracker in self._trackers.values() if tracker.has_backup and tracker.root != root)
-        return [tracker.root for tracker in inner if paths.is_within(tracker.root, root)]
-
-    @staticmethod
-    def _is_in_repository(root: str) -> bool:
-        """A home folder that is a repository of dotfiles does not make each folder in it a project."""
-        top = repository.top_of(root)
-        return top is not None and not _holds_home(top)
-
-
-_NOT_STARTED = "It is not a git worktree, and no agent or editor has opened it. Run editd checkpoint to start one."
+def _is_in_repository(root: str) -> bool:
+    """A home folder that is a repository of dotfiles does not make each folder in it a project."""
+    top = repository.top_of(root)
+    return top is not None and not _holds_home(top)
 
 
 def _holds_home(folder: str) -> bool:

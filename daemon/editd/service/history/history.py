@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import sqlite3
 import threading
 import time
@@ -9,6 +10,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
 
 from editd.core.text.version import Version, size_of
@@ -55,10 +57,11 @@ def number_of(change_id: str) -> int:
 
 
 class Coverage(NamedTuple):
-    """How the backups stand with some files that are about to change. See `Change` for the fields."""
+    """How the backups stand with some files that are about to change. See `Change` for the first two fields."""
 
     backups: Mapping[str, int]
     overtaken: Mapping[str, Overtaken]
+    links: Mapping[str, Sequence[str]]  # The other names of a file with hard links, which the first two cover too.
 
 
 class OutsideChanges(Protocol):
@@ -131,7 +134,9 @@ class History:
 
     def begin(self, root: str, reals: Collection[str], id: int | None = None) -> Ticket:
         """A change is numbered after every outside change to its files, unless it is given the `id` of a burst."""
-        coverage = self.outside.overtake(reals) if self.outside and id is None else Coverage({}, {})
+        coverage = self.outside.overtake(reals) if self.outside and id is None else Coverage({}, {}, {})
+        if coverage.links:
+            reals = {*reals, *chain.from_iterable(coverage.links.values())}
         earlier = {ticket.over for real in reals if (ticket := self._tickets.get(real)) and ticket.over}
         ticket = Ticket(id or self.new_id(), root, reals, coverage, earlier)
         self._tickets.update(dict.fromkeys(reals, ticket))
@@ -144,9 +149,11 @@ class History:
             return
         for earlier in ticket.earlier:
             earlier.wait()
+        backups, overtaken, links = ticket.coverage
+        files = _with_links(files, links) if links else files
         kept = self._without_secrets(files)
         partial_in = ticket.root if len(kept) < len(files) else None
-        change = Change(ticket.id, author, kept, undoes, partial_in, *ticket.coverage)
+        change = Change(ticket.id, author, kept, undoes, partial_in, backups, overtaken)
         try:
             self.store.record(change, may_be_on_record=ticket.over is not None and author != DISK)
         except Unavailable:
@@ -271,3 +278,15 @@ class History:
 
         self._queue.last = asyncio.get_running_loop().run_in_executor(self._queue.thread, run)
         return self._queue.last
+
+
+def _with_links(files: Sequence[FileChange], links: Mapping[str, Sequence[str]]) -> list[FileChange]:
+    """Blocks. A file that was written in place has changed under each name that it still has."""
+    by_name = {file.real: file for file in files}
+    for file in files:
+        if file.before and file.after and not (file.is_buffer_only or file.moved_from):
+            for name in links.get(file.real, ()):
+                with contextlib.suppress(OSError):
+                    if os.path.samestat(os.lstat(file.real), os.lstat(name)):
+                        by_name.setdefault(name, file._replace(real=name))
+    return list(by_name.values())
