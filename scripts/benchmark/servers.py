@@ -19,6 +19,7 @@ from benchmark.wire import Json
 AGENTS = 8
 _TY = Path(__file__).resolve().parents[2] / ".tools/servers/bin/ty"
 _SETTINGS = f'[servers]\ntimeout_s = 60\n"*.py" = [{json.dumps(str(_TY))}, "server"]\n'
+_ONE_RULE = '[rules]\nall = "ignore"\nmissing-argument = "error"\n'  # It leaves the project nearly free of errors.
 _PACKAGES = ("asyncio", "concurrent", "email", "http", "logging", "multiprocessing", "urllib")
 _MIN_LINES = 30_000
 # The change: a function that other modules call gains a parameter, and loses it again.
@@ -77,38 +78,49 @@ class BareServer:
         return dict(json.loads(body))
 
 
+class _Checking:
+    """The change and its reverse in turn, in two copies of the project: one for editd, one for the bare server."""
+
+    def __init__(self, lab: Lab, ty_settings: str = "") -> None:
+        (root, self.lines), (bare_root, _) = _project(lab), _project(lab)
+        for folder in (root, bare_root):
+            (folder / "ty.toml").write_text(ty_settings)
+        self._agent, self._bare = lab.daemon(_SETTINGS).agent(root), BareServer(lab, bare_root)
+        self._texts = [(bare_root / _FILE).read_text().replace(_SIGNATURES[0], signature) for signature in _SIGNATURES]
+        old, new = self._errors = [self._bare.errors_with(text) for text in self._texts]
+        self.caused = [(old - new).total(), (new - old).total()]
+        self.faulty_files = len({uri for uri, _ in old})
+        check(self.caused[1] > 10, "the change breaks the function's callers")
+        check(self._bare.errors_with(self._texts[0]) == old, "taking the change back mends them")
+        self._turns, self._bare_turns = itertools.cycle((1, 0)), itertools.cycle((1, 0))
+        self._others = itertools.count()
+
+    def through_editd(self) -> float:
+        breaks = next(self._turns)
+        seconds, total = timed(lambda: _edit(self._agent, breaks))
+        check(total == self.caused[breaks], "editd reports as many new errors as the bare server finds")
+        return seconds
+
+    def after_another_change(self) -> float:
+        self._agent.host.tool("write", {"path": "other.py", "content": f"number = {next(self._others)}\n"})
+        return self.through_editd()
+
+    def directly(self) -> float:
+        breaks = next(self._bare_turns)
+        seconds, found = timed(lambda: self._bare.errors_with(self._texts[breaks]))
+        check(found == self._errors[breaks], "the server finds the same errors each time")
+        return seconds
+
+
 def checked_edit(lab: Lab) -> Iterator[Row]:
-    (root, lines), (bare_root, _) = _project(lab), _project(lab)
-    agent, bare = lab.daemon(_SETTINGS).agent(root), BareServer(lab, bare_root)
-    texts = [(bare_root / _FILE).read_text().replace(_SIGNATURES[0], signature) for signature in _SIGNATURES]
-    errors = [bare.errors_with(text) for text in texts]
-    caused = [(errors[0] - errors[1]).total(), (errors[1] - errors[0]).total()]
-    check(caused[1] > 10 and bare.errors_with(texts[0]) == errors[0], "the change breaks the function's callers")
-    turns, bare_turns, others = itertools.cycle((1, 0)), itertools.cycle((1, 0)), itertools.count()
-
-    def through_editd() -> float:
-        breaks = next(turns)
-        seconds, total = timed(lambda: _edit(agent, breaks))
-        check(total == caused[breaks], "editd reports as many new errors as the bare server finds")
-        return seconds
-
-    def directly() -> float:
-        breaks = next(bare_turns)
-        seconds, found = timed(lambda: bare.errors_with(texts[breaks]))
-        check(found == errors[breaks], "the server finds the same errors each time")
-        return seconds
-
-    def after_another_change() -> float:
-        agent.host.tool("write", {"path": "other.py", "content": f"number = {next(others)}\n"})
-        return through_editd()
-
-    rounds = lab.scaled(60)
-    own, theirs = alternate([through_editd, directly], rounds)
-    yield compared(
-        f"Edit with `check` in {lines:,} lines of Python, causing {caused[1]} errors", own, "ty", theirs, 1.5
-    )
-    own, theirs = alternate([after_another_change, directly], rounds)
-    yield compared("The same, when an unchecked change came before it", own, "ty", theirs, 1.5)
+    as_it_is, rounds = _Checking(lab), lab.scaled(60)
+    own, theirs = alternate([as_it_is.through_editd, as_it_is.directly], rounds)
+    measure = f"Edit with `check` in {as_it_is.lines:,} lines of Python, causing {as_it_is.caused[1]} errors"
+    yield compared(measure, own, "ty", theirs, 1.5)
+    for checking in (as_it_is, _Checking(lab, _ONE_RULE)):
+        own, theirs = alternate([checking.after_another_change, checking.directly], rounds)
+        measure = f"The same after an unchecked change, with old errors in {checking.faulty_files} files"
+        yield compared(measure, own, "ty", theirs, 1.5)
 
 
 def shared_server(lab: Lab) -> Iterator[Row]:

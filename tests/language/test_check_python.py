@@ -1,5 +1,6 @@
 """`check`, with the real ty."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -229,3 +230,18 @@ def test_agents_share_one_server_and_each_hears_only_of_its_own_errors(daemon, w
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work_on, range(8)))
     assert len(running_in(work.root)) == 1
+
+
+@pytest.mark.parametrize("faulty_files", [1, 30])
+def test_an_error_that_an_unchecked_change_mended_is_new_when_it_returns(client, work, faulty_files):
+    for number in range(faulty_files):
+        work.put(f"old{number}.py", "x: int = ''\n")
+    assert set(places(client.edit(**BREAK, check=True)["check"])) == {("app.py", 3)}
+    client.undo()
+    assert set(places(client.edit(**BREAK, check=True)["check"])) == {("app.py", 3)}
+
+
+def test_old_errors_in_a_notebook_are_not_new(client, work):
+    cell = {"cell_type": "code", "source": "x: int = ''", "metadata": {}, "outputs": [], "execution_count": None}
+    work.put("old.ipynb", json.dumps({"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}))
+    assert set(places(client.edit(**BREAK, check=True)["check"])) == {("app.py", 3)}

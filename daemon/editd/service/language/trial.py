@@ -21,6 +21,7 @@ from editd.system.language.session import Problem
 
 _Texts = Mapping[str, Document | None]  # None stands for a file that is not there.
 _FEW_FILES = 20  # With more, the nearest files get a round of their own, so that a timeout still has their errors.
+_MAX_SINGLE_PULLS = 20  # From a server that can also check the whole project. With more, that may well be quicker.
 _UNRESOLVED = re.compile(r"imported module `([\w.]+)`|^Module `[\w.]+` has no member `(\w+)`")
 
 
@@ -76,13 +77,22 @@ class Trial:
         missing = {real for real, document in texts.items() if document is None}
         shown = {real: document or stand_in for real, document in texts.items() if document or os.path.isfile(real)}
         await self._turn.show({**self._unchanged, **shown})
-        found = await self._turn.problems([real for real in reals if real not in missing])
-        found = {real: problems for real, problems in found.items() if real not in missing}
-        await self._turn.remember(texts, found)
+        if self._asks_about_project(reals):
+            in_project = await self._turn.session.problems_in_project()
+            found: Problems = {real: problems for real, problems in in_project.items() if real not in missing}
+            await self._turn.remember(texts, found)
+        else:
+            found = await self._turn.problems_in([real for real in reals if real not in missing])
+            await self._turn.remember(texts, None)
         if self._language.imports_from_disk and (unreal := [real for real in shown if not os.path.exists(real)]):
             self.is_approximate = True
             return _without_failed_imports(found, unreal)
         return found
+
+    def _asks_about_project(self, reals: Collection[str]) -> bool:
+        """ty goes over the whole project again after any change, so a few files are quicker to ask about singly."""
+        are_few = 0 < len(reals) <= _MAX_SINGLE_PULLS and all(map(self._server.serves, reals))
+        return self._turn.session.checks_project and not (are_few and self._language.checks_closed_files)
 
     async def _dependants(self) -> tuple[set[str], set[str]]:
         """The files to ask about one by one: those nearest to the change, and all others that may depend on it."""

@@ -87,11 +87,22 @@ class Turn:
         for _ in self._switch_to(documents):
             await asyncio.sleep(0)
 
-    async def problems(self, reals: Collection[str]) -> Problems:
-        """The errors of at least these files, with what is shown now. Files without errors are left out."""
-        if self.session.checks_project:
-            return await self.session.problems_in_project()
-        return await self._pull_each(reals)
+    async def problems_in(self, reals: Collection[str]) -> Problems:
+        """The errors of these files, with what is shown now. Files without errors are left out."""
+        waiting, found = iter(reals), dict[str, list[Problem]]()
+
+        async def pull() -> None:
+            for real in waiting:
+                if problems := await self._pull(real):
+                    found[real] = problems
+
+        workers = [asyncio.ensure_future(pull()) for _ in range(min(len(reals), _PULLS_AT_ONCE))]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return found
 
     def problems_before(self, origin: Origin) -> Problems | None:
         """The project's errors just before a change, if they are known and nothing else has changed since."""
@@ -99,18 +110,18 @@ class Turn:
         pull = self._last_pull
         return pull.problems if pull and pull.ended_at < origin.began_at and self._changes <= own else None
 
-    async def remember(self, documents: Mapping[str, Document | None], problems: Problems) -> None:
-        """Keeps the texts open, and their errors for the next change, if the files are really like that now."""
+    async def remember(self, documents: Mapping[str, Document | None], in_project: Problems | None) -> None:
+        """If the files really have these texts now, keeps them open, and the project's errors for the next change."""
         if len(documents) <= _MAX_KEPT_OPEN and all([await self._is_current(*entry) for entry in documents.items()]):
             self._standing.update({real: document for real, document in documents.items() if document})
-            if self.session.checks_project:
-                self._memory.pull = _Pull(problems, time.monotonic())
+            if in_project is not None:
+                self._memory.pull = _Pull(in_project, time.monotonic())
 
     async def find_excluded(self, reals: Iterable[str]) -> None:
         """Adds to `passed_over` the files that are called clean even when they are shown with a syntax error."""
         if self.language.excludes_silently and (doubtful := set(reals) - self._memory.included):
             await self.show(dict.fromkeys(doubtful, _BROKEN))
-            included = (await self._pull_each(doubtful)).keys()
+            included = (await self.problems_in(doubtful)).keys()
             self._memory.included |= included
             self.passed_over |= doubtful - included
 
@@ -130,22 +141,6 @@ class Turn:
         for real in self.session.open.keys() - wanted.keys():
             self.session.close(real)
             yield
-
-    async def _pull_each(self, reals: Collection[str]) -> Problems:
-        waiting, found = iter(reals), dict[str, list[Problem]]()
-
-        async def pull() -> None:
-            for real in waiting:
-                if problems := await self._pull(real):
-                    found[real] = problems
-
-        workers = [asyncio.ensure_future(pull()) for _ in range(min(len(reals), _PULLS_AT_ONCE))]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
-        return found
 
     async def _pull(self, real: str) -> list[Problem]:
         try:
