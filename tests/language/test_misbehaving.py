@@ -114,6 +114,21 @@ def test_a_timeout_still_has_the_errors_near_the_change(script, work):
     assert (check["status"], check["errors"]) == ("timeout", [{"path": "a.toy", "line": 3, "message": "bad"}])
 
 
+@pytest.mark.parametrize("changes_meanwhile", [False, True])
+def test_an_unfinished_check_goes_on_where_it_stopped_unless_a_file_changes(script, work, changes_meanwhile):
+    first, *_, last = (work.put(f"far/{number:03}.toy", "").as_uri() for number in range(300))
+    client, failure = script.start(), {"error": {"code": -32603, "message": "panic"}}
+    client.checkpoint()
+    client.write(**{**SPOIL, "check": False})
+    script.tell({last: failure})
+    assert client.check()["status"] == "timeout"
+    if changes_meanwhile:
+        work.put("notes.txt", "")
+    script.tell({first: failure})
+    check = client.check()
+    assert (check["status"], check["total"]) == ("timeout" if changes_meanwhile else "complete", 1)
+
+
 def test_no_change_waits_for_the_server(script, work):
     client = script.start()
     script.tell({PULL: "wait"})

@@ -34,6 +34,15 @@ def test_new_errors_are_found_through_re_exports_aliases_and_a_second_project(cl
     assert places(client.check()) == USES
 
 
+def test_a_file_in_two_projects_is_judged_by_the_nearer_one(daemon, work):
+    work.put("tsconfig.json", '{"compilerOptions": {"strict": false, "lib": ["es5"]}}')
+    work.put("lib.ts", "export declare const title: string\n")
+    work.put("strict/tsconfig.json", f"{{{OPTIONS}}}")
+    work.put("strict/app.ts", 'import { title } from "../lib"\nexport const size = title.length\n')
+    edit = {"path": "lib.ts", "old_string": "string", "new_string": "string | null", "check": True}
+    assert places(agent(daemon, work, "tsc").edit(**edit)["check"]) == [("strict/app.ts", 2)]
+
+
 def test_files_that_come_go_and_are_global(client, work):
     work.put("src/env.d.ts", "declare const DEBUG: boolean\n")
     assert (

@@ -1,7 +1,7 @@
 """A language server for tests, in whose language each line with BAD is an error. A file named DEADLY ends it.
 
-Its argument is a JSON file, read again at each request, that maps a method to what it should do instead:
-"hang", "exit", "wait" or "compute" (until the entry changes), {"raw": TEXT}, {"result": ...} or {"error": ...}.
+Its argument is a JSON file, read again at each request, that maps a method or a file's URI to what it should do
+instead: "hang", "exit", "wait" or "compute" (until the entry changes), {"raw": TEXT}, {"result": …} or {"error": …}.
 """
 
 import json
@@ -36,9 +36,14 @@ def result(method, params):
     return None
 
 
+def told_about(message):
+    script = json.loads(SCRIPT.read_text())
+    return script.get(message["method"]) or script.get(message.get("params", {}).get("textDocument", {}).get("uri"))
+
+
 def answer(message):
     method = message["method"]
-    while (told := json.loads(SCRIPT.read_text()).get(method)) in ("hang", "wait", "compute"):
+    while (told := told_about(message)) in ("hang", "wait", "compute"):
         SCRIPT.with_name("waiting").touch()
         time.sleep({"hang": 600, "wait": 0.01, "compute": 0}[told])
     if told == "exit" or "DEADLY" in str(message.get("params")):

@@ -85,7 +85,7 @@ class Server:
                 finally:
                     turn.end()
         except TimeoutError:
-            advice = "Try again, since it may be warming up, or raise timeout_s under [servers] in editd's settings."
+            advice = "Ask again, since its work so far is kept, or raise timeout_s under [servers] in editd's settings."
             raise NoAnswer(f"{name} did not finish in {seconds:g} s. {advice}") from None
         except ServerFailure as failure:
             raise NoAnswer(f"{name} {failure}. It is started again at the next use.") from None

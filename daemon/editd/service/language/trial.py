@@ -20,8 +20,10 @@ from editd.system.language.document import Document
 from editd.system.language.session import Problem
 
 _Texts = Mapping[str, Document | None]  # None stands for a file that is not there.
-_FEW_FILES = 20  # With more, the nearest files get a round of their own, so that a timeout still has their errors.
+_FEW_FILES = 20  # If more are far from the change, the near ones get a round of their own.
+_FILES_A_ROUND = 250
 _MAX_SINGLE_PULLS = 20  # From a server that can also check the whole project. With more, that may well be quicker.
+_TS_CONFIG = re.compile(r"/[tj]sconfig[^/]*\.json$")
 _UNRESOLVED = re.compile(r"imported module `([\w.]+)`|^Module `[\w.]+` has no member `(\w+)`")
 
 
@@ -43,6 +45,7 @@ class Trial:
         self._server, self._turn, self._snapshot, self._edits = server, turn, snapshot, edits
         self._language = server.language
         self._unchanged: dict[str, Document] = {}  # Other files that the server must have open to check them.
+        self._opens_each_round = False  # Those are only the files that it is being asked about.
         self._old = {real: edit.before for real, edit in edits.items()}
         self._new = {real: edit.after for real, edit in edits.items()}
         self.errors: list[tuple[str, Problem]] = []  # The new ones so far, which stand even if time runs out.
@@ -50,9 +53,11 @@ class Trial:
 
     async def run(self, question: Question) -> None:
         await self._turn.find_excluded(real for real, document in self._new.items() if document)
-        near, far = await self._dependants()
-        for reals in (near, far) if len(far) > _FEW_FILES else (near | far,):
-            self.errors += await self._new_errors(sorted(reals), question)
+        for reals in _rounds(*await self._dependants()):
+            if self._opens_each_round:
+                self._unchanged = await self._documents([real for real in reals if real not in self._edits])
+            self.errors += await self._new_errors(reals, question)
+        self._turn.forget_answers()
 
     async def _new_errors(self, reals: list[str], question: Question) -> list[tuple[str, Problem]]:
         edits, old, new = self._edits, self._old, self._new
@@ -76,13 +81,17 @@ class Trial:
         stand_in = Document(as_missing)
         missing = {real for real, document in texts.items() if document is None}
         shown = {real: document or stand_in for real, document in texts.items() if document or os.path.isfile(real)}
-        await self._turn.show({**self._unchanged, **shown})
         if self._asks_about_project(reals):
+            await self._turn.show({**self._unchanged, **shown})
             in_project = await self._turn.session.problems_in_project()
             found: Problems = {real: problems for real, problems in in_project.items() if real not in missing}
             await self._turn.remember(texts, found)
         else:
-            found = await self._turn.problems_in([real for real in reals if real not in missing])
+            answers = self._turn.answers_about(shown)
+            if unasked := [real for real in reals if real not in missing and real not in answers]:
+                await self._turn.show({**self._unchanged, **shown})
+                await self._turn.pull(unasked, answers)
+            found = {real: answers[real] for real in reals if real not in missing and answers.get(real)}
             await self._turn.remember(texts, None)
         if self._language.imports_from_disk and (unreal := [real for real in shown if not os.path.exists(real)]):
             self.is_approximate = True
@@ -103,16 +112,22 @@ class Trial:
             raise Refusal("unavailable", "The workspace has too many files to check. Open a folder within it.")
         served = listed._replace(reals=await in_thread(self._served, listed.reals))
         if self._language.has_es_imports:
+            # tsc judges a closed file by any loaded project that holds it, and only an open one always by its own.
+            self._opens_each_round = await in_thread(_has_several_projects, listed.reals)
             files = dict(await Scan(self._snapshot, served, each(_imports_of)).all("check"))
             return await in_thread(self._importers, files)
         reals = set(served.reals)
         if not self._language.checks_closed_files:
-            opened = Scan(self._snapshot, served, each(lambda real, version: (real, as_document(real, version))))
-            self._unchanged = {real: document for real, document in await opened.all("check") if document}
+            self._unchanged = await self._documents(served.reals)
             reals = set(self._unchanged)
         folders = set(map(os.path.dirname, self._edits))
         near = {*self._edits, *(real for real in reals if os.path.dirname(real) in folders)}
         return near, reals - near
+
+    async def _documents(self, reals: list[str]) -> dict[str, Document]:
+        chosen = selection.Selection(self._server.root, reals)
+        scan = Scan(self._snapshot, chosen, each(lambda real, version: (real, as_document(real, version))))
+        return {real: document for real, document in await scan.all("check") if document}
 
     def _served(self, reals: list[str]) -> list[str]:
         return [real for real in reals if self._server.serves(real) and not os.path.islink(real)]
@@ -122,6 +137,18 @@ class Trial:
             versions = [imports.imports_in(document.body) for document in edit if document]
             files[real] = versions[-1]._replace(is_global=any(version.is_global for version in versions))
         return imports.affected(self._edits, files)
+
+
+def _rounds(near: set[str], far: set[str]) -> list[list[str]]:
+    """The files in groups, each of which is judged in full before the next, so that a timeout keeps its errors."""
+    if len(far) <= _FEW_FILES:
+        near, far = near | far, set()
+    parts = (sorted(near), sorted(far))
+    return [part[at : at + _FILES_A_ROUND] for part in parts for at in range(0, len(part), _FILES_A_ROUND)] or [[]]
+
+
+def _has_several_projects(reals: list[str]) -> bool:
+    return sum(1 for real in reals if _TS_CONFIG.search(real)) > 1
 
 
 def _imports_of(real: str, version: Version) -> tuple[str, imports.Imports] | None:

@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from editd.core.text.version import hash_in
 from editd.protocol.errors import Refusal
@@ -20,8 +20,11 @@ from editd.system.language.session import Problem, Session
 
 _MAX_KEPT_OPEN = 16
 _MAX_INCLUDED = 20_000
+_MAX_STATES_ANSWERED = 8
 _PULLS_AT_ONCE = 8
 _BROKEN = Document(b")\n")
+
+Answers: TypeAlias = dict[str, list[Problem]]  # By real path. A clean file has an empty list.
 
 
 class Origin(NamedTuple):
@@ -42,6 +45,7 @@ class Memory:
 
     pull: _Pull | None = None  # The errors of the whole project, as it was when the last turn began.
     changes: set[int | None] = field(default_factory=set)  # The ids of those since then. Two say as much as more.
+    answers: dict[Hashable, Answers] = field(default_factory=dict)  # Those of unfinished checks, by the texts shown.
     included: set[str] = field(default_factory=set)  # Files that the server is known not to exclude.
 
     def on_change(self, event: ChangeEvent) -> None:
@@ -62,8 +66,9 @@ class Turn:
         self.client, self.session, self.language = client, session, session.language
         self._view, self._memory = view, memory
         self._standing: dict[str, Document] = {}
-        self._last_pull, self._changes = memory.pull, memory.changes
-        memory.pull, memory.changes = None if memory.changes else memory.pull, set()
+        self._last_pull, self._changes = memory.pull, set(memory.changes)
+        if memory.changes:
+            memory.pull, memory.changes, memory.answers = None, set(), {}
         self.passed_over: set[str] = set()  # Files that the server has turned out not to check.
 
     async def begin(self, unsaved: Iterable[str]) -> None:
@@ -74,8 +79,9 @@ class Turn:
                     self._standing[real] = shown
                 elif found.is_buffer and (document := await document_of(real, found.state)):
                     self._standing[real] = document
-        if self._memory.changes:  # The standing texts may be newer than the last pull.
+        if self._memory.changes:  # The standing texts may be newer than what the server was last asked about.
             self._last_pull = None
+            self.forget_answers()
 
     def end(self) -> None:
         """Takes back all that was shown."""
@@ -87,22 +93,35 @@ class Turn:
         for _ in self._switch_to(documents):
             await asyncio.sleep(0)
 
-    async def problems_in(self, reals: Collection[str]) -> Problems:
-        """The errors of these files, with what is shown now. Files without errors are left out."""
-        waiting, found = iter(reals), dict[str, list[Problem]]()
+    async def pull(self, reals: Collection[str], answers: Answers) -> None:
+        """Adds each file's errors with what is shown now to `answers`, as soon as they come."""
+        waiting = iter(reals)
 
-        async def pull() -> None:
+        async def work() -> None:
             for real in waiting:
-                if problems := await self._pull(real):
-                    found[real] = problems
+                if (problems := await self._pull_one(real)) is not None:
+                    answers[real] = problems
 
-        workers = [asyncio.ensure_future(pull()) for _ in range(min(len(reals), _PULLS_AT_ONCE))]
+        workers = [asyncio.ensure_future(work()) for _ in range(min(len(reals), _PULLS_AT_ONCE))]
         try:
             await asyncio.gather(*workers)
         finally:
             for worker in workers:
                 worker.cancel()
-        return found
+
+    def answers_about(self, documents: Mapping[str, Document]) -> Answers:
+        """What was pulled while these texts were shown, kept until a file changes or a check comes to its end.
+
+        Showing other texts makes a server start afresh. Without this, a check that is too long for one turn would
+        never finish, however often it were tried.
+        """
+        if len(self._memory.answers) > _MAX_STATES_ANSWERED:
+            self.forget_answers()
+        state = frozenset((real, document.hash or document.body) for real, document in documents.items())
+        return self._memory.answers.setdefault(state, {})
+
+    def forget_answers(self) -> None:
+        self._memory.answers = {}
 
     def problems_before(self, origin: Origin) -> Problems | None:
         """The project's errors just before a change, if they are known and nothing else has changed since."""
@@ -121,7 +140,9 @@ class Turn:
         """Adds to `passed_over` the files that are called clean even when they are shown with a syntax error."""
         if self.language.excludes_silently and (doubtful := set(reals) - self._memory.included):
             await self.show(dict.fromkeys(doubtful, _BROKEN))
-            included = (await self.problems_in(doubtful)).keys()
+            answers: Answers = {}
+            await self.pull(doubtful, answers)
+            included = {real for real, problems in answers.items() if problems}
             self._memory.included |= included
             self.passed_over |= doubtful - included
 
@@ -142,11 +163,12 @@ class Turn:
             self.session.close(real)
             yield
 
-    async def _pull(self, real: str) -> list[Problem]:
+    async def _pull_one(self, real: str) -> list[Problem] | None:
+        """None for a file that is in no project."""
         try:
             return await self.session.problems_in(real)
         except Declined as declined:
             if not (self.language.not_in_project and self.language.not_in_project in str(declined)):
                 raise
             self.passed_over.add(real)
-            return []
+            return None
