@@ -5,7 +5,6 @@ A method's parameters are the annotated attributes of a `Record`. `Annotated` ad
 
 import types
 from collections.abc import Callable
-from functools import cache
 from typing import (
     Annotated,
     Any,
@@ -58,19 +57,25 @@ class Record:
         return f"{type(self).__name__}({self.__dict__})"
 
 
-@cache
+_FIELDS: dict[type[Record], dict[str, Field]] = {}
+_REQUIRED: dict[type[Record], list[str]] = {}
+
+
 def fields(record: type[Record]) -> dict[str, Field]:
     """A record's fields, in the order of its constructor: inherited ones first."""
-    return {
-        name: _field(name, annotation, getattr(record, name, REQUIRED))
-        for owner in reversed(record.__mro__[:-2])
-        for name, annotation in owner.__annotations__.items()
-    }
+    if record not in _FIELDS:
+        _FIELDS[record] = {
+            name: _field(name, annotation, getattr(record, name, REQUIRED))
+            for owner in reversed(record.__mro__[:-2])
+            for name, annotation in owner.__annotations__.items()
+        }
+    return _FIELDS[record]
 
 
-@cache
 def required(record: type[Record]) -> list[str]:
-    return [name for name, field in fields(record).items() if field.default is REQUIRED]
+    if record not in _REQUIRED:
+        _REQUIRED[record] = [name for name, field in fields(record).items() if field.default is REQUIRED]
+    return _REQUIRED[record]
 
 
 def _field(name: str, annotation: Any, default: Any) -> Field:
