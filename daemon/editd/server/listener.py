@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
-import importlib
 import os
 import resource
 import socket
@@ -12,7 +10,7 @@ from collections.abc import Awaitable, Callable
 
 from editd.protocol import HOOK_PREFIX, RELAY_PREFIX
 from editd.protocol.errors import Refusal
-from editd.server import hook, jsonrpc, native
+from editd.server import hook, jsonrpc, loading, native
 from editd.server.connection import Connection
 from editd.service.hub import Hub
 from editd.service.tasks.threads import in_thread, spawn
@@ -79,9 +77,9 @@ class Listener:
 
     async def _dialect(self, opening: bytes) -> Dialect:
         if opening.startswith(RELAY_PREFIX):
-            name = "editd.server.mcp"
+            name = loading.MCP
         elif opening.lower() == _LSP_PREFIX:
-            name = "editd.server.lsp"
+            name = loading.LSP
         else:
             return hook.serve if opening.startswith(HOOK_PREFIX) else native.serve
         if name not in self._dialects or _has_failed(self._dialects[name]):
@@ -90,9 +88,7 @@ class Listener:
 
 
 def _load(name: str) -> Dialect:
-    """These imports take a second and tens of megabytes, so they wait until they are needed."""
-    serve: Dialect = importlib.import_module(name).serve
-    gc.freeze()
+    serve: Dialect = loading.load_dialect(name).serve
     return serve
 
 
