@@ -85,10 +85,8 @@ class Verdicts:
             return False
         if len(before) - suffix < fault.start and _keeps_nesting(before, after, prefix, suffix):
             growth = len(after) - len(before)
-            lines_added = after.count(b"\n", prefix, len(after) - suffix) - before.count(
-                b"\n", prefix, len(before) - suffix
-            )
-            fault = Fault(fault.line + lines_added, fault.message, fault.start + growth, fault.end + growth)
+            old_lines, new_lines = (body.count(b"\n", prefix, len(body) - suffix) for body in (before, after))
+            fault = Fault(fault.line + new_lines - old_lines, fault.message, fault.start + growth, fault.end + growth)
         elif prefix <= fault.end:
             return False
         self.remember(after, fault)

@@ -147,11 +147,10 @@ class Editor:
 
     def _poll(self) -> None:
         self._timer = asyncio.get_running_loop().call_later(POLL_S, self._poll)
+        workspaces, files = self._services.workspaces, self._services.for_files.files
         for file in self.files.values():
             file.notices.expire()
-            if not self._services.workspaces.covers(file.real) and not self._services.for_files.files.trusted(
-                file.real
-            ):
+            if not workspaces.covers(file.real) and not files.trusted(file.real):
                 self._services.refresher.schedule(file.real)
         if self._link.answers_ping:
             self._pinging.wake()

@@ -25,9 +25,8 @@ from editd.system.history import DISK, Query, Recorded, Ref, Store, Unavailable,
 
 _LIMIT_IN_FILES = 16  # An undo goes through at most this many times `limits.file_bytes`.
 _MAX_SUSPECTS = 200
-_MAX_INVESTIGATED = (
-    50  # Beyond so many conflicts, the file's latest change is named without checking that it is the one.
-)
+# Beyond so many conflicts, the file's latest change is named without checking that it is the one.
+_MAX_INVESTIGATED = 50
 
 
 class _InTheWay(Exception):

@@ -15,9 +15,8 @@ from editd.system.disk import Stamp
 from editd.system.history.database import within
 from editd.system.history.records import Ref
 
-SETTLED = (
-    1  # Added to the digest if the stamp was so old, when the file was read, that any later change must show in it.
-)
+# Added to the digest if the stamp was so old, when the file was read, that any later change must show in it.
+SETTLED = 1
 
 _ENTRY = "backup, hash, mode, size, inode, stamp, change, in_git, unlisted"
 
