@@ -1,9 +1,12 @@
 """Departed clients, reservations and snapshots."""
 
 import time
+import tracemalloc
 
 import pytest
 
+from editd.core.edit.sight import Sight
+from editd.core.text.version import hash_of
 from editd.protocol.params import Hello
 from editd.service.clients.client import Client
 from editd.service.clients.clients import KEPT_S, Clients
@@ -20,6 +23,40 @@ def test_what_a_client_was_shown_is_kept_for_a_day(work, away_s, is_kept):
     clients.leave(first)
     clients.expire(time.monotonic() + away_s)
     assert ("/a" in clients.join(Hello(root=str(work.root), resume=first.name), "native").sights) == is_kept
+
+
+def test_a_client_that_comes_back_finds_each_sight_as_it_was_and_in_order(work):
+    clients = Clients(set())
+    first = clients.join(Hello(root=str(work.root)), "native")
+    sights = {
+        "/z": Sight("a", ((0, 5), (9, 12)), ("b", "c"), ("d", ((1, 2),)), "e", "f", ("g",)),
+        "/not utf-8 \udce9": Sight("a", ()),
+        "/b": Sight("missing"),
+    }
+    for real, sight in {**sights, "/listed": Sight(listed_numbers="h")}.items():
+        first.sights[real] = sight
+    clients.leave(first)
+    clients.expire(time.monotonic())
+    first.sights.saw("/late", "i")  # By a change that was still being saved.
+    again = clients.join(Hello(root=str(work.root), resume=first.name), "native").sights
+    assert list(again.items()) == [*sights.items(), ("/late", Sight("i", (), read_numbers="i"))]
+    assert again["/listed"] == Sight(listed_numbers="h")
+
+
+def test_departed_clients_keep_a_small_part_of_their_memory(work):
+    clients = Clients(set())
+    client = clients.join(Hello(root=str(work.root)), "native")
+    tracemalloc.start()
+    try:
+        for n in range(5000):
+            client.sights.saw(f"{work.root}/package/module{n}.py", hash_of(b"%d" % n))
+        clients.leave(client)
+        before, _ = tracemalloc.get_traced_memory()
+        clients.expire(time.monotonic())
+        after, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert after < before / 5
 
 
 async def test_a_change_is_compared_only_with_the_reservations_above_it(work, monkeypatch):

@@ -41,6 +41,7 @@ class Clients:
         self._connected: dict[str, Client] = {}
         self._departed: OrderedDict[str, _Departed] = OrderedDict()
         self._kept_files = 0
+        self._not_packed: dict[str, Sights] = {}
         self.on_join: list[Callable[[Client], object]] = []
         self.on_leave: list[Callable[[Client], object]] = []
 
@@ -76,7 +77,9 @@ class Clients:
             listener(client)
 
     def expire(self, now: float) -> None:
-        """Forgets the clients that left over a day ago, and the earliest ones if they take too much memory."""
+        """Packs what departed clients saw. Forgets those that left over a day ago, and the earliest of too many."""
+        while self._not_packed:
+            self._not_packed.popitem()[1].pack()
         while self._departed:
             name, earliest = next(iter(self._departed.items()))
             if now - earliest.left_at < KEPT_S and self._kept_files <= _MAX_KEPT_FILES:
@@ -88,10 +91,12 @@ class Clients:
         if files := len(client.sights):
             self._departed[client.name] = _Departed(client.sights, client.label, time.monotonic(), files)
             self._kept_files += files
+            self._not_packed[client.name] = client.sights  # Not yet: a series of shell commands comes back at once.
 
     def _take_departed(self, name: str) -> _Departed:
         departed = self._departed.pop(name)
         self._kept_files -= departed.files
+        self._not_packed.pop(name, None)
         return departed
 
     def _name_for(self, hello: params.Hello) -> str:

@@ -1,14 +1,25 @@
 """What one client has been shown of each file."""
 
 import contextlib
+import os
 from collections import OrderedDict
 from collections.abc import ItemsView, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+import zstandard
 
 from editd.core.edit.sight import Sight
 
 MAX_FILES_PER_CLIENT = 100_000
 
 _NOTHING = Sight()
+
+
+class _Tables(NamedTuple):
+    read: OrderedDict[str, Sight]
+    listed: OrderedDict[str, Sight]
 
 
 class Sights:
@@ -18,32 +29,43 @@ class Sights:
     """
 
     def __init__(self) -> None:
-        self._read: OrderedDict[str, Sight] = OrderedDict()
-        self._listed: OrderedDict[str, Sight] = OrderedDict()
+        self._packed: bytes | None = None
         self._recordings: dict[int, dict[str, Sight]] = {}
 
+    @cached_property
+    def _tables(self) -> _Tables:
+        packed, self._packed = self._packed, None
+        return _unpacked(packed) if packed else _Tables(OrderedDict(), OrderedDict())
+
+    def pack(self) -> None:
+        """Compresses the sights to a small part of their memory. The next use unpacks them."""
+        if not self._packed:
+            self._packed = _packed(self._tables)
+            del self._tables
+
     def __contains__(self, real: str) -> bool:
-        return real in self._read or real in self._listed
+        return real in self._tables.read or real in self._tables.listed
 
     def __len__(self) -> int:
-        return len(self._read) + len(self._listed)
+        return sum(map(len, self._tables))
 
     def __getitem__(self, real: str) -> Sight:
-        return self._read.get(real) or self._listed.get(real, _NOTHING)
+        return self._tables.read.get(real) or self._tables.listed.get(real, _NOTHING)
 
     def __setitem__(self, real: str, sight: Sight) -> None:
         for earlier in self._recordings.values():
             earlier.setdefault(real, self[real])
-        self._read.pop(real, None)
-        self._listed.pop(real, None)
-        sights = self._listed if sight.known is None else self._read
+        read, listed = self._tables
+        read.pop(real, None)
+        listed.pop(real, None)
+        sights = listed if sight.known is None else read
         sights[real] = sight
         if len(sights) > MAX_FILES_PER_CLIENT:
             sights.popitem(last=False)
 
     def items(self) -> ItemsView[str, Sight]:
         """The files that the client has read or changed."""
-        return self._read.items()
+        return self._tables.read.items()
 
     @contextlib.contextmanager
     def recording(self) -> Iterator[dict[str, Sight]]:
@@ -62,3 +84,15 @@ class Sights:
     def listed(self, real: str, hash: str, *, gives_hash: bool = False) -> None:
         """The client has line numbers of that version. With `gives_hash`, the same reply has its `file_hash`."""
         self[real] = self[real].after_listing(hash, gives_hash=gives_hash)
+
+
+def _packed(tables: _Tables) -> bytes:
+    """Paths go as bytes, since a file's name need not be Unicode."""
+    plain = [{os.fsencode(real): sight for real, sight in table.items()} for table in tables]
+    compressed = zstandard.compress(msgspec.msgpack.encode(plain), level=1)
+    return bytes(memoryview(compressed))  # A copy, since zstandard's result keeps the memory of its input's size.
+
+
+def _unpacked(packed: bytes) -> _Tables:
+    plain = msgspec.msgpack.decode(zstandard.decompress(packed), type=list[dict[bytes, Sight]])
+    return _Tables(*(OrderedDict(zip(map(os.fsdecode, table), table.values(), strict=True)) for table in plain))
