@@ -1,10 +1,14 @@
 """The plugins' part of the protocol, with the test in the editor's place."""
 
+import fcntl
 import hashlib
+import os
+import signal
 
 import pytest
 
 from lsp.raw import RawEditor
+from support.waiting import until
 from support.wire import Refused
 
 TEXT = "one\ntwo\nthree\n"
@@ -88,6 +92,30 @@ def test_a_buffer_whose_file_changed_while_it_was_away_keeps_edits_off_the_disk(
     number = client.send("edit", EDIT)
     plugin.take_edit(file, TYPED)
     assert client.result(number)["on_disk"] is False
+
+
+def open_as_the_file_changes(plugin, file, text, modified):
+    """A lease holds up the daemon's first read of the file, so the change comes between the opening and that read."""
+    os.utime(file, (1e9, 1e9))
+    with open(file, "a") as leased:
+        fcntl.fcntl(leased, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(leased, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        plugin.open(file, text, modified=modified, fileTime=time_of(file))
+        until(lambda: fcntl.fcntl(leased, fcntl.F_GETLEASE) != fcntl.F_WRLCK)
+        leased.write("new\n")
+
+
+def test_a_buffer_whose_file_changes_just_as_it_is_opened_is_reloaded(plugin, work):
+    open_as_the_file_changes(plugin, file := work.put("a.txt", TEXT), TEXT, modified=False)
+    assert plugin.asked("editd/reload")["params"]["fileDigest"] == hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def test_unsaved_text_is_not_saved_over_a_change_that_came_just_as_it_was_opened(plugin, client, work):
+    open_as_the_file_changes(plugin, file := work.put("a.txt", TEXT), TYPED, modified=True)
+    assert "Behind the disk" in plugin.diagnostics(bool)[0][2]
+    number = client.send("edit", EDIT)
+    plugin.take_edit(file, TYPED)
+    assert (client.result(number)["on_disk"], work.text("a.txt")) == (False, TEXT + "new\n")
 
 
 def test_a_change_that_crosses_the_first_keystroke_is_merged_into_the_buffer(plugin, client, work):

@@ -49,24 +49,14 @@ class Buffer:
     It is told of typing, saves and changes on disk, and works out reloads, which no editor reports as such.
     """
 
-    def __init__(
-        self,
-        mirror: Mirror,
-        version: int,
-        said_modified: bool | None,
-        is_current: bool | None,
-        origin: Origin | None = None,
-    ) -> None:
-        """`said_modified` is None over plain LSP. `is_current` says whether the editor read the file's latest version,
-        if that is known. `origin` is given if the text was unsaved in an earlier buffer.
-        """
+    def __init__(self, mirror: Mirror, version: int, said_modified: bool | None, origin: Origin | None = None) -> None:
+        """`said_modified` is None over plain LSP. `origin` is given if the text was unsaved in an earlier buffer."""
         self.mirror = mirror
         self.version = version
         self.said_modified = said_modified
         self.disk: Version | None = None
         self.display: Display | None = None
         self.missed: list[Missed] = []
-        self._is_current = is_current
         self._has_disk_version = False
         self._origin = origin
         self._first = mirror
@@ -108,15 +98,18 @@ class Buffer:
     def shown(self, version: Version | None) -> bytes:
         return (self.display or display.likely_display(version)).shown(version)
 
-    def set_initial_disk_version(self, disk: Version | None) -> None:
-        """Compares the text that was opened with the file, and notes whether the buffer is behind from the start."""
+    def set_initial_disk_version(self, disk: Version | None, was_read: bool | None) -> None:
+        """Compares the text that was opened with the file, and notes whether the buffer is behind from the start.
+
+        `was_read` says whether the editor read this version of the file, if that is known.
+        """
         self.disk, self._has_disk_version = disk, True
         if disk is None or self._continues_on(disk):
             return
         self.display = display.display_of(self._first.fingerprint, disk)
         if self.display:
             self._opened = self._opened or self._first
-        elif not (self._is_current or (self._is_current is None and self._may_have_opened(disk))):
+        elif not (was_read or (was_read is None and self._may_have_opened(disk))):
             self.missed.append(Missed(None, disk, None, True))
 
     def miss(self, change: Missed) -> Overwrite | None:

@@ -22,7 +22,7 @@ from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import in_thread
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.workspaces import Workspaces
-from editd.system import disk, paths
+from editd.system import paths
 from editd.system.history import repository
 
 _MAX_FILES = 10_000
@@ -98,12 +98,13 @@ class Editor:
         if len(self.files) >= _MAX_FILES:
             return
         real = paths.real(path)
-        is_current = file_time == _file_time(real) if self.profile.follows_disk else None
         if self.profile.has_plugin:
-            buffer = Buffer(mirror, version, modified, is_current)
+            buffer = Buffer(mirror, version, modified)
         else:
-            buffer = Buffer(mirror, version, None, None, self._services.buffers.origin_of(mirror, self.files.values()))
-        file = self.files[uri] = OpenFile(Document(self.profile, uri, real, buffer), self._services.for_files)
+            buffer = Buffer(mirror, version, None, self._services.buffers.origin_of(mirror, self.files.values()))
+        file = self.files[uri] = OpenFile(
+            Document(self.profile, uri, real, buffer, file_time), self._services.for_files
+        )
         self._services.buffers.add(file)
         file.announce()
         self._naming_agents.wake()
@@ -215,10 +216,3 @@ class Editor:
 def _is_project(folder: str) -> bool:
     """An editor is often started in the home folder, which is too large to watch for that reason alone."""
     return os.path.isdir(folder) and not paths.is_within(paths.real(os.path.expanduser("~")), paths.real(folder))
-
-
-def _file_time(real: str) -> str:
-    with contextlib.suppress(OSError):
-        if stamp := disk.look(real):
-            return f"{stamp.mtime_ns:010}"
-    return ""

@@ -116,7 +116,7 @@ class OpenFile:
         """Notes the version on disk, which may have changed with no event if the cache had dropped the file."""
         buffer = self.buffer
         if not buffer.has_disk_version:
-            buffer.set_initial_disk_version(disk)
+            buffer.set_initial_disk_version(disk, self._document.is_file_as_read())
             self.notices.mark_from_history()
             self._review.wake()
         elif (disk and disk.hash) != (buffer.disk and buffer.disk.hash):
