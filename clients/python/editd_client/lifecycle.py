@@ -3,11 +3,11 @@
 import contextlib
 import fcntl
 import os
-import select
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, cast
 
 from editd.protocol import VERSION, locations, replies
@@ -48,8 +48,8 @@ def stop(address: str) -> bool:
     with contextlib.closing(link), contextlib.suppress(ConnectionError):
         try:
             pid = link.ask("status", {})["pid"]
-            with _awaiting_exit(pid):
-                _shut_down(link)
+            _shut_down(link)
+            _await_exit(pid)
         except (TimeoutError, ValueError):
             raise silent(address) from None
     return True
@@ -125,21 +125,19 @@ def _shut_down(link: Link) -> None:
             link.read_line(deadline)
 
 
-@contextlib.contextmanager
-def _awaiting_exit(pid: int) -> Iterator[None]:
+def _await_exit(pid: int) -> None:
     """The daemon closes its connections first, and frees its lock and store only as it exits."""
-    try:
-        process = os.pidfd_open(pid)
-    except (OSError, AttributeError):  # An old kernel, conda's Python, or another pid namespace.
-        process = None
-    if process is None:
-        yield  # The closed connection has to do.
-        return
-    try:
-        yield
-        poller = select.poll()
-        poller.register(process, select.POLLIN)
-        if not poller.poll(PATIENCE_S * 1000):
+    deadline = time.monotonic() + PATIENCE_S
+    while _is_running(pid):
+        if time.monotonic() > deadline:
             raise Unreachable(f"The daemon (pid {pid}) is still finishing its work. Wait, or end it with kill -9.")
-    finally:
-        os.close(process)
+        time.sleep(0.005)
+
+
+def _is_running(pid: int) -> bool:
+    """Asks /proc, since conda's Python has no `os.pidfd_open`. A zombie has ended once its other threads have."""
+    try:
+        status = Path(f"/proc/{pid}/status").read_bytes()
+    except OSError:
+        return False
+    return not (b"\nState:\tZ" in status and b"\nThreads:\t1\n" in status)
