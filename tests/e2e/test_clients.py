@@ -1,16 +1,15 @@
 """Clients that outlive their connections, requests that can be stopped, and nobody held up by another."""
 
-import fcntl
 import json
 import os
 import random
 import select
-import signal
 import socket
 
 import pytest
 
 from faults.rig.dialects import Mcp, Native, encoded
+from support.leases import leased, until_wanted
 from support.waiting import until
 
 SLOW_PATTERN = r"a[ab]{900}[^ab]{2}"
@@ -178,10 +177,8 @@ def test_slow_searches_hold_up_no_change_even_to_their_own_files(daemon, work, o
 
 def test_a_file_under_a_lease_holds_up_only_its_own_reader(client, other, work):
     work.put("free", "free\n")
-    with open(work.put("leased", "text\n"), "r+") as file:
-        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    with leased(work.put("leased", "text\n")) as file:
         number = client.send("read", {"path": "leased"})
-        until(lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) != fcntl.F_WRLCK)  # The daemon has tried to open it.
+        until_wanted(file)
         assert other.read(path="free")["content"] == "free\n"
     assert client.result(number)["content"] == "text\n"

@@ -1,14 +1,12 @@
 """The plugins' part of the protocol, with the test in the editor's place."""
 
-import fcntl
 import hashlib
 import os
-import signal
 
 import pytest
 
 from lsp.raw import RawEditor
-from support.waiting import until
+from support.leases import leased, until_wanted
 from support.wire import Refused
 
 TEXT = "one\ntwo\nthree\n"
@@ -97,12 +95,10 @@ def test_a_buffer_whose_file_changed_while_it_was_away_keeps_edits_off_the_disk(
 def open_as_the_file_changes(plugin, file, text, modified):
     """A lease holds up the daemon's first read of the file, so the change comes between the opening and that read."""
     os.utime(file, (1e9, 1e9))
-    with open(file, "a") as leased:
-        fcntl.fcntl(leased, fcntl.F_SETSIG, signal.SIGURG)
-        fcntl.fcntl(leased, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    with leased(file) as held:
         plugin.open(file, text, modified=modified, fileTime=time_of(file))
-        until(lambda: fcntl.fcntl(leased, fcntl.F_GETLEASE) != fcntl.F_WRLCK)
-        leased.write("new\n")
+        until_wanted(held)
+        held.write("new\n")
 
 
 def test_a_buffer_whose_file_changes_just_as_it_is_opened_is_reloaded(plugin, work):
