@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO, cast
 
 from editd.protocol import VERSION, locations, replies
@@ -137,7 +136,8 @@ def _await_exit(pid: int) -> None:
 def _is_running(pid: int) -> bool:
     """Asks /proc, since conda's Python has no `os.pidfd_open`. A zombie has ended once its other threads have."""
     try:
-        status = Path(f"/proc/{pid}/status").read_bytes()
+        with open(f"/proc/{pid}/status", "rb") as file:
+            status = file.read()
     except OSError:
         return False
     return not (b"\nState:\tZ" in status and b"\nThreads:\t1\n" in status)
