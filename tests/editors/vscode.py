@@ -36,7 +36,7 @@ def code_server(daemon, editd):
     data = daemon.home / ".local/share/code-server"
     (data / "User").mkdir(parents=True)
     (data / "User/settings.json").write_text(json.dumps(_SETTINGS))
-    subprocess.run([editd, "setup", "vscode"], env={**env, "PATH": _only_code_server(daemon)}, check=True)
+    subprocess.run([editd, "setup", "vscode"], env={**env, "PATH": only_code_server(daemon)}, check=True)
     command = [program("code-server")]
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]
     with open(log, "wb") as output:
@@ -50,7 +50,7 @@ def code_server(daemon, editd):
         server.wait()
 
 
-def _only_code_server(daemon):
+def only_code_server(daemon):
     """A PATH with no Node.js, and no other VS Code."""
     folder = daemon.home / "bin"
     folder.mkdir()
