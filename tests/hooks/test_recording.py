@@ -276,3 +276,43 @@ def test_the_text_that_the_host_found_gets_its_bom_and_line_ends_back(claude, wo
     claude.after(call, {"originalFile": "one\nTHEIR\n"})
     client.undo(client="claude")
     assert work.text("a.txt") == "\ufeffone\r\nTHEIR\r\n"
+
+
+def _authors(reply):
+    return {change["path"]: (change["kind"], change["by"].split("-")[0]) for change in reply["changes"]}
+
+
+@pytest.mark.parametrize("is_cached", [False, True])
+def test_the_feed_names_the_agent(agent, work, client, is_cached):
+    work.put("c.txt", TEXT)
+    if is_cached:
+        client.warm(paths=["a.txt", "b.txt", "c.txt"])
+    clock = client.changes()["clock"]
+    agent.edit("a.txt", "two", "TWO")
+    agent.write("new.txt", "new\n")
+    agent.shell("sed -i s/one/ONE/ b.txt; rm c.txt; mkdir d; echo x > d/made.txt")
+    work.put("other.txt", TEXT)
+    assert _authors(client.changes(since=clock)) == {
+        "a.txt": ("modified", agent.name),
+        "b.txt": ("modified", agent.name),
+        "c.txt": ("deleted", agent.name),
+        "d/made.txt": ("created", agent.name),
+        "new.txt": ("created", agent.name),
+        "other.txt": ("created", "disk"),
+    }
+
+
+def test_the_feed_keeps_a_client_that_wrote_last_during_a_command(claude, work, client):
+    clock = client.changes()["clock"]
+    call = claude.before_shell("make")
+    work.put("a.txt", "made\n")
+    client.edit(path="a.txt", old_string="made", new_string="edited")
+    claude.after(call, claude.printed(""))
+    assert _authors(client.changes(since=clock)) == {"a.txt": ("modified", "alpha")}
+
+
+def test_a_command_that_does_not_end_holds_back_no_batch_for_good(claude, work, client):
+    client.subscribe()
+    claude.before_shell("npm run dev")
+    work.put("a.txt", "built\n")
+    assert _authors(client.pushed("files/changed")) == {"a.txt": ("modified", "disk")}

@@ -45,3 +45,16 @@ def test_a_file_that_keeps_changing_takes_one_note(feed):
     for _ in range(10):
         feed.record("log", MODIFIED)
     assert list(feed.since(clock).notes) == ["log"]
+
+
+def test_naming_a_writer_touches_only_a_files_latest_note_and_only_if_it_has_none(feed):
+    unknown = Note(True, True, "disk")
+    start = feed.clock()
+    feed.record("/f", unknown)
+    feed.record("/g", unknown)
+    feed.clock()
+    feed.record("/g", MODIFIED)
+    end = feed.clock()
+    feed.attribute(["/f", "/g", "/absent"], "agent")
+    assert feed.since(start).notes == {"/f": Note(True, True, "agent"), "/g": MODIFIED}
+    assert feed.since(end).notes == {}

@@ -61,7 +61,6 @@ class Hub:
         self.reservations = Reservations()
         self.fences = Fences(state_folder)
         self.activities = Activities()
-        self.subscriptions = Subscriptions()
         self.buffers = Buffers()
         self.files = Files(settings.limits, self.events, self.buffers.editor_that_saved)
         self.refresher = Refresher(self.files, self.claims, self.buffers)
@@ -100,6 +99,7 @@ class Hub:
         self.hooks = Hooks(
             self.agents, self.callers, self.view, self.permissions, self.backups, self.news, self.activities
         )
+        self.subscriptions = Subscriptions(self.hooks.may_name_author)
         self._connect()
 
     def poll(self) -> float:

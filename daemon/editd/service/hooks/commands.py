@@ -64,6 +64,10 @@ class Commands:
         reads = running.reads if running else await self._plan_reads(client, event, shell)
         await self._reads.after_command(client, reads, shell.output)
 
+    def roots(self) -> set[str]:
+        """The workspaces in which a command is running."""
+        return {running.command.root for running in self._running.values()}
+
     def end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[None]]:
         """Returns the tasks that record those commands' changes."""
         return [ending for key in list(self._running) if has_ended(key[0]) and (ending := self._end(key))]

@@ -90,6 +90,10 @@ class Edits:
         """The call has failed."""
         self._calls.pop(_key(caller, event, change), None)
 
+    def files(self) -> set[str]:
+        """The files of the calls that have not ended."""
+        return {real for call in self._calls.values() if call for real in call.states}
+
     def end_turn(self, has_ended: Callable[[Caller], bool]) -> None:
         for key in [key for key in self._calls if has_ended(key[0])]:
             del self._calls[key]

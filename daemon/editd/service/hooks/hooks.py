@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from itertools import chain
 
 from editd.core.text.version import hash_in
 from editd.protocol.replies import NewsItem
@@ -33,6 +34,7 @@ from editd.service.hooks.reads import Reads
 from editd.service.view import showing
 from editd.service.view.current import View
 from editd.service.view.news import News
+from editd.system import paths
 from editd.system.history import Author, FileChange
 
 # What the history and `status` call each kind of tool.
@@ -66,6 +68,7 @@ class Hooks:
         self._reads = Reads(view)
         self._commands = Commands(view.workspaces, backups, self._reads, self._credit)
         self.edits = Edits(view, permissions)
+        self._answering: list[str] = []  # The root of each event that is being answered.
 
     async def answer(self, event: HookEvent, pid: int) -> Verdict:
         """`pid` is that of `editd hook`. A Refusal or an OSError means that editd has nothing to say."""
@@ -76,6 +79,21 @@ class Hooks:
         if method := _METHODS.get(type(event.tool)):
             path = getattr(event.tool, "path", None)
             self._activities.note_call(client.name, method, path and os.path.join(event.cwd, path))
+        self._answering.append(root := client.root)
+        try:
+            return await self._apply_rules(caller, client, event)
+        finally:
+            self._answering.remove(root)
+
+    def may_name_author(self, root: str) -> bool:
+        """Whether a host's call is under way in that folder, at whose end a change may get its author."""
+        places = chain(self._answering, self._commands.roots(), self.edits.files())
+        return any(paths.is_within(place, root) or paths.is_within(root, place) for place in places)
+
+    def on_end(self, agent: Agent) -> None:
+        self._end_turn(lambda caller: caller.agent is agent)
+
+    async def _apply_rules(self, caller: Caller, client: Client, event: HookEvent) -> Verdict:
         match event.tool:
             case None:
                 await self._between_turns(caller, event)
@@ -89,9 +107,6 @@ class Hooks:
             case change if isinstance(change, Change):
                 return await self._around_change(caller, client, event, change)
         return {}
-
-    def on_end(self, agent: Agent) -> None:
-        self._end_turn(lambda caller: caller.agent is agent)
 
     async def _between_turns(self, caller: Caller, event: HookEvent) -> None:
         agent = caller.agent
@@ -131,6 +146,7 @@ class Hooks:
 
     def _credit(self, name: str, reals: list[str]) -> None:
         self._activities.note_changed(name, reals)
+        self._view.workspaces.attribute(reals, name)
         for real in reals:
             self._news.attribute(real, name)
             self._view.buffers.credit(real, name)

@@ -3,8 +3,10 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
+
+from editd.service.files.events import DISK
 
 MAX_NOTES = 200_000
 
@@ -20,6 +22,10 @@ class Note(NamedTuple):
     @property
     def kind(self) -> Literal["created", "modified", "deleted"]:
         return "deleted" if not self.exists else "modified" if self.existed else "created"
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.by in (None, DISK)
 
 
 class Changes(NamedTuple):
@@ -68,6 +74,17 @@ class Feed:
             self._starts.popleft()
             self._oldest += 1
         return self._wake()
+
+    def attribute(self, reals: Iterable[str], by: str) -> None:
+        """Names the writer in each file's latest note, if that has none. It is no new change."""
+        left = set(reals)
+        for period in reversed(self._periods):
+            if not left:
+                return
+            for real in period.keys() & left:
+                left.remove(real)
+                if period[real].is_anonymous:
+                    period[real] = period[real]._replace(by=by)
 
     def since(self, clock: str) -> Changes | None:
         """None if that cannot be known."""

@@ -48,43 +48,51 @@ def _has_changed(tree: Tree, real: str, note: Note, since_ns: int) -> bool:
 
 
 class Subscriptions:
-    """For each subscriber, a task that waits for the feed to move, and then pushes what `changes` would say."""
+    """For each subscriber, a task that waits for the feed to move, and then pushes what `changes` would say.
 
-    def __init__(self) -> None:
+    A host writes a file before its hook says who did. So a batch with a change by an unknown program also waits while
+    `may_name_author` is true of the workspace's root, but no longer than any other batch may.
+    """
+
+    def __init__(self, may_name_author: Callable[[str], bool]) -> None:
+        self._may_name_author = may_name_author
         self._pushers: dict[Client, asyncio.Task[None]] = {}
 
     def begin(self, client: Client, workspace: Workspace, globs: list[Glob] | None, extend: Extend | None) -> str:
         self.end(client)
         clock = workspace.feed.clock()
-        self._pushers[client] = spawn(_push(client, workspace, clock, globs, extend))
+        self._pushers[client] = spawn(self._push(client, workspace, clock, globs, extend))
         return clock
 
     def end(self, client: Client) -> None:
         if pusher := self._pushers.pop(client, None):
             pusher.cancel()
 
-
-async def _push(
-    client: Client, workspace: Workspace, clock: str, globs: list[Glob] | None, extend: Extend | None
-) -> None:
-    changed = asyncio.Event()
-    workspace.feed.listeners.add(changed.set)
-    changed.set()  # Something may have changed before this task started.
-    try:
-        while True:
-            await changed.wait()
-            latest = time.monotonic() + _MAX_DELAY_S
-            while changed.is_set() and time.monotonic() < latest:
+    async def _push(
+        self, client: Client, workspace: Workspace, clock: str, globs: list[Glob] | None, extend: Extend | None
+    ) -> None:
+        changed = asyncio.Event()
+        workspace.feed.listeners.add(changed.set)
+        changed.set()  # Something may have changed before this task started.
+        try:
+            while True:
+                await changed.wait()
+                latest = time.monotonic() + _MAX_DELAY_S
+                while (changed.is_set() or self._awaits_author(workspace, clock)) and time.monotonic() < latest:
+                    changed.clear()
+                    await asyncio.sleep(_QUIET_S)
+                await client.drain()  # A client that does not read costs one clock, not a queue.
+                await workspace.catch_up(lambda stage, done: None)
                 changed.clear()
-                await asyncio.sleep(_QUIET_S)
-            await client.drain()  # A client that does not read costs one clock, not a queue.
-            await workspace.catch_up(lambda stage, done: None)
-            changed.clear()
-            batch = changes(client, workspace, clock, globs)
-            clock = batch["clock"]
-            if extend:
-                await extend(batch)
-            if batch["changes"] or batch.get("reset"):
-                client.notify("files/changed", batch)
-    finally:
-        workspace.feed.listeners.discard(changed.set)
+                batch = changes(client, workspace, clock, globs)
+                clock = batch["clock"]
+                if extend:
+                    await extend(batch)
+                if batch["changes"] or batch.get("reset"):
+                    client.notify("files/changed", batch)
+        finally:
+            workspace.feed.listeners.discard(changed.set)
+
+    def _awaits_author(self, workspace: Workspace, clock: str) -> bool:
+        found = workspace.feed.since(clock) if self._may_name_author(workspace.root) else None
+        return found is not None and any(note.is_anonymous for note in found.notes.values())
