@@ -49,7 +49,7 @@ class Agent:
 
     def belongs_with(self, host: str, process: Process | None, root: str) -> bool:
         """Whether a relay with these facts comes from the same host as this agent."""
-        overlap = paths.is_within(root, self.client.root) or paths.is_within(self.client.root, root)
+        overlap = paths.are_nested(root, self.client.root)
         return process is not None and process == self.process and host.lower().startswith(self.host) and overlap
 
 

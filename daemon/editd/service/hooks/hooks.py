@@ -88,7 +88,7 @@ class Hooks:
     def may_name_author(self, root: str) -> bool:
         """Whether a host's call is under way in that folder, at whose end a change may get its author."""
         places = chain(self._answering, self._commands.roots(), self.edits.files())
-        return any(paths.is_within(place, root) or paths.is_within(root, place) for place in places)
+        return any(paths.are_nested(place, root) for place in places)
 
     def on_end(self, agent: Agent) -> None:
         self._end_turn(lambda caller: caller.agent is agent)

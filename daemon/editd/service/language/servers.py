@@ -38,7 +38,7 @@ class Servers:
 
     def on_change(self, event: ChangeEvent) -> None:
         for server in self._servers.values():
-            if paths.is_within(event.real, server.root) or paths.is_within(server.root, event.real):
+            if paths.are_nested(event.real, server.root):
                 server.on_change(event)
 
     def _make_room(self) -> None:
