@@ -4,19 +4,17 @@ import subprocess
 
 import pytest
 
-from editors.programs import environment, program
-from editors.vscode import only_code_server
+from editors.programs import program
+from editors.vscode import offline_environment, run_setup
 
 pytestmark = [pytest.mark.editors, pytest.mark.timeout(400)]
 
 
 def test_the_extension_can_be_removed_and_installed_again(own_daemon, installed_editd):
-    env = {**environment(own_daemon), "EXTENSIONS_GALLERY": "{}", "PATH": only_code_server(own_daemon)}
-
     def extensions_after_setup(*options):
-        subprocess.run([installed_editd, "setup", "vscode", *options], env=env, check=True)
+        run_setup(own_daemon, installed_editd, *options)
         command = [program("code-server"), "--list-extensions"]
-        return subprocess.check_output(command, env={**env, **environment(own_daemon)}, text=True).split()
+        return subprocess.check_output(command, env=offline_environment(own_daemon), text=True).split()
 
     assert "editd.editd" in extensions_after_setup()
     assert "editd.editd" not in extensions_after_setup("--remove")

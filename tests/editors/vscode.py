@@ -29,14 +29,23 @@ _SETTINGS = {
 }
 
 
+def offline_environment(daemon):
+    return {**environment(daemon), "EXTENSIONS_GALLERY": "{}"}
+
+
+def run_setup(daemon, editd, *options):
+    env = {**offline_environment(daemon), "PATH": _only_code_server(daemon)}
+    subprocess.run([editd, "setup", "vscode", *options], env=env, check=True)
+
+
 @contextlib.contextmanager
 def code_server(daemon, editd):
     """Has the command `editd` install the extension, and yields the server's address."""
-    env, log = {**environment(daemon), "EXTENSIONS_GALLERY": "{}"}, daemon.home / "code.log"
+    env, log = offline_environment(daemon), daemon.home / "code.log"
     data = daemon.home / ".local/share/code-server"
     (data / "User").mkdir(parents=True)
     (data / "User/settings.json").write_text(json.dumps(_SETTINGS))
-    subprocess.run([editd, "setup", "vscode"], env={**env, "PATH": only_code_server(daemon)}, check=True)
+    run_setup(daemon, editd)
     command = [program("code-server")]
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"]
     with open(log, "wb") as output:
@@ -50,10 +59,10 @@ def code_server(daemon, editd):
         server.wait()
 
 
-def only_code_server(daemon):
+def _only_code_server(daemon):
     """A PATH with no Node.js, and no other VS Code."""
     folder = daemon.home / "bin"
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     (folder / "code-server").write_text(f'#!/bin/sh\nPATH="{PATH}" exec "{program("code-server")}" "$@"\n')
     (folder / "code-server").chmod(0o755)
     return str(folder)
