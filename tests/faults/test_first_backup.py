@@ -139,3 +139,22 @@ def test_a_built_in_edit_that_the_backup_copied_before_its_hook_came(rigged, wor
         assert [(by.split("-")[0], files) for by, files in log(client)] == [("claude", {"a": "updated"})]
     client.undo(anyone=True)
     assert tree(work) == before
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_backup_that_is_stuck_keeps_no_command_from_being_the_agents(rigged, work, is_first):
+    client = rigged.client(work.root)
+    if not is_first:
+        client.checkpoint()
+    backup = Gate(rigged, "copy")
+    work.put("c", "the user's\n")
+    with contextlib.ExitStack() as stack:
+        claude = Claude(rigged, work.root)
+        stack.callback(claude.quit)
+        call = claude.before_shell("make")
+        backup.wait()
+        work.put("made", "new\n")
+        backup.open()
+        claude.after(call)
+        until(lambda: log(client)[0][0] != "disk")
+        assert log(client)[0][1] == {"made": "created"}

@@ -176,6 +176,20 @@ def test_a_command_is_one_inferred_change_and_its_text_is_not_stored(agent, daem
     assert work.text("a.txt") == work.text("b.txt") == TEXT
 
 
+@pytest.mark.parametrize("is_cached", [False, True])
+@pytest.mark.parametrize("accident", ["git clean -fdq", "sed -i d a.txt new/*"])
+def test_what_was_saved_just_before_a_command_comes_back(agent, work, client, accident, is_cached):
+    agent.prompt()
+    saved = {name: f"the user's {name}\n" for name in ("a.txt", *(f"new/{n}.txt" for n in range(100)))}
+    if is_cached:
+        client.warm(paths=["a.txt"])
+    for name, text in saved.items():
+        work.put(name, text)
+    agent.shell(accident)
+    client.undo(client=agent.name)
+    assert {name: work.text(name) for name in saved} == saved
+
+
 def test_commands_of_two_agents_that_overlap_are_nobodys(start, work, client):
     agents = start(Claude), start(Gemini)
     calls = [agent.before_shell("make") for agent in agents]

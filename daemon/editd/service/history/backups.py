@@ -132,6 +132,13 @@ class Backups:
                 tracker.give_up(file.real, file.before)
         self._history.record_later(root, author, files)
 
+    async def copy_latest(self, root: str) -> None:
+        """Returns once the changes so far are copied, except those that have to wait for a first backup."""
+        await self._end_bursts(root)
+        for tracker in self._trackers.overlapping(root):
+            if not tracker.recorder.is_starting:
+                await tracker.recorder.wait()
+
     async def begin_command(self, root: str, name: str) -> Command:
         """Ends the burst so far. Until `end_command`, what changes is taken for the work of that agent's shell."""
         await self._end_bursts(root)

@@ -17,7 +17,7 @@ from editd.service.tasks.threads import spawn
 from editd.service.watch.workspaces import Workspaces
 
 MAX_COMMAND_S = 600.0
-_FIRST_BACKUP_S = 2.0
+_BACKUP_WAIT_S = 2.0  # Half of what `editd hook` waits for an answer.
 _MAX_RUNNING = 256
 
 _Key = tuple[Caller, Hashable]
@@ -48,7 +48,7 @@ class Commands:
         root = client.root_of(os.path.realpath(event.cwd)) or client.root
         self._workspaces.use(client, root)
         self._backups.start(root)
-        await self._await_first_backup(caller, client)
+        await self._await_backup(caller, client, root)
         command = await self._backups.begin_command(root, client.name)
         self._end(key)
         timer = asyncio.get_running_loop().call_later(MAX_COMMAND_S, self._end, key)
@@ -72,11 +72,16 @@ class Commands:
         """Returns the tasks that record those commands' changes."""
         return [ending for key in list(self._running) if has_ended(key[0]) and (ending := self._end(key))]
 
-    async def _await_first_backup(self, caller: Caller, client: Client) -> None:
-        """What a command removes before it is copied is lost, so an agent's very first moments are worth a wait."""
-        left = caller.agent.met_at + _FIRST_BACKUP_S - time.monotonic()
+    async def _await_backup(self, caller: Caller, client: Client, root: str) -> None:
+        """What a command removes before it is copied is lost, so the latest changes are worth a wait.
+
+        A first backup can take minutes. It gets that wait only once, in an agent's very first moments.
+        """
+        left = caller.agent.met_at + _BACKUP_WAIT_S - time.monotonic()
         if left > 0 and self._backups.why_none(client.root) is None and not self._backups.status(client.root)["ready"]:
             await asyncio.wait([spawn(self._backups.settle(client))], timeout=left)
+        else:
+            await asyncio.wait([spawn(self._backups.copy_latest(root))], timeout=_BACKUP_WAIT_S)
 
     async def _plan_reads(self, client: Client, event: HookEvent, shell: Shell) -> list[Planned]:
         return await self._reads.before_command(client, reads_in(shell.command, os.path.join(event.cwd, shell.folder)))
