@@ -179,9 +179,10 @@ def test_blame_follows_moves_undos_outside_changes_and_typing(daemon, client, ot
     client.refused("not_found", "blame", path="a")
 
 
-def test_blame_counts_the_lines_of_any_encoding(client, work):
+def test_blame_counts_the_lines_of_any_encoding(daemon, work):
     work.put("wide", TEXT.encode("utf-16"))
     commit(work, "-A")
+    client = daemon.client(work.root)
     client.checkpoint()
     change(client, "wide", 7, "Ċ")
     assert authors(client, "wide") == [(7, 7, client.name)]

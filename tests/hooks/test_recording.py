@@ -10,10 +10,10 @@ TEXT = "one\ntwo\nthree\n"
 
 
 @pytest.fixture(autouse=True)
-def _backed_up(start, work, client):
+def _backed_up(start, work, request):
     work.put("a.txt", TEXT)
     work.put("b.txt", TEXT)
-    client.checkpoint()
+    request.getfixturevalue("client").checkpoint()  # A client starts the backup, so the files come first.
 
 
 @pytest.fixture
