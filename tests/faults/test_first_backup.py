@@ -142,19 +142,26 @@ def test_a_built_in_edit_that_the_backup_copied_before_its_hook_came(rigged, wor
 
 
 @pytest.mark.parametrize("is_first", [False, True])
-def test_a_backup_that_is_stuck_keeps_no_command_from_being_the_agents(rigged, work, is_first):
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_command_goes_on_if_the_backup_is_stuck_and_its_undo_tells_of_a_loss(rigged, work, is_first, is_lost):
     client = rigged.client(work.root)
     if not is_first:
         client.checkpoint()
     backup = Gate(rigged, "copy")
-    work.put("c", "the user's\n")
     with contextlib.ExitStack() as stack:
         claude = Claude(rigged, work.root)
         stack.callback(claude.quit)
+        if is_first:
+            claude.prompt()
+            backup.wait()
+        work.put("c", "the user's\n")
         call = claude.before_shell("make")
         backup.wait()
         work.put("made", "new\n")
+        if is_lost:
+            os.unlink(work.root / "c")
         backup.open()
         claude.after(call)
-        until(lambda: log(client)[0][0] != "disk")
-        assert log(client)[0][1] == {"made": "created"}
+        until(lambda: log(client)[0][0].startswith("claude"))
+    undone = client.undo(client="claude")
+    assert (undone.get("incomplete", False), work.names()) == (is_lost, ["a", "b"] if is_lost else ["a", "b", "c"])

@@ -126,7 +126,7 @@ def _show_undone(job: Job, reply: replies.Undone) -> None:
     show_files(job, reply)
     skipped = reply.get("skipped", [])
     for change_id in (one for one in skipped if isinstance(one, str)):
-        say(f"Skipped change {change_id}: it holds secrets, or was forgotten.")
+        say(f"Skipped change {change_id}: it holds secrets, was not backed up, or was forgotten.")
     show_skipped(job, [one for one in skipped if not isinstance(one, str)])
     _show_conflicts(job, reply.get("conflicts", []), "Left, in whole or in part")
     if reply.get("incomplete"):

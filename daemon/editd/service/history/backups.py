@@ -132,17 +132,22 @@ class Backups:
                 tracker.give_up(file.real, file.before)
         self._history.record_later(root, author, files)
 
-    async def copy_latest(self, root: str) -> None:
-        """Returns once the changes so far are copied, except those that have to wait for a first backup."""
-        await self._end_bursts(root)
-        for tracker in self._trackers.overlapping(root):
-            if not tracker.recorder.is_starting:
-                await tracker.recorder.wait()
+    async def begin_command(self, root: str, name: str, copy_until: float) -> Command:
+        """Ends the burst so far. Until `end_command`, what changes is taken for the work of that agent's shell.
 
-    async def begin_command(self, root: str, name: str) -> Command:
-        """Ends the burst so far. Until `end_command`, what changes is taken for the work of that agent's shell."""
+        What the command removes before it is copied is lost. So this waits for the backup to record the earlier
+        bursts, but no longer than `copy_until`, a time on the event loop's clock.
+        """
         await self._end_bursts(root)
-        command = Command(root, name, birth.now())
+        recorders = [tracker.recorder for tracker in self._trackers.overlapping(root)]
+        sealed = [burst for recorder in recorders for burst in recorder.sealed]
+        if copying := [recorder for recorder in recorders if recorder.sealed and not recorder.is_starting]:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout_at(copy_until):
+                    for recorder in copying:
+                        await recorder.wait()
+            await self._end_bursts(root)  # What changed during the wait is not the command's either.
+        command = Command(root, name, birth.now(), [burst for burst in sealed if not burst.recorded.is_set()])
         for tracker in self._trackers.overlapping(root):
             for other in tracker.commands:
                 if other.name != name:

@@ -34,8 +34,14 @@ class Command:
     root: str
     name: str
     started: int
+    uncopied: list[Burst]  # Earlier bursts that the backup had not finished with when it started.
     overlapping: set[str] = field(default_factory=set)  # Other agents whose commands ran meanwhile.
     bursts: list[Burst] = field(default_factory=list)
+
+    def may_have_outrun_backup(self, burst: Burst) -> bool:
+        """Whether a burst of this command changed a file that was not cached, and was still waiting for its copy."""
+        shared = (real for earlier in self.uncopied for real in earlier.touched & burst.touched)
+        return any(real in burst.unread for real in shared)
 
 
 class Tracker:
@@ -153,7 +159,7 @@ class Tracker:
         burst, self.open = self.open or Burst(self.seen_until, 0, self._history.new_id()), None
         for command in self.commands:
             command.bursts.append(burst)
-        if self._changed_unnamed(burst):
+        if self._changed_unnamed(burst) or any(command.may_have_outrun_backup(burst) for command in self.commands):
             self._history.write_later(changes.open_change, burst.id, DISK, self.root)
         if self.has_backup:
             burst.rechecked, self._recheck = self._recheck | self._linked.keys(), set()

@@ -43,13 +43,14 @@ class Commands:
         self._running: dict[_Key, _Running] = {}
 
     async def before(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> None:
+        copy_until = asyncio.get_running_loop().time() + _BACKUP_WAIT_S
         key, reads = _key(caller, event, shell), await self._plan_reads(client, event, shell)
         # An agent may have moved on to another worktree of its repository.
         root = client.root_of(os.path.realpath(event.cwd)) or client.root
         self._workspaces.use(client, root)
         self._backups.start(root)
-        await self._await_backup(caller, client, root)
-        command = await self._backups.begin_command(root, client.name)
+        await self._await_first_backup(caller, client)
+        command = await self._backups.begin_command(root, client.name, copy_until)
         self._end(key)
         timer = asyncio.get_running_loop().call_later(MAX_COMMAND_S, self._end, key)
         self._running[key] = _Running(command, reads, timer)
@@ -72,16 +73,11 @@ class Commands:
         """Returns the tasks that record those commands' changes."""
         return [ending for key in list(self._running) if has_ended(key[0]) and (ending := self._end(key))]
 
-    async def _await_backup(self, caller: Caller, client: Client, root: str) -> None:
-        """What a command removes before it is copied is lost, so the latest changes are worth a wait.
-
-        A first backup can take minutes. It gets that wait only once, in an agent's very first moments.
-        """
+    async def _await_first_backup(self, caller: Caller, client: Client) -> None:
+        """It can take minutes, so only the commands of an agent's very first moments wait for it."""
         left = caller.agent.met_at + _BACKUP_WAIT_S - time.monotonic()
         if left > 0 and self._backups.why_none(client.root) is None and not self._backups.status(client.root)["ready"]:
             await asyncio.wait([spawn(self._backups.settle(client))], timeout=left)
-        else:
-            await asyncio.wait([spawn(self._backups.copy_latest(root))], timeout=_BACKUP_WAIT_S)
 
     async def _plan_reads(self, client: Client, event: HookEvent, shell: Shell) -> list[Planned]:
         return await self._reads.before_command(client, reads_in(shell.command, os.path.join(event.cwd, shell.folder)))
