@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import cast
 
-from editd.system.sockets import Hangups, peer_of
+from editd.system.linux.sockets import Hangups, peer_of
 
 _MAX_UNREAD_BYTES = 4 << 20
 _MAX_UNSENT_BYTES = 1 << 20

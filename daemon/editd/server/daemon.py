@@ -19,8 +19,8 @@ from editd.service.hub import Hub
 from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import spawn
 from editd.service.watch.refresher import POLL_S
+from editd.system.linux.systemd import Supervisor
 from editd.system.paths import is_transient
-from editd.system.systemd import Supervisor
 
 log = logging.getLogger("editd")
 

@@ -14,7 +14,7 @@ from editd.server import hook, jsonrpc, loading, native
 from editd.server.connection import Connection
 from editd.service.hub import Hub
 from editd.service.tasks.threads import in_thread, spawn
-from editd.system.sockets import Hangups
+from editd.system.linux.sockets import Hangups
 
 Dialect = Callable[[Hub, Connection], Awaitable[None]]
 

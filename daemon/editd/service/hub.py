@@ -4,6 +4,8 @@ import asyncio
 import time
 
 from editd.protocol.settings import Settings
+from editd.service.backup.backups import Backups
+from editd.service.backup.points import Points
 from editd.service.buffers.buffers import Buffers
 from editd.service.buffers.editor import EditorServices
 from editd.service.buffers.open_file import FileServices
@@ -19,9 +21,7 @@ from editd.service.clients.reservations import Reservations
 from editd.service.counters import Counters
 from editd.service.files.events import ChangeEvent, ChangeStream
 from editd.service.files.files import Files
-from editd.service.history.backups import Backups
 from editd.service.history.history import History
-from editd.service.history.points import Points
 from editd.service.hooks.agents import Agents
 from editd.service.hooks.callers import Callers
 from editd.service.hooks.hooks import Hooks

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from editd.system import paths
 from editd.system.ignores import Ignores, is_never_listed, steps_down
-from editd.system.watcher import Watcher
+from editd.system.linux.watcher import Watcher
 
 MAX_ENTRIES = 2_000_000
 _MAX_RELISTED = 1000  # When more files than this have come or gone, sorting anew is quicker.

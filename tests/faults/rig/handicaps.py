@@ -7,11 +7,12 @@ import fcntl
 import os
 import stat
 
-from editd.system import disk, watcher
+from editd.system import disk
+from editd.system.backup.findings import Writer
+from editd.system.backup.scan import Scan
+from editd.system.backup.survey import Survey
 from editd.system.history import Store
-from editd.system.history.findings import Writer
-from editd.system.history.scan import Scan
-from editd.system.history.survey import Survey
+from editd.system.linux import watcher
 from editd.system.saving import Saver, calls
 from faults.rig.injection import failure
 from support.waiting import until

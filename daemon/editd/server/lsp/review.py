@@ -11,9 +11,9 @@ from editd.core.text.text import shown
 from editd.protocol.errors import Refusal
 from editd.server.lsp import incoming
 from editd.server.lsp.incoming import file_in, parse
+from editd.service.backup.points import COMMIT
 from editd.service.buffers.editor import Editor
 from editd.service.clients.client import Client
-from editd.service.history.points import COMMIT
 from editd.service.hub import Hub
 from editd.service.methods import call
 from editd.service.methods.changed_files import ChangedFiles, state_now, text_of

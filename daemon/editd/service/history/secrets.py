@@ -8,8 +8,9 @@ from functools import lru_cache
 
 from editd.core.find.globs import Glob
 from editd.protocol import settings
-from editd.system import birth, paths
+from editd.system import paths
 from editd.system.history import marks
+from editd.system.linux import birth
 
 _MAX_MARKS = 10_000
 _MAX_REMEMBERED_NAMES = 256

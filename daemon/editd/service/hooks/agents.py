@@ -12,8 +12,9 @@ from editd.service.clients.client import Client
 from editd.service.clients.clients import KEPT_S, Clients, as_label, real_folder
 from editd.service.hooks.events import HookEvent
 from editd.service.hooks.names import Known, Names
-from editd.system import paths, processes
-from editd.system.processes import Process
+from editd.system import paths
+from editd.system.linux import processes
+from editd.system.linux.processes import Process
 
 _MAX_AGENTS = 1000
 _LABEL_LENGTH = 60

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
+from editd.service.backup.backups import Backups
+from editd.service.backup.tracker import Command
 from editd.service.clients.client import Client
-from editd.service.history.backups import Backups
-from editd.service.history.tracker import Command
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import HookEvent, Shell
 from editd.service.hooks.reads import Planned, Reads

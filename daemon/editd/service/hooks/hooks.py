@@ -7,11 +7,11 @@ from itertools import chain
 
 from editd.core.text.version import hash_in
 from editd.protocol.replies import NewsItem
+from editd.service.backup.backups import Backups
 from editd.service.change.permissions import Permissions
 from editd.service.clients.activity import Activities
 from editd.service.clients.client import Client
 from editd.service.files.events import DISK
-from editd.service.history.backups import Backups
 from editd.service.hooks.agents import Agent, Agents
 from editd.service.hooks.callers import Caller, Callers
 from editd.service.hooks.commands import Commands

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from editd.core.text.version import State
 from editd.protocol.errors import Refusal
+from editd.service.backup.points import Points
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, Source
 from editd.service.history.history import History, change_id
-from editd.service.history.points import Points
 from editd.service.language.change_log import ChangeLog, Start
 from editd.service.language.servers import Servers
 from editd.system import paths

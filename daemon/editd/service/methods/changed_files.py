@@ -8,9 +8,9 @@ from editd.core.text.text import Text
 from editd.core.text.version import State, Version
 from editd.protocol import replies
 from editd.protocol.errors import Refusal
+from editd.service.backup import points
+from editd.service.backup.points import Point
 from editd.service.clients.client import Client
-from editd.service.history import points
-from editd.service.history.points import Point
 from editd.service.hub import Hub
 from editd.service.methods.putting_back import chooser
 from editd.service.review import work

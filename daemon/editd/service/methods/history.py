@@ -6,8 +6,8 @@ from editd.core.edit import draft
 from editd.core.text.text import Text
 from editd.core.text.version import is_folder
 from editd.protocol import methods, params, replies
+from editd.service.backup import points
 from editd.service.clients.client import Client
-from editd.service.history import points
 from editd.service.history.history import change_id, number_of
 from editd.service.hub import Hub
 from editd.service.methods.authors import authors_named

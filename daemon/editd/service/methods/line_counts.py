@@ -11,8 +11,8 @@ from editd.core.edit import reviewing
 from editd.core.text.version import State
 from editd.protocol import replies
 from editd.protocol.errors import Refusal
+from editd.service.backup import points
 from editd.service.clients.client import Client
-from editd.service.history import points
 from editd.service.hub import Hub
 from editd.service.methods.changed_files import text_of
 from editd.service.tasks.threads import in_thread

@@ -12,12 +12,12 @@ from editd.core.read import reading
 from editd.core.text.version import State, hash_in, is_folder
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
+from editd.service.backup import points
+from editd.service.backup.points import Point
 from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.history import points
 from editd.service.history.history import change_id
-from editd.service.history.points import Point
 from editd.service.hub import Hub
 from editd.service.methods import putting_back
 from editd.service.methods.apply import multi_file_reply

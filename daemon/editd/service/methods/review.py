@@ -7,10 +7,10 @@ from editd.core.edit.reviewing import Piece
 from editd.core.text.version import State, hash_in
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
+from editd.service.backup import points
 from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.history import points
 from editd.service.history.history import change_id
 from editd.service.hub import Hub
 from editd.service.methods.apply import multi_file_reply

@@ -9,11 +9,11 @@ from editd.core.edit.draft import Draft
 from editd.core.text.version import State
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
+from editd.service.backup import points
 from editd.service.change.commit import Committed
 from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.history import points
 from editd.service.history.history import change_id
 from editd.service.hub import Hub
 from editd.service.methods import putting_back, undo_choice, undo_steps

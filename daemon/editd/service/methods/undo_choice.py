@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from editd.protocol import params
 from editd.protocol.errors import Refusal
+from editd.service.backup.points import Point
 from editd.service.clients.client import Client
 from editd.service.history.history import change_id, number_of
-from editd.service.history.points import Point
 from editd.service.hub import Hub
 from editd.service.methods.authors import authors_named
 from editd.service.methods.putting_back import Chooser, chooser

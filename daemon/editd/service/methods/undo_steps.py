@@ -7,8 +7,8 @@ from typing import NamedTuple
 from editd.core.edit import reverting
 from editd.core.text.version import State, size_of
 from editd.protocol.errors import Refusal
+from editd.service.backup import points
 from editd.service.change.plan import Plan
-from editd.service.history import points
 from editd.service.methods import putting_back
 from editd.service.methods.putting_back import Chooser
 from editd.service.methods.undo_folders import FoldersBack

@@ -12,7 +12,8 @@ from editd.core.find.clues import Choices
 from editd.core.find.grep import is_surely_binary
 from editd.core.find.trigrams import Signature
 from editd.service.tasks.threads import in_scan_thread, spawn
-from editd.system import disk, plain_files, watcher
+from editd.system import disk, plain_files
+from editd.system.linux import watcher
 
 _MAX_BYTES = 128 << 20
 _OVERHEAD = 250  # Bytes that Python spends on a signature besides its bits.

@@ -15,11 +15,12 @@ from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.feed import Feed, Note
 from editd.service.watch.refresher import Refresher
 from editd.service.watch.signatures import Signatures
-from editd.system import paths, watcher
+from editd.system import paths
 from editd.system.ignores import Ignores
+from editd.system.linux import watcher
+from editd.system.linux.watcher import Watcher, WatchEvent, WatchKind
 from editd.system.repository import IGNORE_FILE, Repository
 from editd.system.tree import Cause, Tree
-from editd.system.watcher import Watcher, WatchEvent, WatchKind
 
 log = logging.getLogger(__name__)
 

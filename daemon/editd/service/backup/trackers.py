@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from editd.service.backup.tracker import Tracker
 from editd.service.history.history import History
-from editd.service.history.tracker import Tracker
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
 

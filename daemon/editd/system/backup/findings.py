@@ -4,13 +4,13 @@ import sqlite3
 from typing import NamedTuple
 
 from editd.core.text.version import Version
+from editd.system.backup.budget import Budget
+from editd.system.backup.order import Order, Outcome
+from editd.system.backup.survey import Suspect
 from editd.system.history import changes, manifest, marks, queries, versions
-from editd.system.history.budget import Budget
 from editd.system.history.manifest import Entry
-from editd.system.history.order import Order, Outcome
 from editd.system.history.records import DISK, Author, RecordedFile
 from editd.system.history.store import ROW_BYTES, Store
-from editd.system.history.survey import Suspect
 from editd.system.history.versions import Packed
 
 # An edit's record waits for the batch that is being written, so batches are small.

@@ -9,18 +9,19 @@ from functools import partial
 from editd.core.text.version import hash_in
 from editd.protocol import replies
 from editd.protocol.errors import Refusal
+from editd.service.backup.tracker import Command, Tracker
+from editd.service.backup.trackers import Trackers
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, Source
 from editd.service.history.history import Coverage, History
-from editd.service.history.tracker import Command, Tracker
-from editd.service.history.trackers import Trackers
 from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
-from editd.system import birth, paths
+from editd.system import paths
 from editd.system.history import DISK, Author, FileChange, Query, changes, checkpoints, repository
 from editd.system.history.records import GIT
-from editd.system.watcher import WatchEvent, WatchKind
+from editd.system.linux import birth
+from editd.system.linux.watcher import WatchEvent, WatchKind
 
 _LAST_WORK_S = 2  # What a daemon that is stopping gives its open bursts.
 _NOT_STARTED = "It is not a git worktree, and no agent or editor has opened it. Run editd checkpoint to start one."

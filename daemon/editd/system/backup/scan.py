@@ -13,16 +13,17 @@ from collections.abc import Collection
 
 from editd.core.text.version import State
 from editd.protocol.errors import Refusal
-from editd.system import birth, disk
+from editd.system import disk
+from editd.system.backup.budget import Budget
+from editd.system.backup.findings import Copy, Finding, Writer
+from editd.system.backup.order import Order, Outcome
+from editd.system.backup.survey import OUT_OF_RESOURCES, Survey, Suspect
 from editd.system.disk import Loaded, Stamp
 from editd.system.history import manifest, repository, versions
-from editd.system.history.budget import Budget
-from editd.system.history.findings import Copy, Finding, Writer
 from editd.system.history.manifest import Entry
-from editd.system.history.order import Order, Outcome
 from editd.system.history.records import DISK, GIT, Note, RecordedFile, Ref, ref_of
 from editd.system.history.store import Store
-from editd.system.history.survey import OUT_OF_RESOURCES, Survey, Suspect
+from editd.system.linux import birth
 
 _MIN_BASE_BYTES = 16 << 10  # A smaller file is stored whole, which is quicker than fetching its last version.
 _MAX_COMPARED_BYTES = 64 << 20

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from editd.core.find.gitignore import IgnoreRules
 from editd.core.text.version import State
 from editd.protocol.errors import Refusal
+from editd.service.backup.backups import Backups
+from editd.service.backup.commit_point import differences_from_head
 from editd.service.clients.client import Client
-from editd.service.history.backups import Backups
-from editd.service.history.commit_point import differences_from_head
 from editd.service.history.history import History, number_of
 from editd.service.tasks.threads import in_thread
 from editd.service.watch.workspaces import Workspaces

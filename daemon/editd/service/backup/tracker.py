@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from itertools import filterfalse
 
 from editd.core.text.version import State, hash_in
-from editd.service.history.burst import Burst
+from editd.service.backup.burst import Burst
+from editd.service.backup.recorder import Progress, Recorder, quietly
 from editd.service.history.history import History
-from editd.service.history.recorder import Progress, Recorder, quietly
 from editd.service.tasks.threads import spawn
 from editd.service.watch.workspace import Workspace
-from editd.system import birth
+from editd.system.backup.order import Outcome
 from editd.system.history import DISK, FileChange, changes, manifest, repository
-from editd.system.history.order import Outcome
 from editd.system.history.records import Overtaken
+from editd.system.linux import birth
 
 PAUSE_S = 0.5
 

@@ -6,15 +6,16 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from editd.service.history.burst import Burst
+from editd.service.backup.burst import Burst
 from editd.service.history.history import History
 from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.service.watch.workspace import Workspace
-from editd.system import birth, paths
+from editd.system import paths
+from editd.system.backup.order import Order, Outcome
+from editd.system.backup.scan import Scan
 from editd.system.history import DISK, Unavailable, manifest
 from editd.system.history.manifest import Summary
-from editd.system.history.order import Order, Outcome
-from editd.system.history.scan import Scan
+from editd.system.linux import birth
 
 Progress = Callable[[str, int], None]
 

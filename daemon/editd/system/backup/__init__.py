@@ -1,0 +1,1 @@
+"""Compares a workspace's files with their copies in the history store. Everything here blocks."""
