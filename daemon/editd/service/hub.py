@@ -31,8 +31,13 @@ from editd.service.language.checker import Checker
 from editd.service.language.past import Pasts
 from editd.service.language.servers import Servers
 from editd.service.review.replay import Blamer
+from editd.service.review.review import Reviewer
+from editd.service.review.stage import Stager
 from editd.service.review.uncommitted import Uncommitted
 from editd.service.tasks.turns import Turns
+from editd.service.undo.choice import Choices
+from editd.service.undo.restore import Restorer
+from editd.service.undo.undo import Undoer
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
 from editd.service.view.news import News
@@ -84,6 +89,12 @@ class Hub:
             self.view, self.history, self.permissions, self.invalidator, settings.format, self.counters, state_folder
         )
         self.committer = Committer(self.turns, planner, lander, self.view, self.invalidator)
+        record = self.history, self.backups, self.points
+        self.reviewer = Reviewer(*record, self.view, self.clients, self.blamer, self.committer)
+        self.stager = Stager(self.history, self.backups, self.view, self.clients, self.turns)
+        choices = Choices(*record, self.clients)
+        self.undoer = Undoer(settings, self.history, self.backups, self.view, choices, self.turns, self.committer)
+        self.restorer = Restorer(*record, self.view, self.committer)
         for_files = FileServices(
             self.files,
             self.events,

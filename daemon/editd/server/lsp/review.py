@@ -16,7 +16,7 @@ from editd.service.buffers.editor import Editor
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import call
-from editd.service.methods.changed_files import ChangedFiles, state_now, text_of
+from editd.service.review.changed_files import ChangedFiles, state_now, text_of
 from editd.service.review.uncommitted import workers_on
 from editd.service.tasks.threads import in_thread
 
@@ -76,9 +76,9 @@ class Review:
         with self._editor.rooted_at(file_in(asked)) as client:
             point = await self._hub.points.resolve(client, COMMIT)
             real = client.resolve(asked.paths[0], as_entry=True)
-            changed = ChangedFiles(self._hub, client, point, asked.paths)
+            changed = ChangedFiles(self._hub.history, self._hub.points, self._hub.view, client, point, asked.paths)
             states = {each: work.now_without_work async for each, work in changed.each([asked.agent])}
-            state = states[real] if real in states else await state_now(self._hub, client, real, with_unsaved=True)
+            state = states[real] if real in states else await state_now(self._hub.view, client, real, with_unsaved=True)
         if state is None:
             return {"text": ""}
         text = await in_thread(text_of, real, state.version)

@@ -10,7 +10,7 @@ from typing import Generic, NamedTuple, TypeVar
 from editd.core.diff.alignment import TooSlow, only_quickly
 from editd.core.edit.draft import Draft
 from editd.core.text.version import State, hash_in
-from editd.protocol import settings
+from editd.protocol import replies, settings
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Changed
 from editd.service.change.failures import Failures
@@ -62,6 +62,18 @@ class Committed(NamedTuple, Generic[T]):
     files: list[Changed]
     change_id: str | None
     drafts: Sequence[Draft]
+
+    def reply(self, status: str, dry_run: bool) -> replies.Applied:
+        """The reply to a change of several files."""
+        reply: replies.Applied = {"status": status, "files": self.files}
+        if self.change_id:
+            reply["change_id"] = self.change_id
+        if dry_run:
+            reply["dry_run"] = True
+        if warned := [file for file in self.files if "warning" in file]:
+            others = f" {len(warned) - 1} more files have a warning." if len(warned) > 1 else ""
+            reply["warning"] = f"{warned[0]['path']}: {warned[0]['warning']}{others}"
+        return reply
 
 
 @dataclass

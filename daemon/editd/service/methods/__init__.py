@@ -29,13 +29,9 @@ from editd.service.methods import (  # noqa: F401
     rename,
     replace,
     reservations,
-    restore,
-    review,
     search,
-    stage,
     status,
     text,
-    undo,
     write,
 )
 from editd.service.methods.registry import HANDLERS

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
 
 from editd.core.edit import patch
 from editd.core.edit.patch.model import FilePatch
@@ -26,7 +25,7 @@ async def apply(hub: Hub, client: Client, asked: params.Apply) -> replies.Applie
         raise Refusal("invalid_params", "Give either ops, with at least one op, or patch.")
     dry_run = _is_set(asked, "dry_run")
     committed = await commit_ops(hub, client, "apply", asked)
-    return multi_file_reply(committed, "would_apply" if dry_run else "applied", dry_run)
+    return committed.reply("would_apply" if dry_run else "applied", dry_run)
 
 
 async def commit_ops(hub: Hub, client: Client, method: str, asked: params.Apply) -> Committed[None]:
@@ -59,19 +58,6 @@ async def commit_ops(hub: Hub, client: Client, method: str, asked: params.Apply)
         failures=ops.failures,
     )
     return await hub.committer.commit(client, request, make)
-
-
-def multi_file_reply(committed: Committed[Any], status: str, dry_run: bool) -> replies.Applied:
-    """The reply to a change of several files."""
-    reply: replies.Applied = {"status": status, "files": committed.files}
-    if committed.change_id:
-        reply["change_id"] = committed.change_id
-    if dry_run:
-        reply["dry_run"] = True
-    if warned := [file for file in committed.files if "warning" in file]:
-        others = f" {len(warned) - 1} more files have a warning." if len(warned) > 1 else ""
-        reply["warning"] = f"{warned[0]['path']}: {warned[0]['warning']}{others}"
-    return reply
 
 
 def _is_set(asked: params.Apply, flag: str) -> bool:

@@ -4,8 +4,8 @@ from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
 from editd.service.clients.scopes import scope_of
 from editd.service.hub import Hub
-from editd.service.methods.line_counts import LineCounter
 from editd.service.methods.registry import handles
+from editd.service.review.line_counts import LineCounter
 from editd.service.watch import subscriptions
 
 
@@ -18,7 +18,7 @@ async def changes(hub: Hub, client: Client, asked: params.Changes) -> replies.Ch
 async def subscribe(hub: Hub, client: Client, asked: params.Subscribe) -> replies.Clock:
     globs = [scope_of(client, path, any_depth=True).glob for path in asked.paths] if asked.paths else None
     workspace = await hub.workspaces.catch_up(client)
-    extend = LineCounter(hub, client).add_to if asked.counts else None
+    extend = LineCounter(hub.history, hub.files, client).add_to if asked.counts else None
     return {"clock": hub.subscriptions.begin(client, workspace, globs, extend)}
 
 

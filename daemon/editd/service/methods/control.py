@@ -7,8 +7,8 @@ from editd.protocol import methods, params, replies
 from editd.service.clients.client import Client
 from editd.service.clients.scopes import Scope, scope_of
 from editd.service.hub import Hub
-from editd.service.methods.authors import authors_named, names_here
 from editd.service.methods.registry import handles
+from editd.service.review.scope import authors_named, names_here
 from editd.system import paths
 from editd.system.fence_file import Protection
 
@@ -47,7 +47,7 @@ async def pause(hub: Hub, client: Client, asked: params.Pause) -> replies.Paused
     if asked.client is None:
         await hub.fences.pause([], [client.root])
         return _paused(hub, client)
-    authors = await authors_named(hub, client, asked.client, needs_history=False)
+    authors = await authors_named(hub.clients, hub.history, client, asked.client, needs_history=False)
     await hub.fences.pause(authors.names, [])
     return _paused(hub, client, None if authors.names else authors.hint)
 
@@ -55,9 +55,9 @@ async def pause(hub: Hub, client: Client, asked: params.Pause) -> replies.Paused
 @handles(methods.UNPAUSE)
 async def unpause(hub: Hub, client: Client, asked: params.Pause) -> replies.Paused:
     if asked.client is None:
-        await hub.fences.unpause(await names_here(hub, client, needs_history=False), [client.root])
+        await hub.fences.unpause(await names_here(hub.clients, hub.history, client, needs_history=False), [client.root])
         return _paused(hub, client)
-    authors = await authors_named(hub, client, asked.client, needs_history=False)
+    authors = await authors_named(hub.clients, hub.history, client, asked.client, needs_history=False)
     await hub.fences.unpause(authors.names, [])
     return _paused(hub, client, None if authors.names else authors.hint)
 

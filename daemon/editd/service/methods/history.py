@@ -1,5 +1,6 @@
-"""`history` and `forget`."""
+"""The methods that list, review and take back what is on record."""
 
+import time
 from functools import partial
 
 from editd.core.edit import draft
@@ -10,15 +11,23 @@ from editd.service.backup import points
 from editd.service.clients.client import Client
 from editd.service.history.history import change_id, number_of
 from editd.service.hub import Hub
-from editd.service.methods.authors import authors_named
-from editd.service.methods.putting_back import meanings
-from editd.service.methods.registry import handles
+from editd.service.methods.registry import forward, handles
+from editd.service.review.scope import authors_named, meanings
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.system import disk, paths
-from editd.system.history import Query, Recorded, RecordedFile, Store, checkpoints
+from editd.system.history import Query, Recorded, RecordedFile, Store, checkpoints, manifest
 from editd.system.history.records import Note
 
 _MAX_DIFF_BYTES = 16 << 20  # Of one reply. A burst may have changed a whole tree.
+_MAX_NOT_KEPT = 100
+
+forward(methods.UNDO, lambda hub: hub.undoer.undo)
+forward(methods.RESTORE, lambda hub: hub.restorer.restore)
+forward(methods.SHOW, lambda hub: hub.restorer.show)
+forward(methods.DIFF, lambda hub: hub.reviewer.diff)
+forward(methods.BLAME, lambda hub: hub.reviewer.blame)
+forward(methods.UNDO_HUNKS, lambda hub: hub.reviewer.undo_hunks)
+forward(methods.STAGE, lambda hub: hub.stager.stage)
 
 
 @handles(methods.HISTORY)
@@ -29,7 +38,7 @@ async def history(hub: Hub, client: Client, asked: params.History) -> replies.Hi
     after = (await hub.points.resolve(client, asked.since)).id if asked.since else 0
     if not asked.since:
         await hub.backups.settle(client)
-    authors = await authors_named(hub, client, asked.client) if asked.client else None
+    authors = await authors_named(hub.clients, hub.history, client, asked.client) if asked.client else None
     if authors and not authors.names:
         return {"entries": [], "hint": authors.hint}
     found = await hub.history.find(Query(under, authors and authors.names, number, after, limit=asked.limit))
@@ -43,6 +52,23 @@ async def history(hub: Hub, client: Client, asked: params.History) -> replies.Hi
         since = found[-1].id if len(found) == asked.limit else after
         named = await hub.history.read(checkpoints.newest, client.root, since, asked.limit)
         reply["checkpoints"] = [{"name": name, "time": points.time_of(id)} for name, id in named]
+    return reply
+
+
+@handles(methods.CHECKPOINT)
+async def checkpoint(hub: Hub, client: Client, asked: params.Checkpoint) -> replies.Checkpoint:
+    name = asked.name or f"checkpoint-{change_id(time.time_ns() // 10**6)}"
+    points.require_name(name)
+    await hub.backups.checkpoint(client, name)
+    backup = hub.backups.status(client.root)
+    reply: replies.Checkpoint = {"checkpoint": name, "files": backup["files"], "skipped": backup["skipped"]}
+    if backup["skipped"]:
+        skipped = await hub.history.read(manifest.without_copy, client.root, _MAX_NOT_KEPT)
+        limit = hub.settings.history.backup_file_bytes
+        reply["not_kept"] = [
+            {"path": client.name_of(real), "reason": "too large" if entry.size > limit else "over the budget"}
+            for real, entry in skipped.items()
+        ]
     return reply
 
 

@@ -19,3 +19,8 @@ def handles(method: Method[..., R]) -> Callable[[Handler[R]], Handler[R]]:
         return handler
 
     return register
+
+
+def forward(method: Method[..., R], part: Callable[[Hub], Callable[[Client, Any], Awaitable[R]]]) -> None:
+    """For a method that one part of the hub answers by itself."""
+    HANDLERS[method.name] = lambda hub, client, asked: part(hub)(client, asked)

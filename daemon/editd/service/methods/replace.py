@@ -23,7 +23,6 @@ from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
-from editd.service.methods.apply import multi_file_reply
 from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread
 from editd.service.view import misses, selection
@@ -216,7 +215,7 @@ class _Replace:
             file["path"]: {key: value for key, value in file.items() if key in _FILE_FIELDS} for file in committed.files
         }
         reply = {
-            **multi_file_reply(committed, "would_replace" if dry_run else "replaced", dry_run),
+            **committed.reply("would_replace" if dry_run else "replaced", dry_run),
             "replaced": sum(counts.values()),
             **self._passed_over(),
             "files": [{"path": name, "replaced": count, **said.get(name, {})} for name, count in counts.items()],

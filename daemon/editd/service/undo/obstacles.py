@@ -1,57 +1,19 @@
-"""What `undo` and `restore` share: which paths are meant, and names that have changed between file and folder."""
+"""Why `undo` and `restore` leave a file alone: it has no copy, or its name has changed between file and folder."""
 
 import os
-import sqlite3
 import stat
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from editd.core.edit.draft import Draft
-from editd.core.find.globs import Glob, is_glob
 from editd.core.text.version import is_folder
 from editd.service.change import naming
 from editd.service.change.plan import Plan, Target
-from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.system import paths, subtree
-from editd.system.history import queries
+from editd.system import subtree
 from editd.system.subtree import and_above
-
-Chooser = Callable[[str], bool]
 
 NO_COPY_NOW = "there is no copy of it as it is now, so it stays"
 NO_COPY_THEN = "there is no copy of it as it was"
 ARRIVED = "it was ignored or skipped before, or was renamed from a file with no copy, so it stays"
-
-
-async def chooser(hub: Hub, client: Client, asked: list[str] | None, known: Collection[str] = ()) -> Chooser:
-    """Whether a real path is among the files, folders and globs that were asked for. They need not exist now.
-
-    A name such as `[id].tsx` is no glob if it exists, is on record, or is among the `known` files or above one.
-    """
-    if asked is None:
-        return lambda real: True
-    tops = {meaning for path in asked for meaning in meanings(client, path)}
-    entries = [client.entry_of(path) for path in asked if is_glob(path)]
-
-    def is_name(db: sqlite3.Connection, entry: str) -> bool:
-        return os.path.lexists(entry) or queries.knows(db, entry) or any(paths.is_within(real, entry) for real in known)
-
-    globs = [Glob(client.name_of(entry)) for entry in entries if not await hub.history.read(is_name, entry)]
-
-    def is_chosen(real: str) -> bool:
-        return any(above in tops for above in and_above(real)) or any(
-            glob.matches(client.name_of(real)) for glob in globs
-        )
-
-    return is_chosen
-
-
-def meanings(client: Client, path: str) -> list[str]:
-    """A symlink has a history of its own, besides that of its target, which counts if it is within reach."""
-    entry = client.entry_of(path)
-    if os.path.islink(entry) and client.root_of(entry) and not client.root_of(paths.real(entry)):
-        return [entry]
-    return list(dict.fromkeys([client.resolve(path), client.resolve(path, as_entry=True)]))
 
 
 def targets_for(reals: Collection[str]) -> list[Target]:

@@ -5,52 +5,63 @@ from functools import cache, partial
 
 from editd.core.edit import draft, reviewing
 from editd.core.text.version import State
-from editd.protocol import methods, params, replies
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
+from editd.service.backup.backups import Backups
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.authors import authors_named
-from editd.service.methods.changed_files import entangled, state_now, text_of
-from editd.service.methods.putting_back import chooser
-from editd.service.methods.registry import handles
+from editd.service.clients.clients import Clients
+from editd.service.history.history import History
 from editd.service.review import work
+from editd.service.review.changed_files import entangled, state_now, text_of
+from editd.service.review.scope import authors_named, chooser
 from editd.service.review.work import Base
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import in_thread
+from editd.service.tasks.turns import Turns
+from editd.service.view.current import View
 from editd.system import git
 from editd.system.history import lineage, queries, repository, staging
 
 _MAX_NAMED = 10
 
 
-@handles(methods.STAGE)
-async def stage(hub: Hub, client: Client, asked: params.Stage) -> replies.Staged:
-    """The work is measured against the index itself, so what is staged already stays, whoever's it is."""
-    if (top := repository.top_of(client.root)) is None:
-        raise Refusal("invalid_params", f"{client.root} is in no git repository, so there is no index to stage into.")
-    await hub.backups.settle(client)
-    name = (await authors_named(hub, client, asked.client)).only()
-    try:
-        async with hub.turns.take([("index", top)]):
-            return await _Staging(hub, client, top, name).run(asked)
-    except git.GitError as error:
-        raise Refusal("io", f"{error} Nothing was staged. Try again when git has finished.") from None
+class Stager:
+    """Stages one client's work at a time in each repository."""
+
+    def __init__(self, history: History, backups: Backups, view: View, clients: Clients, turns: Turns) -> None:
+        self._history, self._backups, self._view = history, backups, view
+        self._clients, self._turns = clients, turns
+
+    async def stage(self, client: Client, asked: params.Stage) -> replies.Staged:
+        """The work is measured against the index itself, so what is staged already stays, whoever's it is."""
+        if (top := repository.top_of(client.root)) is None:
+            raise Refusal(
+                "invalid_params", f"{client.root} is in no git repository, so there is no index to stage into."
+            )
+        await self._backups.settle(client)
+        name = (await authors_named(self._clients, self._history, client, asked.client)).only()
+        try:
+            async with self._turns.take([("index", top)]):
+                return await _Staging(self._history, self._view, client, top, name).run(asked)
+        except git.GitError as error:
+            raise Refusal("io", f"{error} Nothing was staged. Try again when git has finished.") from None
 
 
 class _Staging:
     """One run of `stage`."""
 
-    def __init__(self, hub: Hub, client: Client, top: str, name: str) -> None:
-        self._hub, self._client, self._top, self._name = hub, client, top, name
+    def __init__(self, history: History, view: View, client: Client, top: str, name: str) -> None:
+        self._history, self._view = history, view
+        self._client, self._top, self._name = client, top, name
         self._states: dict[str, State | None] = {}
         self._reply: replies.Staged = {"status": "staged", "client": name, "files": [], "skipped": []}
         self._entangled: list[replies.Entangled] = []
 
     async def run(self, asked: params.Stage) -> replies.Staged:
-        hub, client = self._hub, self._client
+        client = self._client
         top_of = cache(repository.top_of)
-        touched = await hub.history.read(lineage.touched_by, [self._name], client.root)
-        chosen = set(filter(await chooser(hub, client, asked.paths), touched))
+        touched = await self._history.read(lineage.touched_by, [self._name], client.root)
+        chosen = set(filter(await chooser(self._history, client, asked.paths), touched))
         nested = await in_thread(lambda: {real for real in touched if top_of(os.path.dirname(real)) != self._top})
         self._skip(chosen & nested, "it is in another repository, such as a submodule")
         filtered = await in_thread(staging.filtered, self._top, touched - nested)
@@ -58,15 +69,15 @@ class _Staging:
         self._refuse(chosen & staged.unmerged, "has a merge conflict. Resolve it")
         move = await in_thread(repository.last_move, client.root)
         base = Base(staged.states.get, move.time if move else 0, is_a_time=False)
-        recent = await hub.history.read(queries.changed_since, base.after, [client.root]) if filtered else {}
+        recent = await self._history.read(queries.changed_since, base.after, [client.root]) if filtered else {}
         self._refuse(
             chosen & filtered & recent.keys(), "has a filter, such as LFS's. Stage it with git add, or name other paths"
         )
-        listed = set(await hub.workspaces.files_under(client, client.root))
+        listed = set(await self._view.workspaces.files_under(client, client.root))
         for real in sorted(chosen - nested - filtered):
             await self._add(real, base, real in listed or real in staged.states)
         self._refuse_entangled()
-        if await hub.history.read(queries.was_pruned, [self._name], base.after):
+        if await self._history.read(queries.was_pruned, [self._name], base.after):
             self._reply["incomplete"] = True
         if asked.dry_run:
             self._reply["status"] = "would_stage"
@@ -76,9 +87,9 @@ class _Staging:
         return self._reply
 
     async def _add(self, real: str, base: Base, is_listed: bool) -> None:
-        history = self._hub.history
+        history = self._history
         now = await state_now(
-            self._hub, self._client, real, with_unsaved=bool(await history.read(queries.unsaved, real))
+            self._view, self._client, real, with_unsaved=bool(await history.read(queries.unsaved, real))
         )
         found = await history.run(partial(work.of_clients, history.store, [self._name], real, base, now))
         old, new = found.base, found.base_with_work

@@ -13,8 +13,9 @@ from editd.protocol import replies
 from editd.protocol.errors import Refusal
 from editd.service.backup import points
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.changed_files import text_of
+from editd.service.files.files import Files
+from editd.service.history.history import History
+from editd.service.review.changed_files import text_of
 from editd.service.tasks.threads import in_thread
 from editd.system.history import Ref, manifest, queries
 
@@ -27,8 +28,8 @@ class LineCounter:
     It never asks the history to settle, which would cut a burst of outside changes in two.
     """
 
-    def __init__(self, hub: Hub, client: Client) -> None:
-        self._hub, self._client = hub, client
+    def __init__(self, history: History, files: Files, client: Client) -> None:
+        self._history, self._files, self._client = history, files, client
         self._began = time.time_ns() // 1000
         self._last: OrderedDict[str, State | None] = OrderedDict()
         self._has_forgotten = False
@@ -46,7 +47,7 @@ class LineCounter:
         real = os.path.join(self._client.root, change["path"])
         is_known = real in self._last or change["kind"] == "created"
         before = self._last.pop(real, None) if is_known or self._has_forgotten else await self._at_start(real)
-        loaded = await in_thread(self._hub.files.peek, real)
+        loaded = await in_thread(self._files.peek, real)
         now = loaded and loaded.state
         if (now is None and change["kind"] != "deleted") or (now and now.version.size > _MAX_FILE_BYTES):
             self._has_forgotten = True
@@ -59,8 +60,8 @@ class LineCounter:
             change["added"], change["removed"] = await in_thread(reviewing.counts, before, now, partial(text_of, real))
 
     async def _at_start(self, real: str) -> State | None:
-        store = self._hub.history.store
-        return await self._hub.history.run(lambda: points.load(store, store.read(_ref_at, real, self._began)))
+        store = self._history.store
+        return await self._history.run(lambda: points.load(store, store.read(_ref_at, real, self._began)))
 
 
 def _ref_at(db: sqlite3.Connection, real: str, id: int) -> Ref | None:

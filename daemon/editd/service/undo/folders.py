@@ -13,8 +13,9 @@ from editd.core.edit.draft import Draft
 from editd.core.text.version import is_folder
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
+from editd.service.history.history import History
 from editd.service.tasks.threads import in_thread
+from editd.service.view.current import View
 from editd.system import disk
 from editd.system.history import Recorded
 from editd.system.subtree import and_above, moved, walk
@@ -43,12 +44,14 @@ class FoldersBack:
         self.folders = {now: _renamed(final, moves) for now, final in self.folders.items()}
         self.folders.update((_renamed(now_at[target], names_now), source) for target, source in moves.items())
 
-    async def list_contents(self, hub: Hub, client: Client, recorded: Collection[str]) -> None:
+    async def list_contents(
+        self, view: View, history: History, client: Client, recorded: Collection[str], max_bytes: int
+    ) -> None:
         """Sorts what the folders hold besides the `recorded` files: some get drafts, and the rest is carried."""
         for folder in filter(os.path.isdir, self.folders):
-            listed = set(await hub.workspaces.files_under(client, folder))
-            await in_thread(self._sort_contents, hub, folder, listed, recorded)
-            unsaved = (real for real in hub.buffers.modified_under(folder) if real not in recorded)
+            listed = set(await view.workspaces.files_under(client, folder))
+            await in_thread(self._sort_contents, history, folder, listed, recorded, max_bytes)
+            unsaved = (real for real in view.buffers.modified_under(folder) if real not in recorded)
             self._added.update((real, _renamed(real, self.folders)) for real in unsaved)
 
     def make(self, plan: Plan) -> dict[str, str]:
@@ -67,10 +70,12 @@ class FoldersBack:
             new.state, new.moved_from, new.is_touched = old.found, old, True
         return {}
 
-    def _sort_contents(self, hub: Hub, folder: str, listed: set[str], recorded: Collection[str]) -> None:
+    def _sort_contents(
+        self, history: History, folder: str, listed: set[str], recorded: Collection[str], max_bytes: int
+    ) -> None:
         for real in (real for real, is_subfolder in walk(folder) if not (is_subfolder or real in recorded)):
             names = real, _renamed(real, self.folders)
-            if real in listed and _can_record(hub, names):
+            if real in listed and _can_record(history, names, max_bytes):
                 self._added.update([names])
             else:
                 self.carried += map(Target, names)
@@ -81,11 +86,11 @@ def _renamed(real: str, moves: Mapping[str, str]) -> str:
     return next((moved(real, above, moves[above]) for above in and_above(real) if above in moves), real)
 
 
-def _can_record(hub: Hub, names: tuple[str, str]) -> bool:
+def _can_record(history: History, names: tuple[str, str], max_bytes: int) -> bool:
     stamp = disk.look(names[0])
     is_file = stamp is not None and (stat.S_ISREG(stamp.mode) or stat.S_ISLNK(stamp.mode))
-    fits = stamp is not None and stamp.size <= hub.settings.limits.file_bytes
-    return is_file and fits and not any(map(hub.history.is_private, names))
+    fits = stamp is not None and stamp.size <= max_bytes
+    return is_file and fits and not any(map(history.is_private, names))
 
 
 def _obstacle(plan: Plan, final: Draft, leaving: set[str]) -> str | None:

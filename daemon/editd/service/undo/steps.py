@@ -9,9 +9,9 @@ from editd.core.text.version import State, size_of
 from editd.protocol.errors import Refusal
 from editd.service.backup import points
 from editd.service.change.plan import Plan
-from editd.service.methods import putting_back
-from editd.service.methods.putting_back import Chooser
-from editd.service.methods.undo_folders import FoldersBack
+from editd.service.review.scope import Chooser
+from editd.service.undo import obstacles
+from editd.service.undo.folders import FoldersBack
 from editd.system.history import Recorded, RecordedFile, Ref, Store, Undoes, queries
 from editd.system.history.records import Note, has_copy, is_folder_ref
 
@@ -95,7 +95,7 @@ def steps_for(store: Store, changes: Sequence[Recorded], is_chosen: Chooser) -> 
     return found
 
 
-def make(store: Store, found: Steps, max_bytes: int, plan: Plan) -> list[Blocked]:
+def make_steps(store: Store, found: Steps, max_bytes: int, plan: Plan) -> list[Blocked]:
     """Only one step's versions are in memory at a time. `max_bytes` bounds all together, and so the time."""
     blocked, size = [], 0
     last = {step.moved_from or step.real: step for step in found.steps}
@@ -111,11 +111,11 @@ def make(store: Store, found: Steps, max_bytes: int, plan: Plan) -> list[Blocked
         if last[draft.real] is step:
             plan.spool(draft)
     latest = {step.real: step for step in reversed(found.steps)} | last
-    for real, reason in (*found.back.make(plan).items(), *putting_back.withdraw_obstructed(plan).items()):
+    for real, reason in (*found.back.make(plan).items(), *obstacles.withdraw_obstructed(plan).items()):
         blocked.append(Blocked(latest.get(real, found.steps[0]), reason))
     for step, _ in blocked:
         if not plan.drafts[step.real].is_changed:
-            putting_back.withdraw(plan.drafts[step.real])
+            obstacles.withdraw(plan.drafts[step.real])
     reverting.pair_moves(plan.drafts.values())
     return blocked
 
@@ -168,7 +168,7 @@ def _ignored_before(store: Store, change: Recorded) -> set[str]:
 
 def _why_not(step: Step, has_arrived: bool) -> str | None:
     if has_arrived:
-        return putting_back.ARRIVED
+        return obstacles.ARRIVED
     if not has_copy(step.before):
-        return putting_back.NO_COPY_THEN
-    return None if has_copy(step.after) else putting_back.NO_COPY_NOW
+        return obstacles.NO_COPY_THEN
+    return None if has_copy(step.after) else obstacles.NO_COPY_NOW

@@ -1,0 +1,153 @@
+"""`diff`, `blame` and `undo_hunks`."""
+
+from functools import partial
+
+from editd.core.edit import draft, reviewing
+from editd.core.edit.reviewing import Piece
+from editd.core.text.version import State, hash_in
+from editd.protocol import params, replies
+from editd.protocol.errors import Refusal
+from editd.service.backup import points
+from editd.service.backup.backups import Backups
+from editd.service.backup.points import Points
+from editd.service.change.commit import Committer
+from editd.service.change.plan import Plan, Target
+from editd.service.change.request import ChangeRequest
+from editd.service.clients.client import Client
+from editd.service.clients.clients import Clients
+from editd.service.history.history import History, change_id
+from editd.service.review.changed_files import ChangedFiles, entangled, text_of
+from editd.service.review.replay import Blamer
+from editd.service.review.scope import authors_named
+from editd.service.review.work import Work
+from editd.service.tasks.threads import in_thread
+from editd.service.view.current import View
+from editd.system.history import queries
+
+_MAX_DIFF_BYTES = 16 << 20
+
+
+class Reviewer:
+    """Shows what has changed since a point, and who changed it, and takes hunks of that back."""
+
+    def __init__(
+        self,
+        history: History,
+        backups: Backups,
+        points: Points,
+        view: View,
+        clients: Clients,
+        blamer: Blamer,
+        committer: Committer,
+    ) -> None:
+        self._history, self._backups, self._points = history, backups, points
+        self._view, self._clients, self._blamer = view, clients, blamer
+        self._committer = committer
+
+    async def diff(self, client: Client, asked: params.Diff) -> replies.Diff:
+        point = await self._points.resolve(client, asked.since)
+        authors = await authors_named(self._clients, self._history, client, asked.client) if asked.client else None
+        if authors and not authors.names:
+            return {"diff": "", "files": [], "entangled": [], "hint": authors.hint}
+        reply: replies.Diff = {"diff": "", "files": [], "entangled": []}
+        changed, patches, room = (
+            ChangedFiles(self._history, self._points, self._view, client, point, asked.paths),
+            [],
+            _MAX_DIFF_BYTES,
+        )
+        async for real, work in changed.each(authors and authors.names):
+            reply["entangled"] += entangled(client, real, work)
+            if reviewing.differ(work.base, work.base_with_work):
+                file, patch = await in_thread(_described, client.name_of(real), real, work, asked.hunks and room > 0)
+                reply["files"].append(file)
+                patches += [patch] if room > 0 else []
+                room -= len(patch)
+        # git takes the line about a binary file for prose only before the first real patch.
+        reply["diff"] = "".join(sorted(patches, key=lambda patch: not patch.startswith("Binary")))
+        if changed.skipped:
+            reply["skipped"] = [{"path": client.name_of(real), "reason": why} for real, why in changed.skipped.items()]
+        if len(patches) < len(reply["files"]):
+            reply.update(
+                {"incomplete": True, "hint": "The diff is too large, so the later files have none. Name paths."}
+            )
+        elif not point.is_covered or (
+            authors and await self._history.read(queries.was_pruned, authors.names, point.id)
+        ):
+            reply.update(
+                {"incomplete": True, "hint": "The record since that point is not whole, so changes may be missing."}
+            )
+        return reply
+
+    async def blame(self, client: Client, asked: params.OnePath) -> replies.Blame:
+        real = client.resolve(asked.path)
+        await self._view.current(client, real)  # It finds an outside change that the watcher has not yet reported.
+        await self._backups.settle(client)
+        if (state := (await self._view.current(client, real)).state) is None:
+            raise await self._view.missing(client, real)
+        if await in_thread(lambda: text_of(real, state.version).is_binary):
+            raise Refusal(
+                "binary", f"{asked.path} is binary, so it has no lines. Use history.", path=client.name_of(real)
+            )
+        runs = await self._history.run(lambda: self._blamer.blame(real, state.version, lambda v: text_of(real, v).body))
+        lines: list[replies.BlamedLines] = [
+            {"start": start, "end": end, "by": by or "", "change_id": change_id(id), "time": points.time_of(id)}
+            for start, end, (by, id, _) in runs
+        ]
+        return {"path": client.name_of(real), "lines": lines, "hash": state.version.hash}
+
+    async def undo_hunks(self, client: Client, asked: params.UndoHunks) -> replies.Applied:
+        if not asked.hunks:
+            raise Refusal("invalid_params", "hunks is empty. Give ids from diff with hunks set.")
+        point = await self._points.resolve(client, asked.since)
+        authors = await authors_named(self._clients, self._history, client, asked.client) if asked.client else None
+        names = authors and (authors.names or [authors.only()])
+        wanted, planned = set(asked.hunks), dict[str, tuple[str | None, State | None]]()
+        async for real, work in ChangedFiles(self._history, self._points, self._view, client, point, asked.paths).each(
+            names
+        ):
+            pieces = await in_thread(_pieces, client.name_of(real), real, work)
+            if chosen := [piece for piece in pieces if piece.hunk["id"] in wanted]:
+                wanted -= {piece.hunk["id"] for piece in chosen}
+                planned[client.resolve_to_change(real, as_entry=True)] = (
+                    hash_in(work.now),
+                    _without(work, chosen, pieces),
+                )
+        if wanted:
+            raise Refusal(
+                "stale", "The changes are no longer those that were listed, so nothing was undone. Look again."
+            )
+
+        def make(plan: Plan) -> None:
+            for real, (hash, state) in planned.items():
+                file = plan.drafts[real]
+                if hash_in(file.state and file.changeable()) != hash:
+                    message = f"{file.name} has changed just now, or has unsaved text. Save it, and look again."
+                    raise Refusal("stale", message, path=file.name)
+                file.state, file.is_touched = state, True
+
+        targets = [Target(real, as_entry=True) for real in planned]
+        request = ChangeRequest("undo", targets, asked.dry_run, needs_thread=True, force=asked.force)
+        committed = await self._committer.commit(client, request, make)
+        return committed.reply("would_undo" if asked.dry_run else "undone", asked.dry_run)
+
+
+def _described(name: str, real: str, work: Work, with_hunks: bool) -> tuple[replies.DiffFile, str]:
+    old, new, decoded = work.base, work.base_with_work, partial(text_of, real)
+    added, removed = reviewing.counts(old, new, decoded)
+    file: replies.DiffFile = {"path": name, "status": draft.status_of(old, new), "added": added, "removed": removed}
+    if with_hunks:
+        file["hunks"] = [piece.hunk for piece in _pieces(name, real, work)]
+    return file, reviewing.patch(name, old, new, decoded)
+
+
+def _pieces(name: str, real: str, work: Work) -> list[Piece]:
+    return reviewing.pieces(name, work.now_without_work, work.now, partial(text_of, real))
+
+
+def _without(work: Work, chosen: list[Piece], every: list[Piece]) -> State | None:
+    """With its last hunk, a change of the file's mode goes too."""
+    return (
+        work.now_without_work
+        if work.now is None or len(chosen) == len(every)
+        else reviewing.taken_back(work.now, chosen)
+    )

@@ -1,0 +1,7 @@
+"""Taking changes back. Nothing is erased: an undo or a restore is one more change, made through `commit`.
+
+`undo.py` reverts some recorded changes and keeps all later work. `choice.py` finds the changes that are meant,
+`steps.py` turns them into a step for each file, and `folders.py` gives folders their earlier names.
+`restore.py` instead makes files what they were at a point, and shows a file as it was then.
+Both leave alone a file that has no copy or no place to go (`obstacles.py`).
+"""

@@ -1,0 +1,123 @@
+"""Which changes an `undo` means."""
+
+from typing import NamedTuple
+
+from editd.protocol import params
+from editd.protocol.errors import Refusal
+from editd.service.backup.backups import Backups
+from editd.service.backup.points import Point, Points
+from editd.service.clients.client import Client
+from editd.service.clients.clients import Clients
+from editd.service.history.history import History, change_id, number_of
+from editd.service.review.scope import Chooser, authors_named, chooser
+from editd.system.history import Query, Recorded, queries
+from editd.system.history.records import GIT
+
+_PAGE = 50
+
+
+class Choice(NamedTuple):
+    """The changes to take back, newest first."""
+
+    changes: list[Recorded]
+    is_chosen: Chooser  # Which of their files.
+    is_incomplete: bool = False  # Some that were meant are no longer on record, or never were.
+
+
+class Choices:
+    """Reads the record for the changes that the parameters of an `undo` mean."""
+
+    def __init__(self, history: History, backups: Backups, points: Points, clients: Clients) -> None:
+        self._history, self._backups, self._points = history, backups, points
+        self._clients = clients
+
+    async def choose(self, client: Client, asked: params.Undo) -> Choice:
+        if sum((asked.change_id is not None, asked.client is not None, asked.anyone)) > 1:
+            raise Refusal("invalid_params", "Give change_id or client, not both.")
+        if asked.change_id is not None and asked.since:
+            raise Refusal("invalid_params", "Give change_id or since, not both.")
+        point = await self._points.resolve(client, asked.since) if asked.since else None
+        if point is None:
+            await self._backups.settle(client)
+        is_chosen = await chooser(self._history, client, asked.paths)
+        if asked.change_id is not None:
+            return Choice([await self._by_id(client, asked.change_id)], is_chosen)
+        if asked.client or point:
+            name = (
+                None
+                if asked.anyone
+                else (await authors_named(self._clients, self._history, client, asked.client or "me")).only()
+            )
+            return await self._all_by(client, name, point or Point(0), is_chosen)
+        return Choice([await self._latest(client, asked, is_chosen)], is_chosen)
+
+    async def _by_id(self, client: Client, id: str) -> Recorded:
+        found = await self._history.find(Query(id=number_of(id)))
+        if not found or (found[0].files and not any(client.root_of(file.real) for file in found[0].files)):
+            raise Refusal("not_found", f"There is no change {id[:40]} here. List them with history.")
+        if found[0].is_undone:
+            raise Refusal("not_found", f"Change {id} is already undone. To redo it, undo its undo.")
+        return found[0]
+
+    async def _latest(self, client: Client, asked: params.Undo, is_chosen: Chooser) -> Recorded:
+        """It never passes over a change that it cannot take back: the one before may be work that is wanted."""
+        whose = Query([client.root], with_unnamed=True) if asked.anyone else Query(by=[client.name])
+        query = whose._replace(only_standing=True, without_undos=True, limit=_PAGE if asked.paths else 1)
+        latest = None
+        while latest is None and (page := await self._history.find(query)):
+            fitting = (one for one in page if any(is_chosen(file.real) and not file.is_undone for file in one.files))
+            latest, query = next(fitting, None) if asked.paths else page[0], query._replace(before=page[-1].id)
+        lost = self._last_unrecorded(client, None if asked.anyone else client.name)
+        if lost > (latest.id if latest else 0):
+            raise not_kept(lost)
+        if latest is None:
+            raise Refusal("not_found", "There is nothing to undo. To undo someone else's change, pass its change_id.")
+        if latest.author.method == GIT.method:
+            id = change_id(latest.id)
+            raise Refusal(
+                "stale",
+                f"The latest change, {id}, is git's: HEAD moved with it, and undo does not move HEAD back. Use git for "
+                "that. To take back only the files, undo it by its change_id.",
+                change_id=id,
+                by=latest.author.name,
+            )
+        return latest
+
+    async def _all_by(self, client: Client, author: str | None, point: Point, is_chosen: Chooser) -> Choice:
+        """What still stands of an author's work, or of everyone's. Undos of changes among them have cancelled out."""
+        history, by, after = self._history, None if author is None else [author], 0 if point.is_commit else point.id
+        done = await history.find(Query(client.reach() if by else [client.root], by, after=after, with_unnamed=True))
+        own = {change.id for change in done}
+        standing = [
+            change
+            for change in done
+            if not change.is_undone
+            and change.author.method != GIT.method
+            and not (change.undoes and await self._rests_on(change, own))
+        ]
+        if point.is_commit:
+            standing = await self._points.uncommitted(client, point, standing)
+        if not standing:
+            who = "Nobody has a" if author is None else f"{author[:80]} has no"
+            raise Refusal("not_found", f"{who} change here to undo. List the changes with history.")
+        was_pruned = await history.read(queries.was_pruned, by or (), point.id)
+        return Choice(standing, is_chosen, was_pruned or self._last_unrecorded(client, author) > point.id)
+
+    async def _rests_on(self, undo: Recorded, own: set[int]) -> bool:
+        """Whether an undo took back some of those changes, or an undo of them."""
+        if own.issuperset(undo.undoes):
+            return True
+        undone = [change for number in undo.undoes for change in await self._history.find(Query(id=number))]
+        return any(change.undoes and own.issuperset(change.undoes) for change in undone)
+
+    def _last_unrecorded(self, client: Client, author: str | None) -> int:
+        failures = list(self._history.unrecorded.items())
+        return max((id for (root, by), id in failures if (by == author if author else root == client.root)), default=0)
+
+
+def not_kept(number: int) -> Refusal:
+    return Refusal(
+        "not_found",
+        f"The earlier text for change {change_id(number)} is not kept: it holds secrets, was too large, not backed up "
+        "or forgotten, or could not be recorded. Edit the file, or undo another change by its change_id.",
+    )
