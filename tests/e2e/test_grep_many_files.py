@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from editd.service.view.sieve import MIN_FILES
+from editd.service.finding.sieve import MIN_FILES
 from support.waiting import until
 
 WORDS = ["needle", "Needle", "thread_12", "café", "pin", "\N{KELVIN SIGN}elvin"]

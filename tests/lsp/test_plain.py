@@ -4,7 +4,7 @@ import codecs
 
 import pytest
 
-from editd.service.view.sieve import MIN_FILES
+from editd.service.finding.sieve import MIN_FILES
 from lsp.raw import RawEditor
 from support.waiting import until
 from support.work import numbered

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 
 from editd.protocol.settings import Settings
 from editd.service.backup.backups import Backups
@@ -9,7 +10,9 @@ from editd.service.backup.points import Points
 from editd.service.buffers.buffers import Buffers
 from editd.service.buffers.editor import EditorServices
 from editd.service.buffers.open_file import FileServices
+from editd.service.change.apply import Applier
 from editd.service.change.commit import Committer
+from editd.service.change.folder_ops import FolderOps
 from editd.service.change.landing import Lander
 from editd.service.change.permissions import Permissions
 from editd.service.change.planner import Planner
@@ -29,7 +32,9 @@ from editd.service.hooks.names import Names
 from editd.service.language.change_log import ChangeLog
 from editd.service.language.checker import Checker
 from editd.service.language.past import Pasts
+from editd.service.language.rename import Renamer
 from editd.service.language.servers import Servers
+from editd.service.reading.reader import Reader
 from editd.service.review.replay import Blamer
 from editd.service.review.review import Reviewer
 from editd.service.review.stage import Stager
@@ -79,9 +84,9 @@ class Hub:
         self.news = News(self.view)
         self.snapshots = Snapshots(self.view)
         self.servers = Servers(settings.servers, self.view)
-        self.checker = Checker(self.servers, self.snapshots)
         self.change_log = ChangeLog(self.servers.catalog.may_serve)
         self.pasts = Pasts(self.servers, self.change_log, self.history, self.points)
+        self.checker = Checker(self.servers, self.view, self.snapshots, self.pasts)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
         self.permissions = Permissions(self.fences, self.reservations)
@@ -89,6 +94,10 @@ class Hub:
             self.view, self.history, self.permissions, self.invalidator, settings.format, self.counters, state_folder
         )
         self.committer = Committer(self.turns, planner, lander, self.view, self.invalidator)
+        self.reader = Reader(self.view, self.claims, self.invalidator, self.counters)
+        folder_ops = partial(FolderOps, settings, state_folder, self.view, self.history)
+        self.applier = Applier(settings, self.committer, folder_ops)
+        self.renamer = Renamer(self.servers, self.snapshots, self.checker, self.committer)
         record = self.history, self.backups, self.points
         self.reviewer = Reviewer(*record, self.view, self.clients, self.blamer, self.committer)
         self.stager = Stager(self.history, self.backups, self.view, self.clients, self.turns)

@@ -16,9 +16,12 @@ from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, given
 from editd.core.text.version import Version
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
 from editd.protocol.params import BatchEdit, Edit, Replacement, StrReplace
 from editd.protocol.replies import Excerpt, Failure
+
+_PREVIEWED_LINES = 1000
 
 _HINTED_FAILURES = 5  # A hint scans the file, and a batch may hold a thousand misses.
 
@@ -224,3 +227,25 @@ def _take(taken: list[tuple[int, int, int]], splices: list[Splice], index: int) 
 def _require_change(draft: Draft, before: Text) -> None:
     if draft.state and draft.state.version.hash == before.version.hash:
         raise Refusal("no_change", f"{draft.name} would stay the same: the new text equals the old. Nothing to do.")
+
+
+def preview(name: str, text: Text, asked: params.EditPreview) -> replies.Preview:
+    """Where an anchor matches, for `edit_preview`."""
+    anchor, within = given(asked.old_string), anchors.scope(text, asked.start_line, asked.end_line)
+    found = anchors.matches(text, anchor, within, asked.exact, overlapping=True)
+    spans = list(islice(found, _PREVIEWED_LINES))
+    numbers = list(lines.numbers(text.body, (start for start, _ in spans)))
+    shown = zip(numbers[: anchors.LISTED], spans, strict=False)
+    reply: replies.Preview = {
+        "path": name,
+        "found": bool(spans),
+        "match_count": len(spans) + anchors.count_rest(found),
+        "line_numbers": numbers,
+        "context": [{"line": line, "snippet": excerpts.around_match(text.body, *span)} for line, span in shown],
+    }
+    if not spans:
+        miss = anchors.no_match(text, anchor, b"", within, asked.exact)
+        reply["hint"] = miss.message
+        if "closest" in miss.data:
+            reply["closest"] = miss.data["closest"]
+    return reply

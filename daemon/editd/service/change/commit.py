@@ -1,8 +1,11 @@
 """Runs a change from its turn to its report."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import TypeVar
 
+from editd.core.edit.draft import Draft
 from editd.protocol.errors import Refusal
 from editd.service.change.groups import Groups, may_share
 from editd.service.change.landing import Lander
@@ -10,7 +13,6 @@ from editd.service.change.plan import Plan
 from editd.service.change.planner import Committed, Planner, Wanted
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.language.observing import report_commit
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
@@ -19,13 +21,14 @@ from editd.service.view.invalidator import Invalidator
 from editd.system import disk
 from editd.system.saving import Interference
 
-__all__ = ["Committed", "Committer"]
+__all__ = ["Committed", "Committer", "observe_commits"]
 
 T = TypeVar("T")
 
 _ATTEMPTS = 6
 _CONTENDED_AFTER = 2
 _MAX_INLINE_FILES = 1000  # Looking at more files than this would hold up the event loop.
+_observed: ContextVar[list[Draft] | None] = ContextVar("observed", default=None)
 
 
 class Committer:
@@ -51,7 +54,8 @@ class Committer:
                     committed = await self._commit_alone(wanted)
         except Refusal as refusal:
             raise await self._completed(client, refusal, reals) from None
-        report_commit(committed.drafts)
+        if (observed := _observed.get()) is not None:
+            observed += (draft for draft in committed.drafts if draft.is_touched or draft.is_changed)
         return committed
 
     async def _commit_alone(self, wanted: Wanted[T]) -> Committed[T]:
@@ -82,3 +86,14 @@ class Committer:
         if refusal.kind == "not_found" and (real := named.get(refusal.data.get("path", ""))):
             return await self._view.missing(client, real, refusal)
         return refusal
+
+
+@contextlib.contextmanager
+def observe_commits() -> Iterator[list[Draft]]:
+    """The list gets the drafts of each commit that this task makes within the block."""
+    drafts: list[Draft] = []
+    token = _observed.set(drafts)
+    try:
+        yield drafts
+    finally:
+        _observed.reset(token)

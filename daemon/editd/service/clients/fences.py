@@ -1,14 +1,15 @@
 """What a person keeps agents from doing: protected paths, and paused agents."""
 
 import asyncio
+import os
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from editd.core.find.globs import Glob
+from editd.core.find.globs import Glob, is_glob, split_glob
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.clients.scopes import Scope, ScopeIndex
+from editd.service.clients.scopes import Scope, ScopeIndex, scope_of
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import in_thread
 from editd.system import fence_file, paths
@@ -105,3 +106,13 @@ class Fences:
         self._protections: ScopeIndex[Protection] = ScopeIndex()
         for found in stored.protected:
             self._protections.add(found, Scope(found.top, Glob(found.glob)))
+
+
+def protection_of(client: Client, path: str, reason: str | None = None) -> Protection:
+    """As in .gitignore, a glob without a slash counts in every folder."""
+    if not is_glob(path) or os.path.lexists(os.path.join(client.root, path)):
+        scope = scope_of(client, path)
+        return Protection(scope.top, scope.top, scope.glob.pattern, reason)
+    scope = scope_of(client, path, any_depth=True)
+    rest = split_glob(path)[1] if "/" in path.rstrip("/") else f"**/{path}"
+    return Protection(os.path.join(scope.top, rest), scope.top, scope.glob.pattern, reason)

@@ -8,8 +8,10 @@ from editd.core.find.globs import Glob, is_glob
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.clients.scopes import Scope, ScopeIndex
+from editd.service.tasks.threads import offload
 
 MAX_PER_CLIENT = 5000
+_BYTES_A_COMPARISON = 5000  # Comparing two globs takes about as long as scanning this much text.
 
 
 class Reservation(NamedTuple):
@@ -57,8 +59,18 @@ class Reservations:
         others = (some.values() for holder, some in self._held.items() if holder.name != client.name)
         return [held for some in others for held in some if held.seconds_left > 0]
 
-    def take(self, client: Client, wanted: dict[str, Scope], reason: str | None, seconds: float) -> None:
-        """Adds or renews reservations. The caller has checked that nobody else's are in the way."""
+    async def take(self, client: Client, wanted: dict[str, Scope], reason: str | None, seconds: float) -> None:
+        """Adds or renews reservations, all or none. It refuses if somebody else's is in the way."""
+
+        def check(others: list[Reservation]) -> None:
+            for held in others:
+                if clash := next((path for path, scope in wanted.items() if scope.overlaps(held.scope)), None):
+                    raise held.refusal(clash)
+
+        checked: set[Reservation] = set()
+        while others := [held for held in self.of_others(client) if held not in checked]:
+            await offload(len(others) * len(wanted) * _BYTES_A_COMPARISON, check, others)
+            checked.update(others)
         mine = self._held.setdefault(client, {})
         if len(mine.keys() | {scope.glob.pattern for scope in wanted.values()}) > MAX_PER_CLIENT:
             raise Refusal("too_large", f"A client can hold {MAX_PER_CLIENT} reservations. Use globs, or release some.")

@@ -6,7 +6,7 @@ showing replaces the one before, so what one request tried out is never seen by 
 
 `Checker` shows the texts after a change and before it, and `comparison` keeps the errors that are new. `Pasts` says
 what the files were at an earlier point, from the history or the `ChangeLog`. A `Lookup` finds a symbol's uses, and
-`renaming` checks a server's edits.
+`rename` checks a server's edits and makes them.
 
 No change ever waits for a server: it is saved first, and checked afterwards.
 """

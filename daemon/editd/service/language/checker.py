@@ -1,21 +1,33 @@
-"""`check`: gives each changed file to its server, and puts the verdicts together."""
+"""`check`, and `check: true` on a change: gives each changed file to its server, and puts the verdicts together."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+import contextlib
+import os
+import time
+from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from editd.core.text.version import State, is_folder
-from editd.protocol import replies
+from editd.core.text.version import State, hash_in, is_folder
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
+from editd.service.change.commit import observe_commits
 from editd.service.clients.client import Client
+from editd.service.finding import selection
+from editd.service.history.history import number_of
 from editd.service.language.comparison import FileEdit
 from editd.service.language.documents import document_of
+from editd.service.language.past import Past, Pasts
 from editd.service.language.server import NoAnswer
 from editd.service.language.servers import Servers
 from editd.service.language.trial import Question, Trial
+from editd.service.language.turn import Origin
 from editd.service.tasks.failures import log_failure
+from editd.service.tasks.ordering import stop_blocking
+from editd.service.tasks.threads import in_thread
+from editd.service.view.current import View
 from editd.service.view.snapshots import Snapshots
+from editd.system import paths
 from editd.system.language.connection import Declined
 from editd.system.language.session import Problem
 
@@ -48,12 +60,61 @@ class _Verdict:
 
 
 class Checker:
-    """It never raises, because the change that it checks has been made: a failure is a status in the reply."""
+    """A server's failure is a status in the reply, and never a refusal: the change that is checked has been made."""
 
-    def __init__(self, servers: Servers, snapshots: Snapshots) -> None:
-        self._servers, self._snapshots = servers, snapshots
+    def __init__(self, servers: Servers, view: View, snapshots: Snapshots, pasts: Pasts) -> None:
+        self._servers, self._view, self._snapshots, self._pasts = servers, view, snapshots, pasts
 
-    async def check(self, client: Client, changes: Mapping[str, Transition], question: Question) -> replies.Check:
+    async def with_check(self, client: Client, change: Awaitable[Any], renamed: tuple[str, str] | None = None) -> Any:
+        """Makes a change, and adds its `check` to the reply."""
+        began_at = time.monotonic()
+        with observe_commits() as drafts:
+            reply = await change
+        stop_blocking()
+        origin = Origin(began_at, number_of(reply["change_id"]) if "change_id" in reply else None)
+        changes = {draft.real: Transition(draft.found, draft.state) for draft in drafts if draft.found or draft.state}
+        return {**reply, "check": await self._compare(client, changes, Question(origin, renamed=renamed))}
+
+    async def check(self, client: Client, asked: params.Check) -> replies.Check:
+        await self._view.workspaces.catch_up(client)
+        past = await (
+            self._pasts.at_point(client, asked.since) if asked.since else self._pasts.before_first_change(client)
+        )
+        required, focus = await self._select(client, asked.paths, past) if asked.paths else (set(), None)
+        changes = {}
+        for real in {*past.states, *required}:
+            changes[real] = Transition(None, None)  # It is listed as unchecked, unless it has a server and can be read.
+            if self._servers.language_of(client, real):
+                with contextlib.suppress(Refusal):
+                    now = (await self._view.current(client, real, as_entry=True)).state
+                    changes[real] = Transition(past.states.get(real, now), now)
+                    if real not in required and hash_in(now) == hash_in(past.states[real]):
+                        del changes[real]
+        stop_blocking()
+        reply = await self._compare(client, changes, Question(focus=focus))
+        if past.hints:
+            reply["hint"] = " ".join(filter(None, (reply.get("hint"), *past.hints)))
+        return reply
+
+    async def _select(self, client: Client, given: list[str], past: Past) -> tuple[set[str], set[str]]:
+        """The files to check even if they have not changed, and all that the paths stand for, deleted ones included."""
+        required, focus = set(), set()
+        with self._snapshots.take(client) as snapshot:
+            for path in given:
+                chosen, real = await selection.select(snapshot, path, any_depth=True), client.resolve(path)
+                found = {*chosen.reals, *(changed for changed in past.states if paths.is_within(changed, real))}
+                if not (found or os.path.isdir(real)):
+                    raise await self._view.missing(client, real)
+                required.update(await in_thread(self._one_for_each_server, client, chosen.reals))
+                focus |= found
+        return required, focus
+
+    def _one_for_each_server(self, client: Client, reals: list[str]) -> list[str]:
+        """A change elsewhere may have broken these files, so their servers are asked. With none, the reply says so."""
+        by_language = {self._servers.catalog.language_of(real, client.root): real for real in reversed(reals)}
+        return [real for language, real in by_language.items() if language or len(by_language) == 1]
+
+    async def _compare(self, client: Client, changes: Mapping[str, Transition], question: Question) -> replies.Check:
         verdict = _Verdict()
         groups = await self._by_server(client, changes)
         if unserved := list(filter(question.is_about, groups.pop(None, ()))):
@@ -106,6 +167,12 @@ class Checker:
             verdict.leave_out(passed_over, f"The project's configuration keeps {name} from checking some files.")
         if trial.is_approximate:
             verdict.hints.append(_APPROXIMATE.format(name))
+
+
+def wants_check(asked: object) -> bool:
+    """An op's own `check` counts for the whole `apply`."""
+    ops = getattr(asked, "ops", None) or ()
+    return getattr(asked, "check", False) or any(wants_check(op.params) for op in ops)
 
 
 def _reply(client: Client, verdict: _Verdict) -> replies.Check:

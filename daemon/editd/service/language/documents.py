@@ -3,8 +3,8 @@
 import stat
 
 from editd.core.text.version import State, Version
+from editd.service.finding.scan import body_of
 from editd.service.tasks.threads import offload
-from editd.service.view.scan import body_of
 from editd.system.language.document import Document
 
 

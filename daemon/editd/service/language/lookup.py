@@ -17,14 +17,14 @@ from editd.core.text.text import given
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
+from editd.service.finding import selection
+from editd.service.finding.scan import Scan, each
 from editd.service.language import words
 from editd.service.language.documents import as_document, document_of
 from editd.service.language.server import Server
 from editd.service.language.servers import Servers
 from editd.service.language.turn import Turn
 from editd.service.tasks.threads import in_thread
-from editd.service.view import selection
-from editd.service.view.scan import Scan, each
 from editd.service.view.snapshots import Snapshot, Snapshots
 from editd.system import paths
 from editd.system.language.connection import Declined

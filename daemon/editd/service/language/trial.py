@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
+from editd.service.finding import selection
+from editd.service.finding.scan import Scan, each
 from editd.service.language import imports
 from editd.service.language.comparison import FileEdit, Problems, new_problems
 from editd.service.language.documents import as_document
 from editd.service.language.server import Server
 from editd.service.language.turn import Origin, Turn
 from editd.service.tasks.threads import in_thread
-from editd.service.view import selection
-from editd.service.view.scan import Scan, each
 from editd.service.view.snapshots import Snapshot
 from editd.system.language.document import Document
 from editd.system.language.session import Problem

@@ -1,7 +1,7 @@
 """The handlers, one module a method family. Importing a module registers its handlers.
 
-A handler gets the hub, the client and its typed parameters, and returns a reply or raises a Refusal. It resolves
-paths, asks the service's parts, and shapes the reply. The rules that it applies are in `editd.core`.
+A handler gets the hub, the client and its typed parameters, and returns a reply or raises a Refusal. Most only
+name the part that answers (`forward`). The others resolve paths, ask a part or two, and shape the reply.
 """
 
 from typing import Any
@@ -12,28 +12,8 @@ from editd.protocol.methods import METHODS
 from editd.service.clients.client import Client
 from editd.service.hooks.folder_warning import folder_warning, with_warning
 from editd.service.hub import Hub
-from editd.service.methods import (  # noqa: F401
-    apply,
-    batch_read,
-    caching,
-    changes,
-    check,
-    control,
-    edit,
-    glob,
-    grep,
-    history,
-    image,
-    read,
-    references,
-    rename,
-    replace,
-    reservations,
-    search,
-    status,
-    text,
-    write,
-)
+from editd.service.language.checker import wants_check
+from editd.service.methods import changing, control, finding, history, language, status, text  # noqa: F401
 from editd.service.methods.registry import HANDLERS
 from editd.service.tasks.failures import log_failure
 from editd.system import disk
@@ -49,7 +29,7 @@ async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str
         hub.activities.note_call(client.name, method, getattr(params, "path", None))
         warning = folder_warning(client, params)
         work = HANDLERS[method](hub, client, params)
-        reply: dict[str, Any] = await (check.with_check(hub, client, work) if check.wants_check(params) else work)
+        reply: dict[str, Any] = await (hub.checker.with_check(client, work) if wants_check(params) else work)
     except Exception as error:
         refusal = _refusal_for(method, error)
         hub.counters.refusals[refusal.kind] += 1

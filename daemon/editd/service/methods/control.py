@@ -1,16 +1,15 @@
-"""`protect`, `unprotect`, `pause` and `unpause`. No MCP toolset has them."""
+"""The methods that keep clients from changing files: reservations, and a person's protections and pauses."""
 
-import os
-
-from editd.core.find.globs import Glob, is_glob, split_glob
+from editd.core.find.globs import Glob
 from editd.protocol import methods, params, replies
+from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
+from editd.service.clients.fences import protection_of
 from editd.service.clients.scopes import Scope, scope_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.review.scope import authors_named, names_here
 from editd.system import paths
-from editd.system.fence_file import Protection
 
 _MAX_REASON = 500
 
@@ -18,7 +17,7 @@ _MAX_REASON = 500
 @handles(methods.PROTECT)
 async def protect(hub: Hub, client: Client, asked: params.Protect) -> replies.Protected:
     reason = asked.reason and asked.reason[:_MAX_REASON].encode(errors="replace").decode()
-    if wanted := [_protection(client, path, reason) for path in asked.paths]:
+    if wanted := [protection_of(client, path, reason) for path in asked.paths]:
         await hub.fences.protect(wanted)
     return _protected(hub, client)
 
@@ -26,7 +25,7 @@ async def protect(hub: Hub, client: Client, asked: params.Protect) -> replies.Pr
 @handles(methods.UNPROTECT)
 async def unprotect(hub: Hub, client: Client, asked: params.Paths) -> replies.Protected:
     """A folder stands for every protection within it."""
-    named = [_protection(client, path) for path in asked.paths]
+    named = [protection_of(client, path) for path in asked.paths]
     standing = hub.fences.protected_near(client.reach())
     ended = {found for found in standing if any(paths.is_within(found.shown, one.shown) for one in named)}
     if ended:
@@ -62,16 +61,6 @@ async def unpause(hub: Hub, client: Client, asked: params.Pause) -> replies.Paus
     return _paused(hub, client, None if authors.names else authors.hint)
 
 
-def _protection(client: Client, path: str, reason: str | None = None) -> Protection:
-    """As in .gitignore, a glob without a slash counts in every folder."""
-    if not is_glob(path) or os.path.lexists(os.path.join(client.root, path)):
-        scope = scope_of(client, path)
-        return Protection(scope.top, scope.top, scope.glob.pattern, reason)
-    scope = scope_of(client, path, any_depth=True)
-    rest = split_glob(path)[1] if "/" in path.rstrip("/") else f"**/{path}"
-    return Protection(os.path.join(scope.top, rest), scope.top, scope.glob.pattern, reason)
-
-
 def _protected(hub: Hub, client: Client) -> replies.Protected:
     standing = {client.name_of(found.shown): found.reason for found in hub.fences.protected_near(client.reach())}
     return {"protected": list(standing), "reasons": {name: reason for name, reason in standing.items() if reason}}
@@ -86,3 +75,21 @@ def _paused(hub: Hub, client: Client, hint: str | None = None) -> replies.Paused
     if hint:
         reply["hint"] = hint
     return reply
+
+
+@handles(methods.RESERVE)
+async def reserve(hub: Hub, client: Client, asked: params.Reserve) -> replies.Reserved:
+    if not asked.paths or asked.ttl_s <= 0:
+        raise Refusal("invalid_params", "Give at least one path or glob, and a ttl_s above 0.")
+    wanted = {path: scope_of(client, path) for path in asked.paths}
+    await hub.reservations.take(client, wanted, asked.reason, asked.ttl_s)
+    return {"reserved": list(wanted)}
+
+
+@handles(methods.RELEASE)
+async def release(hub: Hub, client: Client, asked: params.Release) -> replies.Released:
+    scopes = None if asked.paths is None else [scope_of(client, path) for path in asked.paths]
+    released = hub.reservations.release(client, None if scopes is None else [scope.glob for scope in scopes])
+    if asked.force:
+        released += hub.reservations.release_others(client, [scope_of(client, ".")] if scopes is None else scopes)
+    return {"released": released}

@@ -1,4 +1,4 @@
-"""`status` and `stats`."""
+"""The methods that say what is going on: `status`, `stats`, and the feed of changes."""
 
 import os
 import time
@@ -6,8 +6,11 @@ from datetime import UTC, datetime
 
 from editd.protocol import VERSION, methods, params, replies
 from editd.service.clients.client import Client
+from editd.service.clients.scopes import scope_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
+from editd.service.review.line_counts import LineCounter
+from editd.service.watch import subscriptions
 from editd.system import paths
 
 _BYTES_A_TOKEN = 4
@@ -80,3 +83,22 @@ async def stats(hub: Hub, client: Client, _: params.Nothing) -> replies.Stats:
         "rebases": counters.rebases,
         "refusals": dict(counters.refusals),
     }
+
+
+@handles(methods.CHANGES)
+async def changes(hub: Hub, client: Client, asked: params.Changes) -> replies.Changes:
+    return subscriptions.changes(client, await hub.workspaces.catch_up(client), asked.since, None)
+
+
+@handles(methods.SUBSCRIBE)
+async def subscribe(hub: Hub, client: Client, asked: params.Subscribe) -> replies.Clock:
+    globs = [scope_of(client, path, any_depth=True).glob for path in asked.paths] if asked.paths else None
+    workspace = await hub.workspaces.catch_up(client)
+    extend = LineCounter(hub.history, hub.files, client).add_to if asked.counts else None
+    return {"clock": hub.subscriptions.begin(client, workspace, globs, extend)}
+
+
+@handles(methods.UNSUBSCRIBE)
+async def unsubscribe(hub: Hub, client: Client, _: params.Nothing) -> replies.Empty:
+    hub.subscriptions.end(client)
+    return {}

@@ -11,7 +11,7 @@ from editd.service.change.plan import Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
-from editd.service.methods import read, write
+from editd.service.methods import changing
 from editd.service.methods.registry import handles
 
 
@@ -31,10 +31,10 @@ async def read_text_file(hub: Hub, client: Client, asked: params.ReadTextFile) -
         max_size=sys.maxsize if asked.line_range and client.kind != "mcp" else None,
         line_numbers=asked.include_line_numbers,
     )
-    reading = await read.prepare(hub, client, real, await hub.view.current(client, real), part)
+    reading = await hub.reader.prepare(client, real, await hub.view.current(client, real), part)
     if reading.form == "binary":
         raise binary(client.name_of(real))
-    reply = await read.hand_over(hub, client, real, reading, with_hash=False)
+    reply = await hub.reader.hand_over(client, real, reading, with_hash=False)
     if "next_offset" in reply:
         column = f" and column {reply['next_column']}" if "next_column" in reply else ""
         reply["hint"] = f"For the rest, pass line_range [{reply['next_offset']}, {last}]{column}."
@@ -50,7 +50,7 @@ async def str_replace_in_text_file(hub: Hub, client: Client, asked: params.StrRe
     committed = await hub.committer.commit(
         client, request, lambda plan: editing.replace_occurrence(plan.drafts[target.real], asked)
     )
-    reply = cast(replies.TextChanged, _renamed(write.one_file_reply(committed, False), replies.TextChanged))
+    reply = cast(replies.TextChanged, _renamed(changing.one_file_reply(committed, False), replies.TextChanged))
     reply["replacements"], reply["changes"] = committed.outcome
     del reply["status"]
     return reply
@@ -59,8 +59,8 @@ async def str_replace_in_text_file(hub: Hub, client: Client, asked: params.StrRe
 @handles(methods.WRITE_TEXT_FILE)
 async def write_text_file(hub: Hub, client: Client, asked: params.WriteTextFile) -> replies.TextChanged:
     whole = params.Write(path=asked.file_path, content=asked.content, overwrite=asked.overwrite)
-    committed = await write.commit_write(hub, client, methods.WRITE_TEXT_FILE.name, whole, gives_hashes=False)
-    return cast(replies.TextChanged, _renamed(write.one_file_reply(committed, False), replies.TextChanged))
+    committed = await changing.commit_write(hub, client, methods.WRITE_TEXT_FILE.name, whole, gives_hashes=False)
+    return cast(replies.TextChanged, _renamed(changing.one_file_reply(committed, False), replies.TextChanged))
 
 
 def _renamed(reply: replies.Read | replies.Changed, form: type) -> dict[str, Any]:

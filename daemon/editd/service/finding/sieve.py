@@ -5,8 +5,8 @@ from editd.core.find.pattern import Pattern
 from editd.core.find.spotter import Spotter
 from editd.core.text.version import Version
 from editd.service.files.files import Files
+from editd.service.finding.selection import Selection, workspace_of
 from editd.service.tasks.threads import in_scan_thread
-from editd.service.view.selection import Selection, workspace_of
 from editd.service.view.snapshots import Snapshot
 from editd.service.watch.workspace import Workspace
 from editd.system import plain_files

@@ -1,24 +1,25 @@
-"""`references`."""
+"""`references`: the lines that use a symbol."""
 
 from editd.core.text import lines
-from editd.protocol import methods, params, replies
+from editd.protocol import params, replies
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
 from editd.service.language import words
 from editd.service.language.lookup import Lookup, Symbol, looking_up
-from editd.service.methods.registry import handles
+from editd.service.language.servers import Servers
 from editd.service.tasks.ordering import stop_blocking
 from editd.service.tasks.threads import in_thread
+from editd.service.view.snapshots import Snapshots
 from editd.system.language.session import Place
 
 _MAX_LINES = 1000
 
 
-@handles(methods.REFERENCES)
-async def references(hub: Hub, client: Client, asked: params.References) -> replies.References:
+async def references(
+    servers: Servers, snapshots: Snapshots, client: Client, asked: params.References
+) -> replies.References:
     symbol = Symbol(client.resolve(asked.path), asked.symbol, asked.line)
     stop_blocking()
-    async with looking_up(hub.servers, hub.snapshots, client, symbol) as lookup:
+    async with looking_up(servers, snapshots, client, symbol) as lookup:
         place, definition = await lookup.locate()
         places = [found for found in await lookup.references(place) or [place] if client.root_of(found.real)]
         reals = {found.real for found in places}

@@ -1,4 +1,4 @@
-"""`grep`."""
+"""`grep`: the lines that match a pattern."""
 
 import asyncio
 import contextlib
@@ -14,15 +14,12 @@ from editd.core.find import grep as rules
 from editd.core.find.globs import is_glob
 from editd.core.find.pattern import Pattern
 from editd.core.text.version import Version
-from editd.protocol import methods, params, replies
-from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.registry import handles
+from editd.protocol import params, replies
+from editd.service.finding import misses, selection
+from editd.service.finding.scan import Batch, Scan, body_of
+from editd.service.finding.selection import Selection
+from editd.service.finding.sieve import Sieve
 from editd.service.tasks.threads import in_thread, offload
-from editd.service.view import misses, selection
-from editd.service.view.scan import Batch, Scan, body_of
-from editd.service.view.selection import Selection
-from editd.service.view.sieve import Sieve
 from editd.service.view.snapshots import Snapshot
 from editd.system.stopper import Stopped, Stopper
 
@@ -44,9 +41,8 @@ class _Found(NamedTuple):
     numbers: Sequence[int] = ()  # Of their lines.
 
 
-@handles(methods.GREP)
-async def grep(hub: Hub, client: Client, asked: params.Grep) -> replies.Grep:
-    with Stopper() as stopper, hub.snapshots.take(client) as snapshot:
+async def grep(snapshot: Snapshot, asked: params.Grep) -> replies.Grep:
+    with Stopper() as stopper:
         pattern = await in_thread(partial(_pattern, asked, stopper))
         chosen = await selection.for_grep(snapshot, asked.path, asked.glob, asked.exclude, may_be_suffix=True)
         deadline = asyncio.get_running_loop().call_later(_SECONDS, stopper.stop)

@@ -13,11 +13,12 @@ from typing import Generic, TypeAlias, TypeVar
 
 from editd.core.find import grep
 from editd.core.text.version import Version
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
 from editd.service.files.cache import CachedFile
+from editd.service.finding.selection import Selection, select
+from editd.service.finding.sieve import Sieve
 from editd.service.tasks.threads import SMALL, in_scan_thread
-from editd.service.view.selection import Selection
-from editd.service.view.sieve import Sieve
 from editd.service.view.snapshots import Snapshot
 from editd.system import disk, paths, sniff
 from editd.system.disk import Loaded
@@ -197,3 +198,22 @@ class Scan(Generic[T]):
         if not loaded and os.path.isfile(real) and not os.path.islink(real):
             self.unreadable.append(real)
         return loaded
+
+
+async def warm(snapshot: Snapshot, asked: params.Warm) -> replies.FileCount:
+    """A scan with no job but to fill the cache."""
+    selections = [await select(snapshot, path) for path in dict.fromkeys(asked.paths)]
+    waiting = list(dict.fromkeys(real for chosen in selections for real in chosen.reals))
+    most = asked.max_files or len(waiting)
+    loaded: list[str] = []
+    while waiting and (room := most - len(loaded)):  # A binary file does not count.
+        loaded += await Scan(snapshot, Selection("/", waiting[:room]), each(_if_text)).all("warm")
+        del waiting[:room]
+    reply: replies.FileCount = {"files": sum(real in snapshot.view.files.cache for real in loaded)}
+    if waiting:
+        reply["complete"] = False
+    return reply
+
+
+def _if_text(real: str, version: Version) -> str | None:
+    return None if body_of(real, version) is None else real

@@ -1,40 +1,40 @@
-"""`search`."""
+"""`search`: the files that are most about some words.
 
+A workspace's index is made on first use, brought up to date by each search, and goes with the workspace.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from editd.core.find import grep, syntax, words
 from editd.core.find.pattern import Pattern
 from editd.core.text import lines
 from editd.core.text.version import Version
-from editd.protocol import methods, params, replies
-from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.registry import handles
+from editd.protocol import params, replies
+from editd.service.finding import misses, selection
+from editd.service.finding.scan import Scan, body_of, each, is_undecoded
+from editd.service.finding.selection import Selection
 from editd.service.tasks.threads import in_thread
-from editd.service.view import indexes, misses, selection
-from editd.service.view.scan import Scan, body_of, each, is_undecoded
-from editd.service.view.selection import Selection
 from editd.service.view.snapshots import Snapshot
+from editd.service.watch.workspace import Workspace
 from editd.system import paths
 from editd.system.search_index import FILE_BYTES, SearchIndex
 
 _MAX_MATCHES = 1000
 _PREVIEW_BYTES = 200
+_indexes: WeakKeyDictionary[Workspace, SearchIndex] = WeakKeyDictionary()
+_turns: WeakKeyDictionary[Workspace, asyncio.Lock] = WeakKeyDictionary()
 
 
-@handles(methods.SEARCH)
-async def search(hub: Hub, client: Client, asked: params.Search) -> replies.Search:
-    folder = await selection.real_folder(hub.view, client, asked.directory)
+async def search(snapshot: Snapshot, asked: params.Search) -> replies.Search:
+    folder = await selection.real_folder(snapshot, asked.directory)
     if not (wanted := words.asked(asked.query)):
         return {"matches": [], "complete": True, "hint": "The query has no word. To find symbols, use grep."}
-    with hub.snapshots.take(client) as snapshot:
-        return await _search(snapshot, folder, wanted, asked)
-
-
-async def _search(snapshot: Snapshot, folder: str, wanted: list[str], asked: params.Search) -> replies.Search:
-    client = snapshot.client
-    workspace = snapshot.view.workspaces.use(client, client.root_of(folder) or client.root)
-    async with indexes.use(workspace) as index:
+    client, workspace = snapshot.client, selection.workspace_of(snapshot, folder)
+    async with _index_of(workspace) as index:
         chosen = await selection.beneath(snapshot, folder)
         scan = Scan(snapshot, chosen, each(partial(_update, index, workspace.root)))
         is_whole = dict(await scan.all("index"))
@@ -81,3 +81,16 @@ def _update(index: SearchIndex, root: str, real: str, version: Version) -> tuple
             return None
         index.add(real, version.hash, paths.relative(real, root), body)
     return real, index.is_whole(real)
+
+
+@contextlib.asynccontextmanager
+async def _index_of(workspace: Workspace) -> AsyncIterator[SearchIndex]:
+    """Searches take turns, so that several first ones build the index only once."""
+    async with _turns.setdefault(workspace, asyncio.Lock()):
+        if (index := _indexes.get(workspace)) is None or index.is_worn:
+            index = _indexes[workspace] = SearchIndex()
+        yield index
+
+
+def drop_index(workspace: Workspace) -> None:
+    _indexes.pop(workspace, None)

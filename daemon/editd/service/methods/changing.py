@@ -1,26 +1,22 @@
-"""`edit`, `batch_edit` and `edit_preview`."""
+"""The methods that change files. Each names its files, and gives `commit` a pure function from `editd.core.edit`."""
 
 from functools import partial
-from itertools import islice
-from typing import cast
+from typing import Any, cast
 
-from editd.core.edit import anchors, editing, excerpts
-from editd.core.edit.draft import binary
-from editd.core.text import encodings, lines
-from editd.core.text.text import Text, given, is_binary
+from editd.core.edit import anchors, editing, writing
+from editd.core.text import encodings
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.change.commit import Committed
 from editd.service.change.plan import Target
+from editd.service.change.replace import replace
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
-from editd.service.methods.registry import handles
-from editd.service.methods.write import one_file_reply
-from editd.service.tasks.threads import offload
-from editd.system import disk
+from editd.service.methods.registry import forward, handles
 
-_PREVIEWED_LINES = 1000
+forward(methods.APPLY, lambda hub: hub.applier.apply)
+forward(methods.REPLACE, lambda hub: partial(replace, hub.snapshots, hub.committer))
 
 
 @handles(methods.EDIT)
@@ -46,25 +42,6 @@ async def batch_edit(hub: Hub, client: Client, asked: params.BatchEdit) -> repli
     return reply
 
 
-@handles(methods.EDIT_PREVIEW)
-async def edit_preview(hub: Hub, client: Client, asked: params.EditPreview) -> replies.Preview:
-    anchors.check_order(asked.start_line, asked.end_line)
-    encoding = encodings.named(asked.encoding)
-    real = client.resolve(asked.path)
-    name = client.name_of(real)
-    if (state := (await hub.view.current(client, real)).state) is None:
-        raise await hub.view.missing(client, real)
-    configured = partial(disk.configured_charset, real)
-    if is_binary(state.version.data, encoding, configured):
-        raise binary(name)
-    preview = await offload(
-        len(state.version.data), lambda: _preview(name, Text.of(state.version, encoding, configured), asked)
-    )
-    if preview["found"] or "closest" in preview:
-        client.sights.listed(real, state.version.hash)
-    return preview
-
-
 async def _commit(
     hub: Hub, client: Client, method: str, asked: params.Edit | params.BatchEdit, passes: int, size: int
 ) -> Committed[editing.Outcome]:
@@ -87,22 +64,44 @@ def _reply(committed: Committed[editing.Outcome], asked: params.Edit | params.Ba
     return reply
 
 
-def _preview(name: str, text: Text, asked: params.EditPreview) -> replies.Preview:
-    anchor, within = given(asked.old_string), anchors.scope(text, asked.start_line, asked.end_line)
-    found = anchors.matches(text, anchor, within, asked.exact, overlapping=True)
-    spans = list(islice(found, _PREVIEWED_LINES))
-    numbers = list(lines.numbers(text.body, (start for start, _ in spans)))
-    shown = zip(numbers[: anchors.LISTED], spans, strict=False)
-    reply: replies.Preview = {
-        "path": name,
-        "found": bool(spans),
-        "match_count": len(spans) + anchors.count_rest(found),
-        "line_numbers": numbers,
-        "context": [{"line": line, "snippet": excerpts.around_match(text.body, *span)} for line, span in shown],
-    }
-    if not spans:
-        miss = anchors.no_match(text, anchor, b"", within, asked.exact)
-        reply["hint"] = miss.message
-        if "closest" in miss.data:
-            reply["closest"] = miss.data["closest"]
+@handles(methods.WRITE)
+async def write(hub: Hub, client: Client, asked: params.Write) -> replies.Changed:
+    reply = one_file_reply(await commit_write(hub, client, methods.WRITE.name, asked, gives_hashes=True), asked.dry_run)
+    reply["diff_state"] = "full" if asked.show_diff else "omitted"
+    return reply
+
+
+@handles(methods.DELETE)
+async def delete(hub: Hub, client: Client, asked: params.Delete) -> replies.Changed:
+    if asked.recursive:
+        as_op = params.Apply(ops=[params.Op(op="delete", params=asked)])
+        return one_file_reply(await hub.applier.commit_ops(client, "delete", as_op), asked.dry_run)
+    target = Target(client.resolve_to_change(asked.path, as_entry=True), asked.known_hash, as_entry=True)
+    request = ChangeRequest("delete", [target], asked.dry_run)
+    committed = await hub.committer.commit(
+        client, request, lambda plan: writing.delete(plan.drafts[target.real], plan.basis(target), asked.on_stale)
+    )
+    return one_file_reply(committed, asked.dry_run)
+
+
+async def commit_write(
+    hub: Hub, client: Client, method: str, asked: params.Write, *, gives_hashes: bool
+) -> Committed[None]:
+    encodings.named(asked.encoding)
+    target = Target(client.resolve_to_change(asked.path), asked.known_hash)
+    request = ChangeRequest(
+        method, [target], asked.dry_run, asked.show_diff, 1, len(asked.content), gives_hashes, warns=True
+    )
+    return await hub.committer.commit(
+        client, request, lambda plan: writing.write(plan.drafts[target.real], plan.basis(target), asked)
+    )
+
+
+def one_file_reply(committed: Committed[Any], dry_run: bool) -> replies.Changed:
+    """The reply to a change of one file."""
+    (reply,) = committed.files
+    if committed.change_id:
+        reply["change_id"] = committed.change_id
+    if dry_run:
+        reply["dry_run"] = True
     return reply

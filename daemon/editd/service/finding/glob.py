@@ -1,4 +1,4 @@
-"""`glob`."""
+"""`glob`: the files whose names match."""
 
 import os
 import stat
@@ -6,13 +6,11 @@ from collections.abc import Iterable
 from itertools import islice
 
 from editd.core.find.globs import is_glob
-from editd.protocol import methods, params, replies
+from editd.protocol import params, replies
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.registry import handles
+from editd.service.finding import misses, selection
+from editd.service.finding.selection import Selection
 from editd.service.tasks.threads import in_thread
-from editd.service.view import misses, selection
-from editd.service.view.selection import Selection
 from editd.service.view.snapshots import Snapshot
 from editd.system import paths
 from editd.system.tree import Tree
@@ -20,16 +18,17 @@ from editd.system.tree import Tree
 _MAX_MATCHES = 100_000
 
 
-@handles(methods.GLOB)
-async def glob(hub: Hub, client: Client, asked: params.Glob) -> replies.Glob:
-    folder = await selection.real_folder(hub.view, client, asked.directory)
-    with hub.snapshots.take(client) as snapshot:
-        chosen = await _select(snapshot, asked, folder)
-        tree, unsaved = selection.workspace_of(snapshot, chosen.top).tree, set(hub.buffers.modified_under(chosen.top))
-        reply = await in_thread(_reply, snapshot, asked, chosen, tree, unsaved)
-        if not reply["matches"] and (hint := await _why_nothing(snapshot, asked, chosen, folder)):
-            reply["hint"] = hint
-        return reply
+async def glob(snapshot: Snapshot, asked: params.Glob) -> replies.Glob:
+    folder = await selection.real_folder(snapshot, asked.directory)
+    chosen = await _select(snapshot, asked, folder)
+    tree, unsaved = (
+        selection.workspace_of(snapshot, chosen.top).tree,
+        set(snapshot.view.buffers.modified_under(chosen.top)),
+    )
+    reply = await in_thread(_reply, snapshot, asked, chosen, tree, unsaved)
+    if not reply["matches"] and (hint := await _why_nothing(snapshot, asked, chosen, folder)):
+        reply["hint"] = hint
+    return reply
 
 
 async def _select(snapshot: Snapshot, asked: params.Glob, folder: str) -> Selection:

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from editd.core.find.filters import Anchored, Filter
 from editd.core.find.globs import Glob, escape, is_glob, split_glob
 from editd.protocol.errors import Refusal
-from editd.service.clients.client import Client
 from editd.service.tasks.threads import in_scan_thread, in_thread
-from editd.service.view.current import View
 from editd.service.view.snapshots import Snapshot
 from editd.service.watch.workspace import Workspace
 from editd.system import paths
@@ -141,10 +139,11 @@ def workspace_of(snapshot: Snapshot, real: str) -> Workspace:
     return snapshot.view.workspaces.use(client, client.root_of(real) or client.root)
 
 
-async def real_folder(view: View, client: Client, directory: str | None) -> str:
+async def real_folder(snapshot: Snapshot, directory: str | None) -> str:
+    client = snapshot.client
     real = client.resolve(directory or ".")
     if not os.path.lexists(real):
-        raise await view.missing(client, real)
+        raise await snapshot.view.missing(client, real)
     if not os.path.isdir(real):
         raise Refusal("invalid_params", f"{client.name_of(real)} is not a folder. Pass a folder as directory.")
     return real

@@ -7,14 +7,12 @@ import os
 from collections.abc import Iterator
 
 from editd.core.read.reading import Reading
-from editd.protocol import methods, params, replies
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.read import hand_over, prepare
-from editd.service.methods.registry import handles
-from editd.service.view import selection
-from editd.service.view.snapshots import Snapshot
+from editd.service.finding import selection
+from editd.service.reading.reader import Reader
+from editd.service.view.snapshots import Snapshot, Snapshots
 from editd.system import disk
 
 BUDGET = "budget"
@@ -27,14 +25,15 @@ _MIN_SKIPPED_BYTES = 200  # Even the smallest budget gets to hear of a few files
 _MCP_HEADER_BYTES = 400  # Over MCP, a result has room for this much besides a page of `max_size`.
 
 
-@handles(methods.BATCH_READ)
-async def batch_read(hub: Hub, client: Client, asked: params.BatchRead) -> replies.BatchRead:
-    with hub.snapshots.take(client) as snapshot:
-        batch = _Batch(hub, snapshot, asked)
+async def batch_read(
+    snapshots: Snapshots, reader: Reader, client: Client, asked: params.BatchRead
+) -> replies.BatchRead:
+    with snapshots.take(client) as snapshot:
+        batch = _Batch(reader, snapshot, asked)
         for path in dict.fromkeys([*(asked.priority or ()), *asked.paths]):
             await batch.choose(path)
         await batch.read_chosen()
-    files = [await hand_over(hub, client, real, reading) for real, reading in batch.readings.items()]
+    files = [await reader.hand_over(client, real, reading) for real, reading in batch.readings.items()]
     skipped, omitted = batch.skipped_that_fit()
     reply: replies.BatchRead = {"files": files, "skipped": skipped}
     if omitted:
@@ -47,11 +46,12 @@ async def batch_read(hub: Hub, client: Client, asked: params.BatchRead) -> repli
 class _Batch:
     """Every chosen file counts as skipped for the budget until it has been read, so room is kept for its name."""
 
-    def __init__(self, hub: Hub, snapshot: Snapshot, asked: params.BatchRead) -> None:
-        self._hub, self._snapshot, self._client = hub, snapshot, snapshot.client
-        self._max_files = hub.settings.limits.operations
+    def __init__(self, reader: Reader, snapshot: Snapshot, asked: params.BatchRead) -> None:
+        self._reader, self._snapshot, self._client = reader, snapshot, snapshot.client
+        limits = snapshot.view.files.limits
+        self._max_files = limits.operations
         self._is_mcp = self._client.kind == "mcp"
-        most = self._client.max_size + _MCP_HEADER_BYTES if self._is_mcp else hub.settings.limits.message_bytes // 2
+        most = self._client.max_size + _MCP_HEADER_BYTES if self._is_mcp else limits.message_bytes // 2
         self._room = min(asked.max_total_tokens * BYTES_A_TOKEN, most) - _FRAME_BYTES
         self.is_bounded_by_host = self._is_mcp and most < asked.max_total_tokens * BYTES_A_TOKEN
         self._claims: dict[str, str] = {}
@@ -113,11 +113,9 @@ class _Batch:
             self._skipped[name] = disk.refusal_for(error, name).kind
 
     def _note_gone(self, path: str) -> None:
-        """As with `read`, finding a file gone counts as having seen it."""
         real = self._client.resolve(path)
         if real in self._client.sights and not os.path.lexists(real):
-            self._client.sights.saw(real, None)
-            self._hub.claims.drop(self._client, real)
+            self._reader.note_gone(self._client, real)
 
     async def _prepare(self, real: str, is_named: bool) -> Reading | None:
         """None for a file that a folder or glob brought in, and that is gone or binary."""
@@ -125,7 +123,7 @@ class _Batch:
         if found.state is None and not is_named:
             return None
         asked = params.Read(path=real, known_hash=self._claims.get(real))
-        reading = await prepare(self._hub, self._client, real, found, asked)
+        reading = await self._reader.prepare(self._client, real, found, asked)
         return reading if is_named or reading.form != "binary" else None
 
     def _size(self, reply: replies.Read) -> int:

@@ -7,31 +7,27 @@ made on that text, so a file that changed in between is never overwritten from a
 import asyncio
 import contextlib
 import stat
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from typing import cast
 
 from editd.core.edit.draft import Basis, Draft
 from editd.core.edit.replacing import Replacer
 from editd.core.find.dialects import likely_cause
-from editd.core.find.grep import guessed_text
 from editd.core.find.pattern import Pattern
-from editd.core.text.version import Version, hash_in
-from editd.protocol import methods, params, replies
+from editd.core.text.version import hash_in
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import Committed
+from editd.service.change.commit import Committed, Committer
 from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.registry import handles
+from editd.service.finding import misses
+from editd.service.finding.matches import Matches
 from editd.service.tasks.threads import in_thread
-from editd.service.view import misses, selection
-from editd.service.view.scan import Batch, Scan, body_of, is_undecoded
-from editd.service.view.snapshots import Snapshot
+from editd.service.view.snapshots import Snapshots
 from editd.system import disk
 from editd.system.stopper import Stopped, Stopper
 
-MAX_FILES = 10_000
 _SECONDS = 60
 _SEARCHES = 3
 _MAX_SYNTAX_CHECKS = 100  # Files. Parsing one takes longer than saving it.
@@ -43,14 +39,15 @@ class _Outdated(Exception):
     """A file has changed since the search. That change may have moved matches to files that were not found."""
 
 
-@handles(methods.REPLACE)
-async def replace(hub: Hub, client: Client, asked: params.Replace) -> replies.Replaced:
+async def replace(
+    snapshots: Snapshots, committer: Committer, client: Client, asked: params.Replace
+) -> replies.Replaced:
     if not asked.pattern:
         raise Refusal("invalid_params", "The pattern is empty. Give the text to find.")
     with Stopper() as stopper:
         timer = asyncio.get_running_loop().call_later(_SECONDS, stopper.stop)
         try:
-            return await (await in_thread(_Replace, hub, client, asked, stopper)).run()
+            return await (await in_thread(_Replace, snapshots, committer, client, asked, stopper)).run()
         except Stopped:
             message = f"Matching took over {_SECONDS} s, so nothing was changed. Narrow path, or simplify the pattern."
             raise Refusal("too_large", message) from None
@@ -64,8 +61,10 @@ async def replace(hub: Hub, client: Client, asked: params.Replace) -> replies.Re
 class _Replace:
     """One request. Making it compiles the pattern, so do that in a thread."""
 
-    def __init__(self, hub: Hub, client: Client, asked: params.Replace, stopper: Stopper) -> None:
-        self._hub, self._client, self._asked = hub, client, asked
+    def __init__(
+        self, snapshots: Snapshots, committer: Committer, client: Client, asked: params.Replace, stopper: Stopper
+    ) -> None:
+        self._snapshots, self._committer, self._client, self._asked = snapshots, committer, client, asked
         self._pattern = Pattern(
             asked.pattern,
             fixed=not asked.regex,
@@ -76,8 +75,7 @@ class _Replace:
             runner=stopper,
         )
         self._replacer = Replacer(self._pattern, asked)
-        self._matching: dict[str, str] = {}  # Each file that the search found, with the hash that it had.
-        self._skipped: dict[str, str] = {}  # Each file that may hold matches which are left, with the reason.
+        self._found = Matches(client, asked, self._pattern)
         self._searches = 0
 
     async def run(self) -> replies.Replaced:
@@ -85,66 +83,28 @@ class _Replace:
             await self._search()
             request = ChangeRequest(
                 "replace",
-                [Target(real, as_entry=True) for real in self._matching],
+                [Target(real, as_entry=True) for real in self._found.hashes],
                 self._asked.dry_run,
                 self._asked.show_diff,
                 gives_hashes=False,
                 needs_thread=True,
                 warns="\0" in self._asked.replacement,
-                checks_syntax=len(self._matching) <= _MAX_SYNTAX_CHECKS,
+                checks_syntax=len(self._found.hashes) <= _MAX_SYNTAX_CHECKS,
             )
             with contextlib.suppress(_Outdated):
-                return self._reply(await self._hub.committer.commit(self._client, request, self._make))
+                return self._reply(await self._committer.commit(self._client, request, self._make))
 
     async def _search(self) -> None:
         self._searches += 1
-        self._matching, self._skipped = {}, {}
-        with self._hub.snapshots.take(self._client) as snapshot:
-            chosen = await selection.for_grep(snapshot, self._asked.path, exclude=self._asked.exclude)
-            if not chosen.is_complete:
-                raise Refusal("too_large", "There are too many files to list them all. Narrow path.")
-            scan = Scan(snapshot, chosen, self._look_through)
-            async with contextlib.aclosing(scan.steps("searching", threads=2)) as steps:
-                async for found in steps:
-                    self._matching.update(found)
-                    if len(self._matching) > MAX_FILES:
-                        raise Refusal("too_large", f"Over {MAX_FILES:,} files match. Do a part at a time, by path.")
-            self._skipped |= dict.fromkeys(scan.too_large, "too_large") | dict.fromkeys(scan.unreadable, "permission")
-            if self._pattern.fell_back_to_ascii:
-                raise Refusal("too_large", r"The pattern is too large for \w, \d and \s to know Unicode. Simplify it.")
-            if not self._matching:
-                if chosen.is_one_file and not self._skipped:
-                    await self._note_if_binary(snapshot, chosen.top)
-                raise self._no_match(await misses.in_ignored(snapshot, chosen, self._pattern.occurs_in))
-
-    async def _note_if_binary(self, snapshot: Snapshot, real: str) -> None:
-        state = (await snapshot.current(real)).state
-        if state and await in_thread(body_of, real, state.version) is None:
-            self._skipped[real] = "binary"
-
-    def _look_through(self, batch: Batch) -> Iterator[tuple[str, str]]:
-        bodies = [self._body_of(real, version) for real, version in batch]
-        for index, _, matches in self._pattern.among(bodies):
-            if next(matches, None) is not None:
-                real, version = batch[index]
-                self._client.resolve_to_change(real)  # Even .git is searched if `path` names it.
-                yield real, version.hash
-
-    def _body_of(self, real: str, version: Version) -> bytes:
-        """Notes a file whose undecoded bytes may hide a match."""
-        body = body_of(real, version) or b""
-        if is_undecoded(real, version) and (
-            (body and not self._asked.pattern.isascii()) or self._count(guessed_text(version.data)) > self._count(body)
-        ):
-            self._skipped[real] = "encoding" if body else "binary"
-        return body
-
-    def _count(self, body: bytes) -> int:
-        return sum(1 for _ in self._pattern.occurrences(body))
+        self._found = Matches(self._client, self._asked, self._pattern)
+        with self._snapshots.take(self._client) as snapshot:
+            await self._found.find(snapshot)
+        if not self._found.hashes:
+            raise self._no_match()
 
     def _make(self, plan: Plan) -> dict[str, int]:
         """Returns the number of matches in each file, by its name."""
-        is_outdated = any(hash_in(plan.drafts[real].found) != hash for real, hash in self._matching.items())
+        is_outdated = any(hash_in(plan.drafts[real].found) != hash for real, hash in self._found.hashes.items())
         if is_outdated and self._searches < _SEARCHES:
             raise _Outdated
         counts: dict[str, int] = {}
@@ -173,13 +133,13 @@ class _Replace:
             message = f"{draft.name} matches and cannot be changed, so nothing was. Exclude it, or see to this: "
             raise Refusal(refusal.kind, message + refusal.message, **{**refusal.data, "path": draft.name}) from None
         if doubtful:
-            self._skipped[draft.real] = "encoding"
+            self._found.skipped[draft.real] = "encoding"
         return len(splices)
 
     def _require_expected(self, counts: dict[str, int]) -> None:
         asked, total = self._asked, sum(counts.values())
         if total == 0:
-            raise self._no_match(None)
+            raise self._no_match()
         if asked.expect not in (None, total):
             files = [{"path": name, "replaced": count} for name, count in list(counts.items())[:_MAX_LISTED]]
             raise Refusal(
@@ -191,19 +151,19 @@ class _Replace:
                 **self._passed_over(),
             )
 
-    def _no_match(self, in_ignored: str | None) -> Refusal:
+    def _no_match(self) -> Refusal:
         cause = likely_cause(self._asked.pattern, fixed=not self._asked.regex, multiline=True)
         if cause and not self._asked.regex:
             cause += " If it is one, set regex."
-        skipped = misses.some_names(self._client, sorted(self._skipped))
+        skipped = misses.some_names(self._client, sorted(self._found.skipped))
         unsearched = skipped and f"These could not be searched in full: {skipped}."
-        advice = misses.joined(unsearched, cause, in_ignored) or "Check the pattern and the path with grep."
+        advice = misses.joined(unsearched, cause, self._found.in_ignored) or "Check the pattern and the path with grep."
         return Refusal("no_match", f"Nothing matches. {advice}", **self._passed_over())
 
     def _passed_over(self) -> dict[str, object]:
-        if not self._skipped:
+        if not self._found.skipped:
             return {}
-        skipped = sorted(self._skipped.items())
+        skipped = sorted(self._found.skipped.items())
         return {
             "skipped": [{"path": self._client.name_of(real), "reason": reason} for real, reason in skipped],
             "hint": "The files in skipped could not be searched in full, and may still hold matches. Check them.",

@@ -13,9 +13,9 @@ from editd.core.find import dialects
 from editd.core.find.globs import Glob
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
+from editd.service.finding.scan import Scan, body_of
+from editd.service.finding.selection import Selection, tree_of
 from editd.service.tasks.threads import SMALL, in_thread
-from editd.service.view.scan import Scan, body_of
-from editd.service.view.selection import Selection, tree_of
 from editd.service.view.snapshots import Snapshot
 from editd.system import paths
 from editd.system.tree import walk

@@ -14,10 +14,12 @@ from editd.core.edit import writing
 from editd.core.edit.draft import Basis, Draft
 from editd.core.text.version import is_folder
 from editd.protocol.errors import Kind, Refusal
+from editd.protocol.settings import Settings
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
+from editd.service.history.history import History
 from editd.service.tasks.threads import in_thread
+from editd.service.view.current import View
 from editd.system import disk, paths, subtree
 
 _SHARE_OF_HISTORY = 4  # One change may record this fraction of history.max_bytes. More could be pruned at once.
@@ -46,10 +48,10 @@ class _FolderOp(NamedTuple):
 class FolderOps:
     """The folder ops of one request. `add` each in order, then `list_contents`, then `move` or `delete` in the plan."""
 
-    def __init__(self, hub: Hub, client: Client) -> None:
-        self._hub, self._client = hub, client
+    def __init__(self, settings: Settings, state_folder: str, view: View, history: History, client: Client) -> None:
+        self._state_folder, self._view, self._history, self._client = state_folder, view, history, client
         self._ops: list[_FolderOp] = []
-        self._room = hub.settings.history.max_bytes // _SHARE_OF_HISTORY
+        self._room = settings.history.max_bytes // _SHARE_OF_HISTORY
         self._drafted: dict[str, int | None] = {}  # With the index of the op that needs the draft.
         self._reasons: dict[str, _Reason] = {}  # For each carried file, by its name after the ops so far.
         self._carried_by: dict[int, dict[str, _Reason]] = {}
@@ -67,7 +69,7 @@ class FolderOps:
 
     def add(self, index: int, source: str, target: str | None) -> None:
         name = self._client.name_of(source)
-        if any(paths.is_within(kept, source) for kept in (*self._client.reach(), self._hub.state_folder)):
+        if any(paths.is_within(kept, source) for kept in (*self._client.reach(), self._state_folder)):
             raise Refusal("protected", f"{name} is or holds a workspace's root or editd's state. Name a folder in it.")
         if target and paths.is_within(target, source):
             raise Refusal("invalid_params", f"{name} cannot be moved into itself. Move it to another name first.")
@@ -81,9 +83,9 @@ class FolderOps:
         listed: set[str] = set()
         for op in self._ops:
             origin = self._origins(op.source, op.number)[-1]
-            listed.update(await self._hub.workspaces.files_under(self._client, origin))
+            listed.update(await self._view.workspaces.files_under(self._client, origin))
             for folder in filter(None, (origin, op.target)):
-                self._drafted.update(dict.fromkeys(self._hub.buffers.modified_under(folder), op.number))
+                self._drafted.update(dict.fromkeys(self._view.buffers.modified_under(folder), op.number))
         for target in named:
             self._drafted.update(dict.fromkeys(self._origins(target.real, target.op), target.op))
         await in_thread(self._sort_contents, listed)
@@ -160,7 +162,7 @@ class FolderOps:
             names = set(filter(os.path.lexists, added))  # Something else has that name at first, and may move too.
 
     def _reason_to_carry(self, op: _FolderOp, real: str, is_listed: bool) -> _Reason | None:
-        history = self._hub.history
+        history = self._history
         if not (history.is_recording or op.target) or history.is_private(real) or history.is_private(_after(op, real)):
             return _NOT_KEPT
         if not is_listed:
@@ -169,7 +171,7 @@ class FolderOps:
             return None
         if not (stat.S_ISLNK(stamp.mode) or (stat.S_ISREG(stamp.mode) and os.access(real, os.R_OK))):
             return _SPECIAL
-        if stamp.size > min(self._room, self._hub.settings.limits.file_bytes):
+        if stamp.size > min(self._room, self._view.files.limits.file_bytes):
             return _TOO_LARGE
         self._room -= stamp.size
         return None

@@ -1,22 +1,28 @@
-"""The ops of one `apply`: which paths each names, and what it makes of their drafts."""
+"""`apply`: several files and folders, all or none. Each op names some paths, and says what to make of their drafts."""
 
+import asyncio
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from editd.core.edit import anchors, editing, writing
+from editd.core.edit import anchors, editing, patch, writing
 from editd.core.edit.patch import hunks
 from editd.core.edit.patch.model import FilePatch
 from editd.core.text import encodings
+from editd.core.text.text import given
 from editd.core.text.version import is_folder
-from editd.protocol import params
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
+from editd.protocol.settings import Settings
+from editd.service.change.commit import Committed, Committer
 from editd.service.change.failures import Failures
+from editd.service.change.folder_ops import FolderOps, holds_folder
+from editd.service.change.loading import SLICE
 from editd.service.change.plan import Plan, Target
+from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.folder_ops import FolderOps, holds_folder
+from editd.service.tasks.threads import offload
 from editd.system.subtree import and_above, moved
 
 
@@ -31,10 +37,10 @@ class Ops:
     An op that fails at either stage is noted and left out, so that the refusal can list every one.
     """
 
-    def __init__(self, hub: Hub, client: Client, claims: dict[str, str]) -> None:
+    def __init__(self, client: Client, folders: FolderOps, claims: dict[str, str]) -> None:
         self._client, self._claims = client, claims
         self._planned: dict[int, _PlannedOp] = {}
-        self.folders = FolderOps(hub, client)
+        self.folders = folders
         self._links: set[str] = set()  # Symlinks that an earlier op removed, and that are no longer followed.
         self._parents: set[str] = set()  # The folders above what earlier ops named.
         self.failures = Failures()
@@ -146,3 +152,59 @@ class Ops:
 def _require_no_claim(folder: Target) -> None:
     if folder.known_hash:
         raise Refusal("invalid_params", "A folder has no hash. Put its files' hashes in known_hashes.")
+
+
+class Applier:
+    """Commits a list of ops, or a patch."""
+
+    def __init__(self, settings: Settings, committer: Committer, folder_ops: Callable[[Client], FolderOps]) -> None:
+        self._settings, self._committer, self._folder_ops = settings, committer, folder_ops
+
+    async def apply(self, client: Client, asked: params.Apply) -> replies.Applied:
+        if bool(asked.ops) == (asked.patch is not None):
+            raise Refusal("invalid_params", "Give either ops, with at least one op, or patch.")
+        dry_run = _is_set(asked, "dry_run")
+        committed = await self.commit_ops(client, "apply", asked)
+        return committed.reply("would_apply" if dry_run else "applied", dry_run)
+
+    async def commit_ops(self, client: Client, method: str, asked: params.Apply) -> Committed[None]:
+        claims = {client.resolve(path): known for path, known in (asked.known_hashes or {}).items()}
+        ops = Ops(client, self._folder_ops(client), claims)
+        listed: Sequence[params.Op | FilePatch] = asked.ops or await self._parsed(asked.patch or "")
+        for index, op in enumerate(listed):
+            ops.add(index, op)
+            if (index + 1) % SLICE == 0:
+                await asyncio.sleep(0)
+        targets = await ops.targets()
+        indexes = {target.real: target.op for target in reversed(targets)}
+        guards = [Target(real, known, True, True, indexes.get(real)) for real, known in claims.items()]
+
+        def make(plan: Plan) -> None:
+            for guard in guards:
+                if guard.real in plan.drafts:
+                    with plan.failures.of(guard.op, client.name_of(guard.real)):
+                        plan.drafts[guard.real].require_current(plan.basis(guard))
+            ops.make(plan)
+
+        request = ChangeRequest(
+            method,
+            [*targets, *guards],
+            _is_set(asked, "dry_run"),
+            _is_set(asked, "show_diff"),
+            needs_thread=True,
+            warns=True,
+            carried=ops.folders.carried,
+            failures=ops.failures,
+        )
+        return await self._committer.commit(client, request, make)
+
+    async def _parsed(self, text: str) -> list[FilePatch]:
+        files = await offload(16 * len(text), patch.parse, given(text))
+        if len(files) > (most := self._settings.limits.operations):
+            raise Refusal("too_large", f"The patch has {len(files)} files, and the limit is {most}. Split it.")
+        return files
+
+
+def _is_set(asked: params.Apply, flag: str) -> bool:
+    """An op's own dry_run or show_diff counts for the whole. Ignoring the first would write what was not meant."""
+    return bool(getattr(asked, flag)) or any(getattr(op.params, flag, False) for op in asked.ops or ())

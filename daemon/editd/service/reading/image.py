@@ -5,12 +5,11 @@ import base64
 import contextlib
 
 from editd.core.read import images
-from editd.protocol import methods, params, replies
+from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.hub import Hub
-from editd.service.methods.registry import handles
 from editd.service.tasks.threads import in_thread, offload
+from editd.service.view.current import View
 from editd.system import disk
 
 MAX_BYTES = 5 << 20
@@ -18,16 +17,15 @@ MAX_BYTES = 5 << 20
 _converting = asyncio.Lock()  # One at a time, since a decoded image may take hundreds of megabytes.
 
 
-@handles(methods.READ_IMAGE)
-async def read_image(hub: Hub, client: Client, asked: params.OnePath) -> replies.Image:
+async def read_image(view: View, client: Client, asked: params.OnePath) -> replies.Image:
     """A program gets the file's own bytes. A model gets an image that its API accepts."""
     real = client.resolve(asked.path)
     name, is_for_model = client.name_of(real), client.kind == "mcp"
-    most = hub.settings.limits.file_bytes if is_for_model else MAX_BYTES
+    most = view.files.limits.file_bytes if is_for_model else MAX_BYTES
     with contextlib.suppress(OSError):  # Loading it gives the reason.
         _check_size(name, stamp.size if (stamp := disk.look(real)) else 0, most)
-    if (state := (await hub.view.current(client, real)).on_disk) is None:
-        raise await hub.view.missing(client, real)
+    if (state := (await view.current(client, real)).on_disk) is None:
+        raise await view.missing(client, real)
     data, note = state.version.data, None
     _check_size(name, len(data), most)
     if (mime := images.media_type(data)) is None:
