@@ -52,7 +52,7 @@ def eight_agents(lab: Lab) -> Iterator[Row]:
     for peer in lab.peers:
         theirs = memory(partial(lab.agent, peer, root))
         measure = "Memory (PSS) of 8 agents after 10 reads and edits each, daemon included"
-        yield ratio_row(measure, mb(own), f"{peer.name}: {mb(theirs)}", own / theirs, peer.target(0.4))
+        yield ratio_row(measure, mb(own), f"{peer.name}: {mb(theirs)}", own / theirs, peer.target(0.33))
 
 
 def idle(lab: Lab) -> Iterator[Row]:

@@ -1,8 +1,30 @@
+import ast
 import json
+import re
 import subprocess
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
-from support.wheel import install_wheel
+from support.wheel import TOP, install_wheel
+
+
+def _imported_packages():
+    for file in (*TOP.glob("daemon/**/*.py"), *TOP.glob("clients/python/**/*.py")):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+                yield from (name.split(".")[0] for name in names)
+
+
+def test_every_import_is_declared_and_every_dependency_is_imported():
+    needs = tomllib.loads((TOP / "pyproject.toml").read_text())["project"]["dependencies"]
+    declared = {re.match(r"[\w-]+", need)[0] for need in needs}
+    providers = packages_distributions()
+    imported = set(_imported_packages()) - sys.stdlib_module_names - {"editd", "editd_client"}
+    used = {providers[package][0].lower().replace("_", "-") for package in imported}
+    assert used == {name for name in declared if not name.startswith("tree-sitter-")}  # Grammars load by name.
 
 
 def test_the_wheel_does_the_main_job_outside_the_checkout(own_daemon, work, tmp_path):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from mcp import Client, MCPError, StdioServerParameters
+from mcp_types.version import KNOWN_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 from PIL import Image
 
 from editd.protocol.declare import fields
@@ -51,11 +52,15 @@ async def test_text_follows_its_header_verbatim(host, work):
         assert edit["text"].startswith("--- a/a\n")
 
 
-async def test_the_first_call_and_later_ones_get_the_same_result(host, work):
-    work.put("a", TEXT)
-    async with host() as client:
-        first, second = [(await client.call_tool("read", {"path": "a"})).model_dump() for _ in range(2)]
-        assert first == second
+@pytest.mark.parametrize("revision", KNOWN_PROTOCOL_VERSIONS)
+async def test_the_sdks_client_works_in_every_revision(daemon, work, monkeypatch, revision):
+    monkeypatch.setattr("mcp.client.session.LATEST_HANDSHAKE_VERSION", revision)
+    relay = StdioServerParameters(command=EDITD, args=["mcp"], env=daemon.env, cwd=work.root)
+    async with Client(relay, mode="auto" if revision in MODERN_PROTOCOL_VERSIONS else "legacy") as client:
+        assert client.protocol_version == revision
+        assert len((await client.list_tools()).tools) == len(TOOLSETS["default"])
+        await call(client, "write", path="a", content=TEXT)
+        assert (await call(client, "read", path="a"))["text"] == TEXT
 
 
 async def test_a_refusal_is_a_result_that_leads_on(host, other, work):

@@ -2,15 +2,17 @@
 
 import asyncio
 import contextlib
+import gc
 import os
 import resource
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from functools import cache
 
 from editd.protocol import HOOK_PREFIX, RELAY_PREFIX
 from editd.protocol.errors import Refusal
-from editd.server import hook, jsonrpc, loading, native
+from editd.server import hook, jsonrpc, mcp, native
 from editd.server.connection import Connection
 from editd.service.hub import Hub
 from editd.service.tasks.threads import in_thread, spawn
@@ -24,12 +26,11 @@ _FLUSHING_S = 1
 
 
 class Listener:
-    """Runs a session for each connection of the daemon's own user. The MCP and LSP dialects load on first use."""
+    """Runs a session for each connection of the daemon's own user."""
 
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._sessions: dict[Connection, asyncio.Task[None]] = {}
-        self._dialects: dict[str, asyncio.Task[Dialect]] = {}
         self._ended_at = time.monotonic()
 
     async def start(self, listening: socket.socket) -> None:
@@ -68,29 +69,26 @@ class Listener:
     async def _serve(self, connection: Connection) -> None:
         try:
             with contextlib.suppress(EOFError):
-                dialect = await self._dialect(await connection.peek(len(_LSP_PREFIX)))
+                dialect = await _dialect(await connection.peek(len(_LSP_PREFIX)))
                 await dialect(self._hub, connection)
         finally:
             connection.close()
             del self._sessions[connection]
             self._ended_at = time.monotonic()
 
-    async def _dialect(self, opening: bytes) -> Dialect:
-        if opening.startswith(RELAY_PREFIX):
-            name = loading.MCP
-        elif opening.lower() == _LSP_PREFIX:
-            name = loading.LSP
-        else:
-            return hook.serve if opening.startswith(HOOK_PREFIX) else native.serve
-        if name not in self._dialects or _has_failed(self._dialects[name]):
-            self._dialects[name] = spawn(in_thread(_load, name))
-        return await asyncio.shield(self._dialects[name])
+
+async def _dialect(opening: bytes) -> Dialect:
+    if opening.lower() == _LSP_PREFIX:
+        return await in_thread(_load_lsp)
+    if opening.startswith(RELAY_PREFIX):
+        return mcp.serve
+    return hook.serve if opening.startswith(HOOK_PREFIX) else native.serve
 
 
-def _load(name: str) -> Dialect:
-    serve: Dialect = loading.load_dialect(name).serve
+@cache
+def _load_lsp() -> Dialect:
+    """pygls takes a second and tens of megabytes, so it waits until an editor connects."""
+    from editd.server.lsp import serve
+
+    gc.freeze()
     return serve
-
-
-def _has_failed(task: asyncio.Task[Dialect]) -> bool:
-    return task.done() and task.exception() is not None
