@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from PIL import Image
 
 from editd.protocol import VERSION
 from support.waiting import PATIENCE, until
+from support.wheel import TOP
 
 SMALL_MESSAGES = "[limits]\nmessage_bytes = 2000000\n"
 STATELESS = {
@@ -176,6 +178,58 @@ def test_a_batch_is_answered_across_a_crash_less_what_was_cancelled(relay, own_d
     own_daemon.kill()
     results = {answer["id"]: host.unpacked(answer["result"]) for answer in host.receive()}
     assert (results.keys(), results["r"]["text"], results["d"]["kind"]) == ({"r", "d"}, "one", "io")
+
+
+@pytest.fixture
+def installed(own_daemon, tmp_path):
+    """A copy of editd, from which the daemon and the commands then run."""
+    for package in ("daemon/editd", "clients/python/editd_client"):
+        shutil.copytree(TOP / package, tmp_path / "installed" / Path(package).name)
+    own_daemon.env["PYTHONPATH"] = str(tmp_path / "installed")
+    return tmp_path / "installed"
+
+
+def _upgrade(installed):
+    """To a version of which hardly a client's module can be loaded beside the old ones."""
+    for file in (installed / "editd/protocol/__init__.py", *installed.glob("editd_client/**/*.py")):
+        text = file.read_text()
+        if (new := text.replace(f'"{VERSION}"', '"999.0"').replace("PATIENCE_S", "NEW_PATIENCE_S")) != text:
+            file.write_text(new)
+
+
+def test_a_relay_runs_through_an_upgrade_with_all_that_is_in_flight(relay, own_daemon, installed, work):
+    work.put("a", "one")
+    host = _with_batches(relay(own_daemon.configure(SMALL_MESSAGES).start(), "--tools", "read,write,delete"))
+    (before,) = own_daemon.connect().status()["clients"]
+    _freeze(own_daemon)
+    host.write(_batch(_tool_call("r", "read", path="a"), _tool_call("d", "delete", path="a")))
+    _upgrade(installed)
+    _catch_up(host)
+    line = json.dumps({"jsonrpc": "2.0", **_tool_call("w", "write", path="b", content="x" * 200_000)}).encode()
+    host.process.stdin.write(line[:-9])  # More than a pipe holds, so the relay has the start of it.
+    host.process.stdin.flush()
+    own_daemon.kill()
+    results = {answer["id"]: host.unpacked(answer["result"]) for answer in host.receive()}
+    assert (results["r"]["text"], results["d"]["outcome_unknown"]) == ("one", True)
+    host.write(line[-9:])
+    assert (host.receive()["id"], work.text("b")) == ("w", "x" * 200_000)
+    assert len(host.call("tools/list")["tools"]) == 3
+    host.write(_batch({"id": 5, "method": "ping"}))
+    assert host.receive() == [{"jsonrpc": "2.0", "id": 5, "result": {}}]
+    status = own_daemon.connect().status()
+    assert (status["version"], [client["name"] for client in status["clients"]]) == ("999.0", [before["name"]])
+    assert host.process.communicate(timeout=PATIENCE) == (b"", b"")
+
+
+def test_a_relay_outlasts_a_half_installed_editd(relay, own_daemon, installed, work):
+    work.put("a", "one")
+    host = relay(own_daemon.start()).initialize()
+    own_daemon.kill()
+    away = (installed / "editd_client/relay/host.py").rename(installed / "away")
+    assert "being upgraded" in host.tool("read", path="a")["message"]
+    away.rename(installed / "editd_client/relay/host.py")
+    _upgrade(installed)
+    assert host.tool("read", path="a")["text"] == "one"
 
 
 def test_later_revisions_have_no_batches(relay, daemon):

@@ -5,8 +5,7 @@ from __future__ import annotations
 import time
 
 from editd.protocol import VERSION
-from editd_client.link import PATIENCE_S, Link, dial, unreachable
-from editd_client.silence import silent
+from editd_client.link import PATIENCE_S, Link, dial, silent, unreachable
 from editd_client.versions import is_older
 
 TYPE_CHECKING = False

@@ -11,8 +11,7 @@ from typing import IO, cast
 
 from editd.protocol import VERSION, locations, replies
 from editd_client.errors import Unreachable
-from editd_client.link import PATIENCE_S, Link, dial
-from editd_client.silence import silent
+from editd_client.link import PATIENCE_S, Link, dial, silent
 from editd_client.versions import is_older
 
 # What describes the client's own situation (its systemd unit, the git hook that runs it) would mislead the daemon.

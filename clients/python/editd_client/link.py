@@ -135,6 +135,10 @@ def _connect(socket: _socket.socket, address: str) -> None:
             time.sleep(0.01)
 
 
+def silent(address: str) -> Unreachable:
+    return unreachable(f"The daemon on {address} does not answer. Run `editd doctor`.")
+
+
 def unreachable(message: str) -> Unreachable:
     """Saves a command that succeeds from loading the exceptions."""
     from editd_client.errors import Unreachable

@@ -10,9 +10,8 @@ import time
 from editd.protocol import locations
 from editd_client import codec
 from editd_client.connect import ATTEMPTS, connect
-from editd_client.link import Link, unreachable
+from editd_client.link import Link, silent, unreachable
 from editd_client.root import search_path
-from editd_client.silence import silent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,7 +99,7 @@ class Session:
             self.disconnect()  # After Ctrl-C too, since half a message may be on its way.
             if not isinstance(error, ConnectionError | TimeoutError):
                 raise
-            if sent and is_change(method):
+            if sent and _is_change(method):
                 from editd_client.errors import outcome_unknown
 
                 raise outcome_unknown(method) from None
@@ -118,7 +117,7 @@ class Session:
         return message if message.get("id") in (self._last_id, None) else None
 
 
-def is_change(method: str) -> bool:
+def _is_change(method: str) -> bool:
     """Whether a method must not be repeated. One that only a newer daemon knows might be a change."""
     from editd.protocol.methods import METHODS
 

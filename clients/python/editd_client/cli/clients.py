@@ -11,15 +11,14 @@ _MAX_LISTED = 5
 
 
 def described(client: replies.ClientStatus, paint: Paint) -> list[str]:
-    """An older daemon sends fewer fields, so each line is optional."""
-    label = f'  "{client["label"]}"' if client.get("label") else ""
+    label = f'  "{client["label"]}"' if client["label"] else ""
     paused = "  " + paint(RED, "paused") if client.get("paused") else ""
-    pid = f", pid {client['pid']}" if client.get("pid") else ""
-    where = f"{_KINDS.get(client['kind'], client['kind'])}{pid}, in {client.get('cwd') or client['root']}"
+    pid = f", pid {client['pid']}" if client["pid"] else ""
+    where = f"{_KINDS.get(client['kind'], client['kind'])}{pid}, in {client['cwd'] or client['root']}"
     details = {
-        "last": _last(client.get("last")),
-        "changed": files(client["changed"]) if client.get("changed") else "",
-        "reserved": _listed(client.get("reserved", [])),
+        "last": _last(client["last"]),
+        "changed": files(client["changed"]) if client["changed"] else "",
+        "reserved": _listed(client["reserved"]),
         "unsaved": _listed(client.get("unsaved", [])),
     }
     lines = [f"  {name:9}{text}" for name, text in details.items() if text]

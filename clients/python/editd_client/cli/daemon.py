@@ -1,6 +1,6 @@
 """status and stop. Neither starts a daemon."""
 
-from editd.protocol import locations, replies
+from editd.protocol import VERSION, locations, replies
 from editd_client import lifecycle
 from editd_client.cli import clients
 from editd_client.cli.colors import BOLD, Paint
@@ -9,6 +9,7 @@ from editd_client.cli.job import print_json
 from editd_client.cli.streams import out, say
 from editd_client.cli.tables import duration, files, size, table
 from editd_client.errors import Unreachable
+from editd_client.versions import is_older
 
 _PATIENCE_S = 10
 
@@ -19,6 +20,9 @@ def status(values: Values) -> None:
         raise _not_running(address)
     if values.get("json"):
         print_json(found)
+        return
+    if is_older(found["version"], VERSION):
+        out(f"editd {found['version']}, pid {found['pid']}. The next request replaces it with {VERSION}.\n")
         return
     out(_described(found, address, Paint(values.get("color", "auto"))))
     for problem in filter(None, (found.get("history_problem"), found.get("fence_problem"))):
@@ -38,8 +42,8 @@ def _not_running(address: str) -> Unreachable:
 
 
 def _backup(workspace: replies.WorkspaceStatus) -> str:
-    backup = workspace.get("backup")  # An older daemon has none.
-    if not backup or "off" in backup:
+    backup = workspace["backup"]
+    if "off" in backup:
         return "none"
     skipped = f", {backup['skipped']} skipped" if backup["skipped"] else ""
     return files(backup["files"]) + skipped if backup["ready"] else "not ready"

@@ -103,7 +103,7 @@ def _timeout(host: Host, event: str) -> int:
 
 
 def _command(host: Host, *options: str) -> str:
-    """An older editd exits with 2 for a command that it does not know, which would deny the call. Hence `|| true`."""
+    """Where editd is missing or broken, the hook must neither deny the call nor show an error. Hence `|| true`."""
     places = {} if host.project else chosen_places()
     variables = "".join(f"{name}={shlex.quote(place)} " for name, place in places.items())
     words = [portable_program() if host.project else program(), "hook", host.name, *options]

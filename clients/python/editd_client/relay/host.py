@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from editd_client.limits import is_too_large
 from editd_client.link import CHUNK
 
 _KEPT_END_BYTES = 4096  # Of each end of an oversized line, to find its id there.
@@ -13,13 +12,16 @@ _KEPT_END_BYTES = 4096  # Of each end of an oversized line, to find its id there
 class Host:
     """Neither direction blocks. `ended` says that stdin is closed, and `unwritten` is what stdout has yet to take."""
 
-    def __init__(self) -> None:
+    def __init__(self, unwritten: bytes = b"", partial: bytes = b"", oversized: bool = False) -> None:
         self.ended = False
-        self.unwritten = bytearray()
-        self._partial = bytearray()
-        self._oversized = False
+        self.unwritten = bytearray(unwritten)
+        self._partial = bytearray(partial)
+        self._oversized = oversized
 
-    def read(self) -> list[tuple[bytes, bool]]:
+    def state(self) -> tuple[bytes, bytes, bool]:
+        return bytes(self.unwritten), bytes(self._partial), self._oversized
+
+    def read(self, limit: int) -> list[tuple[bytes, bool]]:
         """The lines that one read completes, and whether each is whole. Of an oversized one only the ends are kept."""
         try:
             chunk = os.read(0, CHUNK)
@@ -33,17 +35,17 @@ class Host:
         *endings, rest = (chunk or b"\n").split(b"\n")
         lines = []
         for ending in endings:
-            self._hold(ending)
+            self._hold(ending, limit)
             if self._partial and not self._partial.isspace():
                 lines.append((b"".join((self._partial, b"\n")), not self._oversized))
             self._partial.clear()
             self._oversized = False
-        self._hold(rest)
+        self._hold(rest, limit)
         return lines
 
-    def _hold(self, piece: bytes) -> None:
+    def _hold(self, piece: bytes, limit: int) -> None:
         self._partial += piece
-        if self._oversized or is_too_large(len(self._partial)):
+        if self._oversized or len(self._partial) > max(limit, CHUNK):
             self._oversized = True
             del self._partial[_KEPT_END_BYTES:-_KEPT_END_BYTES]
 

@@ -2,7 +2,11 @@
 
 Only whole lines pass, and neither direction ever waits for the other. Each request is kept until it is answered. If
 the daemon goes away, a change that it may have received is answered as of unknown outcome, and the rest are sent
-again. The relay reconnects only when it has a request, so that a stopped daemon stays stopped.
+again.
+
+A relay connects once, as it starts, and loads none of editd's modules after that. When it has a request and no link, it
+starts itself anew with its state (`restart.py`). So a stopped daemon stays stopped, and after an upgrade the new daemon
+meets a new relay.
 """
 
 from __future__ import annotations
@@ -16,17 +20,20 @@ from editd.protocol import RELAY_PREFIX, locations
 from editd_client import codec
 from editd_client.cli.grammar import Usage
 from editd_client.connect import ATTEMPTS, connect
+from editd_client.errors import EditdError, outcome_unknown
 from editd_client.link import PATIENCE_S, Link, unreachable
+from editd_client.relay import answers, restart
 from editd_client.relay.batches import Batches
 from editd_client.relay.host import Host
 from editd_client.root import find_root, search_path, wire_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from editd_client.cli.grammar import Values
-    from editd_client.errors import EditdError
+    from editd_client.relay.batches import Batch
 
 _BACKLOG_BYTES = 64 << 20  # In each direction. Past it, the relay stops reading from the side that is ahead.
 _RESPONSE = b'{"jsonrpc":"2.0","id":'
@@ -37,10 +44,10 @@ _GONE = select.POLLERR | select.POLLHUP | select.POLLNVAL
 class Message:
     """A line from the host. `id` is None unless it is a request."""
 
-    def __init__(self, line: bytes) -> None:
+    def __init__(self, line: bytes, attempts: int = 0) -> None:
         self.line = line
         self.sent = False
-        self.attempts = 0
+        self.attempts = attempts
         try:
             body = codec.decode(line)
         except ValueError:
@@ -71,37 +78,63 @@ def _answered_id(line: bytes) -> object:
 
 
 class Relay:
-    """One host's connection to whichever daemon is running. `options` make the first line of each link."""
+    """One host's connection to whichever daemon is running. The arguments are those that `state` gives."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
-        self._options = options
-        self._host = Host()
-        self._batches = Batches(self._host.write)
-        self._revision: str | None = None
+    def __init__(
+        self,
+        options: dict[str, Any],
+        greeting: dict[str, Any] | None = None,
+        revision: str | None = None,
+        handshake: Sequence[bytes] = (),
+        queue: Sequence[tuple[bytes, int]] = (),
+        batches: Sequence[Batch] = (),
+        host: tuple[bytes, bytes, bool] = (b"", b"", False),
+    ) -> None:
+        self._options = options  # The first line of each link.
+        # What the latest daemon has said: which tools only read, and how large a message may be.
+        self._greeting = greeting or {"reads": [], "message_bytes": _BACKLOG_BYTES}
+        self._revision = revision
+        self._handshake: dict[str, Message] = {message.method: message for message in map(Message, handshake)}
+        self._queue = [Message(*queued) for queued in queue]
+        self._queued_bytes = sum(len(message.line) for message in self._queue)
+        self._unanswered: dict[object, Message] = {each.id: each for each in self._queue if each.id is not None}
+        self._host = Host(*host)
+        self._batches = Batches(self._host.write, list(batches))
         self._link: Link | None = None
-        self._handshake: dict[str, Message] = {}
-        self._unanswered: dict[object, Message] = {}
-        self._queue: list[Message] = []
-        self._queued_bytes = 0
         # The answer to a malformed line has no id to wait for, so the relay waits for the link's end instead.
-        self._sent_malformed = False
+        self._sent_malformed = any(message.method is None for message in self._queue)
         self._sending: memoryview | None = None  # What is left of the first in the queue.
 
-    def run(self) -> None:
-        self._connect()
+    def state(self) -> dict[str, Any]:
+        """All of a relay that has no link. The next release reads this, so it holds plain values only."""
+        return {
+            "options": self._options,
+            "greeting": self._greeting,
+            "revision": self._revision,
+            "handshake": [message.line for message in self._handshake.values()],
+            "queue": [(message.line, message.attempts) for message in self._queue],
+            "batches": self._batches.unfinished,
+            "host": self._host.state(),
+        }
+
+    def run(self) -> bool:
+        """Returns true when it needs a new link, and false when the host is done."""
         host = self._host
         while not host.ended or self._has_more_for_host():
+            if self._queue and self._link is None:
+                return True
             ready = self._wait()
             if ready.get(1, 0) & _GONE:
-                return
+                break
             # The daemon comes first, so that no change is sent to one that is known to be dead.
             if self._link and self._link.socket.fileno() in ready:
                 self._from_daemon(self._link)
             if 0 in ready:
-                for line, is_whole in host.read():
+                for line, is_whole in host.read(self._greeting["message_bytes"]):
                     self._from_host(line, is_whole)
             self._to_daemon()
             host.flush()
+        return False
 
     def _has_more_for_host(self) -> bool:
         return bool(self._unanswered or self._queue or self._host.unwritten or (self._sent_malformed and self._link))
@@ -118,9 +151,7 @@ class Relay:
 
     def _from_host(self, line: bytes, is_whole: bool) -> None:
         if not is_whole:
-            from editd_client.relay import answers
-
-            self._host.write(answers.too_large(line))
+            self._host.write(answers.too_large(line, self._greeting["message_bytes"]))
         elif self._revision == _REVISION_WITH_BATCHES and line.lstrip().startswith(b"["):
             for part in self._batches.split(line):
                 self._pass_on(part)
@@ -159,8 +190,6 @@ class Relay:
             return None
 
     def _to_daemon(self) -> None:
-        if self._queue and self._link is None:
-            self._reconnect()
         if self._link is None:
             return
         try:
@@ -202,35 +231,32 @@ class Relay:
     def _requeue(self) -> None:
         for request in list(self._unanswered.values()):
             request.attempts += 1
-            if error := _reason_not_to_resend(request):
-                self._fail(request, error)
+            if request.sent and request.tool and request.tool not in self._greeting["reads"]:
+                self._fail(request, outcome_unknown(request.tool))
+            elif request.attempts >= ATTEMPTS:
+                message = "The daemon went away each time it was sent this request. Run `editd doctor`."
+                self._fail(request, unreachable(message))
             request.sent = False
         self._queue = list(self._unanswered.values())
         self._queued_bytes = sum(len(request.line) for request in self._queue)
         self._sending = None
 
     def _fail(self, request: Message, error: EditdError) -> None:
-        from editd_client.relay import answers
-
         del self._unanswered[request.id]
         self._batches.answer(request.id, answers.failure(request.id, request.line, request.tool is not None, error))
 
-    def _reconnect(self) -> None:
-        from editd_client.errors import EditdError
+    def fail_all(self, problem: Exception) -> None:
+        for request in list(self._unanswered.values()):
+            self._fail(request, EditdError(str(problem)))
+        self._requeue()
 
-        try:
-            self._connect()
-        except (EditdError, Usage) as problem:
-            for request in list(self._unanswered.values()):
-                self._fail(request, EditdError(str(problem)))
-            self._requeue()
-
-    def _connect(self) -> None:
+    def connect(self) -> None:
         link, greeting = connect(locations.socket_path(), self._greet)
-        if "error" in greeting:  # Only now, since an older daemon that did not know an option has been replaced.
+        if "error" in greeting:
             link.close()
             raise Usage(greeting["error"])
         self._link = link
+        self._greeting |= greeting
 
     def _greet(self, link: Link) -> dict[str, Any]:
         deadline = time.monotonic() + PATIENCE_S
@@ -245,24 +271,27 @@ class Relay:
         return greeting
 
 
-def _reason_not_to_resend(request: Message) -> EditdError | None:
-    from editd_client.errors import outcome_unknown
-    from editd_client.session import is_change
-
-    if request.sent and request.tool and is_change(request.tool):
-        return outcome_unknown(request.tool)
-    if request.attempts >= ATTEMPTS:
-        return unreachable("The daemon went away each time it was sent this request. Run `editd doctor`.")
-    return None
-
-
 def mcp(values: Values) -> None:
-    options = {"tools": "default", **values, "root": wire_name(find_root(values.get("root")))}
+    if state := restart.inherited():
+        relay = Relay(**state)
+        state.clear()  # It may hold large requests.
+        try:
+            relay.connect()
+        except (EditdError, Usage) as problem:
+            relay.fail_all(problem)
+    else:
+        relay = Relay({**values, "root": wire_name(find_root(values.get("root"))), "path_env": search_path()})
+        relay.connect()
+    while _run(relay):
+        relay.fail_all(restart.start_anew(relay.state()))
+
+
+def _run(relay: Relay) -> bool:
     was_blocking = os.get_blocking(1)
     os.set_blocking(1, os.isatty(1))  # A terminal is shared with the shell, and never stays full.
     try:
-        Relay({**options, "path_env": search_path()}).run()
+        return relay.run()
     except ConnectionError:
-        return  # The host is gone.
+        return False  # The host is gone.
     finally:
         os.set_blocking(1, was_blocking)
