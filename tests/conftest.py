@@ -6,6 +6,7 @@ import tempfile
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import gits
 from support.daemon import Daemon
 from support.work import Work
 
@@ -24,6 +25,14 @@ def _private_daemon():
         finally:
             daemon.disconnect()
             daemon.kill()
+
+
+def _lent(daemon):
+    logged = daemon.log.stat().st_size
+    yield daemon
+    daemon.disconnect()
+    log = daemon.log.read_bytes()[logged:].decode()
+    assert "Traceback" not in log, log
 
 
 @pytest.fixture(autouse=True)
@@ -45,11 +54,29 @@ def _shared_daemon():
 @pytest.fixture
 def daemon(_shared_daemon):
     """A running daemon that tests share. It must log no crash."""
-    logged = _shared_daemon.log.stat().st_size
-    yield _shared_daemon
-    _shared_daemon.disconnect()
-    log = _shared_daemon.log.read_bytes()[logged:].decode()
-    assert "Traceback" not in log, log
+    yield from _lent(_shared_daemon)
+
+
+@pytest.fixture(params=gits.KINDS)
+def each_git(request, monkeypatch):
+    """Runs the test with the system's git and the newest, in both ref formats. For a daemon, take `git_daemon`."""
+    for name, value in gits.variables(request.param).items():
+        monkeypatch.setenv(name, value)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def _daemon_with_newest_git():
+    with _private_daemon() as daemon:
+        daemon.env["PATH"] = f"{gits.NEWEST}:{daemon.env['PATH']}"
+        yield daemon.start()
+
+
+@pytest.fixture
+def git_daemon(each_git, _shared_daemon, request):
+    """As `daemon`, but it runs the git of `each_git`."""
+    is_newest = each_git.startswith("newest")
+    yield from _lent(request.getfixturevalue("_daemon_with_newest_git") if is_newest else _shared_daemon)
 
 
 @pytest.fixture

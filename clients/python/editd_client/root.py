@@ -2,6 +2,8 @@
 
 import os
 
+from editd.protocol import worktrees
+
 # A variable that Cursor fills in. With no folder open it arrives as it is, and means "not given".
 HOST_WORKSPACE = "${workspaceFolder}"
 
@@ -10,12 +12,8 @@ def find_root(chosen: str | None = None) -> str:
     """`chosen`, else the git top level of the current folder, else that folder."""
     if chosen and chosen != HOST_WORKSPACE:
         return os.path.realpath(chosen)
-    here = folder = current_folder()
-    while not _is_top_level(folder):
-        folder, below = os.path.dirname(folder), folder
-        if folder == below:
-            return here
-    return folder
+    here = current_folder()
+    return worktrees.top_of(here) or here
 
 
 def current_folder() -> str:
@@ -23,11 +21,6 @@ def current_folder() -> str:
         return os.getcwd()
     except FileNotFoundError as error:
         raise FileNotFoundError(error.errno, "The current folder has been deleted. Change to another") from None
-
-
-def _is_top_level(folder: str) -> bool:
-    """Like git, this passes over a `.git` folder that is no repository."""
-    return os.path.isfile(os.path.join(folder, ".git")) or os.path.lexists(os.path.join(folder, ".git", "HEAD"))
 
 
 def wire_name(name: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from editd.core.find.gitignore import IgnoreRules
 from editd.system import paths
-from editd.system.repository import Repository, read_ignore_file
+from editd.system.git.listing import Repository, may_be_top, read_ignore_file
 
 _MAX_EXAMINED = 300  # When more files than this enter or leave the index, a scan is quicker than a look at each.
 
@@ -68,7 +68,7 @@ class Ignores:
         return self._scope(folder).is_ignored
 
     def lacks_repository(self, folder: str) -> bool:
-        return folder not in self.repositories and (folder == self._root or os.path.lexists(f"{folder}/.git"))
+        return folder not in self.repositories and (folder == self._root or may_be_top(folder))
 
     def adopt(self, repository: Repository, tracked_anew: list[str]) -> set[str]:
         """Takes what git says now, and returns the folders whose listing that may change.

@@ -1,4 +1,4 @@
-"""Names on disk: real paths, near names, and the worktrees of a repository."""
+"""Names on disk: real paths and near names."""
 
 import difflib
 import errno
@@ -97,23 +97,6 @@ def similar(missing: str, root: str, namesakes: list[str]) -> list[str]:
     return list(dict.fromkeys([*beside[:1], *ranked[:3], *beside[1:]]))[:5]
 
 
-def worktrees(root: str) -> list[str]:
-    """The worktrees of the repository whose top is `root`, read from git's own files so that no program runs.
-
-    A linked worktree counts only if it points back at the repository, which the repository's files alone cannot fake.
-    """
-    common = git_folder(root)
-    if common is None:
-        return []
-    linked = os.path.join(common, "worktrees")
-    tops = [os.path.dirname(common)] if os.path.basename(common) == ".git" else []
-    for name in _names(linked):
-        if pointer := _first_line(os.path.join(linked, name, "gitdir")):
-            tops.append(os.path.dirname(real(os.path.join(linked, name, pointer))))
-    tops = [top for top in tops if git_folder(top) == common]
-    return tops if root in tops else []
-
-
 def is_transient(error: OSError) -> bool:
     """Whether an error says nothing about the file, as when descriptors run out. It must not be taken for "none"."""
     return error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO, errno.EAGAIN)
@@ -132,19 +115,6 @@ def read_small(path: str, most: int = 1 << 20) -> str:
         if is_transient(error):
             raise
         return ""
-
-
-def git_folder(top: str) -> str | None:
-    """The folder that all worktrees of a repository share."""
-    folder = os.path.join(top, ".git")
-    if pointer := _first_line(folder).removeprefix("gitdir: "):
-        folder = os.path.join(top, pointer)
-        folder = os.path.join(folder, _first_line(os.path.join(folder, "commondir")))
-    return real(folder) if os.path.isdir(folder) else None
-
-
-def _first_line(path: str) -> str:
-    return read_small(path, 4096).partition("\n")[0].replace("\0", "")
 
 
 def _names(folder: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Container, Sequence
 from functools import partial
 
 from editd.core.text.version import hash_in
-from editd.protocol import replies
+from editd.protocol import replies, worktrees
 from editd.protocol.errors import Refusal
 from editd.service.backup.tracker import Command, Tracker
 from editd.service.backup.trackers import Trackers
@@ -18,7 +18,8 @@ from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
-from editd.system.history import DISK, Author, FileChange, Query, changes, checkpoints, repository
+from editd.system.git import head
+from editd.system.history import DISK, Author, FileChange, Query, changes, checkpoints
 from editd.system.history.records import GIT
 from editd.system.linux import birth
 from editd.system.linux.watcher import WatchEvent, WatchKind
@@ -282,8 +283,7 @@ class Backups:
     async def _label(self, command: Command) -> list[str]:
         for burst in command.bursts:
             await burst.recorded.wait()
-        move = await in_thread(repository.last_move, command.root)
-        is_git = move is not None and move.is_after(command.started)
+        is_git = (await in_thread(head.moved_at, command.root) or 0) > command.started
         if command.overlapping:
             author = (GIT if is_git else DISK)._replace(maybe=tuple(sorted({command.name, *command.overlapping})))
         else:
@@ -300,7 +300,7 @@ class Backups:
 
 def _is_in_repository(root: str) -> bool:
     """A home folder that is a repository of dotfiles does not make each folder in it a project."""
-    top = repository.top_of(root)
+    top = worktrees.top_of(root)
     return top is not None and not _holds_home(top)
 
 

@@ -7,11 +7,13 @@ import stat
 from collections.abc import Collection, Sequence
 from functools import cache
 
+from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
 from editd.service.history.history import History
 from editd.system import disk, git, paths
 from editd.system.disk import Stamp
-from editd.system.history import Ref, committed, manifest, queries, repository, versions
+from editd.system.git import entries, forms
+from editd.system.history import Ref, manifest, queries, versions
 from editd.system.history.queries import Past
 
 _MAX_BYTES = 64 << 20
@@ -34,22 +36,22 @@ def _differences(history: History, root: str, under: Sequence[str], listed: Coll
         return any(paths.is_within(real, top) for top in under) and not history.is_private(real)
 
     inner = [top for top in under if paths.is_within(top, root)]
-    pathspecs = inner if len(inner) == len(under) <= _MAX_PATHSPECS else ()
-    blobs = {real: blob for real, blob in committed.blobs(root, pathspecs).items() if is_meant(real)}
-    top_of = cache(repository.top_of)
+    pathspecs = inner if len(inner) == len(under) <= _MAX_PATHSPECS else [root]
+    top_of = cache(worktrees.top_of)
+    worktree = top_of(root) or root
+    blobs = {real: blob for real, blob in entries.in_head(worktree, pathspecs).items() if is_meant(real)}
     added = [real for real in listed if real not in blobs and is_meant(real)]
-    added = [real for real in added if top_of(os.path.dirname(real)) == top_of(root)]  # Not in a submodule.
+    added = [real for real in added if top_of(os.path.dirname(real)) == worktree]  # Not in a submodule.
     stamps = _stamps([*blobs, *added])
-    unchanged = repository.unchanged_in_git(root, stamps)
-    modes = committed.modes(root, blobs, {real: stamp.mode for real, stamp in stamps.items()})
+    unchanged = entries.unchanged(root, stamps)
+    modes = entries.modes(worktree, blobs, {real: stamp.mode for real, stamp in stamps.items()})
     changed = {real: blob for real, blob in blobs.items() if real not in unchanged or modes[real] != stamps[real].mode}
     found = history.store.read(_as_they_are, [*changed, *filter(stamps.__contains__, added)], stamps)
     for real in changed:
         found[real] = found[real]._replace(then=Ref(None, modes[real]), has_arrived=False, why_no_copy=_NOT_READ)
-    readable = {real: blob for real, blob in changed.items() if blob.size <= _MAX_BYTES}
-    for real, version in committed.contents(root, readable):
+    for real, version in forms.checked_out(worktree, changed, _MAX_BYTES):
         past = found[real]
-        if version and past.then:
+        if past.then:
             found[real] = past._replace(then=past.then._replace(hash=version.hash))
             if found[real].then != past.now:
                 history.store.write(versions.keep, version)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from editd.core.find.gitignore import IgnoreRules
 from editd.core.text.version import State
+from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.commit_point import differences_from_head
@@ -18,7 +19,8 @@ from editd.service.history.history import History, number_of
 from editd.service.tasks.threads import in_thread
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
-from editd.system.history import Query, Recorded, Ref, Store, checkpoints, manifest, queries, repository
+from editd.system.git import head
+from editd.system.history import Query, Recorded, Ref, Store, checkpoints, manifest, queries
 from editd.system.history.queries import Past
 
 COMMIT = "commit"
@@ -64,9 +66,9 @@ class Points:
         covering_root, opened_at = self._backups.covering_root(root), self._backups.opened_at(root)
         start, backed_up_from = await history.read(_starts, root, covering_root, opened_at)
         if word == COMMIT:
-            if repository.top_of(root) is not None:
-                move = await in_thread(repository.last_move, root)
-                return Point(move.time if move else 0, is_commit=True)
+            if worktrees.top_of(root) is not None:
+                moved_at = await in_thread(head.moved_at, root)
+                return Point(moved_at or 0, is_commit=True)
             id: int | None = start
         elif id := await history.read(checkpoints.find, root, word):
             return Point(id, is_covered=backed_up_from is not None)

@@ -15,7 +15,8 @@ from editd.service.history.history import History
 from editd.service.tasks.threads import spawn
 from editd.service.watch.workspace import Workspace
 from editd.system.backup.order import Outcome
-from editd.system.history import DISK, FileChange, changes, manifest, repository
+from editd.system.git import head
+from editd.system.history import DISK, FileChange, changes, manifest
 from editd.system.history.records import Overtaken
 from editd.system.linux import birth
 
@@ -200,7 +201,7 @@ class Tracker:
         if not (burst := self.open):
             return False
         now = time.monotonic()
-        active_at = now if repository.is_at_work(self.root) else burst.last_event_at
+        active_at = now if head.is_at_work(self.root) else burst.last_event_at
         left = min(active_at + PAUSE_S, burst.opened_at + _MAX_BURST_S) - now
         if self.commands or len(self.recorder.sealed) > _MAX_SEALED:
             left = PAUSE_S

@@ -23,7 +23,7 @@ from editd.service.tasks.threads import in_thread
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
-from editd.system.history import repository
+from editd.system.git import head
 
 _MAX_FILES = 10_000
 _MAX_FOLDERS = 32
@@ -61,7 +61,7 @@ class Editor:
         self._naming_agents = CoalescedTask(self._name_agents)
         self._pinging = CoalescedTask(self._ping)
         self._following_commits = CoalescedTask(self._follow_commits)
-        self._heads: list[repository.Move | None] | None = None
+        self._heads: list[str] | None = None
         self._timer = asyncio.get_running_loop().call_later(POLL_S, self._poll)
         self._clients.on_join.append(self._on_clients)
         self._clients.on_leave.append(self._on_clients)
@@ -170,7 +170,7 @@ class Editor:
     async def _follow_commits(self) -> None:
         """A commit changes no file, so no event tells of it."""
         roots = self._client.roots if self._client else []
-        heads = await in_thread(lambda: [repository.last_move(root) for root in roots])
+        heads = await in_thread(lambda: [head.position(root) for root in roots])
         if self._heads != heads:  # The first look counts too, since a commit may have come before it.
             self.review_signal.note_change(by_client=False)
             for file in self.files.values():

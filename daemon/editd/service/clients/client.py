@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from editd.protocol import path_forms
+from editd.protocol import path_forms, worktrees
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Progress
 from editd.service.clients.sights import Sights
@@ -44,7 +44,7 @@ class Client:
         self.sights = Sights()
         self.scan_slots = asyncio.Semaphore(_MAX_SCAN_THREADS)
         self._stem = self.root.rstrip("/") + "/"
-        self._git_folder = paths.git_folder(self.root)
+        self._git_folder = claimed.shared if (claimed := worktrees.claimed_by(self.root)) else None
         self._progress_at = 0.0
 
     @property
@@ -89,10 +89,10 @@ class Client:
         for root in self.roots:
             if paths.is_within(real, root):
                 return root
-        return next((top for top in paths.worktrees(self.root) if paths.is_within(real, top)), None)
+        return next((top for top in worktrees.of_repository(self.root) if paths.is_within(real, top)), None)
 
     def reach(self) -> list[str]:
-        return list(dict.fromkeys([*self.roots, *paths.worktrees(self.root)]))
+        return list(dict.fromkeys([*self.roots, *worktrees.of_repository(self.root)]))
 
     def name_of(self, real: str) -> str:
         name = "." if real == self.root else real.removeprefix(self._stem)

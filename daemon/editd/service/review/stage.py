@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from editd.core.edit import draft, reviewing
 from editd.core.text.version import State
-from editd.protocol import params, replies
+from editd.protocol import params, replies, worktrees
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.clients.client import Client
@@ -20,7 +20,8 @@ from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View
 from editd.system import git
-from editd.system.history import lineage, queries, repository, staging
+from editd.system.git import entries, forms, head
+from editd.system.history import lineage, queries
 
 _MAX_NAMED = 10
 
@@ -34,7 +35,7 @@ class Stager:
 
     async def stage(self, client: Client, asked: params.Stage) -> replies.Staged:
         """The work is measured against the index itself, so what is staged already stays, whoever's it is."""
-        if (top := repository.top_of(client.root)) is None:
+        if (top := worktrees.top_of(client.root)) is None:
             raise Refusal(
                 "invalid_params", f"{client.root} is in no git repository, so there is no index to stage into."
             )
@@ -59,23 +60,26 @@ class _Staging:
 
     async def run(self, asked: params.Stage) -> replies.Staged:
         client = self._client
-        top_of = cache(repository.top_of)
+        top_of = cache(worktrees.top_of)
         touched = await self._history.read(lineage.touched_by, [self._name], client.root)
         chosen = set(filter(await chooser(self._history, client, asked.paths), touched))
         nested = await in_thread(lambda: {real for real in touched if top_of(os.path.dirname(real)) != self._top})
         self._skip(chosen & nested, "it is in another repository, such as a submodule")
-        filtered = await in_thread(staging.filtered, self._top, touched - nested)
-        staged = await in_thread(staging.read, self._top, touched - nested - filtered)
-        self._refuse(chosen & staged.unmerged, "has a merge conflict. Resolve it")
-        move = await in_thread(repository.last_move, client.root)
-        base = Base(staged.states.get, move.time if move else 0, is_a_time=False)
+        filtered = await in_thread(forms.filtered, self._top, touched - nested)
+        index = await in_thread(entries.in_index, self._top)
+        blobs = {real: index.blobs[real] for real in (touched - nested - filtered) & index.blobs.keys()}
+        found = await in_thread(lambda: dict(forms.checked_out(self._top, blobs)))
+        staged = {real: State(version, blobs[real].mode) for real, version in found.items()}
+        self._refuse(chosen & index.unmerged, "has a merge conflict. Resolve it")
+        moved_at = await in_thread(head.moved_at, self._top)
+        base = Base(staged.get, moved_at or 0, is_a_time=False)
         recent = await self._history.read(queries.changed_since, base.after, [client.root]) if filtered else {}
         self._refuse(
             chosen & filtered & recent.keys(), "has a filter, such as LFS's. Stage it with git add, or name other paths"
         )
         listed = set(await self._view.workspaces.files_under(client, client.root))
         for real in sorted(chosen - nested - filtered):
-            await self._add(real, base, real in listed or real in staged.states)
+            await self._add(real, base, real in listed or real in staged)
         self._refuse_entangled()
         if await self._history.read(queries.was_pruned, [self._name], base.after):
             self._reply["incomplete"] = True
@@ -83,7 +87,8 @@ class _Staging:
             self._reply["status"] = "would_stage"
         elif self._states:
             protect_from_cancel()
-            await in_thread(staging.write, self._top, self._states)
+            kept = {real: state for real, state in self._states.items() if state}
+            await in_thread(lambda: entries.write(self._top, self._states | forms.to_git(self._top, kept)))
         return self._reply
 
     async def _add(self, real: str, base: Base, is_listed: bool) -> None:

@@ -9,11 +9,13 @@ from functools import partial
 from editd.core.buffer.marks import Author, Blamed, Mark
 from editd.core.text.text import Text
 from editd.core.text.version import Version
+from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
 from editd.service.history.history import History, change_id
 from editd.service.review.replay import Blamer
 from editd.system import disk, git
-from editd.system.history import DISK, committed, lineage, repository
+from editd.system.git import entries, forms
+from editd.system.history import DISK, lineage
 from editd.system.history.changes import SAVE
 from editd.system.history.lineage import Revision
 from editd.system.history.records import GIT
@@ -62,8 +64,8 @@ def _is_work(revision: Revision) -> bool:
 
 
 def _in_head(real: str) -> Version | None:
-    if (top := repository.top_of(os.path.dirname(real))) is None:
+    if (top := worktrees.top_of(os.path.dirname(real))) is None:
         return None
     with contextlib.suppress(git.GitError):
-        return dict(committed.contents(top, committed.blobs(top, [real]))).get(real)
+        return dict(forms.checked_out(top, entries.in_head(top, [real]))).get(real)
     return None

@@ -16,10 +16,10 @@ from editd.service.watch.feed import Feed, Note
 from editd.service.watch.refresher import Refresher
 from editd.service.watch.signatures import Signatures
 from editd.system import paths
+from editd.system.git.listing import IGNORE_FILE, Repository
 from editd.system.ignores import Ignores
 from editd.system.linux import watcher
 from editd.system.linux.watcher import Watcher, WatchEvent, WatchKind
-from editd.system.repository import IGNORE_FILE, Repository
 from editd.system.tree import Cause, Tree
 
 log = logging.getLogger(__name__)

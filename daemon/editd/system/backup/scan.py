@@ -19,7 +19,8 @@ from editd.system.backup.findings import Copy, Finding, Writer
 from editd.system.backup.order import Order, Outcome
 from editd.system.backup.survey import OUT_OF_RESOURCES, Survey, Suspect
 from editd.system.disk import Loaded, Stamp
-from editd.system.history import manifest, repository, versions
+from editd.system.git import entries, head
+from editd.system.history import manifest, versions
 from editd.system.history.manifest import Entry
 from editd.system.history.records import DISK, GIT, Note, RecordedFile, Ref, ref_of
 from editd.system.history.store import Store
@@ -75,12 +76,12 @@ class Scan:
             if one.entry and one.entry.hash:
                 self._by_inode[one.entry.inode] = self._by_content[one.entry.ref] = one
         outside = [one for one in changed if one.entry is None or one.entry.stamp is not None] or changed
-        move = repository.last_move(root) if outside and not self._is_first else None
-        if move and move.is_after(min(_changed_at(one, self._seen_until) for one in outside)):
+        moved_at = head.moved_at(root) if outside and not self._is_first else None
+        if moved_at and moved_at > min(_changed_at(one, self._seen_until) for one in outside):
             self._author = GIT
         if self._order.is_whole or self._author is GIT:
             stamps = {one.real: one.stamp for one in suspects if one.stamp}
-            self._in_git = repository.unchanged_in_git(root, stamps | survey.uncommitted)
+            self._in_git = entries.unchanged(root, stamps | survey.uncommitted)
             self._store.write(manifest.mark_in_git, survey.uncommitted.keys() & self._in_git)
         # What git lacks comes first. If not all fit, so do small files, since that covers the most.
         is_tight = sum(one.stamp.size for one in suspects if one.stamp) > self._budget.left

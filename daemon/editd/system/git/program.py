@@ -2,6 +2,7 @@
 
 A repository's config can name programs: hooks, a file monitor, filters, and transports that fetch a missing object.
 None of them runs here. Only plumbing commands are allowed, since others can also start a pager or a diff driver.
+No plumbing lists a reflog, so `log` is allowed as `REFLOG` has it.
 """
 
 import os
@@ -9,8 +10,9 @@ import subprocess
 from collections.abc import Collection
 
 TIMEOUT_S = 60.0
+REFLOG = ("log", "--walk-reflogs", "--no-patch", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 
-_READING = {"cat-file", "check-attr", "config", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse"}
+_READING = {"cat-file", "check-attr", "config", "diff-tree", "ls-files", "ls-tree", "rev-list", "rev-parse"}
 # These may read a file of the worktree through its filter. Writing the index does so for recently changed files.
 _FILTERING = {"apply", "diff-index", "hash-object", "read-tree", "update-index"}
 _FILTERING_OPTIONS = {"--filters", "--textconv", "--modified", "-m"}
@@ -31,14 +33,20 @@ _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 class GitError(Exception):
     """git is missing, took too long, or failed, as it does outside a repository and in one that it distrusts."""
 
+    @property
+    def is_lasting(self) -> bool:
+        """Whether git would answer the same again. After a timeout, or with no descriptors left, it might not."""
+        return self.__context__ is None or isinstance(self.__context__, FileNotFoundError)
+
 
 def run(folder: str, *words: str, stdin: bytes = b"", timeout: float = TIMEOUT_S, ok: Collection[int] = (0,)) -> bytes:
     """What `git WORDS` prints in `folder`. Paths are literal. An exit status that is not `ok` is a GitError."""
-    if words[0] not in _READING | _FILTERING or (words[0] == "diff-index" and "--cached" not in words):
+    is_allowed = words[0] in _READING | _FILTERING or words[: len(REFLOG)] == REFLOG
+    if not is_allowed or (words[0] == "diff-index" and "--cached" not in words):
         raise ValueError(f"git {words[0]} could run a repository's programs")
     may_filter = words[0] in _FILTERING or not _FILTERING_OPTIONS.isdisjoint(words)
-    settings = [*_SETTINGS, *(_without_filters(folder) if may_filter else ())]
-    command = ["git", "-C", folder, *(word for setting in settings for word in ("-c", setting)), *words]
+    overrides = [*_SETTINGS, *(_without_filters(folder) if may_filter else ())]
+    command = ["git", "-C", folder, *(word for setting in overrides for word in ("-c", setting)), *words]
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, cwd="/", env=env | _VARIABLES, timeout=timeout)
@@ -52,23 +60,28 @@ def run(folder: str, *words: str, stdin: bytes = b"", timeout: float = TIMEOUT_S
     return done.stdout
 
 
-def ask(folder: str, *words: str, stdin: bytes = b"", timeout: float = TIMEOUT_S) -> bytes | None:
-    """As `run`, for a caller that can do without git: None if it gave no answer."""
-    try:
-        return run(folder, *words, stdin=stdin, timeout=timeout)
-    except GitError:
-        return None
-
-
 def fields(output: bytes) -> list[str]:
     """The entries that a command prints with -z."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
+def settings(folder: str, pattern: str) -> dict[str, str]:
+    """The config's values for the keys that match, which are in lower case."""
+    return dict(map(key_and_value, fields(run(folder, "config", "-z", "--get-regexp", pattern, ok=(0, 1)))))
+
+
+def key_and_value(field: str) -> tuple[str, str]:
+    key, has_value, value = field.partition("\n")
+    return key, value if has_value else "true"
+
+
+def is_true(value: str) -> bool:
+    return value.lower() not in ("false", "no", "off", "0", "")
+
+
 def _without_filters(folder: str) -> list[str]:
     """git has no switch for all filters, so each configured one is emptied."""
-    names = fields(run(folder, "config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1)))
-    drivers = {name.rpartition(".")[0] for name in names}
+    drivers = {key.rpartition(".")[0] for key in settings(folder, r"^filter\.")}
     if any("=" in driver for driver in drivers):
         raise GitError('A filter with "=" in its name cannot be turned off. Rename it in git\'s config.')
     return [f"{driver}.{key}=" for driver in drivers for key in ("clean", "smudge", "process", "required")]

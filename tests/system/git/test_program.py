@@ -2,11 +2,11 @@ import os
 
 import pytest
 
-from editd.system import git
+from editd.system.git import program as git
 
 
 @pytest.fixture
-def repository(work):
+def repository(work, each_git):
     work.git("init")
     work.put("a.txt", "a\n")
     work.git("add", "a.txt")
@@ -47,7 +47,8 @@ def test_inherited_variables_do_not_redirect_it(repository, monkeypatch):
 
 
 def test_there_is_no_answer_without_git_or_without_a_repository(repository, tmp_path, monkeypatch):
-    assert git.ask(str(tmp_path), "ls-files") is None
+    with pytest.raises(git.GitError, match="not a git repository"):
+        git.run(str(tmp_path), "ls-files")
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(git.GitError, match="could not be started"):
         git.run(repository, "ls-files")
