@@ -57,6 +57,13 @@ def test_both_conversions_are_gits(work, each_git, setting):
     assert ours == in_index(top)
 
 
+def test_text_is_guessed_as_git_guesses_it(work, each_git):
+    samples = [b"a\r\n\x1a", b"\x1a\r\n", b"x" * 127 + b"\1\r\n", b"x" * 128 + b"\1\r\n", b"\x7f\r\n", b"\x1b\f\r\n"]
+    states = {f"{work.root}/{n}": plain(data) for n, data in enumerate(samples)}
+    repository(work, {".git/info/attributes": "* text=auto\n", **data_of(states)})
+    assert data_of(forms.to_git(str(work.root), states)) == in_index(str(work.root))
+
+
 def test_an_encoding_is_converted_and_a_filter_or_a_symlink_is_not(work, each_git):
     rules = "* text eol=crlf\nwide working-tree-encoding=UTF-16\nlfs filter=lfs\n"
     repository(work, {".git/info/attributes": rules, "wide": "é\r\n".encode("utf-16"), "lfs": "1"})
@@ -112,3 +119,5 @@ def test_git_has_a_file_as_it_is_only_if_head_does(work, each_git):
     work.put("d/.git", "")
     stamps = {str(work.root / name): disk.look(str(work.root / name)) for name in names}
     assert entries.unchanged(f"{work.root}/d", stamps) == {f"{work.root}/d/same"}
+    os.utime(work.root / ".git/index", (1, 1))  # A second write in the index's own tick would not show.
+    assert entries.unchanged(f"{work.root}/d", stamps) == set()
