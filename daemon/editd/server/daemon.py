@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import ctypes
 import gc
 import logging
 import os
@@ -19,6 +18,7 @@ from editd.service.hub import Hub
 from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import spawn
 from editd.service.watch.refresher import POLL_S
+from editd.system.linux import processes
 from editd.system.linux.systemd import Supervisor
 from editd.system.paths import is_transient
 
@@ -26,7 +26,6 @@ log = logging.getLogger("editd")
 
 _DESCRIPTORS = 65536  # An `apply` keeps a few open for each of its files.
 _SWITCH_S = 0.0001  # How soon a thread that is busy with a large file must let the event loop run.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 class _JournalFormat(logging.Formatter):
@@ -60,10 +59,7 @@ def _set_up_process(supervisor: Supervisor) -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _DESCRIPTORS)), hard))
     sys.setswitchinterval(_SWITCH_S)
     gc.set_threshold(2000, 10, 100)  # A full collection walks the whole cache, which has no cycles.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        # By itself glibc raises both, and each thread then keeps the memory of the largest text that it has handled.
-        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 4 << 20)
+    processes.release_memory_early()
 
 
 async def _serve(chosen: settings.Settings, endpoint: Endpoint, supervisor: Supervisor, exit_when_idle: bool) -> None:

@@ -15,6 +15,7 @@ from editd.core.edit.draft import too_large
 from editd.core.text.version import State, Version
 from editd.protocol.errors import Refusal
 from editd.system import paths
+from editd.system.linux.files import NAME_ONLY, path_of
 
 # FAT has the coarsest timestamps, 2 s. Until a file's are older than that, it can change again without moving them.
 SETTLED_NS = 2_050_000_000
@@ -136,7 +137,7 @@ def require_file(real: str, stamp: Stamp, limit: int) -> None:
 def pin(real: str, until: contextlib.ExitStack) -> None:
     """Keeps a file's blocks in use for now. Freeing them takes as long as a sync, and no reply need wait for it."""
     with contextlib.suppress(OSError):
-        descriptor = os.open(real, os.O_PATH | os.O_NOFOLLOW)
+        descriptor = os.open(real, NAME_ONLY | os.O_NOFOLLOW)
         until.enter_context(contextlib.suppress(OSError))
         until.callback(os.close, descriptor)
 
@@ -193,7 +194,7 @@ def open_waiting(real: str) -> int:
 def _is_still_there(descriptor: int, real: str) -> bool:
     """Confinement was checked on `real`. This proves that no folder has become a symlink since."""
     folder = real.rpartition("/")[0]
-    if paths.of_descriptor(descriptor).rpartition("/")[0] == folder:
+    if path_of(descriptor).rpartition("/")[0] == folder:
         return True
     if paths.real(folder) != folder:
         raise swapped(real)

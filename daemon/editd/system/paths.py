@@ -10,6 +10,8 @@ from itertools import islice
 
 from rapidfuzz import fuzz, process
 
+from editd.system.linux.files import NAME_ONLY, path_of
+
 TEMPORARY = ".editd-"
 _MAX_LISTED_ENTRIES = 20_000
 # Unicode's other space separators. macOS puts U+202F in the names of screenshots, and models write a plain space.
@@ -39,26 +41,15 @@ def relative(path: str, folder: str) -> str:
     return path[len(folder) :].lstrip("/")
 
 
-def of_descriptor(descriptor: int) -> str:
-    return os.readlink(f"/proc/self/fd/{descriptor}")
-
-
-def folder_of_process(pid: int) -> str | None:
-    try:
-        return os.readlink(f"/proc/{pid}/cwd")
-    except OSError:
-        return None
-
-
 def real(path: str) -> str:
     """`path` with every symlink resolved. A missing name stands for the one entry that looks the same, if any does."""
     try:
-        descriptor = os.open(path, os.O_PATH)
+        descriptor = os.open(path, NAME_ONLY)
     except OSError:
         return os.path.realpath(_respelt(path) if _has_other_spellings(path) else path)
     try:
         # Several times quicker than realpath. But any other name may be where a rename has just taken the file.
-        is_real = of_descriptor(descriptor) == path
+        is_real = path_of(descriptor) == path
     finally:
         os.close(descriptor)
     return path if is_real else os.path.realpath(path)

@@ -12,7 +12,7 @@ from editd.system.backup.findings import Writer
 from editd.system.backup.scan import Scan
 from editd.system.backup.survey import Survey
 from editd.system.history import Store
-from editd.system.linux import watcher
+from editd.system.linux import files, watcher
 from editd.system.saving import Saver, calls
 from faults.rig.injection import failure
 from support.waiting import until
@@ -30,7 +30,7 @@ def _failing(name, note):
 
 
 def no_renameat2(note):
-    calls.rename_with = _failing("EINVAL", note)
+    files.rename_with = _failing("EINVAL", note)
 
 
 def no_links(note):

@@ -13,7 +13,8 @@ import signal
 import threading
 from typing import NamedTuple
 
-from editd.system.saving import Saver, calls
+from editd.system.linux import files
+from editd.system.saving import Saver
 from support.waiting import until
 
 WRITES = ("write", "pwrite")
@@ -23,7 +24,7 @@ CHANGING = (*WRITES, *SYNCS, *NAMING, "ftruncate", "fchmod", "fchown", "setxattr
 EVERY = (*CHANGING, "close", "pread", "lseek", "stat", "lstat", "fstat", "readlink", "listxattr", "getxattr")
 EVERY += ("fcntl", "flock")
 
-_OWNERS = {"rename_with": calls, "fcntl": fcntl, "flock": fcntl}
+_OWNERS = {"rename_with": files, "fcntl": fcntl, "flock": fcntl}
 
 
 class Fault(NamedTuple):

@@ -97,7 +97,7 @@ class Agents:
             if not (hello.resume or is_named or agent.had_relay):
                 hello = params.Hello(**{**vars(hello), "resume": agent.client.name})
         client = self._clients.join(hello, "mcp")
-        client.pid, client.cwd = process.pid if process else pid, paths.folder_of_process(pid)
+        client.pid, client.cwd = process.pid if process else pid, processes.folder_of(pid)
         relay = self._relays[client] = Relay(client, host, process, hello.label and as_label(hello.label))
         if agent:
             self._pair(agent, relay)

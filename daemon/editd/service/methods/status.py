@@ -11,7 +11,7 @@ from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.review.line_counts import LineCounter
 from editd.service.watch import subscriptions
-from editd.system import paths
+from editd.system.linux import processes
 
 _BYTES_A_TOKEN = 4
 _FORMS = ("whole", "part", "unchanged", "diff", "outline", "binary")
@@ -19,7 +19,6 @@ _FORMS = ("whole", "part", "unchanged", "diff", "outline", "binary")
 
 def status(hub: Hub) -> replies.Status:
     hub.agents.poll()
-    pages = paths.read_small("/proc/self/statm").split()[1:2]
     reply: replies.Status = {
         "version": VERSION,
         "pid": os.getpid(),
@@ -30,7 +29,7 @@ def status(hub: Hub) -> replies.Status:
             for workspace in hub.workspaces
         ],
         "cache": {"files": hub.files.cache.files, "bytes": hub.files.cache.bytes},
-        "memory_bytes": sum(map(int, pages)) * os.sysconf("SC_PAGE_SIZE"),
+        "memory_bytes": processes.own_memory(),
     }
     if problem := hub.history.store.problem:
         reply["history_problem"] = problem
@@ -57,7 +56,7 @@ def _described(hub: Hub, client: Client) -> replies.ClientStatus:
         "kind": client.kind,
         "label": client.label,
         "pid": client.pid,
-        "cwd": client.cwd or (paths.folder_of_process(client.pid) if client.pid else None),
+        "cwd": client.cwd or (processes.folder_of(client.pid) if client.pid else None),
         "last": None,
         "changed": len(activity.changed),
         "reserved": hub.reservations.names_held_by(client.name),

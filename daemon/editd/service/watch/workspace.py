@@ -146,7 +146,7 @@ class Workspace:
         self._identity, self._failure = _identity(self.root), None
         self._is_remote, watching = True, None
         try:
-            self._is_remote, watching = watcher.is_remote(self.root), Watcher()
+            self._is_remote, watching = watcher.is_remote(self.root), Watcher(hides=paths.is_temporary)
             asyncio.get_running_loop().add_reader(watching.descriptor, self._read_events)
         except OSError as error:
             log.warning("%s cannot be watched (%s), so it is polled. Run editd doctor.", self.root, error.strerror)

@@ -10,7 +10,8 @@ import msgspec
 
 from editd.protocol.errors import METHOD_NOT_FOUND
 from editd.system.language.messages import Envelope
-from editd.system.language.process import Launch, guarded, processor_ticks
+from editd.system.language.process import Launch, guarded
+from editd.system.linux.processes import processor_ticks
 
 _MAX_HEADER_BYTES = 1024
 _MAX_MESSAGE_BYTES = 64 << 20

@@ -11,7 +11,6 @@ import os
 import signal
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncIterator, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 _GUARD = ("/bin/sh", "-c", "read -r line; kill -s KILL 0")
@@ -46,16 +45,6 @@ async def guarded(launch: Launch, protocol: asyncio.SubprocessProtocol) -> Async
         )
         ending.callback(server.close)
         yield
-
-
-def processor_ticks(pid: int) -> int:
-    """How much a process and those beneath it have computed so far. It grows for as long as they are at work."""
-    ticks = 0
-    with contextlib.suppress(OSError):
-        ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[11:15]))
-        for thread in Path(f"/proc/{pid}/task").iterdir():
-            ticks += sum(map(processor_ticks, map(int, (thread / "children").read_bytes().split())))
-    return ticks
 
 
 def _kill_group(guard: asyncio.SubprocessTransport) -> None:

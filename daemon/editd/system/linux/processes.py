@@ -1,13 +1,15 @@
-"""What /proc says of other processes."""
+"""What /proc says of processes, and the daemon's own use of memory."""
 
+import contextlib
+import ctypes
 import os
+from pathlib import Path
 from typing import NamedTuple
-
-from editd.system import paths
 
 # Programs that may stand between a host and the command that it runs.
 _WRAPPERS = ("sh", "bash", "dash", "zsh", "ksh", "fish", "busybox", "timeout", "uv", "uvx")
 _MAX_WRAPPERS = 8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 
 
 class Process(NamedTuple):
@@ -37,6 +39,35 @@ def is_running(process: Process) -> bool:
     return status is not None and status.process == process
 
 
+def folder_of(pid: int) -> str | None:
+    try:
+        return os.readlink(f"/proc/{pid}/cwd")
+    except OSError:
+        return None
+
+
+def processor_ticks(pid: int) -> int:
+    """How much a process and those beneath it have computed so far. It grows for as long as they are at work."""
+    ticks = 0
+    with contextlib.suppress(OSError):
+        ticks = sum(map(int, _stat_fields(pid)[11:15]))
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            ticks += sum(map(processor_ticks, map(int, (thread / "children").read_bytes().split())))
+    return ticks
+
+
+def own_memory() -> int:
+    """The daemon's resident bytes."""
+    return int(Path("/proc/self/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def release_memory_early() -> None:
+    """By itself glibc raises both thresholds, and each thread then keeps the memory of its largest text so far."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 4 << 20)
+
+
 def _program(pid: int) -> str | None:
     """The name of the executable, which for a script is its interpreter."""
     try:
@@ -47,7 +78,15 @@ def _program(pid: int) -> str | None:
 
 def _status(pid: int) -> _Status | None:
     """None for a process that has ended, even if it is yet to be reaped."""
-    fields = paths.read_small(f"/proc/{pid}/stat").rpartition(")")[2].split()
-    if not fields or fields[0] in ("Z", "X"):
+    fields = _stat_fields(pid)
+    if not fields or fields[0] in (b"Z", b"X"):
         return None
     return _Status(Process(pid, int(fields[19])), int(fields[1]))
+
+
+def _stat_fields(pid: int) -> list[bytes]:
+    """Those after the name, or none if the process cannot be seen. It raises if the daemon is out of descriptors."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return []

@@ -8,13 +8,13 @@ once `events` returns nothing, every change that was complete before has been se
 import enum
 import errno
 import os
+from collections.abc import Callable
 from ctypes import get_errno
+from pathlib import Path
 from typing import NamedTuple
 
 from watchdog.observers.inotify_c import InotifyConstants as In
 from watchdog.observers.inotify_c import InotifyFD, WatchDescriptor, inotify_add_watch, inotify_init, inotify_rm_watch
-
-from editd.system import paths
 
 _WANTED = In.IN_CREATE | In.IN_DELETE | In.IN_MOVE | In.IN_MODIFY | In.IN_CLOSE_WRITE
 _SELF = In.IN_DELETE_SELF | In.IN_MOVE_SELF | In.IN_UNMOUNT
@@ -54,7 +54,8 @@ class Watcher:
     by a bind mount, so an event is given for each of them.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, hides: Callable[[str], bool]) -> None:
+        self._hides = hides  # Says which names get no events.
         self.descriptor = inotify_init()
         if self.descriptor < 0:
             raise OSError(get_errno(), os.strerror(get_errno()))
@@ -100,13 +101,13 @@ class Watcher:
                 events.append(WatchEvent(WatchKind.LOST, "", True))
             elif mask & (_SELF | In.IN_IGNORED):
                 events += [WatchEvent(WatchKind.UNWATCHED, folder, True) for folder in folders]
-            elif name and not paths.is_temporary(name):
+            elif name and not self._hides(name):
                 kind, is_folder = _KINDS[mask & _WANTED or In.IN_ATTRIB], bool(mask & In.IN_ISDIR)
                 events += [WatchEvent(kind, f"{folder.rstrip('/')}/{name}", is_folder) for folder in folders]
         return events
 
 
 def is_remote(real: str) -> bool:
-    mounts = [line.split(" ") for line in paths.read_small("/proc/self/mounts").split("\n") if line]
-    above = [mount for mount in mounts if paths.is_within(real, mount[1].replace("\\040", " "))]
+    mounts = [line.split(" ") for line in os.fsdecode(Path("/proc/self/mounts").read_bytes()).split("\n") if line]
+    above = [mount for mount in mounts if Path(real).is_relative_to(mount[1].replace("\\040", " "))]
     return bool(above) and max(reversed(above), key=lambda mount: len(mount[1]))[2].startswith(_REMOTE)

@@ -1,27 +1,21 @@
-"""System calls that `os` lacks or leaves half done, each with its fallback."""
+"""The system calls of a save that `os` leaves half done, each with its fallback."""
 
 import contextlib
-import ctypes
 import errno
-import fcntl
 import os
-import signal
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
-from editd.system import disk, paths
+from editd.system import disk
+from editd.system.linux import files
+from editd.system.linux.files import UNSUPPORTED
 
 T = TypeVar("T")
 
 BATCH = 64  # A save has at most this many folders open, and two descriptors each for this many files.
-NO_REPLACE, EXCHANGE = 1, 2
-UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP)
 NO_LINKS = (errno.EPERM, errno.EXDEV, errno.EMLINK, *UNSUPPORTED)
 
-_renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
-_LEASE_PAUSES = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.004)
 _SYNCS_AT_ONCE = 16
 _syncing = ThreadPoolExecutor(_SYNCS_AT_ONCE, "sync")
 
@@ -59,13 +53,6 @@ def reason(error: OSError) -> str:
     return os.strerror(error.errno) if error.errno else type(error).__name__
 
 
-def rename_with(flag: int, folder: int, old: str, new_folder: int, new: str) -> None:
-    if _renameat2 is None:
-        raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
-    if _renameat2(folder, os.fsencode(old), new_folder, os.fsencode(new), flag) != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-
-
 def spare_for(temporary: str) -> str:
     """The other one of a save's two temporary names."""
     stem = temporary.removesuffix(".tmp")
@@ -79,7 +66,7 @@ def exchange(folder: int, temporary: str, name: str) -> str:
     """
     try:
         # In this order, watchers see the name leave and then arrive. VS Code takes the reverse for no change at all.
-        rename_with(EXCHANGE, folder, name, folder, temporary)
+        files.rename_with(files.EXCHANGE, folder, name, folder, temporary)
     except OSError as error:
         if error.errno not in UNSUPPORTED:
             raise
@@ -102,7 +89,7 @@ def rename(folder: int, old: str, new: str) -> None:
 def rename_new(folder: int, old: str, new: str) -> None:
     """Raises FileExistsError rather than replace `new`. `old` may be left as a second link."""
     try:
-        return rename_with(NO_REPLACE, folder, old, folder, new)
+        return files.rename_with(files.NO_REPLACE, folder, old, folder, new)
     except OSError as error:
         if error.errno not in UNSUPPORTED:
             raise
@@ -117,7 +104,7 @@ def rename_new(folder: int, old: str, new: str) -> None:
 def move(folder: int, old: str, new_folder: int, new: str) -> None:
     """Renames a file or a folder. Raises FileExistsError rather than replace `new`."""
     try:
-        return rename_with(NO_REPLACE, folder, old, new_folder, new)
+        return files.rename_with(files.NO_REPLACE, folder, old, new_folder, new)
     except OSError as error:
         if error.errno not in UNSUPPORTED:
             raise
@@ -167,7 +154,7 @@ def open_folder(real: str) -> int:
     """Opens a folder, and proves that no part of its path has become a symlink since it was checked."""
     descriptor = os.open(real, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        if paths.of_descriptor(descriptor) != real:
+        if files.path_of(descriptor) != real:
             raise disk.swapped(real)
     except BaseException:
         close(descriptor)
@@ -188,31 +175,3 @@ def write_all(descriptor: int, data: bytes | memoryview, offset: int) -> None:
     while left:
         written = os.pwrite(descriptor, left, offset)
         left, offset = left[written:], offset + written
-
-
-def lease(descriptor: int, kind: int) -> bool | None:
-    """Takes a lease: the next program to open the file has to wait until the descriptor is closed.
-
-    False if someone keeps the file open in a way that rules it out. None if there are no leases here.
-    """
-    for pause in _LEASE_PAUSES:
-        try:
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)  # Ignored by default, where SIGIO would kill.
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, kind)
-        except BlockingIOError:
-            time.sleep(pause)
-        except OSError:
-            return None
-        else:
-            return True
-    return False
-
-
-def is_contested(descriptor: int) -> bool:
-    """Whether someone is waiting to write to a file under a read lease."""
-    return fcntl.fcntl(descriptor, fcntl.F_GETLEASE) != fcntl.F_RDLCK
-
-
-def end_lease(descriptor: int) -> None:
-    with contextlib.suppress(OSError):
-        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)

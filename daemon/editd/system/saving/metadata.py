@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 
-from editd.system.saving.calls import UNSUPPORTED
+from editd.system.linux.files import UNSUPPORTED, copy_attributes
 
 _NOT_ALLOWED = (errno.EPERM, errno.EACCES, *UNSUPPORTED)
 
@@ -12,7 +12,7 @@ _NOT_ALLOWED = (errno.EPERM, errno.EACCES, *UNSUPPORTED)
 def copy(source: int, target: int, mode: int) -> bool:
     """False if something could not be kept. The order matters: a new owner clears set-id bits and capabilities."""
     is_kept = True
-    for step in (_copy_owner, _copy_attributes):
+    for step in (_copy_owner, copy_attributes):
         try:
             step(source, target)
         except OSError as error:
@@ -32,22 +32,3 @@ def _copy_owner(source: int, target: int) -> None:
     old, new = os.fstat(source), os.fstat(target)
     if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
         os.fchown(target, old.st_uid, old.st_gid)
-
-
-def _copy_attributes(source: int, target: int) -> None:
-    wanted, inherited = _attributes(source), _attributes(target)
-    for name in inherited.keys() - wanted.keys():  # Such as the folder's default ACL.
-        os.removexattr(target, name)
-    for name, value in wanted.items():
-        if inherited.get(name) != value:
-            os.setxattr(target, name, value)
-
-
-def _attributes(descriptor: int) -> dict[str, bytes]:
-    try:
-        names = os.listxattr(descriptor)
-    except OSError as error:
-        if error.errno not in UNSUPPORTED:
-            raise
-        return {}
-    return {name: os.getxattr(descriptor, name) for name in names}

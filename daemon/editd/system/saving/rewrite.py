@@ -12,6 +12,7 @@ import time
 
 from editd.core.diff.diff import common_ends
 from editd.system import disk
+from editd.system.linux import leases
 from editd.system.saving import calls, metadata
 from editd.system.saving.folders import Folders
 from editd.system.saving.step import Interference, Step
@@ -59,14 +60,14 @@ class Rewrite:
         old, new = self._before.version.data, self._after.version.data
         self._written = os.fstat(self._file)
         self._mode = self._written.st_mode
-        if not calls.lease(self._file, fcntl.F_WRLCK) and len(new) < len(old):
+        if not leases.take(self._file, leases.WRITE) and len(new) < len(old):
             self._require_quiet()
         if not disk.holds(self._file, old):
             raise Interference
         self._progress = _Progress.TORN
         _replace(self._file, old, new)
         self._progress = _Progress.WRITTEN
-        calls.end_lease(self._file)  # After a failure it lasts, so that nobody opens a torn file.
+        leases.end(self._file)  # After a failure it lasts, so that nobody opens a torn file.
         if self._before.mode != self._after.mode:
             metadata.set_mode(self._file, self._after.mode)
         else:
@@ -84,7 +85,7 @@ class Rewrite:
                 return
             self._open()
         if self._progress is _Progress.WRITTEN:
-            calls.lease(self._file, fcntl.F_WRLCK)
+            leases.take(self._file, leases.WRITE)
         if self._progress is _Progress.TORN:
             restore(self._file, old)
         elif disk.holds(self._file, new):  # If not, another program has written its own text, which is kept.

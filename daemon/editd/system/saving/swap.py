@@ -6,12 +6,12 @@ tells us that it came; the swap is then taken back, so that it writes to the fil
 
 import contextlib
 import errno
-import fcntl
 import os
 import stat
 from collections.abc import Iterator
 
 from editd.system import disk
+from editd.system.linux import leases
 from editd.system.saving import calls, metadata
 from editd.system.saving.folders import Folders
 from editd.system.saving.step import Interference, NotReplaceable, Step
@@ -91,7 +91,7 @@ class Swap:
         if self._old is None or self._step.before is None:
             return
         if self._old in self._leased:
-            is_intact = not calls.is_contested(self._old)
+            is_intact = not leases.is_contested(self._old)
         else:
             is_intact = self._step.after is None or disk.holds(self._old, self._step.before.version.data, only=True)
         displaced = os.stat(self._temporary, dir_fd=self._folder, follow_symlinks=False)
@@ -189,7 +189,7 @@ class Swap:
     def _guard_new(self) -> None:
         if self._step.is_update:
             self._new = self._open(self._temporary)
-            if calls.lease(self._new, fcntl.F_RDLCK):
+            if leases.take(self._new, leases.READ):
                 self._leased.append(self._new)
 
     def _guard_old(self, data: bytes) -> None:
@@ -197,7 +197,7 @@ class Swap:
             if os.readlink(os.fsencode(self._name), dir_fd=self._folder) != data:
                 raise Interference
             return
-        is_leased = calls.lease(self._old, fcntl.F_RDLCK)
+        is_leased = leases.take(self._old, leases.READ)
         if is_leased:
             self._leased.append(self._old)
         elif is_leased is False and self._step.is_update:
@@ -220,12 +220,12 @@ class Swap:
 
     def _pass_on_appends(self, data: bytes) -> None:
         """Copies to the old file what another program wrote to the new one while that had the name."""
-        if self._new is None or (self._new in self._leased and not calls.is_contested(self._new)):
+        if self._new is None or (self._new in self._leased and not leases.is_contested(self._new)):
             return
         for descriptor in self._leased:
-            calls.end_lease(descriptor)
+            leases.end(descriptor)
         for _ in range(_LATECOMER_WAITS):
-            if calls.lease(self._new, fcntl.F_RDLCK) is not False:
+            if leases.take(self._new, leases.READ) is not False:
                 break
         written = disk.read_all(self._new, len(data), len(data) + (64 << 20))
         if written != data:
