@@ -6,6 +6,7 @@ and opens another with the same text, without saying that this text is unsaved.
 
 from typing import NamedTuple
 
+from editd.core.bounded import Bounded
 from editd.core.buffer.display import Display
 from editd.core.buffer.mirror import Mirror
 
@@ -23,13 +24,11 @@ class ClosedBuffers:
     """The latest texts that were unsaved when their buffers were closed, by fingerprint."""
 
     def __init__(self) -> None:
-        self._origins: dict[str, Origin] = {}
+        self._origins: Bounded[str, Origin] = Bounded(_MAX_REMEMBERED)
 
     def remember(self, mirror: Mirror, origin: Origin) -> None:
         if mirror.text.strip():  # Every new file's buffer starts blank.
             self._origins[mirror.fingerprint] = origin
-        if len(self._origins) > _MAX_REMEMBERED:
-            del self._origins[next(iter(self._origins))]
 
     def take(self, mirror: Mirror) -> Origin | None:
         """The origin of that very text, if it was unsaved. It is then forgotten, until its buffer is closed again."""

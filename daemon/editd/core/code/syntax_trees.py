@@ -2,12 +2,12 @@
 
 import re
 import threading
-from collections import OrderedDict
 from functools import partial
 from typing import TYPE_CHECKING
 
 import xxhash
 
+from editd.core.bounded import Bounded
 from editd.core.code import grammars
 from editd.core.code.verdicts import Change, Fault, Verdicts, unpaired
 from editd.core.text import lines
@@ -43,7 +43,7 @@ _UNKNOWN_TO_GRAMMAR = {
 }
 LANGUAGES = [language for language in _UNKNOWN_TO_GRAMMAR if language != "python"]  # Python has its own check.
 
-_recent: "OrderedDict[tuple[str, int], tuple[Tree, int]]" = OrderedDict()
+_recent: "Bounded[tuple[str, int], tuple[Tree, int]]" = Bounded(_KEPT_SOURCE_BYTES, weigh=lambda kept: kept[1])
 _lock = threading.Lock()
 
 
@@ -107,9 +107,7 @@ def _keep(language: str, body: bytes, tree: "Tree") -> None:
     if len(body) > _KEPT_SOURCE_BYTES:
         return
     with _lock:
-        _recent[language, xxhash.xxh3_64_intdigest(body)] = tree, len(body)
-        while len(_recent) > _KEPT_TREES or sum(size for _, size in _recent.values()) > _KEPT_SOURCE_BYTES:
-            _recent.popitem(last=False)
+        _recent[language, xxhash.xxh3_64_intdigest(body)] = tree, max(len(body), _KEPT_SOURCE_BYTES // _KEPT_TREES)
 
 
 def _edit(tree: "Tree", before: bytes, after: bytes, prefix: int, suffix: int) -> None:

@@ -5,12 +5,12 @@ if the change leaves the fault alone, the next version is known to be broken too
 """
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
 import xxhash
 
+from editd.core.bounded import Bounded
 from editd.core.diff.diff import common_ends
 from editd.core.text import lines
 
@@ -52,7 +52,7 @@ class Verdicts:
 
     def __init__(self, fault_in: Callable[[bytes], Fault | None]) -> None:
         self._fault_in = fault_in
-        self._known: OrderedDict[int, Fault | None] = OrderedDict()
+        self._known: Bounded[int, Fault | None] = Bounded(_KEPT)
         self._lock = threading.Lock()
 
     def of(self, body: bytes | None) -> Fault | None:
@@ -95,8 +95,6 @@ class Verdicts:
     def remember(self, body: bytes, fault: Fault | None) -> None:
         with self._lock:
             self._known[xxhash.xxh3_64_intdigest(body)] = fault
-            if len(self._known) > _KEPT:
-                self._known.popitem(last=False)
 
 
 def _keeps_nesting(before: bytes, after: bytes, prefix: int, suffix: int) -> bool:

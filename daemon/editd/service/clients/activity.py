@@ -1,11 +1,11 @@
 """What each client has been doing, for `status`."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from editd.core.bounded import Bounded
 from editd.service.clients.client import Client
 
 _MAX_CLIENTS = 2000
@@ -32,14 +32,11 @@ class Activities:
     """Kept by name, so that an agent's sub-agents and its later connections count as the agent."""
 
     def __init__(self) -> None:
-        self._by_name: OrderedDict[str, Activity] = OrderedDict()
+        self._by_name: Bounded[str, Activity] = Bounded(_MAX_CLIENTS)
 
     def of(self, name: str) -> Activity:
-        if (activity := self._by_name.get(name)) is None:
+        if (activity := self._by_name.use(name)) is None:
             activity = self._by_name[name] = Activity()
-            if len(self._by_name) > _MAX_CLIENTS:
-                self._by_name.popitem(last=False)
-        self._by_name.move_to_end(name)
         return activity
 
     def note_call(self, name: str, method: str, path: str | None) -> None:

@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from editd.core.bounded import Bounded
 from editd.core.text.version import State, Version
 from editd.system import paths
 from editd.system.disk import Loaded, Stamp
@@ -31,8 +32,9 @@ class Cache:
         self._limit = limit
         self._on_drop = on_drop
         self._latest: OrderedDict[str, CachedFile] = OrderedDict()
-        self._older: OrderedDict[tuple[str, str], Version] = OrderedDict()
-        self._latest_bytes = self._older_bytes = 0
+        # Older versions get a quarter, so that neither edits nor searches can push the other's text out.
+        self._older: Bounded[tuple[str, str], Version] = Bounded(limit // 4, weigh=_cost)
+        self._latest_bytes = 0
 
     def __contains__(self, real: object) -> bool:
         return real in self._latest
@@ -43,7 +45,7 @@ class Cache:
 
     @property
     def bytes(self) -> int:
-        return self._latest_bytes + self._older_bytes
+        return self._latest_bytes + self._older.weight
 
     def entry(self, real: str) -> CachedFile | None:
         """Safe in any thread."""
@@ -62,9 +64,7 @@ class Cache:
         state = entry.state if (entry := self._latest.get(real)) else None
         if state and state.version.hash == hash:
             return state.version
-        if (real, hash) in self._older:
-            self._older.move_to_end((real, hash))
-        return self._older.get((real, hash))
+        return self._older.use((real, hash))
 
     def put(self, real: str, loaded: Loaded | None, by: str) -> None:
         entry = self._latest.get(real)
@@ -85,23 +85,18 @@ class Cache:
                 self.remember(real, version)
 
     def remember(self, real: str, version: Version) -> None:
-        if (real, version.hash) not in self._older:
+        if self._older.use((real, version.hash)) is None:
             self._older[real, version.hash] = version
-            self._older_bytes += _cost(version)
-        self._older.move_to_end((real, version.hash))
         self._trim()
 
     def clear(self, folder: str) -> int:
         """Drops all versions of what is at or beneath `folder`, and returns the number of files."""
         entries = [self._drop(real) for real in self.under(folder)]
         for key in [key for key in self._older if paths.is_within(key[0], folder)]:
-            self._older_bytes -= _cost(self._older.pop(key))
+            del self._older[key]
         return sum(entry.loaded is not None for entry in entries)
 
     def _trim(self) -> None:
-        # Older versions get a quarter, so that neither edits nor searches can push the other's text out.
-        while self._older_bytes > self._limit // 4:
-            self._older_bytes -= _cost(self._older.popitem(last=False)[1])
         while self.bytes > self._limit:
             self._drop(next(iter(self._latest)))
 

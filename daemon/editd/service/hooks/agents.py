@@ -3,10 +3,10 @@
 import contextlib
 import os
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from editd.core.bounded import Bounded
 from editd.protocol import params
 from editd.service.clients.client import Client
 from editd.service.clients.clients import KEPT_S, Clients, as_label, real_folder
@@ -64,7 +64,7 @@ class Agents:
 
     def __init__(self, clients: Clients, names: Names) -> None:
         self._clients, self._names = clients, names
-        self._agents: OrderedDict[tuple[str, str], Agent] = OrderedDict()
+        self._agents: Bounded[tuple[str, str], Agent] = Bounded(_MAX_AGENTS, on_drop=self.end)
         self._relays: dict[Client, Relay] = {}
         self.on_end: list[Callable[[Agent], object]] = []
 
@@ -79,7 +79,7 @@ class Agents:
         agent = self.find(event.host, event.session) or self._new_agent(event)
         agent.process, agent.has_ended, agent.heard_at = processes.starter_of(pid), False, time.monotonic()
         agent.last_prompt = agent.last_prompt if event.moment == "prompt" else None
-        self._agents.move_to_end((agent.host, agent.session))
+        self._agents.use((agent.host, agent.session))
         if (agent.relay is None or agent.relay.process != agent.process) and (relay := self._free_relay(agent)):
             self._pair(agent, relay)
         elif agent.relay is None and agent.client not in self._clients:
@@ -89,7 +89,7 @@ class Agents:
     def join_relay(self, hello: params.Hello, host: str, pid: int, *, is_named: bool) -> Client:
         """`Clients.join` for a relay."""
         process = processes.starter_of(pid)
-        alone = [agent for agent in reversed(self._agents.values()) if not (agent.relay or agent.has_ended)]
+        alone = [agent for agent in reversed([*self._agents.values()]) if not (agent.relay or agent.has_ended)]
         resumed = (agent for agent in alone if agent.client.name == hello.resume)
         related = (agent for agent in alone if agent.belongs_with(host, process, paths.real(hello.root)))
         if agent := next(resumed, None) or next(related, None):
@@ -141,8 +141,6 @@ class Agents:
         agent = Agent(event.host, event.session, Client(name, "hook", [real_folder(event.root)]), prompts=prompts)
         agent.client.cwd = paths.real(event.cwd)
         self._agents[event.host, event.session] = agent
-        if len(self._agents) > _MAX_AGENTS:
-            self.end(self._agents.popitem(last=False)[1])
         return agent
 
     def _free_relay(self, agent: Agent) -> Relay | None:

@@ -1,9 +1,10 @@
 """Tells which agent or sub-agent makes a call, so that each has a guard of its own."""
 
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from editd.core.bounded import Bounded
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.hooks.agents import Agent, Agents, Relay
@@ -37,7 +38,7 @@ class Callers:
 
     def __init__(self, agents: Agents, clients: Clients) -> None:
         self._agents, self._clients = agents, clients
-        self._sub_agents: OrderedDict[tuple[str, str], Client] = OrderedDict()
+        self._sub_agents: Bounded[tuple[str, str], Client] = Bounded(_MAX_SUB_AGENTS, on_drop=clients.leave)
         self._announced: deque[_Announced] = deque(maxlen=_MAX_ANNOUNCED)
 
     def client_of(self, caller: Caller) -> Client:
@@ -85,11 +86,8 @@ class Callers:
         if sub_agent is None:
             return parent
         key = parent.name, sub_agent
-        client = self._sub_agents.pop(key, None) or Client(parent.name, parent.kind, parent.roots)
+        client = self._sub_agents.get(key) or Client(parent.name, parent.kind, parent.roots)
         self._sub_agents[key] = client
-        if len(self._sub_agents) > _MAX_SUB_AGENTS:
-            self._clients.leave(next(iter(self._sub_agents.values())))
-            self._sub_agents.popitem(last=False)
         client.path_env, client.cwd = parent.path_env, parent.cwd
         return client
 

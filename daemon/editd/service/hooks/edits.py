@@ -1,11 +1,11 @@
 """Guards a built-in edit, write or patch before it is made, and finds out afterwards what it has changed."""
 
 import os
-from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from editd.core.bounded import Bounded
 from editd.core.edit.draft import Draft
 from editd.core.edit.sight import MISSING
 from editd.core.text.version import State, size_of
@@ -44,7 +44,7 @@ class Edits:
 
     def __init__(self, view: View, permissions: Permissions) -> None:
         self._view, self._permissions = view, permissions
-        self._calls: OrderedDict[tuple[Caller, Hashable], _Call | None] = OrderedDict()  # None once it has ended.
+        self._calls: Bounded[tuple[Caller, Hashable], _Call | None] = Bounded(_MAX_CALLS)  # None once it has ended.
 
     async def before(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> str | None:
         """The reason to deny the call, if there is one."""
@@ -59,7 +59,8 @@ class Edits:
             for real, sight in denial.sights.items():
                 client.sights[real] = sight
             return denial.message
-        self._keep(_key(caller, event, change), _Call(steps, {real: [draft.found] for real, draft in drafts.items()}))
+        states = {real: [draft.found] for real, draft in drafts.items()}
+        self._calls[_key(caller, event, change)] = _Call(steps, states)
         return None
 
     async def after(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> list[Made]:
@@ -74,14 +75,14 @@ class Edits:
             for other_key, other in self._calls.items()
             if other and other_key[0] == caller and other.states.keys() == call.states.keys() and not other.is_whole
         }
-        self._keep(key, None)
+        self._calls[key] = None
         steps, drafts = await self._open(client, call.steps, must_be_saved=False)
         if len(together) > 1 and key in together and steps == call.steps:
             joint = [step for other in together.values() for step in other.steps]
             earliest = {real: states[-1:] for real, states in next(iter(together.values())).states.items()}
             if found := await offload(_work(drafts), made.made_by, joint, earliest, drafts):
                 for other_key in together:
-                    self._keep(other_key, None)
+                    self._calls[other_key] = None
                 return found
         states = made.with_original(call.states, change)
         return await offload(_work(drafts), made.made_by, steps, states, drafts, isinstance(change, Cell))
@@ -133,12 +134,6 @@ class Edits:
             known = None if call.is_whole else await self._view.version(real, client.sights[real].known)
             call.states[real] = [State(known, made.PLAIN_FILE)] if known else []
         return call
-
-    def _keep(self, key: tuple[Caller, Hashable], call: _Call | None) -> None:
-        self._calls.pop(key, None)
-        self._calls[key] = call
-        if len(self._calls) > _MAX_CALLS:
-            self._calls.popitem(last=False)
 
 
 def _key(caller: Caller, event: HookEvent, change: Change) -> tuple[Caller, Hashable]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from editd.core.bounded import Bounded
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import in_thread
 from editd.system import paths
@@ -26,23 +27,20 @@ class Names:
     def __init__(self, state_folder: str) -> None:
         self._path = os.path.join(state_folder, "agents.json")
         self._saving = CoalescedTask(self._save)
-        try:
-            self._known = msgspec.json.decode(paths.read_small(self._path), type=dict[str, Known])
-        except ValueError:
-            self._known = {}
+        self._known: Bounded[str, Known] = Bounded(_MAX_AGENTS)
+        with contextlib.suppress(ValueError):
+            self._known.update(msgspec.json.decode(paths.read_small(self._path), type=dict[str, Known]))
 
     def get(self, session: str) -> Known | None:
         return self._known.get(session)
 
     def put(self, session: str, known: Known) -> None:
-        if self._known.pop(session, None) != known:
+        if self._known.get(session) != known:
             self._saving.wake()
         self._known[session] = known
-        if len(self._known) > _MAX_AGENTS:
-            del self._known[next(iter(self._known))]
 
     async def _save(self) -> None:
-        await in_thread(_replace, self._path, msgspec.json.encode(self._known))
+        await in_thread(_replace, self._path, msgspec.json.encode(dict(self._known)))
 
 
 def _replace(path: str, data: bytes) -> None:

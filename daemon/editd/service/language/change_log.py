@@ -1,10 +1,11 @@
 """What files were before each client's first change, for a `check` that names no point. It needs no history."""
 
 import itertools
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
+from editd.core.bounded import Bounded
 from editd.core.text.version import is_folder, size_of
 from editd.service.files.events import ChangeEvent, Source
 
@@ -36,7 +37,7 @@ class ChangeLog:
     def __init__(self, has_server: Callable[[str], bool]) -> None:
         self._has_server = has_server
         self._numbers = itertools.count()
-        self._starts: OrderedDict[str, Start] = OrderedDict()
+        self._starts: Bounded[str, Start] = Bounded(_MAX_CLIENTS)
         self._entries: deque[_Entry] = deque()
         self._listed: set[tuple[str, Source, str]] = set()  # Each file, source and author since the latest start.
         self._bytes = 0
@@ -76,8 +77,6 @@ class ChangeLog:
     def _add_start(self, client: str, change_id: int) -> None:
         self._starts[client] = Start(next(self._numbers), change_id)
         self._listed.clear()
-        if len(self._starts) > _MAX_CLIENTS:
-            self._starts.popitem(last=False)
 
     def _add(self, event: ChangeEvent) -> None:
         self._entries.append(_Entry(next(self._numbers), event))

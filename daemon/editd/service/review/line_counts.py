@@ -4,9 +4,9 @@ import contextlib
 import os
 import sqlite3
 import time
-from collections import OrderedDict
 from functools import partial
 
+from editd.core.bounded import Bounded
 from editd.core.edit import reviewing
 from editd.core.text.version import State
 from editd.protocol import replies
@@ -31,7 +31,7 @@ class LineCounter:
     def __init__(self, history: History, files: Files, client: Client) -> None:
         self._history, self._files, self._client = history, files, client
         self._began = time.time_ns() // 1000
-        self._last: OrderedDict[str, State | None] = OrderedDict()
+        self._last: Bounded[str, State | None] = Bounded(_MAX_FILES)
         self._has_forgotten = False
 
     async def add_to(self, batch: replies.Changes) -> None:
@@ -52,10 +52,8 @@ class LineCounter:
         if (now is None and change["kind"] != "deleted") or (now and now.version.size > _MAX_FILE_BYTES):
             self._has_forgotten = True
             return
+        self._has_forgotten |= len(self._last) == _MAX_FILES
         self._last[real] = now
-        if len(self._last) > _MAX_FILES:
-            self._last.popitem(last=False)
-            self._has_forgotten = True
         if is_known or before:
             change["added"], change["removed"] = await in_thread(reviewing.counts, before, now, partial(text_of, real))
 

@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-from collections import OrderedDict
 from collections.abc import Iterable
 
+from editd.core.bounded import Bounded
 from editd.protocol.errors import Refusal
 from editd.system.saving import calls
 
@@ -16,17 +16,13 @@ class Folders:
     """
 
     def __init__(self) -> None:
-        self._open: OrderedDict[str, int] = OrderedDict()
+        self._open: Bounded[str, int] = Bounded(calls.BATCH, on_drop=calls.close)
         self._changed: set[str] = set()
 
     def open(self, real: str) -> int:
         """The descriptor lasts until a batch of other folders has been opened."""
-        if real in self._open:
-            self._open.move_to_end(real)
-            return self._open[real]
-        descriptor = self._open[real] = calls.open_folder(real)
-        if len(self._open) > calls.BATCH:
-            calls.close(self._open.popitem(last=False)[1])
+        if (descriptor := self._open.use(real)) is None:
+            descriptor = self._open[real] = calls.open_folder(real)
         return descriptor
 
     def entry(self, real: str) -> tuple[int, str]:
