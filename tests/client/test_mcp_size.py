@@ -199,6 +199,35 @@ def test_a_file_that_is_cut_from_a_grep_keeps_its_old_line_numbers(host, work):
     assert host.tool("edit", path="z", start_line=2, end_line=2)["status"] == "edited"
 
 
+def test_a_hash_that_was_cut_is_no_claim(relay, daemon, work):
+    work.put("a", numbered(3000))
+    work.put("b.py", "one\n")
+    host = named(relay(daemon), "claude-code")
+    host.tool("read", path="a", max_size=999_999)
+    host.tool("read", path="b.py", outline=True)
+    for name in ("a", "b.py"):
+        daemon.client(work.root).write(path=name, content="new\n")
+    assert host.tool("changes")["stale_files"] == ["b.py"]
+
+
+def test_a_cut_reply_takes_nothing_from_a_read_beside_it(host, work):
+    for name in (*NAMES, "z"):
+        work.put(name, "one\n")
+    host.tool("read", path="z")
+    work.put("z", "zero\none\n")
+    host.send_tool("grep", pattern="one", max_files=999, max_matches=999)
+    host.send_tool("read", path="z")
+    host.receive(), host.receive()
+    assert host.tool("edit", path="z", start_line=2, end_line=2)["status"] == "edited"
+
+
+def test_a_change_that_is_cut_from_its_reply_is_still_ones_own(host, work):
+    applied = host.tool("apply", ops=[{"op": "write", "path": name, "content": "one\n"} for name in NAMES])
+    assert NAMES[-1] not in json.dumps(applied)
+    work.put(NAMES[-1], "another's\n")
+    assert host.tool("write", path=NAMES[-1], content="")["kind"] == "stale"
+
+
 def test_a_batch_that_the_host_bounds_says_to_ask_again(host, work):
     for name in "ab":
         work.put(name, numbered(100))

@@ -59,6 +59,34 @@ def renaming(*edits):
     return {RENAME: {"result": {"changes": changes}}}
 
 
+def test_a_reply_that_waits_for_its_check_is_not_noted_early_nor_over_a_later_one(script, work):
+    client = script.start()
+    claim = client.claim("a.toy")
+    work.put("a.toy", "let name\nuse name\n\n\n\nmissed\n")
+    script.tell({PULL: "wait"})
+    slow = client.send(
+        "edit", {"path": "a.toy", "old_string": "let", "new_string": "BAD", "known_hash": claim, "check": True}
+    )
+    script.await_request()
+    client.refused("stale", "write", path="a.toy", content="")  # It has yet to get `missed`.
+    client.read(path="a.toy")
+    client.write(path="a.toy", content="BAD later\n")
+    script.tell({})
+    assert "missed" in client.result(slow)
+    assert client.write(path="a.toy", content="BAD later\nlast\n")["status"] == "updated"
+
+
+def test_a_changes_own_result_counts_before_its_reply_is_sent(script, work):
+    client = script.start()
+    client.read(path="a.toy")
+    script.tell({PULL: "wait"})
+    slow = client.send("write", SPOIL)
+    script.await_request()
+    assert client.write(path="a.toy", content="all new\n")["status"] == "updated"
+    script.tell({})
+    client.result(slow)
+
+
 def test_a_failure_is_a_timeout_keeps_the_edit_and_is_recovered_from(script, work):
     client = script.start()
     failures = [

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine, Hashable
+from contextvars import copy_context
 from typing import Any, NamedTuple
 
 from editd.protocol.arguments import path_in
@@ -94,7 +95,8 @@ class Lane:
         if self._connection.is_behind:
             task = spawn(self._run_when_read(job))
         elif job.method is READ or (job.method and job.method.scope == "daemon"):
-            task = start_eagerly(job.run())  # A read is short, and the commonest by far: a task would add a fifth.
+            # A read is short, and the commonest by far: a task would add a fifth. It still needs a context of its own.
+            task = copy_context().run(start_eagerly, job.run())
         else:
             task = spawn(job.run())
         if task:

@@ -93,8 +93,8 @@ class Hub:
         planner = Planner(
             self.view, self.history, self.permissions, self.invalidator, settings.format, self.counters, state_folder
         )
-        self.committer = Committer(self.turns, planner, lander, self.view, self.invalidator)
-        self.reader = Reader(self.view, self.claims, self.invalidator, self.counters)
+        self.committer = Committer(self.turns, planner, lander, self.view)
+        self.reader = Reader(self.view, self.counters)
         folder_ops = partial(FolderOps, settings, state_folder, self.view, self.history)
         self.applier = Applier(settings, self.committer, folder_ops)
         self.renamer = Renamer(self.servers, self.snapshots, self.checker, self.committer)

@@ -1,9 +1,7 @@
 """Runs one tool call, and makes of its reply a result that fits the host, with the client's news."""
 
 import contextlib
-from collections.abc import Mapping
 
-from editd.core.edit.sight import NO_VERSION, Sight
 from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
@@ -13,9 +11,10 @@ from editd.server.mcp.sizes import Sizes
 from editd.server.mcp.trimming import Json
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
-from editd.service.methods import call
+from editd.service.methods import run
 from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import in_thread
+from editd.service.view import showing
 
 
 class Answerer:
@@ -35,25 +34,24 @@ class Answerer:
 
     async def _answer(self, client: Client, tool: str, given: object) -> Json:
         client.max_size = self._sizes.text
-        with client.sights.recording() as earlier:
-            try:
-                form, reply = Form(tool, self._is_compact), await call(self._hub, client, tool, given)
-            except Refusal as refusal:
-                form, reply = Form(tool, self._is_compact, is_refusal=True), results.as_reply(refusal)
-        reply = fitting.with_fewer_line_numbers(reply)
+        hub, shown = self._hub, showing.collect()
+        try:
+            form, reply = Form(tool, self._is_compact), await run(hub, client, tool, given)
+        except Refusal as refusal:
+            form, reply = Form(tool, self._is_compact, is_refusal=True), results.as_reply(refusal)
+        part = reply = fitting.with_fewer_line_numbers(reply)
         room = self._room(form, given)
         size = await in_thread(form.size, reply) if form.has_plain_lines(reply) else form.size(reply)
-        part = reply
+        cut = {}
         if size > room:
             # A reply that is cut anyway makes way for news. Any other leaves the news what is left.
             part = await in_thread(fitting.fitted, form, reply, room - self._room_for_news(client, room))
-            _take_back(client, earlier, reply, part)
-            size = form.size(part)
+            size, cut = form.size(part), fitting.cut_files(reply, part)
         if self._sizes.is_cut_by_host(size) and ("content" in part or "diff" in part):
-            _take_back(client, earlier, part, {})
-            part = fitting.for_host_to_cut(part)
+            part, cut = fitting.for_host_to_cut(part), fitting.cut_files(reply, {})
+        await showing.note(hub.view, hub.invalidator, client, shown, cut)
         hashed = {name for name, entry in fitting.entries(part).items() if trimming.hash_of(entry)}
-        news = await self._hub.news.take(client, room - size, hashed)
+        news = await hub.news.take(client, room - size, hashed)
         return form.result(part, news)
 
     def _room(self, form: Form, given: object) -> int:
@@ -67,20 +65,3 @@ class Answerer:
 
     def _room_for_news(self, client: Client, room: int) -> int:
         return room // 8 if self._hub.news.may_have_some(client) else 0
-
-
-def _take_back(client: Client, earlier: Mapping[str, Sight], whole: Json, part: Json) -> None:
-    """Undoes what the call noted in the client's sights, for the files whose text or lines were cut from its result."""
-    kept = fitting.entries(part)
-    names = {client.name_of(real): real for real in earlier}
-    for name, entry in fitting.entries(whole).items():
-        if (real := names.get(name)) is None:
-            continue
-        before, now = earlier[real], client.sights[real]
-        if "missed" in entry and "missed" not in kept.get(name, {}):
-            behind = before if before.known is not None else before.knowing(NO_VERSION, None).with_numbers(NO_VERSION)
-            client.sights[real] = behind.with_blind(trimming.hash_of(entry))
-        elif trimming.has_lost_text(entry, kept.get(name, {})):
-            client.sights[real] = before
-        elif name not in kept and now.known == before.known:
-            client.sights[real] = now._replace(listed_numbers=before.listed_numbers)

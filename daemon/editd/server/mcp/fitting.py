@@ -4,6 +4,7 @@ Handlers that send a file's text stop at the client's `max_size` by themselves. 
 """
 
 from bisect import bisect_right
+from typing import Any
 
 from editd.server.mcp.results import Form
 from editd.server.mcp.trimming import HASHES, Json, has_lost_text, marked, trimmed
@@ -12,6 +13,8 @@ MAX_LINE_NUMBERS = 1000
 
 _STEPS = 128  # The search for the largest cut that fits tries multiples of this fraction of its range.
 _MAX_SHRINKAGE = 16  # A compact list can be this many times shorter than its JSON.
+
+_LISTS = ("files", "matches", "leftovers", "failures", "skipped")  # Those whose entries can show a file.
 
 _ASK_FOR_LESS = "For the rest, ask for fewer files at once."
 _HOW_TO_GET_THE_REST = {
@@ -57,12 +60,28 @@ def for_host_to_cut(reply: Json) -> Json:
     return {**{name: value for name, value in reply.items() if name not in HASHES}, "hint": hint}
 
 
+def cut_files(whole: Json, part: Json) -> dict[str, Any]:
+    """The files whose text or entry is in `whole` but not in `part`, each with what is left of its entry."""
+    cut = {}
+    for name in ("", *_LISTS):
+        kept = _listed(part, name)
+        for path, entry in _listed(whole, name).items():
+            if path not in kept or has_lost_text(entry, kept[path]):
+                cut[path] = kept.get(path, {})
+    return cut
+
+
 def entries(reply: Json) -> dict[str, Json]:
-    """What a reply says of each file that it names, by path: the reply itself, or an entry of its list."""
-    listed = (entry for name in ("files", "matches") if isinstance(reply.get(name), list) for entry in reply[name])
+    """What a reply says of each file that it is about, by path: the reply itself, or an entry of its list."""
+    return _listed(reply, "") | _listed(reply, "files") | _listed(reply, "matches")
+
+
+def _listed(reply: Json, name: str) -> dict[str, Json]:
+    """The entries of the list of that name, by path. With no name, the reply itself."""
+    listed = reply.get(name) if name else [reply]
     return {
         path: entry
-        for entry in (reply, *listed)
+        for entry in (listed if isinstance(listed, list) else ())
         if isinstance(entry, dict) and (path := entry.get("path") or entry.get("file_path"))
     }
 

@@ -16,8 +16,9 @@ from editd.service.clients.client import Client
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
+from editd.service.view import showing
 from editd.service.view.current import View
-from editd.service.view.invalidator import Invalidator
+from editd.service.view.showing import Shown
 from editd.system import disk
 from editd.system.saving import Interference
 
@@ -34,9 +35,9 @@ _observed: ContextVar[list[Draft] | None] = ContextVar("observed", default=None)
 class Committer:
     """Every change to a file goes through `commit`. A method only names its files, and says what to make of them."""
 
-    def __init__(self, turns: Turns, planner: Planner, lander: Lander, view: View, invalidator: Invalidator) -> None:
+    def __init__(self, turns: Turns, planner: Planner, lander: Lander, view: View) -> None:
         self._turns, self._planner, self._lander = turns, planner, lander
-        self._view, self._invalidator = view, invalidator
+        self._view = view
         self._groups = Groups(turns, planner, lander, self._commit_alone)
 
     async def commit(self, client: Client, request: ChangeRequest, make: Callable[[Plan], T]) -> Committed[T]:
@@ -54,6 +55,7 @@ class Committer:
                     committed = await self._commit_alone(wanted)
         except Refusal as refusal:
             raise await self._completed(client, refusal, reals) from None
+        showing.add(*committed.shown)  # Here, since a group concludes its changes in a task of its own.
         if (observed := _observed.get()) is not None:
             observed += (draft for draft in committed.drafts if draft.is_touched or draft.is_changed)
         return committed
@@ -78,11 +80,11 @@ class Committer:
         raise Refusal("stale", message, path=name)
 
     async def _completed(self, client: Client, refusal: Refusal, reals: set[str]) -> Refusal:
-        """Does for a refusal what `core` cannot: notes the hashes that it hands out, or looks for close paths."""
+        """Does for a refusal what `core` cannot: adds the hashes that it shows, or looks for close paths."""
         named = {client.name_of(real): real for real in reals}
         for data in (refusal.data, *refusal.data.get("failures", ())):
             if "content_hash" in data and (real := named.get(data.get("path", ""))):
-                self._invalidator.give(client, real, {"content_hash": data["content_hash"]})
+                showing.add(Shown(real, "hash", claim={"content_hash": data["content_hash"]}))
         if refusal.kind == "not_found" and (real := named.get(refusal.data.get("path", ""))):
             return await self._view.missing(client, real, refusal)
         return refusal

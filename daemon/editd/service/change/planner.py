@@ -29,6 +29,7 @@ from editd.service.tasks.threads import SMALL, in_thread
 from editd.service.view import showing
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
+from editd.service.view.showing import Shown
 from editd.system.history import Query
 
 T = TypeVar("T")
@@ -62,6 +63,7 @@ class Committed(NamedTuple, Generic[T]):
     files: list[Changed]
     change_id: str | None
     drafts: Sequence[Draft]
+    shown: Sequence[Shown]
 
     def reply(self, status: str, dry_run: bool) -> replies.Applied:
         """The reply to a change of several files."""
@@ -128,10 +130,9 @@ class Planner:
         self.counters.changes += landed is not None
         report.make()
         files = _merged(report.files, formatted, landed)
-        if not request.dry_run:
-            await self._note_shown(plan, request, report, landed)
+        shown = [] if request.dry_run else await self._note_own(plan, request, report, landed)
         number = change_id(landed.number) if landed else None
-        return Committed(outcome, list(files.values()), number, list(plan.drafts.values()))
+        return Committed(outcome, list(files.values()), number, list(plan.drafts.values()), shown)
 
     async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
         wanted = (draft for draft in drafts if draft.wants_format and draft.state)
@@ -158,22 +159,25 @@ class Planner:
             return next((name for name in names if name not in (client.name, DISK)), None)
         return None
 
-    async def _note_shown(self, plan: Plan, request: ChangeRequest, report: Report, landed: Landed | None) -> None:
-        """Notes what the caller knows now that it has this reply."""
-        client = plan.client
+    async def _note_own(self, plan: Plan, request: ChangeRequest, report: Report, landed: Landed | None) -> list[Shown]:
+        """Notes what the caller knows from having made the change. Returns what the reply shows besides."""
+        client, shown = plan.client, []
         for count, real in enumerate(report.learned, 1):
             draft, said = plan.drafts[real], report.files.get(real)
             showing.keep(self.view, client, real, report.learned[real])
             for link in landed.links.get(real, ()) if landed else ():
                 if link in client.sights and not client.sights[link].is_behind(hash_in(draft.found)):
                     client.sights.saw(link, hash_in(draft.state))
-            if draft.state is None:
+            claim = said if request.gives_hashes else None
+            if draft.state is None or (claim and draft.is_changed):
                 self.invalidator.drop(client, real)
-            elif said and request.gives_hashes:
-                self.invalidator.give(client, real, said)
+            if draft.state and said:
+                known = report.learned[real].sight.known or ""
+                shown.append(Shown(real, "change", known, claim, missed=report.missed.get(real)))
             self.counters.rebases += bool(said and said.get("rebased"))
             if count % SLICE == 0:
                 await asyncio.sleep(0)
+        return shown
 
 
 def _merged(files: dict[str, Changed], formatted: dict[str, Changed], landed: Landed | None) -> dict[str, Changed]:

@@ -20,6 +20,7 @@ class Report:
         self.drafts = [draft for draft in plan.drafts.values() if draft.is_touched and not draft.only_passed_through]
         self.files: dict[str, Changed] = {}
         self.learned: dict[str, Learned] = {}
+        self.missed: dict[str, Learned] = {}  # What it knows once it has read a file's `missed` too.
         self._is_made = False
 
     def make(self) -> None:
@@ -28,7 +29,9 @@ class Report:
             if draft.real not in self._plan.unlisted:
                 self.files[draft.real] = self._of_folder(draft) if is_only_folder else self._of_file(draft)
             if not is_only_folder:
-                self.learned[draft.real] = learning.after_change(draft, "missed" in self.files.get(draft.real, ()))
+                self.learned[draft.real] = learning.after_change(draft, is_missed_shown=False)
+                if "missed" in self.files.get(draft.real, ()):
+                    self.missed[draft.real] = learning.after_change(draft, is_missed_shown=True)
         self._is_made = True
 
     def _of_folder(self, draft: Draft) -> Changed:

@@ -3,7 +3,7 @@
 from collections.abc import KeysView
 
 from editd.core.text.version import PARTIAL
-from editd.protocol.replies import Hashed, Invalidated
+from editd.protocol.replies import Invalidated
 from editd.service.clients.client import Client
 from editd.service.clients.sights import MAX_FILES_PER_CLIENT
 
@@ -25,11 +25,7 @@ class Claims:
     def is_held(self, client: Client, real: str) -> bool:
         return client in self._by_file.get(real, ())
 
-    def give(self, client: Client, real: str, reply: Hashed) -> None:
-        """Notes the hash in a reply, if it has one."""
-        given = reply.get("content_hash") or reply.get("file_hash")
-        if given is None:
-            return
+    def give(self, client: Client, real: str, given: str) -> None:
         holders = self._by_file.setdefault(real, {})
         if (held := holders.get(client)) and given in (held, PARTIAL + held):
             return  # A part of a version adds nothing to the whole of it.

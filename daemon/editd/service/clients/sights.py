@@ -1,9 +1,8 @@
 """What one client has been shown of each file."""
 
-import contextlib
 import os
 from collections import OrderedDict
-from collections.abc import ItemsView, Iterator
+from collections.abc import ItemsView
 from functools import cached_property
 from typing import NamedTuple
 
@@ -30,7 +29,6 @@ class Sights:
 
     def __init__(self) -> None:
         self._packed: bytes | None = None
-        self._recordings: dict[int, dict[str, Sight]] = {}
 
     @cached_property
     def _tables(self) -> _Tables:
@@ -53,8 +51,6 @@ class Sights:
         return self._tables.read.get(real) or self._tables.listed.get(real, _NOTHING)
 
     def __setitem__(self, real: str, sight: Sight) -> None:
-        for earlier in self._recordings.values():
-            earlier.setdefault(real, self[real])
         read, listed = self._tables
         read.pop(real, None)
         listed.pop(real, None)
@@ -67,23 +63,9 @@ class Sights:
         """The files that the client has read or changed."""
         return self._tables.read.items()
 
-    @contextlib.contextmanager
-    def recording(self) -> Iterator[dict[str, Sight]]:
-        """Collects the earlier sight of each file that changes meanwhile, for a reply that may yet be cut."""
-        earlier: dict[str, Sight] = {}
-        self._recordings[id(earlier)] = earlier
-        try:
-            yield earlier
-        finally:
-            del self._recordings[id(earlier)]
-
     def saw(self, real: str, hash: str | None) -> None:
         """The client has all of that version, or with None has found the file missing."""
         self[real] = self[real].after_whole(hash)
-
-    def listed(self, real: str, hash: str, *, gives_hash: bool = False) -> None:
-        """The client has line numbers of that version. With `gives_hash`, the same reply has its `file_hash`."""
-        self[real] = self[real].after_listing(hash, gives_hash=gives_hash)
 
 
 def _packed(tables: _Tables) -> bytes:

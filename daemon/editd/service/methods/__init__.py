@@ -16,10 +16,23 @@ from editd.service.language.checker import wants_check
 from editd.service.methods import changing, control, finding, history, language, status, text  # noqa: F401
 from editd.service.methods.registry import HANDLERS
 from editd.service.tasks.failures import log_failure
+from editd.service.view import showing
 from editd.system import disk
 
 
 async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str, Any]:
+    """For a dialect that sends every reply whole: runs a method, and notes what its reply or its refusal shows."""
+    shown = showing.collect()
+    try:
+        reply = await run(hub, client, method, given)
+    except Refusal:
+        await showing.note(hub.view, hub.invalidator, client, shown, {})
+        raise
+    await showing.note(hub.view, hub.invalidator, client, shown, {})
+    return reply
+
+
+async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str, Any]:
     """Runs a method on arguments as they came over the wire. It raises nothing but a Refusal."""
     warning = None
     try:

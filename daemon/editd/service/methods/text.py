@@ -34,7 +34,7 @@ async def read_text_file(hub: Hub, client: Client, asked: params.ReadTextFile) -
     reading = await hub.reader.prepare(client, real, await hub.view.current(client, real), part)
     if reading.form == "binary":
         raise binary(client.name_of(real))
-    reply = await hub.reader.hand_over(client, real, reading, with_hash=False)
+    reply = hub.reader.hand_over(real, reading, with_hash=False)
     if "next_offset" in reply:
         column = f" and column {reply['next_column']}" if "next_column" in reply else ""
         reply["hint"] = f"For the rest, pass line_range [{reply['next_offset']}, {last}]{column}."

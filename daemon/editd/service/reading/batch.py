@@ -12,6 +12,8 @@ from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.finding import selection
 from editd.service.reading.reader import Reader
+from editd.service.view import showing
+from editd.service.view.showing import Shown
 from editd.service.view.snapshots import Snapshot, Snapshots
 from editd.system import disk
 
@@ -33,7 +35,7 @@ async def batch_read(
         for path in dict.fromkeys([*(asked.priority or ()), *asked.paths]):
             await batch.choose(path)
         await batch.read_chosen()
-    files = [await reader.hand_over(client, real, reading) for real, reading in batch.readings.items()]
+    files = [reader.hand_over(real, reading) for real, reading in batch.readings.items()]
     skipped, omitted = batch.skipped_that_fit()
     reply: replies.BatchRead = {"files": files, "skipped": skipped}
     if omitted:
@@ -115,7 +117,7 @@ class _Batch:
     def _note_gone(self, path: str) -> None:
         real = self._client.resolve(path)
         if real in self._client.sights and not os.path.lexists(real):
-            self._reader.note_gone(self._client, real)
+            showing.add(Shown(real, "missing"))
 
     async def _prepare(self, real: str, is_named: bool) -> Reading | None:
         """None for a file that a folder or glob brought in, and that is gone or binary."""

@@ -9,7 +9,9 @@ from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.tasks.threads import in_thread, offload
+from editd.service.view import showing
 from editd.service.view.current import View
+from editd.service.view.showing import Shown
 from editd.system import disk
 
 MAX_BYTES = 5 << 20
@@ -42,7 +44,7 @@ async def read_image(view: View, client: Client, asked: params.OnePath) -> repli
     }
     if note:
         reply["hint"] = note
-    client.sights.saw(real, state.version.hash)
+    showing.add(Shown(real, "text", state.version.hash))
     return reply
 
 

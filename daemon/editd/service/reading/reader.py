@@ -11,35 +11,31 @@ from editd.core.text import encodings
 from editd.core.text.text import Text, is_binary
 from editd.core.text.version import PARTIAL, Claim
 from editd.protocol import params, replies
-from editd.service.clients.claims import Claims
 from editd.service.clients.client import Client
 from editd.service.counters import Counters
 from editd.service.tasks.threads import SMALL, in_thread, offload
+from editd.service.view import showing
 from editd.service.view.current import Current, View
-from editd.service.view.invalidator import Invalidator
-from editd.service.view.showing import note_parts
+from editd.service.view.showing import Shown
 from editd.system import disk
 
 
 class Reader:
-    """Makes the replies that show a file, and notes what each has shown."""
+    """Makes the replies that show a file."""
 
-    def __init__(self, view: View, claims: Claims, invalidator: Invalidator, counters: Counters) -> None:
-        self._view, self._claims, self._invalidator = view, claims, invalidator
-        self._counters = counters
+    def __init__(self, view: View, counters: Counters) -> None:
+        self._view, self._counters = view, counters
 
     async def read(self, client: Client, asked: params.Read) -> replies.Read:
         encodings.named(asked.encoding)
         real = client.resolve(asked.path)
-        return await self.hand_over(
-            client, real, await self.prepare(client, real, await self._view.current(client, real), asked)
-        )
+        return self.hand_over(real, await self.prepare(client, real, await self._view.current(client, real), asked))
 
     async def prepare(self, client: Client, real: str, found: Current, asked: params.Read) -> Reading:
         """The reply to a read. The client holds nothing of it until it is handed over."""
         name = client.name_of(real)
         if (state := found.state) is None:
-            self.note_gone(client, real)
+            showing.add(Shown(real, "missing"))
             raise await self._view.missing(client, real)
         version = state.version
         claim = Claim.parse(asked.known_hash) if asked.known_hash else None
@@ -56,17 +52,11 @@ class Reader:
             result.reply["source"] = "buffer"
         return result
 
-    async def hand_over(self, client: Client, real: str, result: Reading, *, with_hash: bool = True) -> replies.Read:
+    def hand_over(self, real: str, result: Reading, *, with_hash: bool = True) -> replies.Read:
         reply, counters = result.reply, self._counters
         hash = reply.get("content_hash") or reply["file_hash"].removeprefix(PARTIAL)
-        if result.form == "outline":
-            client.sights.listed(real, hash, gives_hash=True)
-        elif result.part:
-            await note_parts(self._view, client, real, *result.part)
-        else:
-            client.sights.saw(real, hash)
-        if with_hash:
-            self._invalidator.give(client, real, reply)
+        claim = reply if with_hash else None
+        showing.add(Shown(real, "listing" if result.form == "outline" else "text", hash, claim, result.part))
         counters.reads[result.form] += 1
         counters.bytes_saved += result.bytes_saved
         return reply
@@ -85,10 +75,5 @@ class Reader:
             len(state.version.data), lambda: editing.preview(name, Text.of(state.version, encoding, configured), asked)
         )
         if reply["found"] or "closest" in reply:
-            client.sights.listed(real, state.version.hash)
+            showing.add(Shown(real, "listing", state.version.hash))
         return reply
-
-    def note_gone(self, client: Client, real: str) -> None:
-        """Finding a file gone counts as having seen it."""
-        client.sights.saw(real, None)
-        self._claims.drop(client, real)

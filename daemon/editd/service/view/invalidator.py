@@ -24,14 +24,16 @@ class Invalidator:
 
     def give(self, client: Client, real: str, reply: Hashed) -> None:
         """Notes the hash in a reply. The file may have changed while the reply was being made."""
-        self._claims.give(client, real, reply)
-        given, entry = reply.get("content_hash") or reply.get("file_hash", ""), self._files.cache.entry(real)
-        if entry and not (entry.loaded and given.endswith(entry.loaded.state.version.hash)):
+        if not (given := reply.get("content_hash") or reply.get("file_hash")):
+            return
+        self._claims.give(client, real, given)
+        entry = self._files.cache.entry(real)
+        if entry and (real in self._buffers or not (entry.loaded and given.endswith(entry.loaded.state.version.hash))):
             hash, editor = self._as_read(real, entry.state)
             self._claims.changed(real, hash, editor or entry.by)
 
     def drop(self, client: Client, real: str) -> None:
-        """The client knows that the file is gone."""
+        """The client knows that its hash is stale: the file is gone, or it has changed the file itself."""
         self._claims.drop(client, real)
 
     def on_change(self, event: ChangeEvent) -> None:
