@@ -6,15 +6,16 @@ import time
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
+from editd.core.shell.reader import read_command
 from editd.service.backup.backups import Backups
 from editd.service.backup.tracker import Command
 from editd.service.clients.client import Client
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import HookEvent, Shell
 from editd.service.hooks.reads import Planned, Reads
-from editd.service.hooks.shell_reads import reads_in
 from editd.service.tasks.threads import spawn
 from editd.service.watch.workspaces import Workspaces
+from editd.system.shell_disk import ShellDisk
 
 MAX_COMMAND_S = 600.0
 _BACKUP_WAIT_S = 2.0  # Half of what `editd hook` waits for an answer.
@@ -80,7 +81,8 @@ class Commands:
             await asyncio.wait([spawn(self._backups.settle(client))], timeout=left)
 
     async def _plan_reads(self, client: Client, event: HookEvent, shell: Shell) -> list[Planned]:
-        return await self._reads.before_command(client, reads_in(shell.command, os.path.join(event.cwd, shell.folder)))
+        reading = read_command(shell.command, os.path.join(event.cwd, shell.folder), ShellDisk())
+        return await self._reads.before_command(client, reading.reads)
 
     def _end(self, key: _Key) -> asyncio.Task[None] | None:
         if (running := self._running.pop(key, None)) is None:

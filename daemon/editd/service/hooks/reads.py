@@ -11,6 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from editd.core.edit.sight import Learned, as_expected
+from editd.core.shell.reads import ShellRead
 from editd.core.text import lines
 from editd.core.text.spans import Spans
 from editd.core.text.text import Text
@@ -18,7 +19,6 @@ from editd.core.text.version import State
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.hooks.events import Read
-from editd.service.hooks.shell_reads import ShellRead
 from editd.service.hooks.steps import encoded, plain
 from editd.service.tasks.threads import offload
 from editd.service.view import showing

@@ -1,20 +1,14 @@
 """Finds the plain reads in a shell command: `cat`, `sed -n`, `head`, `tail` and `nl`, alone or piped into each other.
 
-It never runs anything, and passes over whatever it does not fully understand. What it finds is only a lead, which the
-caller checks against the command's output.
+What it finds is only a lead, which the caller checks against the command's output.
 """
 
 import itertools
-import os
+import posixpath
 import re
-import shlex
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
-_MAX_COMMAND_LENGTH = 4000
-_SEPARATOR = re.compile(r"(&&|\|\||[;\n])+")
-_UNSAFE = re.compile(r"<<|\$\(|`")  # What follows these may look like a command, and not be one.
-_DROPPED_ERRORS = re.compile(r" 2> ?(/dev/null|&1)")
 _SED_RANGE = re.compile(r"\s*(\d+)(?:,(\d+|\$))?p\s*")
 _COUNT = re.compile(r"(?:-n ?|--lines[= ]|-)(\+?\d+)")
 _HARMLESS_OPTIONS = {"cat": ("-n", "-b", "-u"), "nl": ("-ba", "-bt")}
@@ -34,48 +28,23 @@ class ShellRead(NamedTuple):
         return printed
 
 
-def reads_in(command: str, folder: str) -> list[ShellRead]:
-    reads: list[ShellRead] = []
-    for pipeline in _pipelines(command):
-        if pipeline[0] == "cd":
-            folder = os.path.join(folder, os.path.expanduser(pipeline[-1]))
-        else:
-            reads += (read._replace(path=os.path.join(folder, read.path)) for read in _reads_of(pipeline))
-    return reads
-
-
-def _pipelines(command: str) -> Iterator[list[str]]:
-    if len(command) > _MAX_COMMAND_LENGTH or _UNSAFE.search(command):
-        return
-    lexer = shlex.shlex(_DROPPED_ERRORS.sub("", command), posix=True, punctuation_chars="();<>|&\n")
-    lexer.whitespace, lexer.whitespace_split = " \t", True
-    try:
-        words = list(lexer)
-    except ValueError:
-        return
-    for is_separator, pipeline in itertools.groupby(words, lambda word: bool(_SEPARATOR.fullmatch(word))):
-        if not is_separator:
-            yield list(pipeline)
-
-
-def _reads_of(pipeline: list[str]) -> list[ShellRead]:
-    if any(word != "|" and not word.strip("()<>|&\n") for word in pipeline):
-        return []
-    stages = [_stage(*words) for is_pipe, words in itertools.groupby(pipeline, "|".__eq__) if not is_pipe]
+def reads_of(pipeline: Sequence[Sequence[str]], folder: str) -> list[ShellRead]:
+    """`pipeline` has the words of each of its programs."""
+    stages = [_stage(*words) if words else None for words in pipeline]
     known = [stage for stage in stages if stage]
     if not known or len(known) < len(stages) or any(paths for paths, _ in known[1:]):
         return []
     (paths, first_cuts), later_cuts = known[0], [cuts for _, cuts in known[1:]]
     # Only head and tail count the lines of each file anew.
-    if len(paths) > 1 and (later_cuts or pipeline[0] == "sed"):
+    if len(paths) > 1 and (later_cuts or pipeline[0][0].endswith("sed")):
         return []
     choices = itertools.islice(itertools.product(paths, itertools.product(first_cuts, *later_cuts)), 200)
-    return [ShellRead(os.path.expanduser(path), cuts) for path, cuts in choices]
+    return [ShellRead(posixpath.join(folder, path), cuts) for path, cuts in choices]
 
 
 def _stage(program: str, *arguments: str) -> tuple[list[str], list[slice]] | None:
     """The files that one program reads, and each stretch of lines that it prints."""
-    program, words = os.path.basename(program), [word for word in arguments if word != "--"]
+    program, words = posixpath.basename(program), [word for word in arguments if word != "--"]
     if program in _HARMLESS_OPTIONS:
         paths, cuts = [word for word in words if word not in _HARMLESS_OPTIONS[program]], [slice(None)]
     elif program in ("head", "tail"):

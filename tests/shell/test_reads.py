@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from editd.service.hooks.shell_reads import reads_in
+from editd.core.shell.reader import read_command
+from editd.system.shell_disk import ShellDisk
 
 LINES = 30
 
@@ -33,7 +34,7 @@ def test_it_finds_the_lines_that_are_printed(work, command):
     printed = subprocess.run(command, shell=True, cwd=work.root, capture_output=True, text=True, check=True).stdout
     found = [
         f"{(work.root / read.path).resolve().relative_to(work.root)}:{index}"
-        for read in reads_in(command, str(work.root))
+        for read in read_command(command, str(work.root), ShellDisk()).reads
         for index in read.lines(LINES)
     ]
     assert found == [line.partition("@")[2] for line in printed.splitlines() if "@" in line]
@@ -59,4 +60,4 @@ def test_it_finds_the_lines_that_are_printed(work, command):
     ],
 )
 def test_anything_else_is_no_read(command):
-    assert reads_in(command, "/") == []
+    assert read_command(command, "/", ShellDisk()).reads == ()
