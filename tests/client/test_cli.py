@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-from editd_client.cli.commands import COMMANDS
-from editd_client.cli.flags import in_flags
 from support.daemon import EDITD
 from support.waiting import PATIENCE
 from support.work import numbered
@@ -96,7 +94,7 @@ def test_a_near_miss_is_shown(editd, work):
     assert editd("edit", "a.py", "--old", "    retries = 3", "--new", "").stderr.endswith(b"retries = 3\n")
 
 
-def test_a_refusal_names_flags_and_leaves_quoted_text_and_paths_alone(editd, work):
+def test_a_refusal_names_flags_and_leaves_paths_alone(editd, work):
     work.put("a.py", "x = 1\nx = 1\nfind(text, start_line, end)\n")
     twice = editd("edit", "a.py", "--old", "x = 1", "--new", "").stderr
     assert twice.startswith(b"editd: --old matches") and b"--start-line and --end-line" in twice
@@ -104,8 +102,10 @@ def test_a_refusal_names_flags_and_leaves_quoted_text_and_paths_alone(editd, wor
     assert b"replace_all" in editd("edit", "a.py", "--old", "x = 1", "--new", "", "--json").stdout
     assert b"--no-overwrite" in editd("write", "a.py", "--no-overwrite", "--content", "").stderr
     assert b" dry_run/dry_run.py " in editd("edit", "dry_run/dry_run.py", "--old", "a", "--new", "b").stderr
-    quoting = "old_string is not 'a start_line b', nor \"it's end_line \"."
-    assert in_flags(quoting, COMMANDS["edit"]) == quoting.replace("old_string", "--old")
+    assert b"dry_run does not exist" in editd("edit", "dry_run", "--old", "a", "--new", "b").stderr
+    assert b"--max-size is 0" in editd("read", "a.py", "--max-size", "0").stderr
+    assert b"raise --max-matches" in editd("grep", "x", "--max-matches", "1").stderr
+    assert b"leave out -E" in editd("replace", "-E", "(", "x").stderr
 
 
 @pytest.mark.parametrize(

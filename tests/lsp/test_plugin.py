@@ -146,6 +146,14 @@ def test_history_and_undo_reach_a_file_outside_the_editors_folders(daemon, clien
     editor.refused("not_found", "editd/undo", uri=uri, changeId=entry["change_id"])
 
 
+def test_a_refusal_advises_only_what_an_editor_can_do(plugin, client, work):
+    uri = work.put("b.txt", TEXT).as_uri()
+    first, _ = (client.write(path="b.txt", content=text)["change_id"] for text in ("one\n", "two\n"))
+    assert "set skip_conflicts" in client.refused("stale", "undo", change_id=first).message
+    refusal = plugin.refused("stale", "editd/undo", uri=uri, changeId=first)
+    assert refusal.message.endswith("is in the way. Undo that first, or edit the file.")
+
+
 def test_the_agents_of_the_workspace_are_named(daemon, plugin, client, tmp_path):
     (elsewhere := tmp_path / "elsewhere").mkdir()
     daemon.client(elsewhere, "far")

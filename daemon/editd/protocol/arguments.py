@@ -48,7 +48,7 @@ def parse(record: type[T], arguments: object, most: int, exists: Callable[[str],
         values[name] = _expanded(value) if name in _PATH_FIELDS or (record is Glob and name == "pattern") else value
     for name in required(record):
         if name not in values:
-            raise _invalid(f"{name} is missing or empty. Add it.")
+            raise _invalid(f"{name} is missing or empty. Add it.", parameter=name)
     return record(**values)
 
 
@@ -122,7 +122,7 @@ def _expanded(value: Any) -> Any:
 def _checked(field: Field, value: object, most: int) -> object:
     result = _convert(field.name, field.type, value, most)
     if field.minimum is not None and result < field.minimum:
-        raise _invalid(f"{field.name} is {result}. Pass {field.minimum} or more.")
+        raise _invalid(f"{field.name} is {result}. Pass {field.minimum} or more.", parameter=field.name)
     return result
 
 
@@ -245,8 +245,8 @@ def _describe(value: object) -> str:
 
 
 def _wrong(name: str, value: object, wanted: str) -> Refusal:
-    return _invalid(f"Pass {name} as {wanted}, not as {_describe(value)}.")
+    return _invalid(f"Pass {name} as {wanted}, not as {_describe(value)}.", parameter=name)
 
 
-def _invalid(message: str) -> Refusal:
-    return Refusal("invalid_params", message)
+def _invalid(message: str, **data: str) -> Refusal:
+    return Refusal("invalid_params", message, **data)

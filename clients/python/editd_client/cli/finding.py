@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from editd.protocol import advice
 from editd_client.cli.colors import GREEN, MAGENTA
-from editd_client.cli.commands import COMMANDS
 from editd_client.cli.job import NO_LIMIT, Job
 from editd_client.cli.streams import out, say
 
@@ -40,7 +40,7 @@ def _show_grep(job: Job, reply: replies.Grep) -> None:
             out("".join(_grep_lines(job, path, file["lines"], follows=index > 0)))
         else:
             out(f"{path}:{file['count']}\n" if "count" in file else f"{path}\n")
-    _show_hint("grep", reply)
+    _show_hint(reply)
 
 
 def _grep_lines(job: Job, path: str, lines: list[str], follows: bool) -> Iterator[str]:
@@ -57,7 +57,7 @@ def _grep_lines(job: Job, path: str, lines: list[str], follows: bool) -> Iterato
 def _show_glob(job: Job, reply: replies.Glob) -> None:
     paths = (match["path"] for match in reply["matches"])
     out("".join(job.paths.shown(path).removesuffix("/") + ("/\n" if path[-1] == "/" else "\n") for path in paths))
-    _show_hint("glob", reply)
+    _show_hint(reply)
 
 
 def _show_search(job: Job, reply: replies.Search) -> None:
@@ -65,14 +65,11 @@ def _show_search(job: Job, reply: replies.Search) -> None:
         path = job.paint(MAGENTA, job.paths.shown(match["path"]))
         preview = f":{match['preview']}" if "preview" in match else ""
         out(f"{path}:{job.paint(GREEN, str(match['line']))}{preview}\n")
-    _show_hint("search", reply)
+    _show_hint(reply)
 
 
-def _show_hint(command: str, reply: replies.Grep | replies.Glob | replies.Search) -> None:
-    if hint := reply.get("hint", ""):
-        from editd_client.cli.flags import in_flags
-
-        hint = in_flags(hint, COMMANDS[command])
+def _show_hint(reply: replies.Grep | replies.Glob | replies.Search) -> None:
+    hint = advice.worded(reply.get("hint", ""), "shell")
     if not reply.get("complete", True):
         say(f"There may be more matches. {hint}".rstrip())
     elif hint:

@@ -13,6 +13,7 @@ from editd.core.edit import hints
 from editd.core.text import encodings, lines
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, given
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.protocol.params import Edit, Replacement
 
@@ -38,15 +39,14 @@ def check_mode(edit: Replacement | Edit) -> None:
     elif edit.old_string is None and (edit.start_line is None or edit.end_line is None):
         raise Refusal(
             "invalid_params",
-            "Give old_string to replace text, or both start_line and end_line to replace lines. "
-            "To create or append to a file, use write.",
+            f"{advice.GIVE_ANCHOR_OR_LINES} To create or append to a file, use write.",
         )
     check_order(edit.start_line, edit.end_line)
 
 
 def check_order(start_line: int | None, end_line: int | None) -> None:
     if start_line is not None and end_line is not None and end_line < start_line:
-        raise Refusal("invalid_params", f"end_line ({end_line}) is before start_line ({start_line}). Swap them.")
+        raise Refusal("invalid_params", f"The last line, {end_line}, is before the first, {start_line}. Swap them.")
 
 
 def locate(text: Text, edit: Replacement | Edit, exact: bool, hinted: bool = True) -> Located:
@@ -59,7 +59,11 @@ def locate(text: Text, edit: Replacement | Edit, exact: bool, hinted: bool = Tru
     found = matches(text, anchor, within, exact, overlapping=not edit.replace_all)
     spans = list(islice(found, MAX_MATCHES + 1 if edit.replace_all else LISTED))
     if not spans:
-        raise no_match(text, anchor, new, within, exact) if hinted else Refusal("no_match", "old_string was not found.")
+        raise (
+            no_match(text, anchor, new, within, exact)
+            if hinted
+            else Refusal("no_match", "old_string was not found.", parameter="old_string")
+        )
     if len(spans) > 1 and not edit.replace_all:
         raise _ambiguous(text, spans, len(spans) + count_rest(found))
     return replacing(text, anchor, spans, new, exact)
@@ -134,7 +138,7 @@ def no_match(text: Text, anchor: bytes, new: bytes, within: Span, exact: bool, n
     elsewhere = None if within == whole else next(occurrences(text, anchor, whole, exact, overlapping=False), None)
     hint = hints.outside_scope(text, elsewhere) if elsewhere else hints.near_miss(text, anchor, new, within)
     closest = {"closest": hint.closest} if hint.closest else {}
-    return Refusal("no_match", f"{name} was not found. {hint.advice}", **closest)
+    return Refusal("no_match", f"{name} was not found. {hint.advice}", parameter=name, **closest)
 
 
 def _keeping_ends(matched: bytes, anchor: bytes, new: bytes, put: bytes) -> bytes:
@@ -180,8 +184,10 @@ def _check_line(text: Text, name: str, line: int) -> None:
 
 def out_of_range(text: Text, name: str, line: int) -> Refusal:
     total = text.total_lines
-    advice = f"Pass a line from 1 to {total}." if total else "The file is empty: use write."
-    return Refusal("out_of_range", f"{name} is {line}, but the file has {total} lines. {advice}", total_lines=total)
+    way = f"Pass a line from 1 to {total}." if total else "The file is empty: use write."
+    return Refusal(
+        "out_of_range", f"{name} is {line}, but the file has {total} lines. {way}", parameter=name, total_lines=total
+    )
 
 
 def _ambiguous(text: Text, spans: list[Span], count: int) -> Refusal:
@@ -189,8 +195,8 @@ def _ambiguous(text: Text, spans: list[Span], count: int) -> Refusal:
     listed = ", ".join(map(str, numbers[:10])) + (", …" if count > 10 else "")
     return Refusal(
         "ambiguous",
-        f"old_string matches {count} places (lines {listed}). "
-        "Add surrounding text, give start_line and end_line, or set replace_all.",
+        f"old_string matches {count} places (lines {listed}). {advice.ADD_CONTEXT}",
+        parameter="old_string",
         match_count=count,
         line_numbers=numbers,
     )

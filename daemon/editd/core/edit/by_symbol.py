@@ -11,6 +11,7 @@ from editd.core.code.definition import Definition
 from editd.core.edit.draft import Basis, Draft
 from editd.core.text import lines, spans
 from editd.core.text.text import Text
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.protocol.params import Edit, Replacement
 
@@ -109,7 +110,7 @@ def _require_own_lines(name: str, found: Definition, definitions: list[Definitio
         raise Refusal(
             "ambiguous",
             f"A macro or a syntax error hides where {found.name} begins or ends. It seems to be {place}. "
-            "Read them, and give start_line and end_line, or old_string.",
+            f"{advice.READ_LINES}",
         )
     for other in definitions:
         begins_above = other.start < found.start and other.line == found.line
@@ -118,5 +119,5 @@ def _require_own_lines(name: str, found: Definition, definitions: list[Definitio
         if begins_above or ends_above or lies_below:
             raise Refusal(
                 "ambiguous",
-                f"{found.name} shares {place} with {other.name}, which would be replaced too. Give old_string.",
+                f"{found.name} shares {place} with {other.name}, which would be replaced too. {advice.GIVE_ANCHOR}",
             )

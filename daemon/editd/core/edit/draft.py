@@ -12,6 +12,7 @@ from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, comparable, is_binary, shown
 from editd.core.text.version import Claim, State, Version, hash_in
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 
 MAX_MISSED_DIFF_BYTES = 20_000  # Bytes of what a caller missed that a reply carries.
@@ -165,7 +166,7 @@ class Draft:
         self.caller_holds_all, self.caller_is_behind, self.numbers_are_old = True, False, False
 
     def stale(
-        self, basis: Basis, since: str = "since your known_hash", why: str = "", *, may_overwrite: bool = False
+        self, basis: Basis, since: str = advice.SINCE_CLAIM, why: str = "", *, may_overwrite: bool = False
     ) -> Refusal:
         if self.found is None:
             message = f"{self.name} was deleted {since}. Read it to confirm that, before you create it again."
@@ -174,7 +175,7 @@ class Draft:
         is_too_large = any(len(text.encode(errors="replace")) > MAX_MISSED_DIFF_BYTES for text in changes.values())
         shown_here, way = {}, "Read it again, and retry."
         if is_too_large and may_overwrite:
-            way = 'The changes are too large to show. Read it again, or discard them with on_stale "overwrite".'
+            way = f"The changes are too large to show. {advice.OVERWRITE_STALE}"
         elif changes and not is_too_large and basis.claim and basis.claim.is_whole and basis.claimed:
             shown_here = {**changes, "content_hash": self.found.version.hash}
             way = f"Check the {next(iter(changes))} here, and retry with this content_hash."

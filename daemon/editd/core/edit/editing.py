@@ -16,7 +16,7 @@ from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, given
 from editd.core.text.version import Version
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.protocol.params import BatchEdit, Edit, Replacement, StrReplace
 from editd.protocol.replies import Excerpt, Failure
@@ -86,7 +86,7 @@ class _Locator:
             within = rebase.span(start if edit.start_line else None, end if edit.end_line else None)
             now = anchors.matches(self.text, given(edit.old_string), within, self._exact, overlapping=False)
             if list(islice(now, len(splices) + 1)) != [(start, end) for start, end, _ in splices]:
-                raise Conflict("replace_all would now find other matches")
+                raise Conflict(advice.OTHER_MATCHES)
         return Located(splices, numbers, located.eol_adapted)
 
     def _may_mean_other_lines(self, have_moved: bool) -> bool:
@@ -133,7 +133,7 @@ def edit(draft: Draft, basis: Basis, params: Edit | BatchEdit) -> Outcome:
         draft.caller_text = as_text(_expected_by_caller(seen, locator.seen, theirs), seen)
     failed = {refusal.data["index"] for refusal in refusals}
     if any("new_string" not in vars(entry) for index, entry in enumerate(edits) if index not in failed):
-        draft.slips.append("new_string was missing, so the text was deleted")
+        draft.slips.append(f"{advice.NO_NEW_TEXT}, so the text was deleted")
     draft.is_edited = True
     draft.eol_adapted |= any(located.eol_adapted for located, _ in done)
     draft.wants_format |= params.auto_format
@@ -173,7 +173,7 @@ def _past_earlier_ops(draft: Draft, found: Text, text: Text, splices: list[Splic
         return splices
     raise Refusal(
         "overlap",
-        "An earlier op has changed those lines: line numbers refer to the version of known_hash. Merge the two ops.",
+        "An earlier op has changed those lines: line numbers refer to the version that you know. Merge the two ops.",
     )
 
 

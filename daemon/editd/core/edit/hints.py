@@ -15,6 +15,7 @@ from rapidfuzz.distance import Levenshtein
 
 from editd.core.text import lines
 from editd.core.text.text import Text, shown
+from editd.protocol import advice
 from editd.protocol.replies import Closest
 
 _COMPARED = 2000  # Bytes of an anchor that count when places are ranked.
@@ -54,8 +55,8 @@ class Hint(NamedTuple):
 
 def outside_scope(text: Text, span: tuple[int, int]) -> Hint:
     closest = _closest(text.body, _around(text.body, *span))
-    advice = f"It is at line {closest['line']}, outside the scope. Widen start_line and end_line, or leave them out."
-    return Hint(advice, closest)
+    words = f"It is at line {closest['line']}, outside the scope. {advice.WIDEN_SCOPE}"
+    return Hint(words, closest)
 
 
 def near_miss(text: Text, anchor: bytes, new: bytes, within: tuple[int, int], *, whole_lines: bool = False) -> Hint:
@@ -63,20 +64,20 @@ def near_miss(text: Text, anchor: bytes, new: bytes, within: tuple[int, int], *,
     body = text.body
     place = _best_place(body, anchor, within)
     closest = _closest(body, place) if place else None
-    advice = []
+    said = []
     wanted, found = shown(anchor[:_SHOWN]), shown(body[place[0] : place[1]]) if place else ""
     differences = _differences(wanted, found, whole_lines and len(anchor) <= _SHOWN)
     if closest and differences:
-        advice.append(f"The text at line {closest['line']} differs only in {' and '.join(differences)}.")
+        said.append(f"The text at line {closest['line']} differs only in {' and '.join(differences)}.")
     elif closest:
-        advice.append(f"The closest text is at line {closest['line']}{_first_difference(anchor, closest['text'])}.")
+        said.append(f"The closest text is at line {closest['line']}{_first_difference(anchor, closest['text'])}.")
     if (made := _already_made(text, anchor, new, within)) is not None:
-        advice.append(f"The new text is at line {made}, so this edit may already have been made.")
+        said.append(f"The new text is at line {made}, so this edit may already have been made.")
     if text.encoding is None and not anchor.isascii():
-        advice.append(f"U+FFFD and other non-ASCII text match no undecoded byte. {text.how_to_name_encoding()}")
+        said.append(f"U+FFFD and other non-ASCII text match no undecoded byte. {text.how_to_name_encoding()}")
     else:
-        advice.append("Copy it exactly from closest.text." if closest else "Read the file, and copy the text exactly.")
-    return Hint(" ".join(advice), closest)
+        said.append("Copy it exactly from closest.text." if closest else "Read the file, and copy the text exactly.")
+    return Hint(" ".join(said), closest)
 
 
 def _already_made(text: Text, anchor: bytes, new: bytes, within: tuple[int, int]) -> int | None:

@@ -10,6 +10,7 @@ from editd.core.edit.editing import as_text, seen_text
 from editd.core.text import encodings, lines
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text, given
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.protocol.params import Write
 
@@ -19,7 +20,7 @@ _REPLACEMENT = "\ufffd".encode()
 def write(draft: Draft, basis: Basis, params: Write) -> None:
     draft.encoding = encodings.named(params.encoding) or draft.encoding
     if not params.overwrite:
-        require_absent(draft, "Set overwrite to replace it, or edit it.")
+        require_absent(draft, advice.OVERWRITE)
     if params.append:
         _append(draft, basis, params)
     elif params.on_stale == "overwrite":
@@ -64,9 +65,9 @@ def move(source: Draft, target: Draft, basis: Basis) -> None:
     source.is_touched = target.is_touched = True
 
 
-def require_absent(draft: Draft, advice: str) -> None:
+def require_absent(draft: Draft, way: str) -> None:
     if draft.state is not None:
-        raise Refusal("exists", f"{draft.name} already exists. {advice}", path=draft.name)
+        raise Refusal("exists", f"{draft.name} already exists. {way}", path=draft.name)
 
 
 def text_or_blank(draft: Draft) -> Text:

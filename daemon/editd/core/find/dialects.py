@@ -3,11 +3,11 @@
 import re
 
 from editd.core.find import syntax
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 
 _EXAMINED = 500
 _SET_OPERATION = re.compile(r"\[.+(?:&&|--|~~)(?:\[(?!$)|\\[pPwWdD])")
-_LITERALLY = "Escape it with \\, or set fixed_string."
 _LINE_BREAK = re.compile(r"\n|(?<![\\^])\\n")
 _LOOKS_LIKE_REGEX = re.compile(r"\\[^\\]|\.[*+]|\w\|\w|^\^|\$$")
 # Each is looked for in the pattern, after its escaped backslashes have been taken out.
@@ -24,9 +24,9 @@ _CAUSES = (
     (r"\\[Az]", r"\A and \z are the ends of the file. Those of a line are ^ and $."),
     (r"[\x08]", r"The pattern has a backspace. In JSON, a word boundary is written \\b."),
     (r"\r|\\r", r"CRLF is read as \n, so \r does not match at the end of a line."),
-    (r"(?<![\\[])\$[\w{(]", f"$ matches the end of a line. {_LITERALLY}"),
-    (r"\w\([\w ,.'\"=*&]*\)(?![*+?{])", f"A parenthesis makes a group. {_LITERALLY}"),
-    (r"(?<!\\)\w\[[\w'\"]+\](?![*+?{\w])", f"A bracket makes a class of characters. {_LITERALLY}"),
+    (r"(?<![\\[])\$[\w{(]", f"$ matches the end of a line. {advice.ESCAPE}"),
+    (r"\w\([\w ,.'\"=*&]*\)(?![*+?{])", f"A parenthesis makes a group. {advice.ESCAPE}"),
+    (r"(?<!\\)\w\[[\w'\"]+\](?![*+?{\w])", f"A bracket makes a class of characters. {advice.ESCAPE}"),
 )
 _GLOB_CAUSES = (
     (r"[@+!?*]\(.*\)|\(.*\|.*\)", "Extended globs are not known. For choices write {a,b}."),
@@ -50,7 +50,7 @@ def likely_cause(pattern: str, *, fixed: bool = False, multiline: bool = False) 
     """Why a pattern may have matched nothing, going by how it is written."""
     pattern = pattern[:_EXAMINED]
     if not multiline and ("\n" in pattern if fixed else _LINE_BREAK.search(pattern)):
-        return "A match lies within one line. Set multiline, or look for one of the lines."
+        return f"A match lies within one line. {advice.MULTILINE}"
     if fixed:
         is_regex = _LOOKS_LIKE_REGEX.search(pattern)
         return "The pattern was taken as plain text, but looks like a regular expression." if is_regex else None

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from editd.core.text.text import shown
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 
 Spans: TypeAlias = list[tuple[int, int]]  # Of a match, and then of its groups. (-1, -1) if a group took no part.
@@ -54,7 +55,7 @@ class Compiler(NamedTuple):
             raise Refusal(
                 "invalid_params",
                 f"The pattern is not valid ({reason[:200]}). It is RE2, without look-around or backreferences. "
-                "Escape special characters, or set fixed_string.",
+                f"{advice.ESCAPE}",
             ) from None
 
 

@@ -18,6 +18,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCNotification, JsonRPCProtocol, JsonRPCRequestMessage, JsonRPCResponseMessage
 from pygls.server import JsonRPCServer
 
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.server import jsonrpc
 from editd.server.connection import Connection
@@ -124,7 +125,7 @@ class LspEndpoint(JsonRPCServer):
         try:
             result = await self.protocol.fm.builtin_features[request.method](request.params)
         except Refusal as refusal:
-            self.refuse(request.id, refusal.as_error())
+            self.refuse(request.id, {**refusal.as_error(), "message": advice.worded(refusal.message, "editor")})
         except JsonRpcException as error:
             self.refuse(request.id, {"code": error.code, "message": error.message})
         else:

@@ -117,7 +117,7 @@ class Points:
         known = f" The latest checkpoints: {', '.join(names)}." if names else ""
         return Refusal(
             "not_found",
-            f"{word[:100]!r} is no point in this workspace's record. Give a checkpoint, a change_id, an ISO time, "
+            f"{word[:100]!r} is no point in this workspace's record. Give a checkpoint, a change's id, an ISO time, "
             f"an age such as 10m, or commit.{known}",
             checkpoints=names,
         )

@@ -12,7 +12,7 @@ from editd.core.edit.patch.model import FilePatch
 from editd.core.text import encodings
 from editd.core.text.text import given
 from editd.core.text.version import is_folder
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.protocol.settings import Settings
 from editd.service.change.commit import Committed, Committer
@@ -113,7 +113,7 @@ class Ops:
             _require_no_claim(target)
             self.folders.delete(plan, index, draft, asked.on_stale)
         elif is_folder(draft.state):
-            raise Refusal("not_a_file", f"{draft.name} is a folder. To delete it and all that it holds, set recursive.")
+            raise Refusal("not_a_file", f"{draft.name} is a folder. {advice.RECURSIVE}")
         else:
             writing.delete(draft, plan.basis(target), asked.on_stale)
 
@@ -151,7 +151,7 @@ class Ops:
 
 def _require_no_claim(folder: Target) -> None:
     if folder.known_hash:
-        raise Refusal("invalid_params", "A folder has no hash. Put its files' hashes in known_hashes.")
+        raise Refusal("invalid_params", f"A folder has no hash. {advice.HASH_FILES}")
 
 
 class Applier:

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 from editd.core.edit.draft import Draft
 from editd.core.text.version import is_folder
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.system import disk, paths
 from editd.system.subtree import and_above, walk
@@ -43,7 +44,7 @@ def _require_parent(draft: Draft, folder: str, drafts: Mapping[str, Draft]) -> N
         or draft.may_create_parents
         or any(paths.is_within(other.real, folder) for other in makers)
     ):
-        raise Refusal("not_found", f"The folder of {name} does not exist. Set create_parents.", path=name)
+        raise Refusal("not_found", f"The folder of {name} does not exist. {advice.CREATE_PARENTS}", path=name)
     while os.path.islink(folder) or not os.path.isdir(folder):
         folder = os.path.dirname(folder)
     if not os.access(folder, os.W_OK | os.X_OK):

@@ -15,7 +15,7 @@ from editd.core.edit.replacing import Replacer
 from editd.core.find.dialects import likely_cause
 from editd.core.find.pattern import Pattern
 from editd.core.text.version import hash_in
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.change.commit import Committed, Committer
 from editd.service.change.plan import Plan, Target
@@ -52,7 +52,7 @@ async def replace(
             message = f"Matching took over {_SECONDS} s, so nothing was changed. Narrow path, or simplify the pattern."
             raise Refusal("too_large", message) from None
         except Refusal as refusal:  # Advice on a pattern names grep's parameter.
-            message = refusal.message.replace("set fixed_string", "leave out regex")
+            message = refusal.message.replace(advice.ESCAPE, advice.ESCAPE_IN_REPLACE)
             raise Refusal(refusal.kind, message, **refusal.data) from None
         finally:
             timer.cancel()
@@ -144,8 +144,7 @@ class _Replace:
             files = [{"path": name, "replaced": count} for name, count in list(counts.items())[:_MAX_LISTED]]
             raise Refusal(
                 "ambiguous",
-                f"The pattern matches {total} places in {len(counts)} files, not {asked.expect}. "
-                "See them with dry_run and show_diff, then narrow the pattern or path, or correct expect.",
+                f"The pattern matches {total} places in {len(counts)} files, not {asked.expect}. {advice.SEE_MATCHES}",
                 match_count=total,
                 files=files,
                 **self._passed_over(),
@@ -154,11 +153,11 @@ class _Replace:
     def _no_match(self) -> Refusal:
         cause = likely_cause(self._asked.pattern, fixed=not self._asked.regex, multiline=True)
         if cause and not self._asked.regex:
-            cause += " If it is one, set regex."
+            cause += f" {advice.REGEX}"
         skipped = misses.some_names(self._client, sorted(self._found.skipped))
         unsearched = skipped and f"These could not be searched in full: {skipped}."
-        advice = misses.joined(unsearched, cause, self._found.in_ignored) or "Check the pattern and the path with grep."
-        return Refusal("no_match", f"Nothing matches. {advice}", **self._passed_over())
+        why = misses.joined(unsearched, cause, self._found.in_ignored) or "Check the pattern and the path with grep."
+        return Refusal("no_match", f"Nothing matches. {why}", **self._passed_over())
 
     def _passed_over(self) -> dict[str, object]:
         if not self._found.skipped:

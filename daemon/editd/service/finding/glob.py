@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from editd.core.find.globs import is_glob
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.service.clients.client import Client
 from editd.service.finding import misses, selection
 from editd.service.finding.selection import Selection
@@ -56,7 +56,7 @@ def _reply(snapshot: Snapshot, asked: params.Glob, chosen: Selection, tree: Tree
     ]
     if next(found, None) is None and chosen.is_complete:
         return {"matches": matches, "complete": True}
-    return {"matches": matches, "complete": False, "hint": "More files match. Narrow the pattern, or raise limit."}
+    return {"matches": matches, "complete": False, "hint": f"More files match. {advice.MORE_NAMES}"}
 
 
 async def _why_nothing(snapshot: Snapshot, asked: params.Glob, chosen: Selection, folder: str) -> str | None:
@@ -65,9 +65,9 @@ async def _why_nothing(snapshot: Snapshot, asked: params.Glob, chosen: Selection
         if hint or asked.folders or not chosen.keep:
             return hint
         folders = (await selection.tree_of(snapshot, chosen.top)).folders_under(chosen.top)
-        return "Only folders match. Set folders to list them." if await in_thread(chosen.keep, folders) else None
+        return f"Only folders match. {advice.FOLDERS}" if await in_thread(chosen.keep, folders) else None
     if asked.cached_only:
-        return "Files match, but none is cached. Leave out cached_only."
+        return f"Files match, but none is cached. {advice.UNCACHED}"
     return f"Only symlinks or special files match: {misses.some_names(snapshot.client, chosen.reals)}."
 
 

@@ -14,7 +14,7 @@ from editd.core.find import grep as rules
 from editd.core.find.globs import is_glob
 from editd.core.find.pattern import Pattern
 from editd.core.text.version import Version
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.service.finding import misses, selection
 from editd.service.finding.scan import Batch, Scan, body_of
 from editd.service.finding.selection import Selection
@@ -175,7 +175,7 @@ class _Grep:
     def _add_all(self, found: list[_Found]) -> None:
         for one in found:
             if len(self._reply["files"]) == self._asked.max_files:
-                self._stop("More files match. Narrow path or the pattern, or raise max_files.")
+                self._stop(f"More files match. {advice.MORE_FILES}")
             if not self._reply["complete"]:
                 return
             self._add(one)
@@ -198,7 +198,7 @@ class _Grep:
         """The lines that fit in the reply, and how many of them match."""
         wanted = self._most - self._reply["total_matches"]
         if found.total > wanted:
-            self._stop("More lines match. Narrow path or the pattern, or raise max_matches.")
+            self._stop(f"More lines match. {advice.MORE_LINES}")
         context = self._asked.context_lines
         lines = list(takewhile(self._spend, rules.listing(found.body, found.offsets, found.numbers, context, wanted)))
         return lines, sum(line.lstrip(digits)[0] == ":" for line in lines) if context else len(lines)

@@ -11,6 +11,7 @@ from typing import Any
 
 from editd.core.find import dialects
 from editd.core.find.globs import Glob
+from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.finding.scan import Scan, body_of
@@ -45,7 +46,7 @@ def passed_over(client: Client, chosen: Selection, scan: Scan[Any]) -> str:
 
 def not_decoded(client: Client, reals: list[str]) -> str | None:
     names = some_names(client, sorted(reals))
-    return names and f"Files that could not be decoded may match: {names}. Read them with an encoding."
+    return names and f"Files that could not be decoded may match: {names}. {advice.GIVE_ENCODING}"
 
 
 async def of_names(snapshot: Snapshot, chosen: Selection, folder: str, pattern: str) -> str | None:

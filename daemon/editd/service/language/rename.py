@@ -56,7 +56,7 @@ class Renamer:
             message = f"{asked.new_name[:100]!a} is not an identifier, or is a keyword. Give only the new name itself."
             raise Refusal("invalid_params", message)
         if asked.new_name == symbol.word:
-            raise Refusal("no_change", f"The symbol is called {symbol.word} already. Give another new_name.")
+            raise Refusal("no_change", f"The symbol is called {symbol.word} already. Give another name.")
         for _ in range(_ATTEMPTS - 1):
             try:
                 return await self._attempt(client, asked, symbol)

@@ -5,7 +5,7 @@ from functools import partial
 from editd.core.edit import draft, reviewing
 from editd.core.edit.reviewing import Piece
 from editd.core.text.version import State, hash_in
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.backup import points
 from editd.service.backup.backups import Backups
@@ -86,7 +86,9 @@ class Reviewer:
             raise await self._view.missing(client, real)
         if await in_thread(lambda: text_of(real, state.version).is_binary):
             raise Refusal(
-                "binary", f"{asked.path} is binary, so it has no lines. Use history.", path=client.name_of(real)
+                "binary",
+                f"{asked.path} is binary, so it has no lines. {advice.LIST_CHANGES}",
+                path=client.name_of(real),
             )
         runs = await self._history.run(lambda: self._blamer.blame(real, state.version, lambda v: text_of(real, v).body))
         lines: list[replies.BlamedLines] = [

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from editd.protocol import params
+from editd.protocol import advice, params
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.points import Point, Points
@@ -33,9 +33,9 @@ class Choices:
 
     async def choose(self, client: Client, asked: params.Undo) -> Choice:
         if sum((asked.change_id is not None, asked.client is not None, asked.anyone)) > 1:
-            raise Refusal("invalid_params", "Give change_id or client, not both.")
+            raise Refusal("invalid_params", "Name a change or a client, not both.")
         if asked.change_id is not None and asked.since:
-            raise Refusal("invalid_params", "Give change_id or since, not both.")
+            raise Refusal("invalid_params", "Name a change or a point to go back to, not both.")
         point = await self._points.resolve(client, asked.since) if asked.since else None
         if point is None:
             await self._backups.settle(client)
@@ -54,7 +54,7 @@ class Choices:
     async def _by_id(self, client: Client, id: str) -> Recorded:
         found = await self._history.find(Query(id=number_of(id)))
         if not found or (found[0].files and not any(client.root_of(file.real) for file in found[0].files)):
-            raise Refusal("not_found", f"There is no change {id[:40]} here. List them with history.")
+            raise Refusal("not_found", f"There is no change {id[:40]} here. {advice.LIST_CHANGES}")
         if found[0].is_undone:
             raise Refusal("not_found", f"Change {id} is already undone. To redo it, undo its undo.")
         return found[0]
@@ -71,13 +71,13 @@ class Choices:
         if lost > (latest.id if latest else 0):
             raise not_kept(lost)
         if latest is None:
-            raise Refusal("not_found", "There is nothing to undo. To undo someone else's change, pass its change_id.")
+            raise Refusal("not_found", f"There is nothing to undo. {advice.UNDO_OTHERS}")
         if latest.author.method == GIT.method:
             id = change_id(latest.id)
             raise Refusal(
                 "stale",
                 f"The latest change, {id}, is git's: HEAD moved with it, and undo does not move HEAD back. Use git for "
-                "that. To take back only the files, undo it by its change_id.",
+                f"that. {advice.UNDO_FILES_ONLY}",
                 change_id=id,
                 by=latest.author.name,
             )
@@ -99,7 +99,7 @@ class Choices:
             standing = await self._points.uncommitted(client, point, standing)
         if not standing:
             who = "Nobody has a" if author is None else f"{author[:80]} has no"
-            raise Refusal("not_found", f"{who} change here to undo. List the changes with history.")
+            raise Refusal("not_found", f"{who} change here to undo. {advice.LIST_CHANGES}")
         was_pruned = await history.read(queries.was_pruned, by or (), point.id)
         return Choice(standing, is_chosen, was_pruned or self._last_unrecorded(client, author) > point.id)
 
@@ -119,5 +119,5 @@ def not_kept(number: int) -> Refusal:
     return Refusal(
         "not_found",
         f"The earlier text for change {change_id(number)} is not kept: it holds secrets, was too large, not backed up "
-        "or forgotten, or could not be recorded. Edit the file, or undo another change by its change_id.",
+        f"or forgotten, or could not be recorded. {advice.NAME_CHANGE}",
     )

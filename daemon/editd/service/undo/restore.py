@@ -9,7 +9,7 @@ from typing import cast
 from editd.core.edit import reverting
 from editd.core.read import reading
 from editd.core.text.version import State, hash_in, is_folder
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.backup import points
 from editd.service.backup.backups import Backups
@@ -86,7 +86,7 @@ class Restorer:
             state = await self._state_at(client, point, real)
         name = client.name_of(real)
         if state is None:
-            raise Refusal("not_found", f"{name} did not exist at {asked.at}. List its changes with history.", path=name)
+            raise Refusal("not_found", f"{name} did not exist at {asked.at}. {advice.LIST_CHANGES}", path=name)
         page = params.Read(
             path=name, offset=asked.offset, limit=asked.limit, column=asked.column, encoding=asked.encoding
         )

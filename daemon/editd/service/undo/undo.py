@@ -7,7 +7,7 @@ from typing import cast
 from editd.core.edit import reverting
 from editd.core.edit.draft import Draft
 from editd.core.text.version import State
-from editd.protocol import params, replies
+from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.protocol.settings import Settings
 from editd.service.backup import points
@@ -65,7 +65,7 @@ class Undoer:
             if steps.skipped and not steps.steps:
                 raise _nothing_kept(client, steps)
             if asked.paths and not steps.steps:
-                raise Refusal("not_found", "No change to those paths is left to undo. List their changes with history.")
+                raise Refusal("not_found", f"No change to those paths is left to undo. {advice.LIST_CHANGES}")
             committed, undoes = await self._commit(client, asked, steps)
         status = "would_undo" if asked.dry_run else "undone"
         reply = cast(replies.Undone, committed.reply(status, asked.dry_run))
@@ -131,8 +131,7 @@ class Undoer:
             message += " A change that is not on record is in the way."
         if len(conflicts) > 1:
             message += f" There are {len(conflicts)} conflicts in all."
-        advice = "Undo that first, edit the file, or set skip_conflicts to take back the rest."
-        return Refusal("stale", f"{message} {advice}", **first, conflicts=conflicts)
+        return Refusal("stale", f"{message} {advice.SKIP_CONFLICTS}", **first, conflicts=conflicts)
 
     async def _conflicts(self, client: Client, blocked: Sequence[Blocked], ids: set[int]) -> list[replies.Conflict]:
         """One for each file and change in the way. A step that only follows on a blocked one adds none."""
@@ -166,8 +165,9 @@ def _skipped_files(client: Client, steps: Steps) -> list[replies.Skipped]:
 def _nothing_kept(client: Client, steps: Steps) -> Refusal:
     (id, real), reason = next(iter(steps.skipped.items()))
     message = f"Change {change_id(id)} cannot be undone. What {client.name_of(real)} needs is not kept: {reason}."
-    advice = "Undo another change by its change_id."
-    return Refusal("not_found", f"{message} {advice}", change_id=change_id(id), skipped=_skipped_files(client, steps))
+    return Refusal(
+        "not_found", f"{message} {advice.NAME_CHANGE}", change_id=change_id(id), skipped=_skipped_files(client, steps)
+    )
 
 
 def _in_the_way(store: Store, step: Step, ids: set[int], may_investigate: bool) -> tuple[Recorded | None, bool]:
