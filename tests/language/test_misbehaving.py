@@ -87,6 +87,21 @@ def test_a_changes_own_result_counts_before_its_reply_is_sent(script, work):
     client.result(slow)
 
 
+def test_a_request_keeps_what_it_shows_apart_from_those_that_it_lets_start(script, work):
+    client = script.start()
+    work.put("c", "")
+    calls = [
+        ("references", {"path": "a.toy", "symbol": "name", "line": 1}),
+        ("write", {"path": "b", "content": ""}),
+        ("read", {"path": "c"}),
+    ]
+    lines = (json.dumps({"jsonrpc": "2.0", "id": name, "method": name, "params": given}) for name, given in calls)
+    client.socket.sendall("\n".join((*lines, "")).encode())
+    assert client.result("references")["files"]
+    work.put("a.toy", "first\nlet name\nuse name\n")
+    client.refused("stale", "edit", path="a.toy", start_line=1, end_line=1, new_string="")
+
+
 def test_a_failure_is_a_timeout_keeps_the_edit_and_is_recovered_from(script, work):
     client = script.start()
     failures = [

@@ -20,7 +20,7 @@ async def serve(hub: Hub, connection: Connection) -> None:
         line = await connection.read_line(limits.message_bytes)
         event = msgspec.convert(jsonrpc.decode(line.removeprefix(HOOK_PREFIX), limits), HookEvent, strict=False)
         verdict = await hub.hooks.answer(event, pid)
-    except (EOFError, TooLong, BadMessage, msgspec.ValidationError, Refusal, OSError):
+    except (EOFError, TooLong, BadMessage, msgspec.ValidationError, UnicodeError, Refusal, OSError):
         pass
     except Exception as error:
         log_failure("A hook", error)

@@ -56,7 +56,7 @@ class Revisions:
             _refuse(request, INVALID_REQUEST, "An id is a string or an integer, and params an object. Correct them.")
         try:
             return self._stateless(request) if _is_stateless(request) else self._with_handshake(request)
-        except msgspec.ValidationError as error:
+        except (msgspec.ValidationError, UnicodeError) as error:  # The second is for a lone surrogate in a key.
             _refuse(request, INVALID_PARAMS, f"{error}. Correct the request's params.")
 
     def _with_handshake(self, request: Request) -> Json:

@@ -15,6 +15,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from editd.core.bounded import Bounded
 from editd.core.diff import diff
 from editd.core.edit.sight import MISSING, NO_VERSION, is_expected
 from editd.core.text.text import Text
@@ -67,12 +68,7 @@ class _Reader:
     number: int = 0  # Of the last change in the log that was looked at.
     waiting: dict[str, str] = field(default_factory=dict)  # Files that may be news, each with its author.
     claimed: dict[str, str] = field(default_factory=dict)  # For files of which it has a hash but no text: that hash.
-    told: dict[str, _Told] = field(default_factory=dict)
-
-    def note_told(self, real: str, told: _Told) -> None:
-        self.told[real] = told
-        if len(self.told) > MAX_FILES_PER_CLIENT:
-            del self.told[next(iter(self.told))]
+    told: Bounded[str, _Told] = field(default_factory=lambda: Bounded(MAX_FILES_PER_CLIENT))
 
 
 class News:
@@ -136,7 +132,7 @@ class News:
                         break
                     room -= size
                     news.append(_Found(item, real, known, version))
-                reader.note_told(real, _Told(known, current))
+                reader.told[real] = _Told(known, current)
             reader.waiting.pop(real, None)
             reader.claimed.pop(real, None)
         with contextlib.suppress(Refusal, OSError):  # The history or the disk fails. The names still count.
