@@ -5,11 +5,11 @@ import os
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from editd.service.finding.sieve import MIN_FILES
+from support.daemon import reads_of
 from support.waiting import until
 
 WORDS = ["needle", "Needle", "thread_12", "café", "pin", "\N{KELVIN SIGN}elvin"]
@@ -18,10 +18,6 @@ PATTERNS = ["needle", "(?i)needle|kelvin", r"thread_[0-9]{2}\b", "café", r"(pin
 
 def found(client, pattern="needle", **params):
     return {file["path"]: file["lines"] for file in client.grep(pattern=pattern, **params)["files"]}
-
-
-def reads_of(daemon):
-    return int(Path(f"/proc/{daemon.pid()}/io").read_text().split("syscr:")[1].split()[0])
 
 
 @pytest.fixture
@@ -55,6 +51,15 @@ def test_it_finds_what_a_plain_scan_does_as_files_change(sign, client, work):
             work.put(name, data)
         for pattern in PATTERNS:
             assert found(client, pattern) == found(client, pattern, exclude=["hay"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_text_that_is_not_utf8_is_found_by_the_first_search_and_by_later_ones(sign, client, work, encoding):
+    work.put("a/old.py", "# coding: latin-1\n# café\n".encode(encoding))
+    assert found(client, "café") == {"a/old.py": ["2:# café"]}
+    sign()
+    client.clear()
+    assert found(client, "café") == {"a/old.py": ["2:# café"]}
 
 
 def test_a_write_counts_before_its_file_is_closed(sign, client, work):

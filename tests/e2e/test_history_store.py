@@ -67,6 +67,15 @@ def test_forget_removes_a_files_record_and_text(own_daemon, work):
     client.refused("not_found", "undo", change_id=both["change_id"])
 
 
+def test_forget_leaves_no_trace_of_a_name_that_a_file_was_moved_from(own_daemon, work):
+    client = own_daemon.start().client(work.root)
+    client.write(path="Qz7!", content=TEXT)
+    client.apply(ops=[{"op": "move", "path": "Qz7!", "to": "kept"}])
+    assert b"Qz7!" in stored_bytes(own_daemon)
+    client.forget(path="Qz7!")
+    assert b"Qz7!" not in stored_bytes(own_daemon)
+
+
 def test_a_busy_log_keeps_the_store_bounded_and_evicts_only_itself(own_daemon, work):
     client = own_daemon.configure("[history]\nmax_bytes = 2000000\n").start().client(work.root)
     work.put("a", TEXT)

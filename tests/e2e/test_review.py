@@ -211,6 +211,14 @@ def test_a_hunk_that_has_changed_is_not_undone_but_one_that_has_moved_is(client,
     assert work.text("a") == TEXT.replace("line 0001", "one\nmore").replace("line 0021", "beta")
 
 
+def test_undoing_a_hunk_never_discards_what_a_person_has_typed(daemon, client, work, two):
+    (hunk,) = client.diff(client="me", hunks=True)["files"][0]["hunks"]
+    editor, saved = RawEditor(daemon).start(work.root, "plugged", experimental={"editd": {}}), work.text("a")
+    editor.open(work.root / "a", "typed\n" + saved, modified=True)
+    client.refused("stale", "undo_hunks", hunks=[hunk["id"]], client="me")
+    assert (client.read(path="a")["content"], work.text("a")) == ("typed\n" + saved, saved)
+
+
 def test_the_commands_read_like_gits(client, other, work, editd, two):
     assert editd("diff", "--stat").stdout.decode() == (
         " a | 4 ++--\n b | 2 +-\n 2 files changed, 3 insertions(+), 3 deletions(-)\n"

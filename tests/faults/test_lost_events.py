@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from editd.service.finding.sieve import MIN_FILES
 from faults.rig.handicaps import MAX_WATCHES, TICK_NS
+from support.daemon import reads_of
 from support.waiting import until
 from support.work import Work
 
@@ -201,3 +203,25 @@ def test_a_change_within_one_tick_of_a_coarse_clock_is_seen(rigged, work, size, 
         client.refused("stale", "write", path=name, content="lost\n", known_hash=known)
     until(lambda: client.pushed("claims/invalidated")["path"] == name)
     assert ("coarse_timestamps", "handicap") in rigged.trace()
+
+
+def test_a_file_that_changes_after_it_was_read_for_its_signature_is_found(rigged, work):
+    for number in range(MIN_FILES):
+        work.put(f"hay/{number}", "straw\n")
+    work.put("first", "straw\n")
+    rigged.handicaps = ["gates"]
+    client, gate = rigged.start().client(work.root), rigged.home / "gate-sign"
+    gate.touch(0o600)
+    assert holding(client, "needle") == []
+    until(lambda: gate.stat().st_mode & 0o100)
+    work.put("first", "needle\n")
+    assert holding(client, "needle") == ["first"]
+    gate.unlink()
+
+    def is_signed():
+        client.clear()
+        before = reads_of(rigged)
+        return not holding(client, "nowhere") and reads_of(rigged) - before < 40
+
+    until(is_signed)
+    assert holding(client, "needle") == ["first"]

@@ -11,6 +11,14 @@ from support.work import numbered
 TEXT = "one\ntwo\nthree\n"
 
 
+def is_denied(before, *arguments):
+    try:
+        before(*arguments)
+    except Denied:
+        return True
+    return False
+
+
 def test_a_write_that_is_behind_is_denied_once_with_the_diff(agent, work):
     file = work.put("a.txt", TEXT)
     agent.read("a.txt")
@@ -70,14 +78,17 @@ def test_an_anchor_that_no_longer_matches_exactly_is_denied(agent, work, theirs)
 def test_a_missing_anchor_is_the_hosts_business_if_nobody_changed_the_file(claude, work):
     work.put("a.txt", TEXT)
     claude.read("a.txt")
-    claude.before_edit("a.txt", "absent", "x")
+    assert not is_denied(claude.before_edit, "a.txt", "absent", "x")
+    work.put("a.txt", TEXT + "THEIR\n")
+    assert is_denied(claude.before_edit, "a.txt", "absent", "x")
 
 
 def test_an_anchor_matches_across_crlf(agent, work):
     work.put("a.txt", "one\r\ntwo\r\n")
     agent.read("a.txt")
     work.put("a.txt", "one\r\ntwo\r\nmore\r\n")
-    agent.before_edit("a.txt", "one\ntwo", "1\n2")
+    assert not is_denied(agent.before_edit, "a.txt", "one\ntwo", "1\n2")
+    assert is_denied(agent.before_edit, "a.txt", "one\nmore", "1\n2")
 
 
 def test_a_read_counts_for_the_text_that_was_shown_and_not_for_a_later_one(claude, work):
@@ -145,6 +156,19 @@ def test_one_denial_covers_all_the_files_of_a_patch(codex, work):
     codex.before_patch(*patch)
 
 
+def test_a_denials_diffs_fit_a_host_together_and_one_that_is_left_out_counts_as_unseen(codex, work):
+    for name in "ab":
+        work.put(name, TEXT)
+        codex.read(name)
+        work.put(name, numbered(200, f"new{name}"))  # A diff of about 5 KB.
+    patch = ["*** Delete File: a", "*** Delete File: b"]
+    with pytest.raises(Denied, match=r"(?s)\+newa 0200.*b has changed.*too large to show") as denied:
+        codex.before_patch(*patch)
+    assert len(str(denied.value)) < 10_000
+    with pytest.raises(Denied, match=r"(?s)nothing was changed. b has changed.*\+newb 0200"):
+        codex.before_patch(*patch)
+
+
 def test_a_reserved_file_is_denied_to_others(claude, work, client):
     work.put("a.txt", TEXT)
     client.reserve(paths=["a.txt"], reason="renaming")
@@ -189,9 +213,10 @@ def test_text_must_fit_the_encoding_that_a_file_declares(claude, work):
 def test_what_stays_valid_is_no_damage(claude, work):
     work.put("legacy.txt", b"caf\xe9\n")
     claude.read("legacy.txt")
-    claude.write("legacy.txt", "plain\n")
+    assert is_denied(claude.before_write, "legacy.txt", "café\n")
+    assert not is_denied(claude.before_write, "legacy.txt", "plain\n")
     work.put("marked.txt", "\ufeffcafé\n")
-    claude.edit("marked.txt", "café", "thé")
+    assert not is_denied(claude.before_edit, "marked.txt", "café", "thé")
 
 
 def test_a_protected_file_and_a_paused_agent_are_denied(claude, work, client):

@@ -198,6 +198,8 @@ def test_commands_of_two_agents_that_overlap_are_nobodys(start, work, client):
         agent.after(call)
     (entry,) = client.history()["entries"]
     assert entry["by"] == "disk" and sorted(name.split("-")[0] for name in entry["maybe"]) == ["claude", "gemini"]
+    assert [each["changed"] for each in client.status()["clients"] if each["name"] in entry["maybe"]] == [0, 0]
+    assert {run["by"] for run in client.blame(path="a.txt")["lines"]} == {"disk"}
 
 
 def test_a_clients_change_during_a_command_stays_its_own(claude, work, client, log):
@@ -232,6 +234,33 @@ def test_a_command_that_moves_head_is_gits(claude, work, log):
     work.git("commit", "-qm", "first")
     claude.shell("echo x > a.txt && git -c user.name=a -c user.email=a@example.com commit -qam second")
     assert log() == [("claude", "git", "a.txt")]
+
+
+def test_what_an_agent_merges_is_not_its_work(claude, work, client):
+    work.git("add", ".")
+    work.git("commit", "-qm", "first")
+    work.git("worktree", "add", "-q", "-b", "theirs", work.root.parent / "theirs")
+    (work.root.parent / "theirs/a.txt").write_text(TEXT + "THEIR\n")
+    work.git("-C", "../theirs", "commit", "-qam", "second")
+    client.checkpoint(name="start")
+    claude.shell("git merge -q theirs")
+    claude.edit("b.txt", "two", "TWO")
+    assert [file["path"] for file in client.diff(since="start")["files"]] == ["a.txt", "b.txt"]
+    assert [file["path"] for file in client.diff(since="start", client="claude")["files"]] == ["b.txt"]
+    assert not [run for run in client.blame(path="a.txt")["lines"] if run["by"].startswith("claude")]
+    client.undo(client="claude")
+    assert (work.text("a.txt"), work.text("b.txt")) == (TEXT + "THEIR\n", TEXT)
+
+
+def test_blame_names_an_author_that_is_learnt_after_it_was_first_asked(claude, work, client):
+    def authors():
+        return [(run["start"], run["by"].split("-")[0]) for run in client.blame(path="a.txt")["lines"]]
+
+    call = claude.before_edit("a.txt", "two", "TWO")
+    work.put("a.txt", "one\nTWO\nthree\n")
+    assert authors() == [(2, "disk")]
+    claude.after(call)
+    assert authors() == [(2, "claude")]
 
 
 def test_each_prompt_sets_a_checkpoint(agent, client):

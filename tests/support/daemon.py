@@ -85,3 +85,7 @@ class Daemon:
     def cli(self, *words, cwd, stdin=b"", env=None):
         command, env = [EDITD, *map(str, words)], {**self.env, **(env or {})}
         return subprocess.run(command, input=stdin, cwd=cwd, env=env, capture_output=True, timeout=PATIENCE)
+
+
+def reads_of(daemon):
+    return int(Path(f"/proc/{daemon.pid()}/io").read_text().split("syscr:")[1].split()[0])

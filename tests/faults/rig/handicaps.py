@@ -7,6 +7,7 @@ import fcntl
 import os
 import stat
 
+from editd.service.watch import signatures
 from editd.system import disk
 from editd.system.backup.findings import Writer
 from editd.system.backup.scan import Scan
@@ -99,7 +100,7 @@ def no_inotify(note):
 
 
 def gates(note):
-    """A step of a backup or a save waits for as long as the test keeps the file `gate-NAME` in the home folder."""
+    """A step of the daemon's waits for as long as the test keeps the file `gate-NAME` in the home folder."""
 
     def add(name, owner, function):
         real, gate = getattr(owner, function), os.path.expanduser(f"~/gate-{name}")
@@ -115,5 +116,6 @@ def gates(note):
     add("survey", Survey, "add")
     add("copy", Scan, "_compare_all")
     add("write", Writer, "flush")
+    add("sign", signatures, "_signature_of")
     add("save", Saver, "save")
     add("record", Store, "record")
