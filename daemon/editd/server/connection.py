@@ -24,12 +24,12 @@ class Connection(asyncio.BufferedProtocol):
     """Lines and bytes from one client, and replies to it.
 
     Reads raise EOFError once the client has sent all that it will. The client may then still wait for answers, so
-    `on_gone` is called only when it has closed its end altogether.
+    those in `on_gone` are called only when it has closed its end altogether.
     """
 
     def __init__(self, on_open: "Callable[[Connection], None]", hangups: Hangups) -> None:
         self._on_open, self._hangups = on_open, hangups
-        self.on_gone: Callable[[], None] = lambda: None
+        self.on_gone: list[Callable[[], None]] = []
         self.is_gone = False
         self.is_stopping = False  # The daemon is stopping, and starts no more of this client's requests.
         self._loop = asyncio.get_running_loop()
@@ -134,10 +134,9 @@ class Connection(asyncio.BufferedProtocol):
         self._writable.set()
 
     def _note_gone(self) -> None:
-        if not self.is_gone:
-            self.is_gone = True
-            on_gone, self.on_gone = self.on_gone, lambda: None  # Or the session would wait for the garbage collector.
-            on_gone()
+        self.is_gone = True
+        while self.on_gone:
+            self.on_gone.pop(0)()  # Removed, or the session would wait for the garbage collector.
 
     def _take(self, size: int) -> bytes:
         with memoryview(self._buffer) as view:

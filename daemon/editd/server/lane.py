@@ -12,6 +12,7 @@ from editd.protocol.errors import Refusal
 from editd.protocol.methods import READ
 from editd.server.connection import Connection
 from editd.service.clients.client import Client
+from editd.service.clients.clients import Clients
 from editd.service.tasks.cancellation import cancel_unless_protected
 from editd.service.tasks.eager import start_eagerly
 from editd.service.tasks.ordering import on_unblock
@@ -41,11 +42,13 @@ class Lane:
     """A queue of one connection's requests. They start in order, each once nothing that it must follow is running.
 
     The session goes on reading while requests wait here, so that it sees a ping or a cancellation at once. Only a
-    full queue makes it wait. The session sets `client`, by which two paths are found to be one file.
+    full queue makes it wait. The session sets `client`, by which two paths are found to be one file,
+    and which leaves when the connection is gone.
     """
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, clients: Clients) -> None:
+        self._connection, self._clients = connection, clients
+        connection.on_gone.append(self._on_gone)
         self.client: Client | None = None
         self._waiting: deque[Job] = deque()
         self._waiting_bytes = 0
@@ -68,9 +71,14 @@ class Lane:
         """Drops or stops the request with that id, unless it is a change that has begun."""
         self._stop(lambda job: job.id == id and type(job.id) is type(id))
 
-    def stop_reads(self) -> None:
-        """For when nobody is left to read the answers. Changes that the client has sent are still made."""
+    def _on_gone(self) -> None:
+        """Nobody is left to read the answers. Changes that the client has sent are still made."""
         self._stop(lambda job: job.only_reads)
+        self.leave()
+
+    def leave(self) -> None:
+        if self.client:
+            self._clients.leave(self.client)
 
     def _stop(self, is_meant: Callable[[Job], bool]) -> None:
         self._waiting = deque(job for job in self._waiting if not is_meant(job))

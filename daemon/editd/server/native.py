@@ -10,7 +10,6 @@ from editd.server import jsonrpc
 from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lane import Job, Lane
-from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import call
 from editd.service.methods.status import status
@@ -26,9 +25,7 @@ class _Session:
     def __init__(self, hub: Hub, connection: Connection) -> None:
         self._hub, self._connection = hub, connection
         self._limits = hub.settings.limits
-        self._lane, self._batch_lane = Lane(connection), Lane(connection)
-        self._client: Client | None = None
-        connection.on_gone = self._on_gone
+        self._lane, self._batch_lane = Lane(connection, hub.clients), Lane(connection, hub.clients)
 
     async def run(self) -> None:
         try:
@@ -36,16 +33,7 @@ class _Session:
                 await self._dispatch(message, size)
             await self._lane.finish()
         finally:
-            self._leave()
-
-    def _on_gone(self) -> None:
-        self._lane.stop_reads()
-        self._batch_lane.stop_reads()
-        self._leave()
-
-    def _leave(self) -> None:
-        if self._client:
-            self._hub.clients.leave(self._client)
+            self._lane.leave()
 
     async def _dispatch(self, message: Any, size: int) -> None:
         if isinstance(message, list):
@@ -104,9 +92,9 @@ class _Session:
             message = f"There is no method {request.method[:100]!r}.{meant} See docs/protocol.md."
             raise BadMessage({"code": METHOD_NOT_FOUND, "message": message})
         if method.scope != "daemon":
-            if self._client is None:
+            if self._lane.client is None:
                 raise Refusal("invalid_params", "Send hello with your root first.")
-            return await call(self._hub, self._client, method.name, request.params)
+            return await call(self._hub, self._lane.client, method.name, request.params)
         asked = arguments.parse(method.params, request.params, self._limits.operations)
         if isinstance(asked, params.Hello):
             return self._hello(asked)
@@ -116,8 +104,8 @@ class _Session:
 
     def _hello(self, asked: params.Hello) -> replies.Hello:
         client = self._hub.clients.join(asked, "native")
-        self._leave()
-        self._client = self._lane.client = client
+        self._lane.leave()
+        self._lane.client = client
         client.notify = lambda method, notice: self._send(jsonrpc.notification(method, notice))
         client.pid = self._connection.peer.pid
         client.drain = self._connection.drain

@@ -4,7 +4,8 @@ import os
 
 from editd_client.cli.streams import read_some, say
 from editd_client.errors import Encoding, TooLarge
-from editd_client.limits import is_too_large, message_limit
+
+_SURELY_ALLOWED = 1 << 20  # Reading the settings is slow, so only a larger text is compared with the limit.
 
 
 def read_text(path: str = "-") -> str:
@@ -16,12 +17,21 @@ def read_text(path: str = "-") -> str:
     return _text(0, "stdin")
 
 
+def _message_limit() -> int:
+    from editd.protocol import locations, settings
+
+    try:
+        return settings.load(locations.settings_path()).limits.message_bytes
+    except settings.SettingsError:
+        return settings.Limits().message_bytes
+
+
 def _text(descriptor: int, name: str) -> str:
-    data = bytearray()
+    data, limit = bytearray(), 0
     while chunk := read_some(descriptor):
         data += chunk
-        if is_too_large(len(data)):
-            raise TooLarge(f"{name} is over the limit of {message_limit()} bytes. Send it in smaller parts.")
+        if len(data) > _SURELY_ALLOWED and len(data) > (limit := limit or _message_limit()):
+            raise TooLarge(f"{name} is over the limit of {limit} bytes. Send it in smaller parts.")
     try:
         return data.decode()
     except UnicodeDecodeError as error:

@@ -29,11 +29,9 @@ from editd_client.root import find_root, search_path, wire_name
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
 
     from editd_client.cli.grammar import Values
-    from editd_client.relay.batches import Batch
 
 _BACKLOG_BYTES = 64 << 20  # In each direction. Past it, the relay stops reading from the side that is ahead.
 _RESPONSE = b'{"jsonrpc":"2.0","id":'
@@ -80,26 +78,17 @@ def _answered_id(line: bytes) -> object:
 class Relay:
     """One host's connection to whichever daemon is running. The arguments are those that `state` gives."""
 
-    def __init__(
-        self,
-        options: dict[str, Any],
-        greeting: dict[str, Any] | None = None,
-        revision: str | None = None,
-        handshake: Sequence[bytes] = (),
-        queue: Sequence[tuple[bytes, int]] = (),
-        batches: Sequence[Batch] = (),
-        host: tuple[bytes, bytes, bool] = (b"", b"", False),
-    ) -> None:
+    def __init__(self, options: dict[str, Any], **state: Any) -> None:
         self._options = options  # The first line of each link.
         # What the latest daemon has said: which tools only read, and how large a message may be.
-        self._greeting = greeting or {"reads": [], "message_bytes": _BACKLOG_BYTES}
-        self._revision = revision
-        self._handshake: dict[str, Message] = {message.method: message for message in map(Message, handshake)}
-        self._queue = [Message(*queued) for queued in queue]
+        self._greeting = state.get("greeting", {"reads": [], "message_bytes": _BACKLOG_BYTES})
+        self._revision: str | None = state.get("revision")
+        self._initialize: bytes | None = state.get("initialize")  # The host's line, once it has been accepted.
+        self._queue = [Message(*queued) for queued in state.get("queue", ())]
         self._queued_bytes = sum(len(message.line) for message in self._queue)
         self._unanswered: dict[object, Message] = {each.id: each for each in self._queue if each.id is not None}
-        self._host = Host(*host)
-        self._batches = Batches(self._host.write, list(batches))
+        self._host = Host(*state.get("host", ()))
+        self._batches = Batches(self._host.write, state.get("batches", []))
         self._link: Link | None = None
         # The answer to a malformed line has no id to wait for, so the relay waits for the link's end instead.
         self._sent_malformed = any(message.method is None for message in self._queue)
@@ -111,7 +100,7 @@ class Relay:
             "options": self._options,
             "greeting": self._greeting,
             "revision": self._revision,
-            "handshake": [message.line for message in self._handshake.values()],
+            "initialize": self._initialize,
             "queue": [(message.line, message.attempts) for message in self._queue],
             "batches": self._batches.unfinished,
             "host": self._host.state(),
@@ -166,8 +155,6 @@ class Relay:
         self._revision = message.revision or self._revision
         if self._unanswered.pop(message.cancels, None):
             self._batches.answer(message.cancels, None)
-        if message.method == "notifications/initialized":
-            self._handshake[message.method] = message
         if self._link is None and message.method and message.id is None:
             return  # A notification is no reason to start the daemon.
         if self._link is None and message.method == "ping":
@@ -215,7 +202,7 @@ class Relay:
             self._host.flush()
             request = self._unanswered.pop(request_id, None)
             if request and request.method == "initialize" and "result" in codec.decode(line):
-                self._handshake[request.method] = request
+                self._initialize = request.line
         if link.ended:
             link.close()
             self._link = None
@@ -262,12 +249,10 @@ class Relay:
         deadline = time.monotonic() + PATIENCE_S
         link.send(RELAY_PREFIX + codec.encode(self._options), deadline)
         greeting: dict[str, Any] = codec.decode(link.read_line(deadline).removeprefix(RELAY_PREFIX))
-        if "error" not in greeting and (initialize := self._handshake.get("initialize")):
-            link.send(initialize.line, deadline)
-            while self._is_for_relay(line := link.read_line(deadline)) or _answered_id(line) != initialize.id:
-                pass
-            if initialized := self._handshake.get("notifications/initialized"):
-                link.send(initialized.line, deadline)
+        if "error" not in greeting and self._initialize:
+            link.send(self._initialize, deadline)
+            while self._is_for_relay(link.read_line(deadline)):
+                pass  # The next line is the answer, which the host has had already.
         return greeting
 
 

@@ -6,8 +6,8 @@ from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
 from editd.server.mcp import fitting, results, trimming
+from editd.server.mcp.fitting import Sizes
 from editd.server.mcp.results import Form
-from editd.server.mcp.sizes import Sizes
 from editd.server.mcp.trimming import Json
 from editd.service.clients.client import Client
 from editd.service.hub import Hub

@@ -1,13 +1,16 @@
 """Replies as MCP results. Text follows its header verbatim, because JSON-escaped source costs 15% more tokens."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import NewsItem
 from editd.server import jsonrpc
-from editd.server.mcp.compact import compacted, has_list
 from editd.server.mcp.trimming import Json
+
+# Fields that say nothing when they are empty or 0. Elsewhere, as in `errors`, an empty list is the answer.
+_USUALLY_EMPTY = ("failed", "failures", "skipped")
 
 
 class Form(NamedTuple):
@@ -30,7 +33,7 @@ class Form(NamedTuple):
 
     def has_plain_lines(self, reply: Json) -> bool:
         """Whether laying out the reply takes a step in Python for each entry of a list, which may be long."""
-        return self.is_compact and has_list(self.tool, reply)
+        return self.is_compact and _has_list(self.tool, reply)
 
     def _is(self, tool: str) -> bool:
         return self.tool == tool and not self.is_refusal
@@ -40,7 +43,7 @@ class Form(NamedTuple):
             head: Json = {name: reply[name] for name in ("path", "hint") if name in reply}
             return [_text(head | news)] if news or "hint" in head else []
         if self.is_compact and not self.is_refusal:
-            reply = compacted(self.tool, reply)
+            reply = _compacted(self.tool, reply)
         if self._is("batch_read"):
             head = {name: value for name, value in reply.items() if name != "files"}
             return [_text(head | news), *map(_text, reply["files"])]
@@ -60,3 +63,49 @@ def _text(reply: Json) -> str:
 
 def _utf8_size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+def _compacted(tool: str, reply: Json) -> Json:
+    """For `--compact`: no fields that say nothing, and the tool's list as plain lines in `content`."""
+    reply = {name: value for name, value in reply.items() if _says_something(name, value)}
+    if _has_list(tool, reply):
+        field, as_lines = _LISTS[tool]
+        reply["content"] = "".join(line for entry in reply.pop(field) for line in as_lines(entry))
+    return reply
+
+
+def _has_list(tool: str, reply: Json) -> bool:
+    return tool in _LISTS and _LISTS[tool][0] in reply
+
+
+def _says_something(name: str, value: object) -> bool:
+    return name != "diff_state" and (bool(value) or name not in _USUALLY_EMPTY)
+
+
+def _grep_lines(file: Json) -> Iterator[str]:
+    """As ripgrep prints them with --heading and --line-number, with --files-with-matches, or with --count."""
+    count = f":{file['count']}" if "count" in file else ""
+    yield f"{_on_one_line(file['path'])}{count}\n"
+    if "lines" in file:
+        yield from (f"{line}\n" for line in file["lines"])
+        yield f"… {file['omitted']['lines']} more lines\n\n" if "omitted" in file else "\n"
+
+
+def _glob_lines(match: Json) -> Iterator[str]:
+    yield f"{_on_one_line(match['path'])}\n"
+
+
+def _outline_lines(definition: Json) -> Iterator[str]:
+    yield f"{definition['line']}-{definition['end_line']} {definition['kind']} {_on_one_line(definition['name'])}\n"
+
+
+def _on_one_line(name: str) -> str:
+    """A name with a line break or bytes that are not UTF-8 is written as a JSON string."""
+    return name if name.isprintable() and not name.startswith('"') else json.dumps(name)
+
+
+_LISTS: dict[str, tuple[str, Callable[[Json], Iterator[str]]]] = {
+    "grep": ("files", _grep_lines),
+    "glob": ("matches", _glob_lines),
+    "read": ("outline", _outline_lines),
+}

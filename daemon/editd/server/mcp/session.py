@@ -14,7 +14,7 @@ from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lane import Job, Lane
 from editd.server.mcp import revisions, tools
 from editd.server.mcp.answering import Answerer
-from editd.server.mcp.sizes import Sizes
+from editd.server.mcp.fitting import Sizes
 from editd.service.clients.client import Client
 from editd.service.clients.clients import real_folder
 from editd.service.hub import Hub
@@ -58,9 +58,7 @@ class _Session:
         self._hub, self._connection, self._opening = hub, connection, opening
         self.tools = tools.chosen(opening.tools)
         self._revisions = revisions.Revisions(self.tools, tools.instructions(real_folder(opening.root)))
-        self._lane = Lane(connection)
-        connection.on_gone = self._on_gone
-        self._client: Client | None = None
+        self._lane = Lane(connection, hub.clients)
         self._answerer: Answerer | None = None
 
     async def run(self) -> None:
@@ -70,15 +68,7 @@ class _Session:
                     await self._dispatch(message, size)
             await self._lane.finish()
         finally:
-            self._leave()
-
-    def _on_gone(self) -> None:
-        self._lane.stop_reads()
-        self._leave()
-
-    def _leave(self) -> None:
-        if self._client:
-            self._hub.clients.leave(self._client)
+            self._lane.leave()
 
     async def _dispatch(self, message: object, size: int) -> None:
         try:
@@ -94,11 +84,11 @@ class _Session:
 
     async def _answer(self, request: Request, size: int) -> None:
         result = self._revisions.result(request)
-        if self._client is None and request.method != "ping":
+        if self._lane.client is None and request.method != "ping":
             self._join(revisions.host_name(request))
-        if self._client and request.method == "tools/call":
+        if self._lane.client and request.method == "tools/call":
             name, given = request.params["name"], request.params.get("arguments")
-            caller = self._hub.callers.of_call(self._client, request.params.get("_meta"), name, given)
+            caller = self._hub.callers.of_call(self._lane.client, request.params.get("_meta"), name, given)
             run = partial(self._answer_call, request.id, caller, name, given, result)
             await self._lane.add(Job(run, self.tools[name], given, request.id, size))
         else:
@@ -119,13 +109,13 @@ class _Session:
             root=opening.root, name=name, path_env=opening.path_env, resume=opening.resume, label=opening.label
         )
         client = self._hub.agents.join_relay(hello, host, self._connection.peer.pid, is_named=bool(opening.name))
-        self._client = self._lane.client = client
+        self._lane.client = client
         client.notify = self._on_notice
         self._answerer = Answerer(self._hub, Sizes.for_host(host, opening.max_size), opening.compact)
         _tell_relay(self._connection, {"client": client.name})
 
     def _on_notice(self, method: str, notice: Mapping[str, Any]) -> None:
         """A host would not show a notification to its model, so a stale claim becomes news."""
-        if self._client and method == "claims/invalidated":
-            real = os.path.join(self._client.root, notice["path"])
-            self._hub.news.note_stale_claim(self._client, real, notice["known_hash"], notice["by"])
+        if self._lane.client and method == "claims/invalidated":
+            real = os.path.join(self._lane.client.root, notice["path"])
+            self._hub.news.note_stale_claim(self._lane.client, real, notice["known_hash"], notice["by"])

@@ -16,9 +16,8 @@ from editd.service.clients.client import Client
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
-from editd.service.view import showing
 from editd.service.view.current import View
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.system import disk
 from editd.system.saving import Interference
 
@@ -55,7 +54,7 @@ class Committer:
                     committed = await self._commit_alone(wanted)
         except Refusal as refusal:
             raise await self._completed(client, refusal, reals) from None
-        showing.add(*committed.shown)  # Here, since a group concludes its changes in a task of its own.
+        show(*committed.shown)  # Here, since a group concludes its changes in a task of its own.
         if (observed := _observed.get()) is not None:
             observed += (draft for draft in committed.drafts if draft.is_touched or draft.is_changed)
         return committed
@@ -84,7 +83,7 @@ class Committer:
         named = {client.name_of(real): real for real in reals}
         for data in (refusal.data, *refusal.data.get("failures", ())):
             if "content_hash" in data and (real := named.get(data.get("path", ""))):
-                showing.add(Shown(real, "hash", claim={"content_hash": data["content_hash"]}))
+                show(Shown(real, "hash", claim={"content_hash": data["content_hash"]}))
         if refusal.kind == "not_found" and (real := named.get(refusal.data.get("path", ""))):
             return await self._view.missing(client, real, refusal)
         return refusal

@@ -22,9 +22,6 @@ class Claims:
     def files(self) -> KeysView[str]:
         return self._by_file.keys()
 
-    def is_held(self, client: Client, real: str) -> bool:
-        return client in self._by_file.get(real, ())
-
     def give(self, client: Client, real: str, given: str) -> None:
         holders = self._by_file.setdefault(real, {})
         if (held := holders.get(client)) and given in (held, PARTIAL + held):

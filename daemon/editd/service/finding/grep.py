@@ -20,8 +20,7 @@ from editd.service.finding.scan import Batch, Scan, body_of
 from editd.service.finding.selection import Selection
 from editd.service.finding.sieve import Sieve
 from editd.service.tasks.threads import in_thread, offload
-from editd.service.view import showing
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshot
 from editd.system.stopper import Stopped, Stopper
 
@@ -92,7 +91,7 @@ class _Grep:
             else:
                 await self._explain(scan)
         for real, hash in self._numbered:
-            showing.add(Shown(real, "listing", hash))
+            show(Shown(real, "listing", hash))
         if sieve:
             sieve.prepare_next_search()
         return self._reply

@@ -18,8 +18,7 @@ from editd.service.finding import misses, selection
 from editd.service.finding.scan import Scan, body_of, each, is_undecoded
 from editd.service.finding.selection import Selection
 from editd.service.tasks.threads import in_thread
-from editd.service.view import showing
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshot
 from editd.service.watch.workspace import Workspace
 from editd.system import paths
@@ -54,7 +53,7 @@ async def search(snapshot: Snapshot, asked: params.Search) -> replies.Search:
 
     described = await Scan(snapshot, Selection(folder, list(scores)), each(describe)).all("search")
     for real, hash, _ in described:
-        showing.add(Shown(real, "listing", hash))
+        show(Shown(real, "listing", hash))
     cut = misses.some_names(client, (real for real, whole in is_whole.items() if not whole))
     gaps = misses.joined(
         misses.passed_over(client, chosen, scan), cut and f"Not all of {cut} is indexed. Use grep there."

@@ -8,8 +8,7 @@ from editd.service.language.lookup import Lookup, Symbol, looking_up
 from editd.service.language.servers import Servers
 from editd.service.tasks.ordering import stop_blocking
 from editd.service.tasks.threads import in_thread
-from editd.service.view import showing
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshots
 from editd.system.language.session import Place
 
@@ -29,7 +28,7 @@ async def references(
         await lookup.turn.find_excluded(lookup.open.keys() - (reals - {symbol.real}))
     files, is_all = await in_thread(_listing, lookup, places)
     for real in files:
-        showing.add(Shown(real, "listing", lookup.open[real].hash))
+        show(Shown(real, "listing", lookup.open[real].hash))
     line = definition.position.line + 1
     if document := lookup.open.get(definition.real):
         line = lines.number(document.body, document.offset(definition.position))

@@ -21,8 +21,7 @@ from editd.service.language.checker import Checker
 from editd.service.language.lookup import MAX_FILES, Lookup, Symbol, looking_up
 from editd.service.language.servers import Servers
 from editd.service.tasks.threads import in_thread
-from editd.service.view import showing
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshots
 from editd.system.language.document import Document, path_of
 from editd.system.language.messages import TextEdit
@@ -87,7 +86,7 @@ class Renamer:
             "leftovers": list(leftovers.values()),
         }
         for real in leftovers.keys() - (set() if asked.dry_run else renames.keys()):
-            showing.add(Shown(real, "listing", lookup.mentions[real].hash))
+            show(Shown(real, "listing", lookup.mentions[real].hash))
         if committed.change_id:
             reply["change_id"] = committed.change_id
         if asked.dry_run:

@@ -12,8 +12,7 @@ from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.finding import selection
 from editd.service.reading.reader import Reader
-from editd.service.view import showing
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshot, Snapshots
 from editd.system import disk
 
@@ -117,7 +116,7 @@ class _Batch:
     def _note_gone(self, path: str) -> None:
         real = self._client.resolve(path)
         if real in self._client.sights and not os.path.lexists(real):
-            showing.add(Shown(real, "missing"))
+            show(Shown(real, "missing"))
 
     async def _prepare(self, real: str, is_named: bool) -> Reading | None:
         """None for a file that a folder or glob brought in, and that is gone or binary."""

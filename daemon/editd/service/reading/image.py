@@ -9,9 +9,8 @@ from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.tasks.threads import in_thread, offload
-from editd.service.view import showing
 from editd.service.view.current import View
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.system import disk
 
 MAX_BYTES = 5 << 20
@@ -44,7 +43,7 @@ async def read_image(view: View, client: Client, asked: params.OnePath) -> repli
     }
     if note:
         reply["hint"] = note
-    showing.add(Shown(real, "text", state.version.hash))
+    show(Shown(real, "text", state.version.hash))
     return reply
 
 

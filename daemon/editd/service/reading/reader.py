@@ -14,9 +14,8 @@ from editd.protocol import params, replies
 from editd.service.clients.client import Client
 from editd.service.counters import Counters
 from editd.service.tasks.threads import SMALL, in_thread, offload
-from editd.service.view import showing
 from editd.service.view.current import Current, View
-from editd.service.view.showing import Shown
+from editd.service.view.showing import Shown, show
 from editd.system import disk
 
 
@@ -35,7 +34,7 @@ class Reader:
         """The reply to a read. The client holds nothing of it until it is handed over."""
         name = client.name_of(real)
         if (state := found.state) is None:
-            showing.add(Shown(real, "missing"))
+            show(Shown(real, "missing"))
             raise await self._view.missing(client, real)
         version = state.version
         claim = Claim.parse(asked.known_hash) if asked.known_hash else None
@@ -56,7 +55,7 @@ class Reader:
         reply, counters = result.reply, self._counters
         hash = reply.get("content_hash") or reply["file_hash"].removeprefix(PARTIAL)
         claim = reply if with_hash else None
-        showing.add(Shown(real, "listing" if result.form == "outline" else "text", hash, claim, result.part))
+        show(Shown(real, "listing" if result.form == "outline" else "text", hash, claim, result.part))
         counters.reads[result.form] += 1
         counters.bytes_saved += result.bytes_saved
         return reply
@@ -75,5 +74,5 @@ class Reader:
             len(state.version.data), lambda: editing.preview(name, Text.of(state.version, encoding, configured), asked)
         )
         if reply["found"] or "closest" in reply:
-            showing.add(Shown(real, "listing", state.version.hash))
+            show(Shown(real, "listing", state.version.hash))
         return reply

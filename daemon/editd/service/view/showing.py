@@ -1,11 +1,11 @@
 """Notes what a client has been shown, in its sights and in its claims.
 
-A request `add`s what its reply shows, as values, and changes neither. Once the dialect has fitted the reply, `note`
+A request `show`s what is in its reply, as values, and changes neither. Once the dialect has fitted the reply, `note`
 takes those values and what was cut, so that what the client never gets is never noted. Each value is applied to the
 sight as it is then, so requests that run side by side are noted in the order of their replies.
 
 A change's own result is not shown, but done: it holds however the reply is cut, and the client's next request may start
-before that reply is sent. So the change `keep`s it at once, in its turn, and adds only its hash and its `missed`.
+before that reply is sent. So the change `keep`s it at once, in its turn, and shows only its hash and its `missed`.
 
 What a host's own tools have shown has reached the model already, so hooks call `note_parts` and `keep` themselves.
 """
@@ -49,7 +49,7 @@ def collect() -> list[Shown]:
     return shown
 
 
-def add(*shown: Shown) -> None:
+def show(*shown: Shown) -> None:
     _collected.get().extend(shown)
 
 
