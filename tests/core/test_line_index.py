@@ -38,7 +38,7 @@ def test_merges_and_diffs_are_right_without_lists(seed, monkeypatch):
 def test_a_caller_that_cannot_wait_is_told_when_texts_are_too_different():
     old = [b"%d\n" % n for n in range(200)]
     with alignment.only_quickly():
-        assert alignment.kept_runs(old, old[1:]) == [alignment.Run(1, 200, -1)]
+        assert alignment.kept_runs(old, old[1:]) == [alignment.KeptLines(1, 200, -1)]
         with pytest.raises(alignment.TooSlow):
             alignment.kept_runs(old, old[100:] + old[:90])
-    assert alignment.kept_runs(old, old[100:] + old[:90]) == [alignment.Run(100, 200, -100)]
+    assert alignment.kept_runs(old, old[100:] + old[:90]) == [alignment.KeptLines(100, 200, -100)]

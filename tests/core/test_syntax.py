@@ -10,7 +10,7 @@ import tomlkit
 
 from editd.core.code import yaml_events
 from editd.core.code.syntax import MAX_BYTES, broken_by, can_check
-from editd.core.code.verdicts import Change, Fault, Verdicts
+from editd.core.code.verdicts import Fault, TextChange, Verdicts
 
 PYTHON = (
     "import os\n\n\nclass A:\n    def f(self):\n        x = 1\n        return x\n\n    def g(self):\n        pass\n"
@@ -205,7 +205,7 @@ def test_an_edit_far_from_a_known_fault_parses_nothing():
     parsed = []
     verdicts = Verdicts(lambda body: parsed.append(body) or (Fault(1, "bad", 0, 4) if b"bad" in body else None))
     versions = [b"bad\n\n%d\n" % n for n in range(5)] + [b"ok\n\n4\n", b"bad\n\n9\n"]
-    faults = [verdicts.new_fault(Change.between(*pair)) for pair in itertools.pairwise(versions)]
+    faults = [verdicts.new_fault(TextChange.between(*pair)) for pair in itertools.pairwise(versions)]
     assert [bool(fault) for fault in faults] == [False] * 5 + [True]
     assert parsed == [versions[1], versions[0], *versions[5:]]
 

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from editd.core.code import syntax, syntax_data, syntax_python, syntax_trees
-from editd.core.code.verdicts import Change
+from editd.core.code.verdicts import TextChange
 
 TOML = 'top.x = 1\n[a]\nb.c = 1\nl = [\n[1],\n]\n[d.e]\ns = """\n[a]\n"""\n["f"]\nk = 1\n[[g]]\n[h]\nk = 2\n  [a.z]\n'
 TOML_LINES = [
@@ -47,7 +47,7 @@ def is_toml(text):
 def test_toml_tables_that_clash_are_found_however_far_apart():
     chance = random.Random(1)
     for after in {changed(chance, TOML, TOML_LINES) for _ in range(1500)}:
-        if syntax_data._changed_tables_parse(Change.between(TOML.encode(), after.encode())):
+        if syntax_data._changed_tables_parse(TextChange.between(TOML.encode(), after.encode())):
             assert is_toml(after), after
     assert syntax.broken_by("a.toml", TOML.encode(), TOML.replace("[h]", "[a.b]").encode())
 
@@ -55,7 +55,7 @@ def test_toml_tables_that_clash_are_found_however_far_apart():
 def test_c_that_is_passed_by_one_function_parses_as_a_whole():
     chance, passed = random.Random(1), 0
     for after in {changed(chance, C, C_LINES) for _ in range(800)}:
-        if syntax_trees._changed_function_parses(Change.between(C.encode(), after.encode())):
+        if syntax_trees._changed_function_parses(TextChange.between(C.encode(), after.encode())):
             passed += 1
             assert syntax_trees.may_parse("c", after.encode()), after
     assert passed > 20

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from editd.core.buffer import marks, mirror
-from editd.core.buffer.marks import Author
+from editd.core.buffer.marks import Credit
 from editd.core.buffer.mirror import Counting, Mirror, Position, TextEdit
 
 texts = st.lists(st.sampled_from(["a", "b", "é", "😀", "\n", "\n", "\r\n", "\r", "\x0c", "\u2028"]), max_size=30).map(
@@ -60,6 +60,6 @@ def test_a_mark_stays_on_lines_that_its_author_wrote(steps):
         old = {line[0]: line for line in lines}
         new = [old.get(number, (number, author)) for number in numbers]
         before, after = ("".join(f"{line}\n" for line in some).encode() for some in (lines, new))
-        lines, found = new, marks.after_change(found, before, after, Author(str(author), "id", 0))
+        lines, found = new, marks.after_change(found, before, after, Credit(str(author), "id", 0))
     for index, (_, author) in enumerate(lines):
         assert any(mark.start <= index < mark.end and int(mark.author.by) >= author for mark in found)

@@ -3,9 +3,9 @@
 import pytest
 
 from editd.service.watch import feed as module
-from editd.service.watch.feed import Feed, Note
+from editd.service.watch.feed import Feed, FeedEntry
 
-CREATED, MODIFIED, DELETED = Note(False, True, "a"), Note(True, True, "b"), Note(True, False, "c")
+CREATED, MODIFIED, DELETED = FeedEntry(False, True, "a"), FeedEntry(True, True, "b"), FeedEntry(True, False, "c")
 
 
 @pytest.fixture
@@ -19,7 +19,10 @@ def test_notes_since_a_clock_add_up_to_one_a_file(feed):
     feed.record("/f", CREATED)
     middle = feed.clock()
     feed.record("/f", MODIFIED)
-    assert (feed.since(start).notes, feed.since(middle).notes) == ({"/f": Note(False, True, "b")}, {"/f": MODIFIED})
+    assert (feed.since(start).notes, feed.since(middle).notes) == (
+        {"/f": FeedEntry(False, True, "b")},
+        {"/f": MODIFIED},
+    )
     feed.record("/f", DELETED)
     assert (feed.since(start).notes, feed.since(middle).notes) == ({}, {"/f": DELETED})
 
@@ -48,7 +51,7 @@ def test_a_file_that_keeps_changing_takes_one_note(feed):
 
 
 def test_naming_a_writer_touches_only_a_files_latest_note_and_only_if_it_has_none(feed):
-    unknown = Note(True, True, "disk")
+    unknown = FeedEntry(True, True, "disk")
     start = feed.clock()
     feed.record("/f", unknown)
     feed.record("/g", unknown)
@@ -56,5 +59,5 @@ def test_naming_a_writer_touches_only_a_files_latest_note_and_only_if_it_has_non
     feed.record("/g", MODIFIED)
     end = feed.clock()
     feed.attribute(["/f", "/g", "/absent"], "agent")
-    assert feed.since(start).notes == {"/f": Note(True, True, "agent"), "/g": MODIFIED}
+    assert feed.since(start).notes == {"/f": FeedEntry(True, True, "agent"), "/g": MODIFIED}
     assert feed.since(end).notes == {}

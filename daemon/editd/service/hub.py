@@ -29,9 +29,9 @@ from editd.service.hooks.agents import Agents
 from editd.service.hooks.callers import Callers
 from editd.service.hooks.hooks import Hooks
 from editd.service.hooks.names import Names
+from editd.service.language.baselines import Baselines
 from editd.service.language.change_log import ChangeLog
 from editd.service.language.checker import Checker
-from editd.service.language.past import Pasts
 from editd.service.language.rename import Renamer
 from editd.service.language.servers import Servers
 from editd.service.reading.reader import Reader
@@ -85,8 +85,8 @@ class Hub:
         self.snapshots = Snapshots(self.view)
         self.servers = Servers(settings.servers, self.view)
         self.change_log = ChangeLog(self.servers.catalog.may_serve)
-        self.pasts = Pasts(self.servers, self.change_log, self.history, self.points)
-        self.checker = Checker(self.servers, self.view, self.snapshots, self.pasts)
+        self.baselines = Baselines(self.servers, self.change_log, self.history, self.points)
+        self.checker = Checker(self.servers, self.view, self.snapshots, self.baselines)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
         self.permissions = Permissions(self.fences, self.reservations)

@@ -6,12 +6,14 @@ import os
 import stat
 import time
 from collections.abc import Hashable
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
 import editorconfig
 
 from editd.core.edit.draft import too_large
+from editd.core.text import text
 from editd.core.text.version import State, Version
 from editd.protocol.errors import Refusal
 from editd.system import paths
@@ -199,3 +201,12 @@ def _is_still_there(descriptor: int, real: str) -> bool:
     if paths.real(folder) != folder:
         raise swapped(real)
     return False
+
+
+def is_binary(real: str) -> bool:
+    """Tells by its first bytes, without loading the rest."""
+    descriptor = open_waiting(real)
+    try:
+        return text.is_binary(os.pread(descriptor, text.SNIFFED, 0), None, partial(configured_charset, real))
+    finally:
+        os.close(descriptor)

@@ -1,14 +1,17 @@
 """Completion scripts, made from the table of commands."""
 
+import contextlib
 from shlex import quote
 
 from editd.protocol.methods import METHODS
-from editd_client.cli.candidates import candidates
 from editd_client.cli.commands import COMMANDS
 from editd_client.cli.grammar import Command, Usage, Values
 from editd_client.cli.help import listed
 from editd_client.cli.option import Option
 from editd_client.cli.streams import out
+from editd_client.errors import EditdError
+from editd_client.root import find_root, wire_name
+from editd_client.session import Session
 
 _BASH = """\
 _editd() {
@@ -58,11 +61,14 @@ if [[ $funcstack[1] == _editd ]]; then _editd "$@"; else compdef _editd editd; f
 
 # What the daemon is asked for, by the name of an option or of a command's first argument.
 _LISTS = {"client": "clients", "change_id": "changes"} | dict.fromkeys(("since", "point"), "points")
+_PATIENCE_S = 2
+_MAX_CHANGES = 30
+_MAX_LOOKED_AT = 300
 
 
 def completions(values: Values) -> None:
     if "list" in values:
-        out("".join(f"{word}\n" for word in candidates(values["list"])))
+        out("".join(f"{word}\n" for word in _candidates(values["list"])))
     elif "shell" in values:
         out({"bash": _bash, "zsh": _zsh, "fish": _fish}[values["shell"]]())
     else:
@@ -161,3 +167,23 @@ def _fish_option(command: Command, option: Option) -> str:
 
 def _fish_list(kind: str) -> str:
     return quote(f"(editd completions --list {kind} 2>/dev/null)")
+
+
+def _candidates(kind: str) -> list[str]:
+    """The words to offer for a client, a change or a point. It starts no daemon, and prints no error."""
+    with contextlib.suppress(EditdError, OSError):
+        root = wire_name(find_root(None))
+        session = Session({"root": root, "name": "cli"}, lambda method, params: None, start=False, timeout=_PATIENCE_S)
+        if kind == "clients":
+            return _clients(session, root)
+        history = session.call("history", {"limit": _MAX_CHANGES, "checkpoints": True})
+        changes = [entry["change_id"] for entry in history["entries"]]
+        return changes if kind == "changes" else ["commit", *(one["name"] for one in history["checkpoints"]), *changes]
+    return []
+
+
+def _clients(session: Session, root: str) -> list[str]:
+    names = {client["name"] for client in session.call("status", {})["clients"] if client["root"] == root}
+    with contextlib.suppress(EditdError):  # The history may be off.
+        names.update(entry["by"] for entry in session.call("history", {"limit": _MAX_LOOKED_AT})["entries"])
+    return sorted(names - {session.name})

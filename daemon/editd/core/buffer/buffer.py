@@ -10,7 +10,7 @@ that was unsaved in an earlier buffer, as before a rename, is still unsaved when
 from typing import NamedTuple
 
 from editd.core.buffer import display
-from editd.core.buffer.closed import Origin
+from editd.core.buffer.closed import UnsavedOrigin
 from editd.core.buffer.display import Display
 from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
@@ -19,7 +19,7 @@ _MAX_MISSED = 16
 _MAX_MISSED_BYTES = 32 << 20
 
 
-class Missed(NamedTuple):
+class MissedChange(NamedTuple):
     """A change to the file that a buffer lacks. None is a missing file, or a `before` that is not known."""
 
     before: Version | None
@@ -32,7 +32,7 @@ class Overwrite(NamedTuple):
     """The file became what the buffer holds, while the buffer still lacked the `earlier` changes."""
 
     version: Version
-    earlier: list[Missed]
+    earlier: list[MissedChange]
 
 
 class Unsaved(NamedTuple):
@@ -49,14 +49,16 @@ class Buffer:
     It is told of typing, saves and changes on disk, and works out reloads, which no editor reports as such.
     """
 
-    def __init__(self, mirror: Mirror, version: int, said_modified: bool | None, origin: Origin | None = None) -> None:
+    def __init__(
+        self, mirror: Mirror, version: int, said_modified: bool | None, origin: UnsavedOrigin | None = None
+    ) -> None:
         """`said_modified` is None over plain LSP. `origin` is given if the text was unsaved in an earlier buffer."""
         self.mirror = mirror
         self.version = version
         self.said_modified = said_modified
         self.disk: Version | None = None
         self.display: Display | None = None
-        self.missed: list[Missed] = []
+        self.missed: list[MissedChange] = []
         self._has_disk_version = False
         self._origin = origin
         self._first = mirror
@@ -84,13 +86,13 @@ class Buffer:
         return not any(map(self.shows, (self.disk, *(change.after for change in self.missed))))
 
     @property
-    def origin(self) -> Origin:
+    def origin(self) -> UnsavedOrigin:
         """What a later buffer with the same unsaved text needs to know."""
         if self._origin and not self.disk:
             return self._origin
         base = self.missed[0].before if self.missed else self.disk
         is_renamed = all(change.after is None for change in self.missed)  # The file may be gone from the old name.
-        return Origin(base.hash if base and is_renamed else None, self.display)
+        return UnsavedOrigin(base.hash if base and is_renamed else None, self.display)
 
     def shows(self, version: Version | None) -> bool:
         return version is not None and display.display_of(self.mirror.fingerprint, version) is not None
@@ -110,9 +112,9 @@ class Buffer:
         if self.display:
             self._opened = self._opened or self._first
         elif not (was_read or (was_read is None and self._may_have_opened(disk))):
-            self.missed.append(Missed(None, disk, None, True))
+            self.missed.append(MissedChange(None, disk, None, True))
 
-    def miss(self, change: Missed) -> Overwrite | None:
+    def miss(self, change: MissedChange) -> Overwrite | None:
         """Notes a change to the file. It returns the overwrite, if the change may be this buffer's save."""
         if self.said_modified is None and self.may_be_modified and change.before and self.shows(change.before):
             self.missed.clear()
@@ -127,7 +129,9 @@ class Buffer:
         self.missed.append(change)
         while len(self.missed) > 2 and self._has_missed_too_much():
             first, second = self.missed[:2]
-            joined = Missed(first.before, second.after, first.by or second.by, first.is_outside or second.is_outside)
+            joined = MissedChange(
+                first.before, second.after, first.by or second.by, first.is_outside or second.is_outside
+            )
             self.missed[:2] = [joined]
         return None
 

@@ -12,7 +12,7 @@ from editd.core.text.version import Version
 MAX_MARKS = 200
 
 
-class Author(NamedTuple):
+class Credit(NamedTuple):
     """Who made a change, and when, in seconds since 1970."""
 
     by: str
@@ -25,7 +25,7 @@ class Mark(NamedTuple):
 
     start: int
     end: int
-    author: Author
+    author: Credit
 
 
 class Blamed(NamedTuple):
@@ -35,7 +35,7 @@ class Blamed(NamedTuple):
     committed: Callable[[], Version | None]
 
 
-def after_change(marks: Sequence[Mark], old: bytes, new: bytes, author: Author) -> list[Mark]:
+def after_change(marks: Sequence[Mark], old: bytes, new: bytes, author: Credit) -> list[Mark]:
     """The marks in `new`, which `author` made of `old`."""
     blocks = _blocks(old, new)
     made = [Mark(block.new_start, max(block.new_end, block.new_start + 1), author) for block in blocks[:MAX_MARKS]]

@@ -9,7 +9,7 @@ from functools import partial
 
 from editd.core.code import grammars, syntax_data, syntax_notebook, syntax_python, syntax_trees
 from editd.core.code.lookalikes import lookalike
-from editd.core.code.verdicts import Change, Fault
+from editd.core.code.verdicts import Fault, TextChange
 from editd.protocol.replies import SyntaxProblem
 
 MAX_BYTES = 1 << 20
@@ -19,7 +19,7 @@ _ALLOWS_COMMENTS = re.compile(
     r"\.jsonc$|(?:^|/)(?:[tj]sconfig[^/]*|\.?devcontainer|\.eslintrc|\.babelrc|deno|biome|turbo|pyrightconfig"
     r"|settings|launch|tasks|keybindings|extensions|appsettings[^/]*|\.vscode/[^/]*)\.json$"
 )
-_CHECKS: dict[str | None, Callable[[Change], Fault | None]] = {
+_CHECKS: dict[str | None, Callable[[TextChange], Fault | None]] = {
     "python": syntax_python.new_fault,
     "json": syntax_data.new_json_fault,
     "toml": syntax_data.new_toml_fault,
@@ -45,7 +45,7 @@ def broken_by(name: str, before: bytes | None, after: bytes) -> SyntaxProblem | 
     if check is None or max(len(before or b""), len(after)) > limit or (before is None and not after.strip()):
         return None
     try:
-        fault = check(Change.between(before, after))
+        fault = check(TextChange.between(before, after))
     except (RecursionError, ValueError, TimeoutError):  # The parser gave up, which says nothing of the text.
         return None
     if fault is None or _is_another_language(name, after):

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any
 
-from editd.core.code.verdicts import Change, Fault, Verdicts, unpaired
+from editd.core.code.verdicts import Fault, TextChange, Verdicts, unpaired
 from editd.core.text import lines
 from editd.core.text.text import shown
 
@@ -63,7 +63,7 @@ def _is_newer_toml(text: str) -> bool:
     return True
 
 
-def _only_changes_values(change: Change) -> bool:
+def _only_changes_values(change: TextChange) -> bool:
     """Whether TOML's changed lines are whole assignments to the same keys as before, which cannot break the rest."""
     old, new = change.changed_lines()
     # The lines may lie inside a long string, which these could end. A header would move the keys below it.
@@ -75,7 +75,7 @@ def _only_changes_values(change: Change) -> bool:
         return False
 
 
-def _changed_tables_parse(change: Change) -> bool:
+def _changed_tables_parse(change: TextChange) -> bool:
     """Whether TOML parses when it is cut down to the changed tables and all that could clash with them.
 
     That is what comes before the first header, and each table whose name starts with the same key.
@@ -112,7 +112,7 @@ def _keys(table: dict[str, Any]) -> dict[str, Any]:
     return {key: _keys(value) if isinstance(value, dict) else None for key, value in table.items()}
 
 
-def _only_changes_words(change: Change) -> bool:
+def _only_changes_words(change: TextChange) -> bool:
     """Whether YAML keeps its keys, indentation and punctuation, and differs only in the words of simple values."""
     old, new = (_YAML_VALUE.sub(_without_words, part) for part in change.changed_lines())
     return old == new
@@ -140,9 +140,9 @@ new_json_fault = JSON.new_fault
 new_jsonc_fault = Verdicts(_jsonc_fault).new_fault
 
 
-def new_toml_fault(change: Change) -> Fault | None:
+def new_toml_fault(change: TextChange) -> Fault | None:
     return None if _only_changes_values(change) or _changed_tables_parse(change) else _TOML.new_fault(change)
 
 
-def new_yaml_fault(change: Change) -> Fault | None:
+def new_yaml_fault(change: TextChange) -> Fault | None:
     return None if _only_changes_words(change) else _YAML.new_fault(change)

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from editd.core.code import outline_json, syntax_data, syntax_python
-from editd.core.code.verdicts import Change, Fault
+from editd.core.code.verdicts import Fault, TextChange
 from editd.core.text.text import shown
 
 # What IPython accepts and Python does not: magics, shell commands, `name?`, pasted prompts, an indented first line.
@@ -17,7 +17,7 @@ _IPYTHON = re.compile(
 )
 
 
-def new_fault(change: Change) -> Fault | None:
+def new_fault(change: TextChange) -> Fault | None:
     if syntax_data.JSON.of(change.before):
         return None
     if fault := syntax_data.JSON.of(change.after):
@@ -74,5 +74,5 @@ def _fault_in_cell(source: str) -> Fault | None:
     if len(source) > syntax_python.MAX_COMPILED or _IPYTHON.search(source):
         return None
     # IPython takes a cell's statements one by one, so that `from __future__` may come late.
-    fault = syntax_python.new_fault(Change.between(None, source.encode(errors="replace")))
+    fault = syntax_python.new_fault(TextChange.between(None, source.encode(errors="replace")))
     return None if fault and "__future__" in fault.message else fault

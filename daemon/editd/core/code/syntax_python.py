@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Iterator
 
 from editd.core.code import syntax_trees
-from editd.core.code.verdicts import Change, Fault, Verdicts, unpaired
+from editd.core.code.verdicts import Fault, TextChange, Verdicts, unpaired
 from editd.core.text import lines
 
 MAX_COMPILED = 256 * 1024
@@ -32,7 +32,7 @@ _NEWER_SYNTAX = re.compile(
 warnings.filterwarnings("ignore", module=_SOURCE_NAME)
 
 
-def new_fault(change: Change) -> Fault | None:
+def new_fault(change: TextChange) -> Fault | None:
     before, after = change.before, change.after
     if _VERDICTS.stays_broken(change) or _is_settled_by_a_block(change):
         return None
@@ -49,7 +49,7 @@ def new_fault(change: Change) -> Fault | None:
     return fault
 
 
-def _is_settled_by_a_block(change: Change) -> bool:
+def _is_settled_by_a_block(change: TextChange) -> bool:
     """Whether a block around the change compiles, or still has the very fault that the old text is known to have."""
     earlier, after = _VERDICTS.known_fault(change.before), change.after
     for start, lines_added, block in _blocks_around(change):
@@ -104,7 +104,7 @@ def _may_be_newer(fault: Fault, source: bytes) -> bool:
     return not _is_indentation(fault) and ("f-string expression" in fault.message or bool(_NEWER_SYNTAX.search(line)))
 
 
-def _blocks_around(change: Change) -> Iterator[tuple[int, int, bytes]]:
+def _blocks_around(change: TextChange) -> Iterator[tuple[int, int, bytes]]:
     """The innermost definition around the change, then the top-level statement.
 
     For each: where it starts, how many lines were put above it to make it a program of its own, and that program.

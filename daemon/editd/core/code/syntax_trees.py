@@ -9,7 +9,7 @@ import xxhash
 
 from editd.core.bounded import Bounded
 from editd.core.code import grammars
-from editd.core.code.verdicts import Change, Fault, Verdicts, unpaired
+from editd.core.code.verdicts import Fault, TextChange, Verdicts, unpaired
 from editd.core.text import lines
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ _recent: "Bounded[tuple[str, int], tuple[Tree, int]]" = Bounded(_KEPT_SOURCE_BYT
 _lock = threading.Lock()
 
 
-def new_fault(language: str, change: Change) -> Fault | None:
+def new_fault(language: str, change: TextChange) -> Fault | None:
     """It raises TimeoutError if a text takes too long to parse."""
     before, after, prefix, suffix = change
     verdicts = _VERDICTS[language]
@@ -69,7 +69,7 @@ def may_parse(language: str, body: bytes) -> bool:
     return tree is None or not tree.root_node.has_error
 
 
-def _changed_function_parses(change: Change) -> bool:
+def _changed_function_parses(change: TextChange) -> bool:
     """Whether C parses from the last closing brace at a line's start above the change, to the first one below it."""
     before, after, prefix, suffix = change
     above, below = after.rfind(b"\n}\n", 0, prefix), after.find(b"\n}\n", len(after) - suffix)
@@ -150,7 +150,7 @@ def _reach(path: list["Node"], body: bytes) -> tuple[int, int]:
     return above.start_byte if above else 0, below.end_byte if below else len(body)
 
 
-def _beyond_grammar(language: str, change: Change, fault: Fault, root: "Node") -> bool:
+def _beyond_grammar(language: str, change: TextChange, fault: Fault, root: "Node") -> bool:
     """Whether the changed lines may be valid though the grammar rejects them. Only #if excuses an unpaired bracket."""
     before, after = change.before or b"", change.after
     if change.before is None:
@@ -166,7 +166,7 @@ def _beyond_grammar(language: str, change: Change, fault: Fault, root: "Node") -
     return any(unknown.search(line[:500]) for line in _suspects(change, fault.line))
 
 
-def _suspects(change: Change, error_line: int) -> list[bytes]:
+def _suspects(change: TextChange, error_line: int) -> list[bytes]:
     """The changed lines that may have caused the error: those near it, or all if it shows somewhere else."""
     _, after, prefix, suffix = change
     start = lines.start_of(after, prefix)

@@ -26,7 +26,7 @@ class Fault(NamedTuple):
     end: int
 
 
-class Change(NamedTuple):
+class TextChange(NamedTuple):
     """Two bodies, with the lengths of their common start and end. A new file's `before` is None."""
 
     before: bytes | None
@@ -35,8 +35,8 @@ class Change(NamedTuple):
     suffix: int
 
     @staticmethod
-    def between(before: bytes | None, after: bytes) -> "Change":
-        return Change(before, after, *common_ends(before or b"", after))
+    def between(before: bytes | None, after: bytes) -> "TextChange":
+        return TextChange(before, after, *common_ends(before or b"", after))
 
     def changed_lines(self) -> tuple[bytes, bytes]:
         """The whole lines that hold all differences, before and after."""
@@ -71,13 +71,13 @@ class Verdicts:
         with self._lock:
             return None if body is None else self._known.get(xxhash.xxh3_64_intdigest(body))
 
-    def new_fault(self, change: Change) -> Fault | None:
+    def new_fault(self, change: TextChange) -> Fault | None:
         """The fault in the new text, if the old one had none."""
         if self.stays_broken(change) or (fault := self.of(change.after)) is None:
             return None
         return None if self.of(change.before) else fault
 
-    def stays_broken(self, change: Change) -> bool:
+    def stays_broken(self, change: TextChange) -> bool:
         """Whether the old text is known to have a fault that the change cannot have mended. It parses nothing."""
         before, after, prefix, suffix = change
         fault = self.known_fault(before)

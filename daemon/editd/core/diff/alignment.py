@@ -30,7 +30,7 @@ class TooSlow(Exception):
     """The versions are too different to be compared within `only_quickly`."""
 
 
-class Run(NamedTuple):
+class KeptLines(NamedTuple):
     """Old lines `start` up to `end`, from 0, are kept, and are now `shift` lines further down."""
 
     start: int
@@ -48,13 +48,13 @@ def only_quickly() -> Iterator[None]:
         _must_be_quick.reset(token)
 
 
-def kept_runs_if_quick(old: Lines, new: Lines) -> list[Run] | None:
+def kept_runs_if_quick(old: Lines, new: Lines) -> list[KeptLines] | None:
     """The kept lines in order, or None unless few lines differ."""
     is_near_in_size = abs(len(old) - len(new)) <= _QUICK_STEPS + min(len(old), len(new)) // 8
     return _kept_runs(old, new, _QUICK_STEPS) if is_near_in_size else None
 
 
-def kept_runs(old: Lines, new: Lines) -> list[Run] | None:
+def kept_runs(old: Lines, new: Lines) -> list[KeptLines] | None:
     """The kept lines in order, or None if the versions are too different to tell."""
     if (runs := kept_runs_if_quick(old, new)) is not None:
         return runs
@@ -69,17 +69,17 @@ def kept_runs(old: Lines, new: Lines) -> list[Run] | None:
     return list(_with_lines_put_back(runs, list(compress(count(), in_old)), list(compress(count(), in_new))))
 
 
-def _with_lines_put_back(runs: list[Run], was: list[int], now: list[int]) -> Iterator[Run]:
+def _with_lines_put_back(runs: list[KeptLines], was: list[int], now: list[int]) -> Iterator[KeptLines]:
     """Turns runs of the shared lines, whose numbers are `was` and `now`, into runs of the whole texts."""
     old_gaps, new_gaps = ([n for n, (a, b) in enumerate(pairwise(side), 1) if b != a + 1] for side in (was, now))
     for start, end, shift in runs:
         cuts = {start, end, *old_gaps[bisect_left(old_gaps, start) : bisect_left(old_gaps, end)]}
         in_new = new_gaps[bisect_left(new_gaps, start + shift) : bisect_left(new_gaps, end + shift)]
         for first, stop in pairwise(sorted(cuts.union(n - shift for n in in_new))):
-            yield Run(was[first], was[stop - 1] + 1, now[first + shift] - was[first])
+            yield KeptLines(was[first], was[stop - 1] + 1, now[first + shift] - was[first])
 
 
-def _kept_runs(a: Lines, b: Lines, most_steps: int) -> list[Run] | None:
+def _kept_runs(a: Lines, b: Lines, most_steps: int) -> list[KeptLines] | None:
     ahead = _reach(a, b, most_steps)
     behind = ahead and _reach(backwards(a), backwards(b), most_steps)
     if not ahead or not behind:
@@ -98,13 +98,13 @@ def _kept_runs(a: Lines, b: Lines, most_steps: int) -> list[Run] | None:
     return _undisputed(sorted(edges, key=lambda edge: edge[:2]))
 
 
-def _undisputed(edges: list[tuple[int, int, int | None]]) -> list[Run]:
-    runs: list[Run] = []
+def _undisputed(edges: list[tuple[int, int, int | None]]) -> list[KeptLines]:
+    runs: list[KeptLines] = []
     open_now: dict[int | None, int] = {}
     start = 0
     for at, step, shift in edges:
         if at > start and len(open_now) == 1 and (only := next(iter(open_now))) is not None:
-            runs.append(Run(start, at, only))
+            runs.append(KeptLines(start, at, only))
         start = at
         open_now[shift] = open_now.get(shift, 0) + step
         if not open_now[shift]:

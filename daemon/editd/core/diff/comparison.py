@@ -8,7 +8,7 @@ from editd.core.diff import alignment, diff
 from editd.core.text.line_index import Lines
 
 
-class Hunk(NamedTuple):
+class LineChange(NamedTuple):
     """From line `start` of the base, counted from 0, the lines `old` became `new`."""
 
     start: int
@@ -39,16 +39,16 @@ class Comparison:
         runs = alignment.kept_runs(base, version)
         is_guess = runs is None and may_guess
         blocks = diff.blocks_between(base, version) if is_guess else diff.gaps(runs or [], len(base), len(version))
-        self.hunks = [Hunk(i, base[i:j], version[k:m]) for i, j, k, m in blocks]
+        self.hunks = [LineChange(i, base[i:j], version[k:m]) for i, j, k, m in blocks]
         self._starts = [hunk.start for hunk in self.hunks]
         self._ends = [hunk.end for hunk in self.hunks]
         self._shifts = list(accumulate((len(hunk.new) - len(hunk.old) for hunk in self.hunks), initial=0))
 
-    def inside(self, start: int, end: int) -> list[Hunk]:
+    def inside(self, start: int, end: int) -> list[LineChange]:
         """The hunks that change a base line from `start` up to `end`, or insert between two of them."""
         return self.hunks[bisect_right(self._ends, start) : bisect_left(self._starts, end)]
 
-    def touching(self, start: int, end: int) -> list[Hunk]:
+    def touching(self, start: int, end: int) -> list[LineChange]:
         """The hunks that are inside that range, or directly beside it."""
         return self.hunks[bisect_left(self._ends, start) : bisect_right(self._starts, end)]
 

@@ -6,7 +6,7 @@ When in doubt a hunk is refused: a refusal costs one retry, and a change in the 
 from rapidfuzz import fuzz
 
 from editd.core.diff import nesting
-from editd.core.diff.comparison import Comparison, Hunk
+from editd.core.diff.comparison import Comparison, LineChange
 from editd.core.diff.doubling import Additions
 from editd.core.text import lines
 from editd.core.text.line_index import lines_of, offsets_of
@@ -56,20 +56,20 @@ class Theirs(Comparison):
         if (start if start < end else start - 1) in self._swapped:
             raise Conflict.at(start, STRAYS)
 
-    def check_not_doubled(self, mine: Hunk) -> None:
+    def check_not_doubled(self, mine: LineChange) -> None:
         if self._additions.has(mine, self._neighbours(mine)):
             raise Conflict.at(mine.start, DOUBLED)
 
-    def check_nesting(self, mine: Hunk) -> None:
+    def check_nesting(self, mine: LineChange) -> None:
         if any(nesting.would_stray(self.base, *_in_order(mine, hunk)) for hunk in self._neighbours(mine)):
             raise Conflict.at(mine.start, STRAYS)
 
-    def check_edges(self, mine: Hunk) -> None:
+    def check_edges(self, mine: LineChange) -> None:
         """Lines that `mine` inserts must have a certain place. An edit needs no such check: its anchor is the place."""
         if not all(_may_touch(mine, hunk) for hunk in self.touching(mine.start, mine.end)):
             raise Conflict.at(mine.start, SURROUNDINGS)
 
-    def _neighbours(self, mine: Hunk) -> list[Hunk]:
+    def _neighbours(self, mine: LineChange) -> list[LineChange]:
         """Their hunks that touch `mine`, or that only blank lines part from it."""
         start, end = mine.start, mine.end
         while start > max(mine.start - _MAX_BLANK_LINES, 0) and self.base[start - 1].isspace():
@@ -79,11 +79,11 @@ class Theirs(Comparison):
         return self.touching(start, end)
 
 
-def _in_order(mine: Hunk, theirs: Hunk) -> tuple[Hunk, Hunk]:
+def _in_order(mine: LineChange, theirs: LineChange) -> tuple[LineChange, LineChange]:
     return (mine, theirs) if (mine.start, mine.end) <= (theirs.start, theirs.end) else (theirs, mine)
 
 
-def _may_touch(mine: Hunk, theirs: Hunk) -> bool:
+def _may_touch(mine: LineChange, theirs: LineChange) -> bool:
     """Whether it is certain where the lines of `mine` belong, although `theirs` changes the line beside it."""
     upper, lower = _in_order(mine, theirs)
     if upper.new and lower.new and not upper.new[-1].endswith(b"\n"):
@@ -97,16 +97,16 @@ def _may_touch(mine: Hunk, theirs: Hunk) -> bool:
     return _resembles(theirs, their_edge) or (len(theirs.old) == 1 and _keeps_depth(theirs, their_edge))
 
 
-def _only_inserts(hunk: Hunk) -> bool:
+def _only_inserts(hunk: LineChange) -> bool:
     return sum(lines.shared_ends(hunk.old, hunk.new)) == len(hunk.old)
 
 
-def _keeps_depth(hunk: Hunk, edge: int) -> bool:
+def _keeps_depth(hunk: LineChange, edge: int) -> bool:
     """Whether the hunk's first lines (0) or last lines (-1) are indented alike before and after it."""
     return bool(hunk.old and hunk.new) and nesting.depth(hunk.old[edge]) == nesting.depth(hunk.new[edge])
 
 
-def _resembles(hunk: Hunk, edge: int) -> bool:
+def _resembles(hunk: LineChange, edge: int) -> bool:
     """Whether the line at that edge of the hunk was edited at most."""
     if not _keeps_depth(hunk, edge):
         return False

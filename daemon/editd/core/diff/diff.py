@@ -77,7 +77,7 @@ def _compare(old: bytes, new: bytes, context: int) -> tuple[int, Lines, Lines, l
     return start, a, b, blocks_between(a, b)
 
 
-def gaps(runs: list[alignment.Run], old_size: int, new_size: int) -> Iterator[Block]:
+def gaps(runs: list[alignment.KeptLines], old_size: int, new_size: int) -> Iterator[Block]:
     """The blocks between runs of kept lines."""
     old_at = new_at = 0
     for start, end, shift in (*runs, (old_size, old_size, new_size - old_size)):

@@ -9,7 +9,7 @@ from collections import defaultdict
 from itertools import islice
 
 from editd.core.diff import nesting
-from editd.core.diff.comparison import Comparison, Hunk
+from editd.core.diff.comparison import Comparison, LineChange
 from editd.core.text import lines
 
 _WORD = re.compile(rb"[\w\x80-\xff]")
@@ -26,7 +26,7 @@ class Additions:
         self._has_grown = any(hunk.grows for hunk in theirs.hunks)
         self._by_line = self._index()
 
-    def has(self, mine: Hunk, neighbours: list[Hunk]) -> bool:
+    def has(self, mine: LineChange, neighbours: list[LineChange]) -> bool:
         """Whether they added what `mine` adds. `neighbours` are their hunks that only blank lines part from it."""
         if not (mine.grows or self._has_grown):
             return False  # Two lines that were edited into the same text are still two lines.
@@ -38,7 +38,7 @@ class Additions:
         suspects = islice(((line, hunk) for line, hunk in shared if nesting.depth(line) == outermost), _MAX_SUSPECTS)
         return any(hunk in neighbours or self._is_same(line, mine, hunk) for line, hunk in suspects)
 
-    def _index(self) -> dict[bytes, list[Hunk]]:
+    def _index(self) -> dict[bytes, list[LineChange]]:
         """Their hunks, by each of their lines that the base has nowhere."""
         found = defaultdict(list)
         for hunk in self._theirs.hunks:
@@ -47,21 +47,21 @@ class Additions:
         old = found.keys() & self._theirs.base
         return {line: hunks for line, hunks in found.items() if line not in old and len(hunks) <= _MAX_PLACES}
 
-    def _is_same(self, line: bytes, mine: Hunk, theirs: Hunk) -> bool:
+    def _is_same(self, line: bytes, mine: LineChange, theirs: LineChange) -> bool:
         """Whether two hunks that are apart, and both add `line`, add the same text to the same block."""
         start, end = sorted((mine.start, theirs.start))
         is_nearby = end - start <= _NEARBY_LINES and not any(map(bytes.isspace, self._theirs.base[start:end]))
         is_alike = is_nearby or _with_next(line, mine) == _with_next(line, theirs) != [line]
         return is_alike and self._header(line, mine) == self._header(line, theirs)
 
-    def _header(self, line: bytes, hunk: Hunk) -> bytes | int | None:
+    def _header(self, line: bytes, hunk: LineChange) -> bytes | int | None:
         """The header of a line that `hunk` adds: its text if the hunk has it, or else its number in the base."""
         inner = nesting.depth(line)
         own = nesting.last_header(hunk.new[: hunk.new.index(line)], inner)
         return own or next(nesting.headers(self._theirs.base, hunk.start, inner), None)
 
 
-def _added(hunk: Hunk) -> list[bytes]:
+def _added(hunk: LineChange) -> list[bytes]:
     """The hunk's new lines that say something: neither blank, nor only brackets."""
     head, tail = lines.shared_ends(hunk.old, hunk.new)
     return [line for line in hunk.new[head : len(hunk.new) - tail] if _WORD.search(line)]
@@ -72,7 +72,7 @@ def _either_contains(a: list[bytes], b: list[bytes]) -> bool:
     return bool(a and b) and short in long
 
 
-def _with_next(line: bytes, hunk: Hunk) -> list[bytes]:
+def _with_next(line: bytes, hunk: LineChange) -> list[bytes]:
     """`line`, and the new line after it."""
     added = _added(hunk)
     return added[added.index(line) :][:2]

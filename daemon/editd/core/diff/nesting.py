@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from editd.core.diff.comparison import Comparison, Hunk
+from editd.core.diff.comparison import Comparison, LineChange
 from editd.core.text.line_index import Lines
 
 _SECTION = re.compile(rb"\[[^\n]*\]\s*$|##+ ")
@@ -40,12 +40,12 @@ def last_header(lines: Sequence[bytes], inner: int) -> bytes | None:
     return next((lines[n] for n in headers(lines, len(lines), inner)), None)
 
 
-def would_stray(base: Lines, upper: Hunk, lower: Hunk) -> bool:
+def would_stray(base: Lines, upper: LineChange, lower: LineChange) -> bool:
     """Whether two neighbouring hunks, one from each side, would together put a line into another block."""
     return _loses_header(base, upper, lower) or _loses_definition(upper, lower)
 
 
-def _loses_header(base: Lines, upper: Hunk, lower: Hunk) -> bool:
+def _loses_header(base: Lines, upper: LineChange, lower: LineChange) -> bool:
     """Whether `lower` adds lines to the end of a block that `upper` removes, replaces or closes."""
     inner = first_depth(lower.new)
     if inner <= first_depth(base, lower.start):
@@ -57,7 +57,7 @@ def _loses_header(base: Lines, upper: Hunk, lower: Hunk) -> bool:
     return not is_renamed and _name(before) != _name(after)
 
 
-def _loses_definition(upper: Hunk, lower: Hunk) -> bool:
+def _loses_definition(upper: LineChange, lower: LineChange) -> bool:
     """Whether `upper` adds a decorator to a definition that `lower` removes or pushes down."""
     if upper.end != lower.start or not upper.new or not _DECORATOR.match(upper.new[-1]) or upper.new[-1] in upper.old:
         return False
@@ -87,7 +87,7 @@ def _only_in(pairs: Iterable[tuple[list[bytes], list[bytes]]]) -> set[bytes]:
     return set[bytes]().union(*(set(these).difference(others) for these, others in pairs))
 
 
-def swapped_bodies(side: Comparison, moved: set[bytes]) -> Iterator[tuple[Hunk, range]]:
+def swapped_bodies(side: Comparison, moved: set[bytes]) -> Iterator[tuple[LineChange, range]]:
     """Base lines that seem to be kept although their header has moved, with the hunk that moved it.
 
     When two functions with equal bodies change places, the shortest diff swaps only their first lines.

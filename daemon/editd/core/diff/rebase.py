@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from editd.core.diff import conflicts, diff, nesting
-from editd.core.diff.comparison import Comparison, Hunk
+from editd.core.diff.comparison import Comparison, LineChange
 from editd.core.diff.conflicts import Conflict, Theirs
 from editd.core.diff.regions import Region, regions
 from editd.core.text import lines
@@ -48,7 +48,7 @@ class Rebase:
             theirs.check_lines(first, stop + joins_next_line)
             if (first, stop) != checked:  # One long line may have thousands of matches.
                 made = self._base[offsets[first] : start] + new + self._base[end : offsets[stop]]
-                hunk, checked = Hunk(first, theirs.base[first:stop], lines.split(made)), (first, stop)
+                hunk, checked = LineChange(first, theirs.base[first:stop], lines.split(made)), (first, stop)
                 theirs.check_not_doubled(hunk)
                 theirs.check_nesting(hunk)
             shift = theirs.offsets[theirs.place(first)] - offsets[first]
@@ -94,8 +94,8 @@ class _Merge:
         self._allow_alike = allow_alike
         self._moved = nesting.moved_lines(self._ours)
         self._swapped = {hunk.start: body for hunk, body in nesting.swapped_bodies(self._ours, self._moved)}
-        self._carried: dict[int, tuple[Hunk, Splice]] = {}  # By their first line in the base.
-        self._refused: list[tuple[Hunk, Conflict]] = []
+        self._carried: dict[int, tuple[LineChange, Splice]] = {}  # By their first line in the base.
+        self._refused: list[tuple[LineChange, Conflict]] = []
         self._alike: list[Conflict] = []
 
     def result(self) -> Merged:
@@ -128,7 +128,7 @@ class _Merge:
             else:
                 self._carry(hunk, region.place, region.theirs.new, both)
 
-    def _check(self, hunk: Hunk, needs_own_place: bool) -> None:
+    def _check(self, hunk: LineChange, needs_own_place: bool) -> None:
         theirs = self._theirs
         if needs_own_place:
             theirs.check_lines(hunk.start, hunk.end)
@@ -140,7 +140,7 @@ class _Merge:
         if (body := self._swapped.get(hunk.start)) and theirs.touching(body.start, body.stop):
             raise Conflict.at(hunk.start, conflicts.STRAYS)
 
-    def _carry(self, hunk: Hunk, place: int, now: list[bytes], new: list[bytes]) -> None:
+    def _carry(self, hunk: LineChange, place: int, now: list[bytes], new: list[bytes]) -> None:
         """Replaces the lines `now`, at `place` in the current text, apart from those that `new` starts or ends with."""
         head, tail = lines.shared_ends(now, new)
         start, end = self._theirs.offsets[place + head], self._theirs.offsets[place + len(now) - tail]

@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from editd.core.diff import nesting
-from editd.core.diff.comparison import Comparison, Hunk
+from editd.core.diff.comparison import Comparison, LineChange
 from editd.core.text import lines
 from editd.core.text.line_index import Lines
 
@@ -13,10 +13,10 @@ from editd.core.text.line_index import Lines
 class Region(NamedTuple):
     """Some lines of the base, with no hunk across their ends. `mine` and `theirs` are what each side made of them."""
 
-    my_hunks: list[Hunk]
-    their_hunks: list[Hunk]
-    mine: Hunk
-    theirs: Hunk
+    my_hunks: list[LineChange]
+    their_hunks: list[LineChange]
+    mine: LineChange
+    theirs: LineChange
     place: int  # The line of the current text at which `theirs.new` starts.
 
     def united(self) -> list[bytes] | None:
@@ -40,11 +40,11 @@ class Region(NamedTuple):
         possible = [order for order in orders if order is not None]
         return possible[0] if len(possible) == 1 else None
 
-    def _around_blanks(self, base: Lines, upper: Hunk, lower: Hunk) -> list[bytes] | None:
+    def _around_blanks(self, base: Lines, upper: LineChange, lower: LineChange) -> list[bytes] | None:
         """Both changes in that order, if each can be moved along blank lines until some are left between them."""
         tail, head = _shared_blanks(upper.old[::-1], upper.new[::-1]), _shared_blanks(lower.old, lower.new)
-        upper = Hunk(upper.start, upper.old[: len(upper.old) - tail], upper.new[: len(upper.new) - tail])
-        lower = Hunk(lower.start + head, lower.old[head:], lower.new[head:])
+        upper = LineChange(upper.start, upper.old[: len(upper.old) - tail], upper.new[: len(upper.new) - tail])
+        lower = LineChange(lower.start + head, lower.old[head:], lower.new[head:])
         between = base[upper.end : lower.start]
         if not between or not all(map(bytes.isspace, between)) or nesting.would_stray(base, upper, lower):
             return None
@@ -61,7 +61,9 @@ def regions(ours: Comparison, theirs: Comparison) -> Iterator[Region]:
             end = reach
         old, my_hunks = ours.base[start:end], ours.touching(start, end)
         (_, mine), (place, other) = ours.made_of(start, end), theirs.made_of(start, end)
-        yield Region(my_hunks, theirs.touching(start, end), Hunk(start, old, mine), Hunk(start, old, other), place)
+        yield Region(
+            my_hunks, theirs.touching(start, end), LineChange(start, old, mine), LineChange(start, old, other), place
+        )
         index += len(my_hunks)
 
 
@@ -79,10 +81,10 @@ def _includes(larger: list[bytes], old: list[bytes], smaller: list[bytes]) -> bo
     return above + changed_end == larger and nesting.last_header(above, nesting.first_depth(changed_end)) is None
 
 
-def _narrowed(whole: Hunk, hunks: list[Hunk]) -> Hunk:
+def _narrowed(whole: LineChange, hunks: list[LineChange]) -> LineChange:
     """What one side made of a region, from its first hunk to its last."""
     head, tail = hunks[0].start - whole.start, whole.end - hunks[-1].end
-    return Hunk(hunks[0].start, whole.old[head : len(whole.old) - tail], whole.new[head : len(whole.new) - tail])
+    return LineChange(hunks[0].start, whole.old[head : len(whole.old) - tail], whole.new[head : len(whole.new) - tail])
 
 
 def _shared_blanks(a: list[bytes], b: list[bytes]) -> int:

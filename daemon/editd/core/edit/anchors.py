@@ -24,7 +24,7 @@ _UNDECODED_RUN = re.compile(rb"\xff[\x80-\xfe]*+\Z")
 Span = tuple[int, int]
 
 
-class Located(NamedTuple):
+class LocatedEdit(NamedTuple):
     """Where one edit lands in one text."""
 
     splices: list[Splice]
@@ -49,7 +49,7 @@ def check_order(start_line: int | None, end_line: int | None) -> None:
         raise Refusal("invalid_params", f"The last line, {end_line}, is before the first, {start_line}. Swap them.")
 
 
-def locate(text: Text, edit: Replacement | Edit, exact: bool, hinted: bool = True) -> Located:
+def locate(text: Text, edit: Replacement | Edit, exact: bool, hinted: bool = True) -> LocatedEdit:
     new = given(edit.new_string)
     if edit.old_string is None:
         text.check_new(new)
@@ -69,7 +69,7 @@ def locate(text: Text, edit: Replacement | Edit, exact: bool, hinted: bool = Tru
     return replacing(text, anchor, spans, new, exact)
 
 
-def replacing(text: Text, anchor: bytes, spans: list[Span], new: bytes, exact: bool) -> Located:
+def replacing(text: Text, anchor: bytes, spans: list[Span], new: bytes, exact: bool) -> LocatedEdit:
     if len(spans) > MAX_MATCHES:
         raise Refusal("too_large", f"There are more than {MAX_MATCHES} matches. Replace them in ranges of lines.")
     text.check_new(new)
@@ -77,7 +77,7 @@ def replacing(text: Text, anchor: bytes, spans: list[Span], new: bytes, exact: b
     numbers = list(lines.numbers(body, (start for start, _ in spans)))
     if text.eol == "cr" and not exact:
         put = lines.with_lf(new)
-        return Located([Splice(start, end, put) for start, end in spans], numbers, b"\n" in anchor + new)
+        return LocatedEdit([Splice(start, end, put) for start, end in spans], numbers, b"\n" in anchor + new)
     adapts = not exact and b"\n" in new and text.eol is not None
     forms = {line_break: lines.with_breaks(new, line_break) for line_break in (b"\n", b"\r\n")} if adapts else {}
     splices = []
@@ -87,7 +87,7 @@ def replacing(text: Text, anchor: bytes, spans: list[Span], new: bytes, exact: b
             put = _keeping_ends(body[start:end], anchor, new, put)
         splices.append(Splice(start, end, put))
     adapted = any(end - start != len(anchor) or len(put) != len(new) for start, end, put in splices)
-    return Located(splices, numbers, adapted)
+    return LocatedEdit(splices, numbers, adapted)
 
 
 def scope(text: Text, start_line: int | None, end_line: int | None) -> Span:
@@ -163,7 +163,7 @@ def _any_line_ends(anchor: bytes) -> re.Pattern[bytes]:
     return re.compile(pattern + (rb"(?!\n)" if anchor.endswith(b"\r") else b""))
 
 
-def _line_range(text: Text, first: int, last: int, new: bytes, exact: bool) -> Located:
+def _line_range(text: Text, first: int, last: int, new: bytes, exact: bool) -> LocatedEdit:
     _check_line(text, "start_line", first)
     _check_line(text, "end_line", last)
     start, end = scope(text, first, last)
@@ -174,7 +174,7 @@ def _line_range(text: Text, first: int, last: int, new: bytes, exact: bool) -> L
         put, adapted, last_break = (new, False, b"\r") if exact else (lines.with_lf(new), b"\n" in new, b"\n")
     if put and not put.endswith((b"\n", last_break)) and text.body[end - 1] == 0x0A:
         put += last_break
-    return Located([Splice(start, end, put)], list(range(first, last + 1)), adapted)
+    return LocatedEdit([Splice(start, end, put)], list(range(first, last + 1)), adapted)
 
 
 def _check_line(text: Text, name: str, line: int) -> None:

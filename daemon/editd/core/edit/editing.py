@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from editd.core.diff.rebase import Conflict, Rebase, merge
 from editd.core.edit import anchors, by_symbol, excerpts
-from editd.core.edit.anchors import Located
+from editd.core.edit.anchors import LocatedEdit
 from editd.core.edit.draft import Basis, Draft
 from editd.core.edit.sight import NO_VERSION
 from editd.core.text import encodings, lines, splice
@@ -26,7 +26,7 @@ _PREVIEWED_LINES = 1000
 _HINTED_FAILURES = 5  # A hint scans the file, and a batch may hold a thousand misses.
 
 
-class Outcome(NamedTuple):
+class EditOutcome(NamedTuple):
     """What an edit's reply says beyond that of any change."""
 
     replaced: int
@@ -42,7 +42,7 @@ class _Locator:
         self.seen, self.text = seen, text
         self._rebase = Rebase(seen.body, text.body) if seen else None
 
-    def locate(self, edit: Replacement | Edit, hinted: bool) -> tuple[Located, Located]:
+    def locate(self, edit: Replacement | Edit, hinted: bool) -> tuple[LocatedEdit, LocatedEdit]:
         """The edit in the current text, and in the caller's."""
         anchors.check_mode(edit)
         if isinstance(edit, Edit) and edit.symbol is not None:
@@ -60,7 +60,7 @@ class _Locator:
         except Conflict as conflict:
             raise self._draft.stale(self._basis, why=str(conflict)) from None
 
-    def _in_seen(self, seen: Text, edit: Replacement | Edit, hinted: bool) -> Located:
+    def _in_seen(self, seen: Text, edit: Replacement | Edit, hinted: bool) -> LocatedEdit:
         try:
             return anchors.locate(seen, edit, self._exact, hinted=False)
         except Refusal as refusal:
@@ -73,7 +73,7 @@ class _Locator:
                 raise
         raise self._draft.stale(self._basis, why="what you name is only in the newer version")
 
-    def _carried(self, seen: Text, rebase: Rebase, edit: Replacement | Edit, located: Located) -> Located:
+    def _carried(self, seen: Text, rebase: Rebase, edit: Replacement | Edit, located: LocatedEdit) -> LocatedEdit:
         splices = rebase.carry(located.splices)
         self.text.check_new(splices[0].new)
         numbers = list(lines.numbers(self.text.body, (start for start, _, _ in splices)))
@@ -87,7 +87,7 @@ class _Locator:
             now = anchors.matches(self.text, given(edit.old_string), within, self._exact, overlapping=False)
             if list(islice(now, len(splices) + 1)) != [(start, end) for start, end, _ in splices]:
                 raise Conflict(advice.OTHER_MATCHES)
-        return Located(splices, numbers, located.eol_adapted)
+        return LocatedEdit(splices, numbers, located.eol_adapted)
 
     def _may_mean_other_lines(self, have_moved: bool) -> bool:
         """grep gives no hash, so a caller that always passes its last one pairs new numbers with an old claim."""
@@ -108,7 +108,7 @@ def seen_text(draft: Draft, basis: Basis, on_stale: str, *, may_overwrite: bool 
     return draft.caller_text or draft.text_of(basis.claimed)
 
 
-def edit(draft: Draft, basis: Basis, params: Edit | BatchEdit) -> Outcome:
+def edit(draft: Draft, basis: Basis, params: Edit | BatchEdit) -> EditOutcome:
     edits: Sequence[Replacement | Edit] = params.edits if isinstance(params, BatchEdit) else [params]
     draft.encoding = encodings.named(params.encoding) or draft.encoding
     has_numbers = any(entry.start_line is not None or entry.end_line is not None for entry in edits)
@@ -138,7 +138,7 @@ def edit(draft: Draft, basis: Basis, params: Edit | BatchEdit) -> Outcome:
     draft.eol_adapted |= any(located.eol_adapted for located, _ in done)
     draft.wants_format |= params.auto_format
     failures: list[Failure] = [{"index": r.data["index"], "kind": r.kind, "message": r.message} for r in refusals]
-    return Outcome(len(splices), sorted(line for located, _ in done for line in located.line_numbers), failures)
+    return EditOutcome(len(splices), sorted(line for located, _ in done for line in located.line_numbers), failures)
 
 
 def as_text(body: bytes, like: Text) -> Text:
@@ -195,10 +195,10 @@ def _expected_by_caller(expected: Text, located_in: Text, splices: list[Splice])
 
 def _locate_all(
     locator: _Locator, edits: Sequence[Replacement | Edit], params: Edit | BatchEdit
-) -> tuple[list[tuple[Located, Located]], list[Refusal]]:
+) -> tuple[list[tuple[LocatedEdit, LocatedEdit]], list[Refusal]]:
     if isinstance(params, Edit):
         return [locator.locate(params, True)], []
-    done: list[tuple[Located, Located]] = []
+    done: list[tuple[LocatedEdit, LocatedEdit]] = []
     refusals: list[Refusal] = []
     taken: list[tuple[int, int, int]] = []
     for index, entry in enumerate(edits):

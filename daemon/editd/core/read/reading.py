@@ -1,5 +1,6 @@
 """The rules of `read`: which form of a version the caller gets, and which hash that earns."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from editd.core.code import outline, symbols
@@ -113,3 +114,17 @@ def _described(reply: replies.Read, text: Text) -> replies.Read:
     if text.encoding is None:
         reply["hint"] = f"Bytes that do not decode are shown as U+FFFD. {text.how_to_name_encoding()}"
     return reply
+
+
+def numbered_within(read_up_to: Callable[[int], Reading], max_size: int) -> Reading:
+    """A page whose line numbers count towards its size, as they do over MCP: with short lines, they are most of it.
+
+    `read_up_to` takes a size before line numbers.
+    """
+    size = max_size
+    while True:
+        reading = read_up_to(size)
+        sent = len(reading.reply.get("content", "").encode())
+        if sent <= max_size or size == 1:
+            return reading
+        size = max(size * max_size // sent, 1)

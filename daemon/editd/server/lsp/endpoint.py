@@ -24,7 +24,7 @@ from editd.server import jsonrpc
 from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lsp.framing import frame
-from editd.service.buffers.editor_link import Declined
+from editd.service.buffers.editor_link import EditorDeclined
 from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import spawn
 
@@ -86,7 +86,7 @@ class LspEndpoint(JsonRPCServer):
         if response.get("error") is None:
             self.protocol.handle_message(JsonRPCResponseMessage(id, "2.0", response.get("result")))
         else:
-            self._asked[id].set_exception(Declined())
+            self._asked[id].set_exception(EditorDeclined())
 
     def refuse(self, id: jsonrpc.Id, error: dict[str, Any]) -> None:
         self._writer.write(jsonrpc.failure(id, error))

@@ -10,7 +10,7 @@ from editd.core.buffer.marks import Mark
 from editd.core.buffer.mirror import Mirror
 from editd.server.connection import Connection
 from editd.server.lsp.endpoint import LspEndpoint
-from editd.service.buffers.editor_link import Edits, Notices
+from editd.service.buffers.editor_link import BufferEdits, Notices
 
 _MAX_CATCH_UP_S = 1.0  # An editor that never stops sending must not keep its files from being read.
 
@@ -27,10 +27,10 @@ class LspLink:
     async def ping(self) -> None:
         await self._endpoint.ask("editd/ping", {})
 
-    async def edit(self, uri: str, edits: Edits, deadline: float) -> bool:
+    async def edit(self, uri: str, edits: BufferEdits, deadline: float) -> bool:
         return await self._ask("editd/edit", {"uri": uri, "deadline": int(deadline * 1000), **_edits(edits)})
 
-    async def reload(self, uri: str, file_digest: str, edits: Edits | None) -> bool:
+    async def reload(self, uri: str, file_digest: str, edits: BufferEdits | None) -> bool:
         return await self._ask(
             "editd/reload", {"uri": uri, "fileDigest": file_digest, **(_edits(edits) if edits else {})}
         )
@@ -77,7 +77,7 @@ class LspLink:
         return bool(answer["applied"])
 
 
-def _edits(edits: Edits) -> dict[str, Any]:
+def _edits(edits: BufferEdits) -> dict[str, Any]:
     listed = [
         {"range": {"start": start._asdict(), "end": end._asdict()}, "newText": new.decode()}
         for start, end, new in edits.edits

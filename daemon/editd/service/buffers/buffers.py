@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from editd.core.buffer.closed import ClosedBuffers, Origin
+from editd.core.buffer.closed import ClosedBuffers, UnsavedOrigin
 from editd.core.buffer.mirror import Mirror
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
@@ -48,7 +48,7 @@ class Buffers:
         if _is_unsaved_over_plain_lsp(file):
             self._closed.remember(file.buffer.mirror, file.buffer.origin)
 
-    def origin_of(self, mirror: Mirror, others: Iterable[OpenFile]) -> Origin | None:
+    def origin_of(self, mirror: Mirror, others: Iterable[OpenFile]) -> UnsavedOrigin | None:
         """Whether a text that is being opened was unsaved: in a closed buffer, or in one of the editor's `others`."""
         twins = (file for file in others if file.buffer.mirror.size == mirror.size and file.buffer.may_be_modified)
         for twin in twins:  # An editor may open the new name before it closes the old one.

@@ -14,7 +14,7 @@ from editd.core.text.text import is_binary
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.buffers.document import Document
-from editd.service.buffers.editor_link import Declined, Edits
+from editd.service.buffers.editor_link import BufferEdits, EditorDeclined
 from editd.service.buffers.notices import BufferNotices
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import in_thread, offload
@@ -86,7 +86,7 @@ class Delivery:
                 wait_s = math.ceil(file.editor.silence.seconds_left)
                 message += f" If it is still silent in {wait_s} s, reads and changes use the file on disk."
             raise Refusal("editor_timeout", message, editor=editor) from None
-        except Declined:
+        except EditorDeclined:
             message = f"{name} has unsaved changes in {editor}, which takes no edit there. Ask the user to save it."
             raise Refusal("unsaved", message, editor=editor) from None
 
@@ -101,12 +101,12 @@ class Delivery:
             return
         digest = await offload(len(disk.data), _digest, disk.data)
         edits = await offload(self._file.size, self._edits_for_reload, buffer.mirror, buffer.version, disk)
-        with contextlib.suppress(Declined, ConnectionError):
+        with contextlib.suppress(EditorDeclined, ConnectionError):
             if await self._link.reload(self._file.uri, digest, edits):
                 buffer.caught_up_to(disk)
                 self._notices.refresh()
 
-    def _edits_for_reload(self, mirror: Mirror, version: int, disk: Version) -> Edits | None:
+    def _edits_for_reload(self, mirror: Mirror, version: int, disk: Version) -> BufferEdits | None:
         """None if more than the text has changed, so that the editor has to read the file itself."""
         way = display.likely_display(disk)
         was = self._buffer.display or (None if mirror.size else display.Display())
@@ -157,7 +157,11 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _edits(mirror: Mirror, version: int, target: bytes) -> Edits | None:
+def _edits(mirror: Mirror, version: int, target: bytes) -> BufferEdits | None:
     """None if they would bring bytes that are not text."""
     edits = mirror.edits_to(target)
-    return Edits(version, _digest(mirror.text), edits) if all(encodings.is_utf8(edit.new) for edit in edits) else None
+    return (
+        BufferEdits(version, _digest(mirror.text), edits)
+        if all(encodings.is_utf8(edit.new) for edit in edits)
+        else None
+    )

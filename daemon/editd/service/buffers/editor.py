@@ -12,7 +12,7 @@ from editd.protocol import params
 from editd.protocol.errors import Refusal
 from editd.service.buffers.buffers import Buffers
 from editd.service.buffers.document import Document, EditorProfile
-from editd.service.buffers.editor_link import Declined, EditorLink
+from editd.service.buffers.editor_link import EditorDeclined, EditorLink
 from editd.service.buffers.open_file import FileServices, OpenFile
 from editd.service.buffers.review_signal import ReviewSignal
 from editd.service.buffers.silence import Silence
@@ -163,7 +163,7 @@ class Editor:
             return
         timeout_s = self._services.for_files.timeout_s
         self.silence.expect_answer()
-        with contextlib.suppress(TimeoutError, ConnectionError, Declined):
+        with contextlib.suppress(TimeoutError, ConnectionError, EditorDeclined):
             await asyncio.wait_for(self._link.ping(), timeout_s)
         await asyncio.sleep(timeout_s)
 

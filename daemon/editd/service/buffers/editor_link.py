@@ -7,7 +7,7 @@ from editd.core.buffer.marks import Mark
 from editd.core.buffer.mirror import Mirror, TextEdit
 
 
-class Edits(NamedTuple):
+class BufferEdits(NamedTuple):
     """Edits, and the text that they are for."""
 
     version: int
@@ -25,7 +25,7 @@ class Notices(NamedTuple):
     waiting: Sequence[str] = ()  # The clients whose changes are in the buffer and not yet on disk.
 
 
-class Declined(Exception):
+class EditorDeclined(Exception):
     """The editor answered with an error, and has changed nothing."""
 
 
@@ -39,9 +39,9 @@ class EditorLink(Protocol):
 
     async def ping(self) -> None: ...
 
-    async def edit(self, uri: str, edits: Edits, deadline: float) -> bool: ...
+    async def edit(self, uri: str, edits: BufferEdits, deadline: float) -> bool: ...
 
-    async def reload(self, uri: str, file_digest: str, edits: Edits | None) -> bool: ...
+    async def reload(self, uri: str, file_digest: str, edits: BufferEdits | None) -> bool: ...
 
     def accept(self, uri: str, file_digest: str) -> None: ...
 

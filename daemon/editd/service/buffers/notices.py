@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import NamedTuple, TypeAlias
 
 from editd.core.buffer import marks
-from editd.core.buffer.marks import Author, Blamed, Mark
+from editd.core.buffer.marks import Blamed, Credit, Mark
 from editd.core.text.version import Version
 from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import Notices
@@ -28,7 +28,7 @@ Blame: TypeAlias = Callable[[str, Version, float], Awaitable[Blamed]]  # For a f
 class _Change(NamedTuple):
     before: Version | None
     after: Version
-    author: Author
+    author: Credit
 
 
 class BufferNotices:
@@ -52,7 +52,7 @@ class BufferNotices:
 
     def mark(self, before: Version | None, after: Version, by: str, change_id: str) -> None:
         if len(after.data) <= _MAX_MARKED_BYTES:
-            self._waiting.append(_Change(before, after, Author(by, change_id, time.time())))
+            self._waiting.append(_Change(before, after, Credit(by, change_id, time.time())))
         self._loss = None
         self.refresh()
 

@@ -7,7 +7,7 @@ import time
 from typing import NamedTuple
 
 from editd.core.buffer import display, received
-from editd.core.buffer.buffer import Missed, Overwrite
+from editd.core.buffer.buffer import MissedChange, Overwrite
 from editd.core.buffer.mirror import Mirror
 from editd.core.buffer.received import Received
 from editd.core.text.version import Version
@@ -120,7 +120,7 @@ class OpenFile:
             self.notices.mark_from_history()
             self._review.wake()
         elif (disk and disk.hash) != (buffer.disk and buffer.disk.hash):
-            self._miss(Missed(buffer.disk, disk, None, True))
+            self._miss(MissedChange(buffer.disk, disk, None, True))
 
     def has_saved(self, disk: Version) -> bool:
         """Whether an outside change to `disk` is this buffer's save. One that is not modified has to say so."""
@@ -185,9 +185,11 @@ class OpenFile:
     def _miss_unless_known(self, before: Version | None, after: Version | None, event: ChangeEvent) -> None:
         if self.buffer.disk is not after:
             by = None if event.by in (DISK, self.editor.name) else event.by
-            self._miss(Missed(before, after, by, event.source is Source.OUTSIDE), is_own=event.by == self.editor.name)
+            self._miss(
+                MissedChange(before, after, by, event.source is Source.OUTSIDE), is_own=event.by == self.editor.name
+            )
 
-    def _miss(self, change: Missed, *, is_own: bool = False) -> None:
+    def _miss(self, change: MissedChange, *, is_own: bool = False) -> None:
         overwrite = self.buffer.miss(change)
         self._overwrite = (overwrite, time.monotonic()) if overwrite else None
         if overwrite and is_own:

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 from editd.core.text.version import State, size_of
 from editd.protocol.errors import Refusal
 from editd.service.change.landing import Lander
-from editd.service.change.planner import Committed, Planned, Planner, Wanted
+from editd.service.change.planner import Committed, PlannedChange, Planner, Wanted
 from editd.service.change.request import ChangeRequest
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.eager import start_eagerly
@@ -59,7 +59,7 @@ class _Group(NamedTuple):
     members: list[_Member]
 
 
-_Step = tuple[_Member, Planned[Any] | Refusal]
+_Step = tuple[_Member, PlannedChange[Any] | Refusal]
 
 
 def may_share(request: ChangeRequest) -> bool:
@@ -144,7 +144,7 @@ class Groups:
 
     async def _land_together(self, real: str, steps: list[_Step]) -> None:
         """If the save fails, it answers none of those that can safely be made again."""
-        accepted = [(member, planned) for member, planned in steps if isinstance(planned, Planned)]
+        accepted = [(member, planned) for member, planned in steps if isinstance(planned, PlannedChange)]
         changes = [(planned.plan, planned.request) for _, planned in accepted]
 
         def make_reports() -> None:
@@ -168,7 +168,7 @@ class Groups:
                 await asyncio.sleep(0)  # Its reply goes out before the next event makes the reply's hash stale.
 
 
-def _is_plain_edit(planned: Planned[Any], real: str) -> bool:
+def _is_plain_edit(planned: PlannedChange[Any], real: str) -> bool:
     """Whether it changes parts of a regular file on disk, and nothing else.
 
     A whole new text is left out, because its warning asks the history who changed the file last.

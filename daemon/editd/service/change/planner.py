@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
+from editd.core.diff import diff
 from editd.core.diff.alignment import TooSlow, only_quickly
 from editd.core.edit.draft import Draft
+from editd.core.text import encodings
 from editd.core.text.version import State, hash_in
 from editd.protocol import replies, settings
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import Changed
 from editd.service.change.failures import Failures
-from editd.service.change.formatting import format_draft
 from editd.service.change.landing import Landed
 from editd.service.change.loading import SLICE, Loader
 from editd.service.change.permissions import Permissions
@@ -25,11 +26,12 @@ from editd.service.clients.client import Client
 from editd.service.counters import Counters
 from editd.service.files.events import DISK
 from editd.service.history.history import History, change_id
-from editd.service.tasks.threads import SMALL, in_thread
+from editd.service.tasks.threads import SMALL, in_thread, offload
 from editd.service.view import showing
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
 from editd.service.view.showing import Shown
+from editd.system import formatters
 from editd.system.history import Query
 
 T = TypeVar("T")
@@ -46,7 +48,7 @@ class Wanted(NamedTuple, Generic[T]):
     make: Callable[[Plan], T]
 
 
-class Planned(NamedTuple, Generic[T]):
+class PlannedChange(NamedTuple, Generic[T]):
     """A change that has passed every check, and is ready to be saved."""
 
     plan: Plan
@@ -90,14 +92,14 @@ class Planner:
     counters: Counters
     state_folder: str
 
-    async def plan(self, wanted: Wanted[T], unsaved: State | None = None) -> Planned[T]:
+    async def plan(self, wanted: Wanted[T], unsaved: State | None = None) -> PlannedChange[T]:
         """For a change of one file, `unsaved` is what earlier changes that share its save have made of that file."""
         try:
             return await self._plan(wanted, unsaved, wanted.request.needs_thread)
         except TooSlow:
             return await self._plan(wanted, unsaved, needs_thread=True)
 
-    async def _plan(self, wanted: Wanted[T], unsaved: State | None, needs_thread: bool) -> Planned[T]:
+    async def _plan(self, wanted: Wanted[T], unsaved: State | None, needs_thread: bool) -> PlannedChange[T]:
         client, request, make = wanted
         may_be_folders = {target.real for target in request.targets if target.takes_folder}
         loader = Loader(client, self.view, self.state_folder, len(request.targets), may_be_folders)
@@ -122,9 +124,9 @@ class Planner:
         may_merge = any(draft.caller_is_behind and draft.known for draft in report.drafts)
         if needs_thread or may_merge or size > _MAX_INLINE_REPORT_BYTES or request.show_diff:
             await in_thread(report.make)
-        return Planned(plan, request, outcome, report, formatted)
+        return PlannedChange(plan, request, outcome, report, formatted)
 
-    async def conclude(self, planned: Planned[T], landed: Landed | None) -> Committed[T]:
+    async def conclude(self, planned: PlannedChange[T], landed: Landed | None) -> Committed[T]:
         """`landed` is None if there was nothing to save."""
         plan, request, outcome, report, formatted = planned
         self.counters.changes += landed is not None
@@ -187,3 +189,21 @@ def _merged(files: dict[str, Changed], formatted: dict[str, Changed], landed: La
     for real, on_disk in landed.on_disk.items() if landed else ():
         files[real].update({"source": "buffer", "on_disk": on_disk})
     return files
+
+
+async def format_draft(client: Client, draft: Draft, chosen: settings.Format) -> Changed:
+    """Returns what the reply says of it. Whatever goes wrong, the draft keeps its unformatted change."""
+    said: Changed = {"path": draft.name, "status": ""}
+    try:
+        text = draft.text()
+        if not encodings.is_utf8(text.body):
+            raise formatters.FormatError(f"A formatter would damage undecoded bytes. {text.how_to_name_encoding()}")
+        root = client.root_of(draft.real) or client.root
+        body = await formatters.format_text(draft.real, root, text.body, client.path_env, chosen)
+        body = text.with_own_breaks(body)
+        text.check_new(body)
+        draft.splice(text, await offload(len(body), diff.splices_between, text.body, body))
+        said["formatted"] = True
+    except (formatters.FormatError, Refusal) as error:
+        said["format_error"] = str(error)
+    return said

@@ -20,7 +20,7 @@ from editd.service.finding.selection import Selection, select
 from editd.service.finding.sieve import Sieve
 from editd.service.tasks.threads import SMALL, in_scan_thread
 from editd.service.view.snapshots import Snapshot
-from editd.system import disk, paths, sniff
+from editd.system import disk, paths
 from editd.system.disk import Loaded
 
 T = TypeVar("T")
@@ -186,7 +186,7 @@ class Scan(Generic[T]):
     def _load(self, real: str) -> Loaded | None:
         try:
             stamp = disk.look(real)
-            if stamp is None or not stat.S_ISREG(stamp.mode) or (stamp.size > SMALL and sniff.is_binary(real)):
+            if stamp is None or not stat.S_ISREG(stamp.mode) or (stamp.size > SMALL and disk.is_binary(real)):
                 return None
             if stamp.size > self._limits.file_bytes:
                 self.too_large.append(real)

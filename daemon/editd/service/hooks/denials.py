@@ -11,7 +11,7 @@ from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
 from editd.core.text.text import Text
 from editd.protocol.errors import Refusal
-from editd.service.hooks.steps import Step, simulate
+from editd.service.hooks.steps import ToolStep, simulate
 
 MAX_DIFF_BYTES = 9000  # Of all the diffs in one denial. Hosts cut longer ones, and a cut diff must not count as shown.
 _MAX_RANGES = 20
@@ -31,7 +31,7 @@ class Denial(NamedTuple):
     sights: dict[str, Sight]
 
 
-def denial_of(steps: Sequence[Step], drafts: Mapping[str, Draft]) -> Denial | None:
+def denial_of(steps: Sequence[ToolStep], drafts: Mapping[str, Draft]) -> Denial | None:
     """It tells all the reasons at once, so that one retry is enough."""
     results = simulate(steps, {real: draft.found and draft.found.version.data for real, draft in drafts.items()})
     discarded = {step.path for step in steps if step.is_whole or step.source != step.path}
@@ -83,7 +83,7 @@ def _ranges(changes: list[Splice], body: bytes) -> str:
     return ", ".join(f"{first} to {last}" for first, last in zip(numbers[::2], numbers[1::2], strict=True))
 
 
-def _damages_encoding(source: Draft, step: Step, result: bytes | None) -> bool:
+def _damages_encoding(source: Draft, step: ToolStep, result: bytes | None) -> bool:
     """Every host reads and writes UTF-8. That is harmless only if editd would store the very same bytes."""
     if result is None:
         return False

@@ -17,7 +17,7 @@ from editd.service.hooks import denials, made
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import Cell, Change, HookEvent
 from editd.service.hooks.made import Made
-from editd.service.hooks.steps import Step, steps_of
+from editd.service.hooks.steps import ToolStep, steps_of
 from editd.service.tasks.threads import SMALL, offload
 from editd.service.view.current import View
 from editd.system import disk
@@ -30,7 +30,7 @@ _MAX_CALLS, _MAX_STATES = 64, 4
 class _Call:
     """A call that was not denied. `states` has what each of its files has held since, the latest first."""
 
-    steps: list[Step]
+    steps: list[ToolStep]
     states: dict[str, list[State | None]]
 
     @property
@@ -107,8 +107,8 @@ class Edits:
                     states[:] = [*[event.after, *later][:_MAX_STATES], at_before]
 
     async def _open(
-        self, client: Client, steps: list[Step], *, must_be_saved: bool
-    ) -> tuple[list[Step], dict[str, Draft]]:
+        self, client: Client, steps: list[ToolStep], *, must_be_saved: bool
+    ) -> tuple[list[ToolStep], dict[str, Draft]]:
         """The steps whose files can be loaded, and a draft of each file as it is on disk."""
         drafts = {}
         for real in _files_of(steps):
@@ -141,7 +141,7 @@ def _key(caller: Caller, event: HookEvent, change: Change) -> tuple[Caller, Hash
     return caller, hash((event.call_id, repr(made.without_original(change))))
 
 
-def _resolved(client: Client, cwd: str, change: Change) -> list[Step]:
+def _resolved(client: Client, cwd: str, change: Change) -> list[ToolStep]:
     """The steps with real paths. Those outside the workspace are the host's business."""
     steps = []
     for step in steps_of(change):
@@ -157,7 +157,7 @@ def _resolved(client: Client, cwd: str, change: Change) -> list[Step]:
     return steps
 
 
-def _files_of(steps: Iterable[Step]) -> list[str]:
+def _files_of(steps: Iterable[ToolStep]) -> list[str]:
     return list(dict.fromkeys(real for step in steps for real in (step.source, step.path)))
 
 

@@ -17,7 +17,7 @@ from editd.core.text.spans import Shifts
 from editd.core.text.version import State, Version, hash_in
 from editd.service.hooks.denials import MAX_DIFF_BYTES, missed_changes
 from editd.service.hooks.events import Change, Edit, Write
-from editd.service.hooks.steps import Step, differ_in_one_cell, encoded, plain, simulate
+from editd.service.hooks.steps import ToolStep, differ_in_one_cell, encoded, plain, simulate
 
 PLAIN_FILE = stat.S_IFREG | 0o644
 
@@ -35,7 +35,9 @@ class Made(NamedTuple):
     notes: list[str]
 
 
-def made_by(steps: Sequence[Step], states: States, drafts: Mapping[str, Draft], is_cell: bool = False) -> list[Made]:
+def made_by(
+    steps: Sequence[ToolStep], states: States, drafts: Mapping[str, Draft], is_cell: bool = False
+) -> list[Made]:
     """Tries each earlier state of the files in turn, and takes for each file the first that leads to what is there."""
     now = {real: drafts[real].found for step in steps for real in (step.source, step.path)}
     whole = {step.path for step in steps if step.is_whole}
@@ -91,7 +93,11 @@ def _data(state: State | None) -> bytes | None:
 
 
 def _made(
-    real: str, steps: Sequence[Step], before: Mapping[str, State | None], now: State | None, drafts: Mapping[str, Draft]
+    real: str,
+    steps: Sequence[ToolStep],
+    before: Mapping[str, State | None],
+    now: State | None,
+    drafts: Mapping[str, Draft],
 ) -> Made:
     """It acts the change out in a draft, from which the usual rules tell what its author knows."""
     own = [step for step in steps if step.path == real]

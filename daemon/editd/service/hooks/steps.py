@@ -39,7 +39,7 @@ class Result(NamedTuple):
         return plain(data).rstrip(b"\n") == self.text.rstrip(b"\n")
 
 
-class Step(NamedTuple):
+class ToolStep(NamedTuple):
     """`path` becomes what `make` makes of the text of `source`. If that is another file, this is a move."""
 
     path: str
@@ -49,7 +49,7 @@ class Step(NamedTuple):
     is_removal: bool = False
 
 
-def steps_of(change: Change) -> list[Step]:
+def steps_of(change: Change) -> list[ToolStep]:
     """It raises a Refusal for a patch that does not parse."""
     match change:
         case Write(path, content):
@@ -59,13 +59,13 @@ def steps_of(change: Change) -> list[Step]:
         case Edit(path, [Replacement("", content)]):  # This is how an edit tool creates a file.
             return [_whole(path, plain(encoded(content)))]
         case Edit(path, replacements):
-            return [Step(path, path, partial(_replace, replacements))]
+            return [ToolStep(path, path, partial(_replace, replacements))]
         case Cell(path):
-            return [Step(path, path, Result)]
+            return [ToolStep(path, path, Result)]
     return [_step_of(file) for file in patch.parse(encoded(change.text))]
 
 
-def simulate(steps: Sequence[Step], before: Mapping[str, bytes | None]) -> dict[str, Result]:
+def simulate(steps: Sequence[ToolStep], before: Mapping[str, bytes | None]) -> dict[str, Result]:
     """`before` has the bytes of every path and source. A miss counts for both files of a move."""
     files = {path: Result(data and plain(data)) for path, data in before.items()}
     for step in steps:
@@ -97,8 +97,8 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="replace")
 
 
-def _whole(path: str, text: bytes | None) -> Step:
-    return Step(path, path, lambda _: Result(text), is_whole=True, is_removal=text is None)
+def _whole(path: str, text: bytes | None) -> ToolStep:
+    return ToolStep(path, path, lambda _: Result(text), is_whole=True, is_removal=text is None)
 
 
 def _replace(replacements: Sequence[Replacement], text: bytes) -> Result:
@@ -131,11 +131,11 @@ def _rough(text: bytes) -> bytes:
     return _without_whitespace(_with_plain_marks(text))
 
 
-def _step_of(file: FilePatch) -> Step:
+def _step_of(file: FilePatch) -> ToolStep:
     if file.old is None or file.new is None:
         added = b"".join(plain(line) for hunk in file.hunks for _, line in hunk.rows)
         return _whole(file.new or file.old or "", None if file.new is None else added)
-    return Step(file.new, file.old, partial(_apply_hunks, file.hunks))
+    return ToolStep(file.new, file.old, partial(_apply_hunks, file.hunks))
 
 
 def _apply_hunks(hunks: Sequence[Hunk], text: bytes) -> Result:

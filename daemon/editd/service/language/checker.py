@@ -15,20 +15,20 @@ from editd.service.change.commit import observe_commits
 from editd.service.clients.client import Client
 from editd.service.finding import selection
 from editd.service.history.history import number_of
+from editd.service.language.baselines import Baseline, Baselines
 from editd.service.language.comparison import FileEdit
+from editd.service.language.diagnosis import Diagnosis, Question
 from editd.service.language.documents import document_of
-from editd.service.language.past import Past, Pasts
 from editd.service.language.server import NoAnswer
 from editd.service.language.servers import Servers
-from editd.service.language.trial import Question, Trial
-from editd.service.language.turn import Origin
+from editd.service.language.turn import ChangeStart
 from editd.service.tasks.failures import log_failure
 from editd.service.tasks.ordering import stop_blocking
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.service.view.snapshots import Snapshots
 from editd.system import paths
-from editd.system.language.connection import Declined
+from editd.system.language.connection import ServerDeclined
 from editd.system.language.session import Problem
 
 _MAX_ERRORS = 50
@@ -62,8 +62,8 @@ class _Verdict:
 class Checker:
     """A server's failure is a status in the reply, and never a refusal: the change that is checked has been made."""
 
-    def __init__(self, servers: Servers, view: View, snapshots: Snapshots, pasts: Pasts) -> None:
-        self._servers, self._view, self._snapshots, self._pasts = servers, view, snapshots, pasts
+    def __init__(self, servers: Servers, view: View, snapshots: Snapshots, baselines: Baselines) -> None:
+        self._servers, self._view, self._snapshots, self._baselines = servers, view, snapshots, baselines
 
     async def with_check(self, client: Client, change: Awaitable[Any], renamed: tuple[str, str] | None = None) -> Any:
         """Makes a change, and adds its `check` to the reply."""
@@ -71,38 +71,40 @@ class Checker:
         with observe_commits() as drafts:
             reply = await change
         stop_blocking()
-        origin = Origin(began_at, number_of(reply["change_id"]) if "change_id" in reply else None)
+        origin = ChangeStart(began_at, number_of(reply["change_id"]) if "change_id" in reply else None)
         changes = {draft.real: Transition(draft.found, draft.state) for draft in drafts if draft.found or draft.state}
         return {**reply, "check": await self._compare(client, changes, Question(origin, renamed=renamed))}
 
     async def check(self, client: Client, asked: params.Check) -> replies.Check:
         await self._view.workspaces.catch_up(client)
-        past = await (
-            self._pasts.at_point(client, asked.since) if asked.since else self._pasts.before_first_change(client)
+        baseline = await (
+            self._baselines.at_point(client, asked.since)
+            if asked.since
+            else self._baselines.before_first_change(client)
         )
-        required, focus = await self._select(client, asked.paths, past) if asked.paths else (set(), None)
+        required, focus = await self._select(client, asked.paths, baseline) if asked.paths else (set(), None)
         changes = {}
-        for real in {*past.states, *required}:
+        for real in {*baseline.states, *required}:
             changes[real] = Transition(None, None)  # It is listed as unchecked, unless it has a server and can be read.
             if self._servers.language_of(client, real):
                 with contextlib.suppress(Refusal):
                     now = (await self._view.current(client, real, as_entry=True)).state
-                    changes[real] = Transition(past.states.get(real, now), now)
-                    if real not in required and hash_in(now) == hash_in(past.states[real]):
+                    changes[real] = Transition(baseline.states.get(real, now), now)
+                    if real not in required and hash_in(now) == hash_in(baseline.states[real]):
                         del changes[real]
         stop_blocking()
         reply = await self._compare(client, changes, Question(focus=focus))
-        if past.hints:
-            reply["hint"] = " ".join(filter(None, (reply.get("hint"), *past.hints)))
+        if baseline.hints:
+            reply["hint"] = " ".join(filter(None, (reply.get("hint"), *baseline.hints)))
         return reply
 
-    async def _select(self, client: Client, given: list[str], past: Past) -> tuple[set[str], set[str]]:
+    async def _select(self, client: Client, given: list[str], baseline: Baseline) -> tuple[set[str], set[str]]:
         """The files to check even if they have not changed, and all that the paths stand for, deleted ones included."""
         required, focus = set(), set()
         with self._snapshots.take(client) as snapshot:
             for path in given:
                 chosen, real = await selection.select(snapshot, path, any_depth=True), client.resolve(path)
-                found = {*chosen.reals, *(changed for changed in past.states if paths.is_within(changed, real))}
+                found = {*chosen.reals, *(changed for changed in baseline.states if paths.is_within(changed, real))}
                 if not (found or os.path.isdir(real)):
                     raise await self._view.missing(client, real)
                 required.update(await in_thread(self._one_for_each_server, client, chosen.reals))
@@ -154,18 +156,18 @@ class Checker:
         try:
             async with server.turn(client, first) as turn:
                 with self._snapshots.take(client) as snapshot:
-                    trial = Trial(server, turn, snapshot, edits)
+                    diagnosis = Diagnosis(server, turn, snapshot, edits)
                     try:
-                        await trial.run(question)
+                        await diagnosis.run(question)
                     finally:
-                        verdict.errors += (error for error in trial.errors if client.root_of(error[0]))
-        except Declined as declined:
+                        verdict.errors += (error for error in diagnosis.errors if client.root_of(error[0]))
+        except ServerDeclined as declined:
             if declined.is_unsupported:
                 raise Refusal("unavailable", f"{name} lacks pull diagnostics, so it cannot check.") from None
             raise NoAnswer(f"{name} failed: {declined}") from None
         if passed_over := list(filter(question.is_about, turn.passed_over & edits.keys())):
             verdict.leave_out(passed_over, f"The project's configuration keeps {name} from checking some files.")
-        if trial.is_approximate:
+        if diagnosis.is_approximate:
             verdict.hints.append(_APPROXIMATE.format(name))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from editd.core.diff import diff
 from editd.core.text import lines
-from editd.system.language.document import Document
+from editd.system.language.document import ServerText
 from editd.system.language.session import Problem
 
 Problems: TypeAlias = Mapping[str, Sequence[Problem]]  # By real path.
@@ -18,8 +18,8 @@ _PLACE = re.compile(r"(\.\w+):\d+(?::\d+)?")  # As in "other declaration at a.go
 class FileEdit(NamedTuple):
     """A file's text before and after. None means that there is no such file."""
 
-    before: Document | None
-    after: Document | None
+    before: ServerText | None
+    after: ServerText | None
 
 
 def new_problems(

@@ -19,16 +19,15 @@ from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.finding import selection
 from editd.service.finding.scan import Scan, each
-from editd.service.language import words
-from editd.service.language.documents import as_document, document_of
+from editd.service.language.documents import as_document, document_of, has_word, occurrences
 from editd.service.language.server import Server
 from editd.service.language.servers import Servers
-from editd.service.language.turn import Turn
+from editd.service.language.turn import ServerTurn
 from editd.service.tasks.threads import in_thread
 from editd.service.view.snapshots import Snapshot, Snapshots
 from editd.system import paths
-from editd.system.language.connection import Declined
-from editd.system.language.document import Document
+from editd.system.language.connection import ServerDeclined
+from editd.system.language.document import ServerText
 from editd.system.language.session import Place
 
 MAX_FILES = 3000
@@ -53,15 +52,15 @@ class Symbol(NamedTuple):
 class Lookup:
     """Made by `looking_up`. `mentions` are the text files that hold the word, and `open` those that the server has."""
 
-    def __init__(self, server: Server, turn: Turn, snapshot: Snapshot, symbol: Symbol) -> None:
+    def __init__(self, server: Server, turn: ServerTurn, snapshot: Snapshot, symbol: Symbol) -> None:
         self._server, self._snapshot, self._symbol = server, snapshot, symbol
         self.turn, self.client = turn, turn.client
         self.word = given(symbol.word)
-        self.mentions: dict[str, Document] = {}
-        self.open: dict[str, Document] = {}
+        self.mentions: dict[str, ServerText] = {}
+        self.open: dict[str, ServerText] = {}
         self.is_complete = True  # No file that may mention the word was left out.
 
-    async def open_mentions(self, own: Document) -> None:
+    async def open_mentions(self, own: ServerText) -> None:
         chosen = await selection.beneath(self._snapshot, self._server.root)
         scan, size = Scan(self._snapshot, chosen, each(self._mention)), 0
         async with contextlib.aclosing(scan.steps("grep")) as steps:
@@ -97,14 +96,14 @@ class Lookup:
     async def references(self, place: Place) -> list[Place]:
         return [_real(found) for found in await self.turn.session.references(place)]
 
-    def _mention(self, real: str, version: Version) -> tuple[str, Document] | None:
+    def _mention(self, real: str, version: Version) -> tuple[str, ServerText] | None:
         document = as_document(real, version)
-        return (real, document) if document and words.has_word(document.body, self.word) else None
+        return (real, document) if document and has_word(document.body, self.word) else None
 
     def _candidates(self, body: bytes) -> tuple[list[int], bool]:
         """Offsets at which the symbol may stand, and whether that is one which the outline has as its definition."""
         name, (_, symbol, line) = self.client.name_of(self._symbol.real), self._symbol
-        offsets = list(words.occurrences(body, self.word))
+        offsets = list(occurrences(body, self.word))
         if line is not None:
             offsets = [at for at, number in zip(offsets, lines.numbers(body, offsets), strict=True) if number == line]
         owner = symbol.rpartition(self._symbol.word)[0].rstrip(".:->#")
@@ -123,7 +122,7 @@ class Lookup:
         distinct: list[Place] = []
         seen: set[Place] = set()
         for place in itertools.islice((place for place in places if place not in seen), _MAX_CANDIDATES):
-            with contextlib.suppress(Declined):  # As for a word in a comment.
+            with contextlib.suppress(ServerDeclined):  # As for a word in a comment.
                 if (uses := await self.references(place)) and seen.isdisjoint(uses):
                     distinct.append(place)
                 seen.update(uses)
@@ -156,7 +155,7 @@ async def looking_up(servers: Servers, snapshots: Snapshots, client: Client, sym
                 lookup = Lookup(server, turn, snapshot, symbol)
                 await lookup.open_mentions(own)
                 yield lookup
-    except Declined as declined:
+    except ServerDeclined as declined:
         name = server.language.name
         if declined.is_unsupported:
             raise Refusal("unavailable", f"{name} cannot do that. Use grep and replace.") from None

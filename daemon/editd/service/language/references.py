@@ -3,7 +3,7 @@
 from editd.core.text import lines
 from editd.protocol import params, replies
 from editd.service.clients.client import Client
-from editd.service.language import words
+from editd.service.language.documents import listing
 from editd.service.language.lookup import Lookup, Symbol, looking_up
 from editd.service.language.servers import Servers
 from editd.service.tasks.ordering import stop_blocking
@@ -49,4 +49,4 @@ def _listing(lookup: Lookup, places: list[Place]) -> tuple[dict[str, replies.Gre
     for real, position in sorted(places):
         if document := lookup.open.get(real):
             offsets.setdefault(real, []).append(document.offset(position))
-    return words.listing(lookup.client, ((real, lookup.open[real], offsets[real]) for real in offsets), _MAX_LINES)
+    return listing(lookup.client, ((real, lookup.open[real], offsets[real]) for real in offsets), _MAX_LINES)

@@ -16,14 +16,14 @@ from editd.service.change.commit import Committer
 from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.language import words
 from editd.service.language.checker import Checker
+from editd.service.language.documents import has_word, listing, occurrences
 from editd.service.language.lookup import MAX_FILES, Lookup, Symbol, looking_up
 from editd.service.language.servers import Servers
 from editd.service.tasks.threads import in_thread
 from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshots
-from editd.system.language.document import Document, path_of
+from editd.system.language.document import ServerText, path_of
 from editd.system.language.messages import TextEdit
 from editd.system.language.session import Place
 
@@ -34,11 +34,11 @@ _ATTEMPTS = 3
 class FileRename(NamedTuple):
     """A server's edits to one file, with the text that they are for."""
 
-    before: Document
+    before: ServerText
     splices: list[Splice]
 
-    def after(self) -> Document:
-        return Document(splice.apply(self.before.body, self.splices))
+    def after(self) -> ServerText:
+        return ServerText(splice.apply(self.before.body, self.splices))
 
 
 class Renamer:
@@ -122,13 +122,13 @@ def _leftovers(lookup: Lookup, renames: Mapping[str, FileRename]) -> tuple[dict[
     """If not all fit, those in code come before those in other files."""
     reals = sorted(lookup.mentions, key=lambda real: (real not in lookup.open, real))
     documents = ((real, renames[real].after() if real in renames else lookup.mentions[real]) for real in reals)
-    found = ((real, document, words.occurrences(document.body, lookup.word)) for real, document in documents)
-    return words.listing(lookup.client, found, _MAX_LEFTOVERS)
+    found = ((real, document, occurrences(document.body, lookup.word)) for real, document in documents)
+    return listing(lookup.client, found, _MAX_LEFTOVERS)
 
 
 def _clashing(new_name: bytes, renames: Mapping[str, FileRename]) -> list[str]:
     """Servers accept a name that is taken, and in Python the later definition then hides the earlier in silence."""
-    return [real for real, file in renames.items() if words.has_word(file.before.body, new_name)]
+    return [real for real, file in renames.items() if has_word(file.before.body, new_name)]
 
 
 async def _plan_rename(lookup: Lookup, new_name: str) -> dict[str, FileRename]:
@@ -169,7 +169,7 @@ async def _edits(lookup: Lookup, place: Place, new_name: str) -> dict[str, list[
 
 
 def _as_splices(
-    edits: Mapping[str, Sequence[TextEdit]], documents: Mapping[str, Document], word: bytes
+    edits: Mapping[str, Sequence[TextEdit]], documents: Mapping[str, ServerText], word: bytes
 ) -> dict[str, FileRename]:
     """It raises ValueError for edits that overlap, or that are not at the old name."""
     renames = {}

@@ -10,13 +10,13 @@ from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, Source
-from editd.service.language.turn import Memory, Turn
+from editd.service.language.turn import Memory, ServerTurn
 from editd.service.tasks.threads import in_thread, spawn
 from editd.service.view.current import View
 from editd.system import paths
 from editd.system.language.catalog import Catalog, Language, find_launch, packages_stamp
 from editd.system.language.connection import ServerFailure
-from editd.system.language.session import Session
+from editd.system.language.session import ServerSession
 
 _MAX_UNREPORTED = 20_000  # Past this many changed files, starting again is quicker.
 
@@ -40,7 +40,7 @@ class Server:
         self._catalog = catalog
         self._view, self._settings = view, chosen
         self._lock = asyncio.Lock()
-        self._session: Session | None = None
+        self._session: ServerSession | None = None
         self._memory = Memory()
         self._surroundings: object = None  # What the process was started in. None once it has missed changes.
         self._unreported: dict[str, bool] = {}  # Changed files, and whether each may have come or gone.
@@ -70,7 +70,7 @@ class Server:
             self._unreported[event.real] = not stayed or self._unreported.get(event.real, False)
 
     @contextlib.asynccontextmanager
-    async def turn(self, client: Client, real: str) -> AsyncIterator[Turn]:
+    async def turn(self, client: Client, real: str) -> AsyncIterator[ServerTurn]:
         """The wait for the turn and all work in it share one time limit. `real` is a file that needs the server."""
         name, seconds = self.language.name, self._settings.timeout_s
         self._users += 1
@@ -78,7 +78,7 @@ class Server:
             async with asyncio.timeout(seconds), self._lock:
                 session = await self._running_session(client, real)
                 self._report_disk(session)
-                turn = Turn(client, self._view, session, self._memory)
+                turn = ServerTurn(client, self._view, session, self._memory)
                 try:
                     await turn.begin(filter(self.serves, self._view.buffers.modified_under(self.root)))
                     yield turn
@@ -98,7 +98,7 @@ class Server:
             self._session, self._unreported = None, {}
             spawn(session.end())
 
-    async def _running_session(self, client: Client, real: str) -> Session:
+    async def _running_session(self, client: Client, real: str) -> ServerSession:
         if self._session:
             await self._session.connection.settled()
         workspace = self._view.workspaces.use(client, self.root)
@@ -110,12 +110,12 @@ class Server:
             return await self._start(client, real, surroundings)
         return self._session
 
-    async def _start(self, client: Client, real: str, surroundings: object) -> Session:
+    async def _start(self, client: Client, real: str, surroundings: object) -> ServerSession:
         self.stop()
         if not (launch := await in_thread(find_launch, self.language, real, self.root, client.path_env)):
             missing = f"{client.name_of(real)} needs the language server {self.language.name}, which was not found."
             raise Refusal("unavailable", f"{missing} {self.language.how_to_install}")
-        session = self._session = Session(self.language, self.root)
+        session = self._session = ServerSession(self.language, self.root)
         self._memory, self._surroundings = Memory(), surroundings
         spawn(session.connection.run(launch))
         try:
@@ -125,7 +125,7 @@ class Server:
             raise
         return session
 
-    def _report_disk(self, session: Session) -> None:
+    def _report_disk(self, session: ServerSession) -> None:
         unreported, self._unreported = self._unreported, {}
         present = [real for real in unreported if os.path.lexists(real)]
         for real, came_or_went in unreported.items():

@@ -14,20 +14,20 @@ from editd.service.files.events import ChangeEvent
 from editd.service.language.comparison import Problems
 from editd.service.language.documents import document_of
 from editd.service.view.current import View
-from editd.system.language.connection import Declined
-from editd.system.language.document import Document
-from editd.system.language.session import Problem, Session
+from editd.system.language.connection import ServerDeclined
+from editd.system.language.document import ServerText
+from editd.system.language.session import Problem, ServerSession
 
 _MAX_KEPT_OPEN = 16
 _MAX_INCLUDED = 20_000
 _MAX_STATES_ANSWERED = 8
 _PULLS_AT_ONCE = 8
-_BROKEN = Document(b")\n")
+_BROKEN = ServerText(b")\n")
 
 Answers: TypeAlias = dict[str, list[Problem]]  # By real path. A clean file has an empty list.
 
 
-class Origin(NamedTuple):
+class ChangeStart(NamedTuple):
     """When a change began, and its id unless it was a dry run."""
 
     began_at: float
@@ -55,17 +55,17 @@ class Memory:
             self.included.clear()
 
 
-class Turn:
+class ServerTurn:
     """Shows the server texts, and asks it for errors.
 
     Beneath whatever is shown lie the standing texts: editors' unsaved ones, and a few recent files that stay open while
     they are current, because closing a file makes a server check it again.
     """
 
-    def __init__(self, client: Client, view: View, session: Session, memory: Memory) -> None:
+    def __init__(self, client: Client, view: View, session: ServerSession, memory: Memory) -> None:
         self.client, self.session, self.language = client, session, session.language
         self._view, self._memory = view, memory
-        self._standing: dict[str, Document] = {}
+        self._standing: dict[str, ServerText] = {}
         self._last_pull, self._changes = memory.pull, set(memory.changes)
         if memory.changes:
             memory.pull, memory.changes, memory.answers = None, set(), {}
@@ -88,7 +88,7 @@ class Turn:
         for _ in self._switch_to({}):
             pass
 
-    async def show(self, documents: Mapping[str, Document]) -> None:
+    async def show(self, documents: Mapping[str, ServerText]) -> None:
         """From now on the server sees these texts, and no others that this turn has shown."""
         for _ in self._switch_to(documents):
             await asyncio.sleep(0)
@@ -109,7 +109,7 @@ class Turn:
             for worker in workers:
                 worker.cancel()
 
-    def answers_about(self, documents: Mapping[str, Document]) -> Answers:
+    def answers_about(self, documents: Mapping[str, ServerText]) -> Answers:
         """What was pulled while these texts were shown, kept until a file changes or a check comes to its end.
 
         Showing other texts makes a server start afresh. Without this, a check that is too long for one turn would
@@ -123,13 +123,13 @@ class Turn:
     def forget_answers(self) -> None:
         self._memory.answers = {}
 
-    def problems_before(self, origin: Origin) -> Problems | None:
+    def problems_before(self, origin: ChangeStart) -> Problems | None:
         """The project's errors just before a change, if they are known and nothing else has changed since."""
         own = set() if origin.change_id is None else {origin.change_id}
         pull = self._last_pull
         return pull.problems if pull and pull.ended_at < origin.began_at and self._changes <= own else None
 
-    async def remember(self, documents: Mapping[str, Document | None], in_project: Problems | None) -> None:
+    async def remember(self, documents: Mapping[str, ServerText | None], in_project: Problems | None) -> None:
         """If the files really have these texts now, keeps them open, and the project's errors for the next change."""
         if len(documents) <= _MAX_KEPT_OPEN and all([await self._is_current(*entry) for entry in documents.items()]):
             self._standing.update({real: document for real, document in documents.items() if document})
@@ -146,13 +146,13 @@ class Turn:
             self._memory.included |= included
             self.passed_over |= doubtful - included
 
-    async def _is_current(self, real: str, document: Document | None) -> bool:
+    async def _is_current(self, real: str, document: ServerText | None) -> bool:
         try:
             return hash_in((await self._view.current(self.client, real)).state) == (document and document.hash)
         except Refusal:
             return False
 
-    def _switch_to(self, documents: Mapping[str, Document]) -> Iterator[None]:
+    def _switch_to(self, documents: Mapping[str, ServerText]) -> Iterator[None]:
         wanted = {**self._standing, **documents}
         # Opening comes first: a server unloads a project in which nothing is open.
         for real, document in wanted.items():
@@ -167,7 +167,7 @@ class Turn:
         """None for a file that is in no project."""
         try:
             return await self.session.problems_in(real)
-        except Declined as declined:
+        except ServerDeclined as declined:
             if not (self.language.not_in_project and self.language.not_in_project in str(declined)):
                 raise
             self.passed_over.add(real)

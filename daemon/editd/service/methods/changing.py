@@ -44,7 +44,7 @@ async def batch_edit(hub: Hub, client: Client, asked: params.BatchEdit) -> repli
 
 async def _commit(
     hub: Hub, client: Client, method: str, asked: params.Edit | params.BatchEdit, passes: int, size: int
-) -> Committed[editing.Outcome]:
+) -> Committed[editing.EditOutcome]:
     encodings.named(asked.encoding)
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
     parses = isinstance(asked, params.Edit) and asked.symbol is not None
@@ -56,7 +56,7 @@ async def _commit(
     )
 
 
-def _reply(committed: Committed[editing.Outcome], asked: params.Edit | params.BatchEdit) -> replies.Edited:
+def _reply(committed: Committed[editing.EditOutcome], asked: params.Edit | params.BatchEdit) -> replies.Edited:
     reply = cast(replies.Edited, one_file_reply(committed, asked.dry_run))
     reply["status"] = "would_edit" if asked.dry_run else "edited"
     reply["replaced"], reply["line_numbers"], _ = committed.outcome

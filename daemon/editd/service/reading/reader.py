@@ -5,8 +5,7 @@ from functools import partial
 from editd.core.edit import anchors, editing
 from editd.core.edit.draft import binary
 from editd.core.read import reading
-from editd.core.read.numbering import numbered_within
-from editd.core.read.reading import Reading
+from editd.core.read.reading import Reading, numbered_within
 from editd.core.text import encodings
 from editd.core.text.text import Text, is_binary
 from editd.core.text.version import PARTIAL, Claim

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Collection
 from functools import partial
 
-from editd.core.buffer.marks import Author, Blamed, Mark
+from editd.core.buffer.marks import Blamed, Credit, Mark
 from editd.core.text.text import Text
 from editd.core.text.version import Version
 from editd.protocol import worktrees
@@ -44,7 +44,7 @@ class Uncommitted:
         charset = partial(disk.configured_charset, real)
         runs = self._blamer.blame(real, version, lambda each: Text.of(each, configured=charset).body)
         return [
-            Mark(start - 1, end, Author(by, change_id(id), id / 1e6))
+            Mark(start - 1, end, Credit(by, change_id(id), id / 1e6))
             for start, end, (by, id, _) in runs
             if by and id in wanted
         ]

@@ -11,7 +11,7 @@ from editd.service.files.events import DISK
 MAX_NOTES = 200_000
 
 
-class Note(NamedTuple):
+class FeedEntry(NamedTuple):
     """What became of one file. "Exists" means "is listed"."""
 
     existed: bool
@@ -31,7 +31,7 @@ class Note(NamedTuple):
 class Changes(NamedTuple):
     """One note for each file that has changed since a clock."""
 
-    notes: dict[str, Note]
+    notes: dict[str, FeedEntry]
     since_ns: int  # The time of day when the clock was first handed out.
 
 
@@ -46,7 +46,7 @@ class Feed:
         """Makes every earlier clock void."""
         self._epoch = os.urandom(4).hex()
         self._oldest = 0
-        self._periods: deque[dict[str, Note]] = deque([{}])
+        self._periods: deque[dict[str, FeedEntry]] = deque([{}])
         self._starts: deque[int] = deque()  # Of each period whose clock has been handed out.
         self._kept = 0
         self._wake()
@@ -61,9 +61,9 @@ class Feed:
     def record_writer(self, real: str, by: str, is_listed: bool) -> None:
         """Notes that a file's bytes have changed, or who it was that removed it."""
         if is_listed or real in self._periods[-1]:
-            self.record(real, Note(is_listed, is_listed, by))
+            self.record(real, FeedEntry(is_listed, is_listed, by))
 
-    def record(self, real: str, note: Note) -> None:
+    def record(self, real: str, note: FeedEntry) -> None:
         self._kept -= len(self._periods[-1])
         _merge(self._periods[-1], real, note)
         self._kept += len(self._periods[-1])
@@ -93,7 +93,7 @@ class Feed:
             return None
         if not 0 <= (first := int(tick) - self._oldest) < len(self._starts):
             return None
-        notes: dict[str, Note] = {}
+        notes: dict[str, FeedEntry] = {}
         for index in range(first, len(self._periods)):
             for real, note in self._periods[index].items():
                 _merge(notes, real, note)
@@ -104,8 +104,8 @@ class Feed:
             listener()
 
 
-def _merge(notes: dict[str, Note], real: str, note: Note) -> None:
+def _merge(notes: dict[str, FeedEntry], real: str, note: FeedEntry) -> None:
     if earlier := notes.pop(real, None):
-        note = Note(earlier.existed, note.exists, note.by or earlier.by, note.was_ignored or earlier.was_ignored)
+        note = FeedEntry(earlier.existed, note.exists, note.by or earlier.by, note.was_ignored or earlier.was_ignored)
     if note.existed or note.exists:
         notes[real] = note

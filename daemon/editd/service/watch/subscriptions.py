@@ -10,7 +10,7 @@ from editd.protocol import replies
 from editd.service.clients.client import Client
 from editd.service.files.events import DISK
 from editd.service.tasks.threads import spawn
-from editd.service.watch.feed import Changes, Note
+from editd.service.watch.feed import Changes, FeedEntry
 from editd.service.watch.workspace import Workspace
 from editd.system.tree import Tree
 
@@ -35,7 +35,7 @@ def changes(client: Client, workspace: Workspace, since: str | None, globs: list
     return reply
 
 
-def _has_changed(tree: Tree, real: str, note: Note, since_ns: int) -> bool:
+def _has_changed(tree: Tree, real: str, note: FeedEntry, since_ns: int) -> bool:
     """A file has not changed just because an ignore rule has."""
     if not note.exists:
         return not (tree.hides(real) and os.path.lexists(real))

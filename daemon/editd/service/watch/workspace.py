@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
 from editd.service.tasks.threads import in_thread, spawn
-from editd.service.watch.feed import Feed, Note
+from editd.service.watch.feed import Feed, FeedEntry
 from editd.service.watch.refresher import Refresher
 from editd.service.watch.signatures import Signatures
 from editd.system import paths
@@ -210,7 +210,7 @@ class Workspace:
         self.signatures.forget(real)
         if is_listed:  # It may have come with its folder, and so without an event of its own.
             self.signatures.note_new_name(real)
-        self.feed.record(real, Note(not is_listed, is_listed, was_ignored=is_listed and cause is Cause.RULE))
+        self.feed.record(real, FeedEntry(not is_listed, is_listed, was_ignored=is_listed and cause is Cause.RULE))
         if cause is Cause.DISK:
             self._report_unread(real)
             if self._refresher.is_held(real):

@@ -29,7 +29,7 @@ class ServerFailure(Exception):
     """The server cannot be used any more. The message follows its name in a sentence."""
 
 
-class Declined(Exception):
+class ServerDeclined(Exception):
     """The server answered a request with an error."""
 
     def __init__(self, code: int, reason: str) -> None:
@@ -37,7 +37,7 @@ class Declined(Exception):
         self.is_unsupported = code == METHOD_NOT_FOUND
 
 
-class Connection(asyncio.SubprocessProtocol):
+class ServerConnection(asyncio.SubprocessProtocol):
     """Matches replies to requests. After the first failure, every request raises it, and `run` ends the process.
 
     `answer` gives the result for a request from the server, by its method and parameters.
@@ -79,7 +79,7 @@ class Connection(asyncio.SubprocessProtocol):
         await self._started.wait()
         while (reply := await self._exchange(method, params)).error:
             if reply.error.code not in _TRY_AGAIN:
-                raise Declined(reply.error.code, reply.error.message)
+                raise ServerDeclined(reply.error.code, reply.error.message)
             await asyncio.sleep(_TRY_AGAIN_AFTER_S)
         try:
             return msgspec.json.decode(reply.result, type=shape)

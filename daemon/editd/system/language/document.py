@@ -27,7 +27,7 @@ def path_of(uri: str) -> str | None:
     return os.path.normpath(path) if is_local and path.startswith("/") and "\0" not in path else None
 
 
-class Document:
+class ServerText:
     """Converts between offsets in `body`, a text's UTF-8, and a server's positions.
 
     A byte that is not UTF-8 is shown as one U+FFFD, so positions after it stay right. Unlike editd, LSP also ends a

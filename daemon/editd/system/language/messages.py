@@ -75,13 +75,13 @@ class Diagnostic(_Camel, frozen=True):
     code: int | str | None = None
 
 
-class Report(_Camel, frozen=True):
+class DiagnosticReport(_Camel, frozen=True):
     """No earlier result is ever named, so a report that only says "unchanged" is as wrong as any without `items`."""
 
     items: list[Diagnostic] | None
 
 
-class FileReport(Report, frozen=True):
+class FileReport(DiagnosticReport, frozen=True):
     uri: str
 
 

@@ -12,8 +12,8 @@ import msgspec
 from editd.protocol import VERSION
 from editd.system.language import messages
 from editd.system.language.catalog import Language
-from editd.system.language.connection import Connection, Declined, ServerFailure
-from editd.system.language.document import Document, path_of, uri_of
+from editd.system.language.connection import ServerConnection, ServerDeclined, ServerFailure
+from editd.system.language.document import ServerText, path_of, uri_of
 from editd.system.language.messages import Position, TextEdit
 
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
@@ -52,7 +52,7 @@ class Place(NamedTuple):
     position: Position
 
 
-class Session:
+class ServerSession:
     """Makes requests, and keeps track of which text of which file the server has open.
 
     For an open file the server uses the text that it was shown, and for any other it reads the disk. Each request
@@ -63,8 +63,8 @@ class Session:
         self.language = language
         self.root = root
         self._versions = itertools.count(1)
-        self.connection = Connection(self._answer)
-        self.open: dict[str, Document] = {}  # The one shown last comes last.
+        self.connection = ServerConnection(self._answer)
+        self.open: dict[str, ServerText] = {}  # The one shown last comes last.
         self.checks_project = False  # One request gives the errors of all files.
         self._prepares_renames = False
 
@@ -79,7 +79,7 @@ class Session:
         }
         try:
             reply = await self.connection.request("initialize", params, messages.Initialized)
-        except Declined as declined:
+        except ServerDeclined as declined:
             raise self.connection.fail(f"refused to start ({declined})") from None
         self.checks_project = getattr(reply.capabilities.diagnostic_provider, "workspace_diagnostics", False)
         self._prepares_renames = getattr(reply.capabilities.rename_provider, "prepare_provider", False)
@@ -87,14 +87,14 @@ class Session:
 
     async def end(self) -> None:
         """Gives the server a moment to remove its temporary files, and then kills it."""
-        with contextlib.suppress(TimeoutError, Declined, ServerFailure):
+        with contextlib.suppress(TimeoutError, ServerDeclined, ServerFailure):
             async with asyncio.timeout(_GOODBYE_S):
                 await self.connection.request("shutdown", msgspec.UNSET, Any)
                 self.connection.notify("exit")
                 await self.connection.ended.wait()
         self.connection.fail("was stopped")
 
-    def show(self, real: str, document: Document) -> None:
+    def show(self, real: str, document: ServerText) -> None:
         earlier = self.open.pop(real, None)
         self.open[real] = document
         if earlier and earlier.body == document.body:
@@ -117,7 +117,9 @@ class Session:
             self.connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
 
     async def problems_in(self, real: str) -> list[Problem]:
-        return _problems(await self.connection.request("textDocument/diagnostic", _about(real), messages.Report))
+        return _problems(
+            await self.connection.request("textDocument/diagnostic", _about(real), messages.DiagnosticReport)
+        )
 
     async def problems_in_project(self) -> dict[str, list[Problem]]:
         # A server holds this request open while it has nothing new to say, as in a project without errors.
@@ -147,7 +149,7 @@ class Session:
         edits: dict[str, list[TextEdit]] = {}
         for change in reply.document_changes:
             if change.text_document is None:
-                raise Declined(0, "the rename would also create, move or delete files")
+                raise ServerDeclined(0, "the rename would also create, move or delete files")
             edits.setdefault(change.text_document.uri, []).extend(change.edits)
         return edits
 
@@ -175,6 +177,6 @@ def _places(locations: list[messages.Location] | None) -> list[Place]:
     return [Place(real, one.range.start) for one in locations or () if (real := path_of(one.uri))]
 
 
-def _problems(report: messages.Report) -> list[Problem]:
+def _problems(report: messages.DiagnosticReport) -> list[Problem]:
     errors = (one for one in report.items or () if one.severity in (_ERROR, None))
     return sorted(Problem(one.range.start.line + 1, str(one.code), one.message) for one in errors)

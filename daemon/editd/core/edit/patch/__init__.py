@@ -6,15 +6,15 @@ picks the one place that is meant, or refuses.
 """
 
 from editd.core.edit.patch import envelope, unified
-from editd.core.edit.patch.model import FilePatch, Source
+from editd.core.edit.patch.model import FilePatch, PatchLines
 from editd.protocol.errors import Refusal
 
 
 def parse(patch: bytes) -> list[FilePatch]:
-    source = Source(patch)
+    source = PatchLines(patch)
     opening = _opening(source.lines)
     if opening.endswith(b"\r\n"):  # The patch itself was saved with CRLF. Line ends adapt to each file's again.
-        source = Source(patch.replace(b"\r\n", b"\n"))
+        source = PatchLines(patch.replace(b"\r\n", b"\n"))
     files = envelope.parse(source) if envelope.is_begin(opening) else unified.parse(source)
     if not files:
         raise Refusal(

@@ -4,7 +4,7 @@ A marker may have spaces around it. But among a file's hunks a leading space als
 may well quote a marker. There, an indented marker counts only where `_Block._is_marker` finds it beyond doubt.
 """
 
-from editd.core.edit.patch.model import ADD, BAD_ROW, NUMBERS, FilePatch, Hunk, Source, is_blank, is_row
+from editd.core.edit.patch.model import ADD, BAD_ROW, NUMBERS, FilePatch, Hunk, PatchLines, is_blank, is_row
 
 _BEGIN, _END, _END_OF_FILE = b"*** Begin Patch", b"*** End Patch", b"*** End of File"
 _ADD, _DELETE, _UPDATE, _MOVE = b"*** Add File:", b"*** Delete File:", b"*** Update File:", b"*** Move to:"
@@ -16,7 +16,7 @@ def is_begin(line: bytes) -> bool:
     return line.lstrip().startswith(_BEGIN)
 
 
-def parse(source: Source) -> list[FilePatch]:
+def parse(source: PatchLines) -> list[FilePatch]:
     files: list[FilePatch] = []
     while line := source.peek():
         if line.lstrip().startswith(_FILE_MARKERS):
@@ -30,7 +30,7 @@ def parse(source: Source) -> list[FilePatch]:
 class _Block:
     """Parses one block, from the line after its `*** Begin Patch`."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: PatchLines) -> None:
         self._source = source
         self._indents_markers = False
         self._end = self._find_end()

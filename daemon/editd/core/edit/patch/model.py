@@ -49,7 +49,7 @@ class Hunk:
         *rows, (mark, blank) = self.rows[: len(self.rows) - len(added)]
         return replace(self, rows=rows + [(ADD, blank)] * (mark == KEEP and bool(added)) + added, at_end=True)
 
-    def take(self, source: "Source") -> None:
+    def take(self, source: "PatchLines") -> None:
         """Adds the source's next line. An empty one is context whose space was stripped."""
         line = source.peek()
         if line.startswith(b"\\"):
@@ -75,7 +75,7 @@ class FilePatch:
     shows_content: bool = True  # Whether a deletion lists the lines that it deletes.
 
 
-class Source:
+class PatchLines:
     """A patch's lines, with a cursor. Its errors name the line at the cursor."""
 
     def __init__(self, patch: bytes) -> None:

@@ -7,7 +7,18 @@ a commit message, is skipped, but never a line that looks like part of a hunk.
 import re
 
 from editd.core.edit.patch import names
-from editd.core.edit.patch.model import ADD, BAD_ROW, KEEP, NUMBERS, REMOVE, FilePatch, Hunk, Source, is_blank, is_row
+from editd.core.edit.patch.model import (
+    ADD,
+    BAD_ROW,
+    KEEP,
+    NUMBERS,
+    REMOVE,
+    FilePatch,
+    Hunk,
+    PatchLines,
+    is_blank,
+    is_row,
+)
 
 GIT = b"diff --git "
 STARTS = (GIT, b"--- ")
@@ -19,7 +30,7 @@ _HEADER = re.compile(
 _SIGNATURE = b"-- \n"
 
 
-def parse(source: Source) -> list[FilePatch]:
+def parse(source: PatchLines) -> list[FilePatch]:
     files: list[FilePatch] = []
     prefixes = names.Prefixes()
     is_prose = True
@@ -39,11 +50,11 @@ def parse(source: Source) -> list[FilePatch]:
     return files
 
 
-def _at_names(source: Source, ahead: int = 0) -> bool:
+def _at_names(source: PatchLines, ahead: int = 0) -> bool:
     return source.peek(ahead).startswith(b"--- ") and source.peek(ahead + 1).startswith(b"+++ ")
 
 
-def _file(source: Source, prefixes: names.Prefixes) -> FilePatch:
+def _file(source: PatchLines, prefixes: names.Prefixes) -> FilePatch:
     is_git = source.peek().startswith(GIT)
     in_git_line = names.in_git_line(source.next()[len(GIT) :].rstrip(b"\n")) if is_git else {}
     name = next(iter(in_git_line.values()), "")
@@ -82,7 +93,7 @@ def _read_dates(patch: FilePatch, old_field: bytes, new_field: bytes) -> None:
         patch.new = None
 
 
-def _git_header(source: Source, patch: FilePatch) -> bool:
+def _git_header(source: PatchLines, patch: FilePatch) -> bool:
     """Reads the lines after `diff --git` into `patch`. It returns whether rename or copy lines gave its names."""
     is_named = False
     while match := _HEADER.fullmatch(source.peek()):
@@ -102,7 +113,7 @@ def _git_header(source: Source, patch: FilePatch) -> bool:
     return is_named
 
 
-def _hunk(source: Source) -> Hunk:
+def _hunk(source: PatchLines) -> Hunk:
     hunk, counted = Hunk(source.at + 1), None
     if numbers := NUMBERS.match(source.peek()):
         hunk.number = int(numbers[1])
@@ -123,7 +134,7 @@ def _hunk(source: Source) -> Hunk:
     return hunk
 
 
-def _counted(source: Source, old: int, new: int) -> int | None:
+def _counted(source: PatchLines, old: int, new: int) -> int | None:
     """How many lines the hunk at the cursor has, if its counts are right."""
     size = 0
     while is_row(line := source.peek(size + 1)) and (old > 0 or new > 0 or line.startswith(b"\\")):
@@ -137,7 +148,7 @@ def _counted(source: Source, old: int, new: int) -> int | None:
     return size if old == new == 0 and is_over else None
 
 
-def _uncounted(source: Source) -> int:
+def _uncounted(source: PatchLines) -> int:
     size = 0
     while is_row(source.peek(size)) and not _ends_hunk(source, size):
         size += 1
@@ -146,7 +157,7 @@ def _uncounted(source: Source) -> int:
     return size
 
 
-def _ends_hunk(source: Source, ahead: int) -> bool:
+def _ends_hunk(source: PatchLines, ahead: int) -> bool:
     line = source.peek(ahead)
     is_next_file = _at_names(source, ahead) and source.peek(ahead + 2).startswith(b"@@")
     return not line or line.startswith((b"@@", b"diff ", b"```")) or is_next_file

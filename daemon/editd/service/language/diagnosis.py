@@ -13,13 +13,13 @@ from editd.service.language import imports
 from editd.service.language.comparison import FileEdit, Problems, new_problems
 from editd.service.language.documents import as_document
 from editd.service.language.server import Server
-from editd.service.language.turn import Origin, Turn
+from editd.service.language.turn import ChangeStart, ServerTurn
 from editd.service.tasks.threads import in_thread
 from editd.service.view.snapshots import Snapshot
-from editd.system.language.document import Document
+from editd.system.language.document import ServerText
 from editd.system.language.session import Problem
 
-_Texts = Mapping[str, Document | None]  # None stands for a file that is not there.
+_Texts = Mapping[str, ServerText | None]  # None stands for a file that is not there.
 _FEW_FILES = 20  # If more are far from the change, the near ones get a round of their own.
 _FILES_A_ROUND = 250
 _MAX_SINGLE_PULLS = 20  # From a server that can also check the whole project. With more, that may well be quicker.
@@ -30,7 +30,7 @@ _UNRESOLVED = re.compile(r"imported module `([\w.]+)`|^Module `[\w.]+` has no me
 class Question(NamedTuple):
     """What a check asks beyond its edits."""
 
-    origin: Origin | None = None  # If the edits are one change.
+    origin: ChangeStart | None = None  # If the edits are one change.
     focus: Collection[str] | None = None  # Only errors in these files count, and those that their edits caused.
     renamed: tuple[str, str] | None = None
 
@@ -38,13 +38,13 @@ class Question(NamedTuple):
         return self.focus is None or real in self.focus
 
 
-class Trial:
+class Diagnosis:
     """Both states are shown in one turn, as texts over the present disk. So others' changes are in both or neither."""
 
-    def __init__(self, server: Server, turn: Turn, snapshot: Snapshot, edits: Mapping[str, FileEdit]) -> None:
+    def __init__(self, server: Server, turn: ServerTurn, snapshot: Snapshot, edits: Mapping[str, FileEdit]) -> None:
         self._server, self._turn, self._snapshot, self._edits = server, turn, snapshot, edits
         self._language = server.language
-        self._unchanged: dict[str, Document] = {}  # Other files that the server must have open to check them.
+        self._unchanged: dict[str, ServerText] = {}  # Other files that the server must have open to check them.
         self._opens_each_round = False  # Those are only the files that it is being asked about.
         self._old = {real: edit.before for real, edit in edits.items()}
         self._new = {real: edit.after for real, edit in edits.items()}
@@ -78,7 +78,7 @@ class Trial:
 
     async def _problems(self, texts: _Texts, reals: Collection[str], as_missing: bytes) -> Problems:
         """The errors of at least `reals`, while the edited files have these texts."""
-        stand_in = Document(as_missing)
+        stand_in = ServerText(as_missing)
         missing = {real for real, document in texts.items() if document is None}
         shown = {real: document or stand_in for real, document in texts.items() if document or os.path.isfile(real)}
         if self._asks_about_project(reals):
@@ -124,7 +124,7 @@ class Trial:
         near = {*self._edits, *(real for real in reals if os.path.dirname(real) in folders)}
         return near, reals - near
 
-    async def _documents(self, reals: list[str]) -> dict[str, Document]:
+    async def _documents(self, reals: list[str]) -> dict[str, ServerText]:
         chosen = selection.Selection(self._server.root, reals)
         scan = Scan(self._snapshot, chosen, each(lambda real, version: (real, as_document(real, version))))
         return {real: document for real, document in await scan.all("check") if document}

@@ -21,20 +21,20 @@ _NO_COPY = "editd has no earlier copy of {}, so all errors there count as new."
 _GAP = "Changes that other programs made since then may not be on record, so their errors may be missing."
 
 
-class Past(NamedTuple):
+class Baseline(NamedTuple):
     """The files that have changed since a point, as they were then. Only those with a server have their state."""
 
     states: dict[str, State | None]
     hints: Sequence[str] = ()
 
 
-class Pasts:
-    """Finds a `Past` in the history, or for a client's own first change in the log in memory, as far as that goes."""
+class Baselines:
+    """Finds one in the history, or for a client's own first change in the log in memory, as far as that goes."""
 
     def __init__(self, servers: Servers, log: ChangeLog, history: History, points: Points) -> None:
         self._servers, self._log, self._history, self._points = servers, log, history, points
 
-    async def at_point(self, client: Client, word: str) -> Past:
+    async def at_point(self, client: Client, word: str) -> Baseline:
         point = await self._points.resolve(client, word)
         states: dict[str, State | None] = {}
         without_copy = []
@@ -45,9 +45,9 @@ class Pasts:
                     states[real] = await self._points.state(real, past)
                 except Refusal:
                     without_copy.append(real)
-        return Past(states, _hints(client, without_copy, point.is_covered))
+        return Baseline(states, _hints(client, without_copy, point.is_covered))
 
-    async def before_first_change(self, client: Client) -> Past:
+    async def before_first_change(self, client: Client) -> Baseline:
         start = self._log.start_of(client.name)
         events = self._log.since(start, lambda event: self._concerns(client, event)) if start else {}
         unread = {real for real, event in events.items() if event.source is Source.UNREAD}
@@ -60,10 +60,10 @@ class Pasts:
                 wanted = (real for real in recorded.states if real in own or self._servers.language_of(client, real))
                 states = {**logged, **{real: recorded.states[real] for real in wanted}}
                 if earlier or _GAP not in recorded.hints:
-                    return Past(states, recorded.hints)
+                    return Baseline(states, recorded.hints)
         if start is None:
-            return Past({}, [_NO_CHANGE_YET])
-        return Past(
+            return Baseline({}, [_NO_CHANGE_YET])
+        return Baseline(
             {**logged, **dict.fromkeys(unread)}, _hints(client, list(filter(os.path.lexists, unread)), is_whole)
         )
 
