@@ -13,10 +13,10 @@ from editd.protocol.errors import Refusal
 from editd.service.change.permissions import Permissions
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, Source
-from editd.service.hooks import denials, made
+from editd.service.hooks import denials, outcomes
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import Cell, Change, HookEvent
-from editd.service.hooks.made import Made
+from editd.service.hooks.outcomes import Made
 from editd.service.hooks.steps import ToolStep, steps_of
 from editd.service.tasks.threads import SMALL, offload
 from editd.service.view.current import View
@@ -80,12 +80,12 @@ class Edits:
         if len(together) > 1 and key in together and steps == call.steps:
             joint = [step for other in together.values() for step in other.steps]
             earliest = {real: states[-1:] for real, states in next(iter(together.values())).states.items()}
-            if found := await offload(_work(drafts), made.made_by, joint, earliest, drafts):
+            if found := await offload(_work(drafts), outcomes.made_by, joint, earliest, drafts):
                 for other_key in together:
                     self._calls[other_key] = None
                 return found
-        states = made.with_original(call.states, change)
-        return await offload(_work(drafts), made.made_by, steps, states, drafts, isinstance(change, Cell))
+        states = outcomes.with_original(call.states, change)
+        return await offload(_work(drafts), outcomes.made_by, steps, states, drafts, isinstance(change, Cell))
 
     def drop(self, caller: Caller, event: HookEvent, change: Change) -> None:
         """The call has failed."""
@@ -132,13 +132,13 @@ class Edits:
         call = _Call(_resolved(client, event.cwd, change), {})
         for real in _files_of(call.steps):
             known = None if call.is_whole else await self._view.version(real, client.sights[real].known)
-            call.states[real] = [State(known, made.PLAIN_FILE)] if known else []
+            call.states[real] = [State(known, outcomes.PLAIN_FILE)] if known else []
         return call
 
 
 def _key(caller: Caller, event: HookEvent, change: Change) -> tuple[Caller, Hashable]:
     """A call whose input was changed after its "before", by a person or another hook, counts as another call."""
-    return caller, hash((event.call_id, repr(made.without_original(change))))
+    return caller, hash((event.call_id, repr(outcomes.without_original(change))))
 
 
 def _resolved(client: Client, cwd: str, change: Change) -> list[ToolStep]:

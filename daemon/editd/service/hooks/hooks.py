@@ -29,7 +29,7 @@ from editd.service.hooks.events import (
     Verdict,
     Write,
 )
-from editd.service.hooks.made import Made
+from editd.service.hooks.outcomes import Made
 from editd.service.hooks.reads import Reads
 from editd.service.view import showing
 from editd.service.view.current import View
