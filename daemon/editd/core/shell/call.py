@@ -114,12 +114,16 @@ class Call:
     def add(self, area: Area, effect: Effect, *, is_named: bool = True) -> None:
         if len(self.findings.targets) >= _MAX_TARGETS:
             raise NotUnderstood
+        is_named &= effect is not Effect.POSSIBLE
         self.findings.targets.append(Target(area.path, area.is_tree, area.only, effect=effect, is_named=is_named))
+        entry = self.forecast.entry(area.path)
+        if entry is Entry.LINK:  # It may no longer lead where it does now.
+            self.forecast.expect(area.path, entry)
         if effect in (Effect.REMOVE, Effect.MOVE_AWAY) and area.only is None:
             self.forecast.expect(area.path, Entry.MISSING)
-        elif area.is_tree and effect in (Effect.CREATE, Effect.GIT_VERSION):
+        elif area.is_tree and effect in (Effect.CREATE, Effect.REPLACE, Effect.GIT_VERSION):
             self.forecast.expect_unknown_names(area.path)
-        elif not area.is_tree and self.forecast.entry(area.path) is Entry.MISSING:
+        elif not area.is_tree and entry is Entry.MISSING:
             self.forecast.expect(area.path, Entry.FILE)
 
     def writes(self, words: Sequence[str], effect: Effect, *, follows: bool = True, recurses: bool = False) -> None:

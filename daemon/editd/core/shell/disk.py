@@ -49,11 +49,15 @@ class Forecast:
         self._new_names: dict[str, set[str]] = {}
         self._new_links: tuple[str, ...] = ()
         self._unlisted: tuple[str, ...] = ()
+        self._removed: tuple[str, ...] = ()
+        self._new_tops: list[str] = []
         self._names_left = _MAX_NAMES
 
     def expect(self, real: str, entry: Entry) -> None:
         self._expected[real] = entry
-        if entry is not Entry.MISSING:
+        if entry is Entry.MISSING:
+            self._removed += (real + "/",)
+        else:
             folder, name = posixpath.split(real)
             self._new_names.setdefault(folder, set()).add(name)
         if entry is Entry.LINK:
@@ -61,6 +65,17 @@ class Forecast:
 
     def expect_unknown_names(self, real: str) -> None:
         self._unlisted += (real.rstrip("/") + "/",)
+
+    def expect_worktree(self, real: str) -> None:
+        self._new_tops.append(real)
+        self.expect(real, Entry.FOLDER)
+
+    def top(self, folder: str) -> str | None:
+        """A folder that is not there yet may become a repository of its own, as by `git clone`."""
+        tops = [top for top in self._new_tops if f"{folder}/".startswith(top + "/")]
+        if self.disk.entry(folder) is Entry.FOLDER and (top := self.disk.top(folder)):
+            tops.append(top)
+        return max(tops, key=len, default=None)
 
     def is_expected(self, real: str) -> bool:
         return real in self._expected
@@ -76,7 +91,7 @@ class Forecast:
         return real
 
     def entry(self, real: str) -> Entry:
-        return self._expected.get(real) or self.disk.entry(real)
+        return self._expected.get(real) or (Entry.MISSING if real.startswith(self._removed) else self.disk.entry(real))
 
     def names(self, real: str) -> list[str]:
         """Names that an earlier part removes are still listed, since that part may not have run."""

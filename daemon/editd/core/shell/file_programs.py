@@ -26,12 +26,12 @@ def _rmdir(call: Call) -> None:
 def _mkdir(call: Call) -> None:
     for word in call.options("p|parents v|verbose m|mode=").operands:
         real = call.path(word)
+        if call.forecast.entry(real) is not Entry.MISSING:  # It may be gone by the time the command runs.
+            call.add(Area(real), Effect.POSSIBLE)
         while call.forecast.entry(real) is Entry.MISSING:
             call.add(Area(real), Effect.CREATE)
             call.forecast.expect(real, Entry.FOLDER)
             real = posixpath.dirname(real)
-        # Even if the folder is there now, it may be gone by the time the command runs.
-        call.add(Area(call.path(word)), Effect.CREATE)
 
 
 def _touch(call: Call) -> None:
@@ -71,7 +71,7 @@ def _placements(call: Call, options: Options) -> Iterator[tuple[str, str]]:
     is_into = bool(folder) or len(sources) > 1 or (call.is_folder(last) and not options.has("no-target-directory"))
     if call.forecast.is_expected(real) and not folder and len(sources) == 1 and not last.endswith("/"):
         # Whether it is a folder depends on an earlier part of the command, which may not have run.
-        call.add(Area(real, is_tree=True), Effect.POSSIBLE, is_named=False)
+        call.add(Area(real, is_tree=True), Effect.POSSIBLE)
     for source in sources:
         name = posixpath.basename(source.rstrip("/"))
         if name == ".." or (last.endswith("/") and not is_into and not call.is_folder(source)):
@@ -114,8 +114,9 @@ def _new_tree(call: Call, source: str, real: str) -> None:
         only = frozenset(_contents(call, source, "", real)).__contains__
     except NotUnderstood:
         only = None
+    was_cleared = call.forecast.is_expected(real) and call.forecast.disk.entry(real) is Entry.FOLDER
     call.add(Area(real), Effect.CREATE)
-    call.add(Area(real, True, only), Effect.CREATE)
+    call.add(Area(real, True, only), Effect.REPLACE if was_cleared else Effect.CREATE)
     call.forecast.expect(real, Entry.FOLDER)
 
 
@@ -138,7 +139,7 @@ def move(call: Call, options: Options, *, replaces: bool) -> None:
         else:
             call.add(Area(new), Effect.REPLACE if replaces else Effect.CREATE)
             if entry is Entry.MISSING:  # Something else makes it, and it may be a folder.
-                call.add(Area(new, is_tree=True), Effect.POSSIBLE, is_named=False)
+                call.add(Area(new, is_tree=True), Effect.POSSIBLE)
             else:
                 call.forecast.expect(new, entry)
         call.add(Area(old, entry in (Entry.FOLDER, Entry.MISSING)), Effect.MOVE_AWAY)

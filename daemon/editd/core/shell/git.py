@@ -46,7 +46,7 @@ class _Git:
     def __init__(self, call: Call, subcommand: str) -> None:
         self.call = call
         folder = call.path(".") if call.folder else None
-        self.result = GitCall(folder, call.forecast.disk.top(folder) if folder else None, subcommand)
+        self.result = GitCall(folder, call.forecast.top(folder) if folder else None, subcommand)
         call.findings.folders += [folder] if folder else []
 
     @property
@@ -329,11 +329,8 @@ def _rm(git: _Git) -> None:
         git.only_reads()
     elif not options.has("cached"):
         areas = git.areas(options.operands)
-        for area in areas:
-            git.call.add(
-                area, Effect.GIT_CLEAN if git.call.forecast.entry(area.path) is Entry.FOLDER else Effect.REMOVE
-            )
-        git.call.add(Area(posixpath.join(git.top, ".gitmodules")), Effect.POSSIBLE, is_named=False)
+        git.writes(areas, Effect.REMOVE)
+        git.call.add(Area(posixpath.join(git.top, ".gitmodules")), Effect.POSSIBLE)
         git.result = replace(git.result, discards=Reach(_TRACKED, areas) if options.has("force") else None)
 
 
@@ -343,7 +340,7 @@ def _mv(git: _Git) -> None:
         git.only_reads()
     else:
         file_programs.move(git.call, options, replaces=options.has("force"))
-        git.call.add(Area(posixpath.join(git.top, ".gitmodules")), Effect.POSSIBLE, is_named=False)
+        git.call.add(Area(posixpath.join(git.top, ".gitmodules")), Effect.POSSIBLE)
 
 
 def _worktree(git: _Git) -> None:
@@ -356,7 +353,7 @@ def _worktree(git: _Git) -> None:
             real = git.call.path(word)
             git.result = replace(git.result, new_worktree=real)
             git.call.add(Area(real, is_tree=True), Effect.GIT_VERSION, is_named=False)
-            git.call.forecast.expect(real, Entry.FOLDER)
+            git.call.forecast.expect_worktree(real)
     elif action == "remove":
         options = git.options("f|force")
         areas = tuple(Area(git.call.path(word), is_tree=True) for word in options.operands)
@@ -368,6 +365,12 @@ def _worktree(git: _Git) -> None:
         git.writes(areas, Effect.REMOVE)
     elif action not in ("prune", "lock", "unlock"):
         raise NotUnderstood
+
+
+def _init(git: _Git) -> None:
+    git.call.may_write_anything()
+    for word in git.options("q|quiet b|initial-branch=").operands or ["."]:
+        git.call.forecast.expect_worktree(git.call.path(word))
 
 
 def _apply(git: _Git) -> None:
@@ -384,5 +387,5 @@ _SUBCOMMANDS: dict[str, Callable[[_Git], None]] = {
     **dict.fromkeys(("merge", "rebase", "pull", "cherry-pick", "revert", "am"), _merges),
     "add": _add, "apply": _apply, "checkout": _checkout, "clean": _clean, "commit": _commit, "config": _config,
     "mv": _mv, "reset": _reset, "restore": _restore, "rm": _rm, "stage": _add, "stash": _stash, "switch": _switch,
-    "worktree": _worktree,
+    "init": _init, "worktree": _worktree,
 }  # fmt: skip

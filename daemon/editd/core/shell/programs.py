@@ -34,11 +34,9 @@ def run(call: Call) -> None:
 
 def sets_variable(call: Call, name: str, value: str) -> Call:
     """The call as it is with that variable in its environment."""
-    if _DISPLACING.fullmatch(name):
-        return replace(call, folder=None)
     if _STEERING.fullmatch(name) and not (name.endswith("PAGER") and value in ("", "cat")):
         call.may_write_anything()
-    return call
+    return replace(call, folder=None) if _DISPLACING.fullmatch(name) else call
 
 
 def _starts_operands(table: str, skipped: int = 0) -> Program:
@@ -109,7 +107,7 @@ def _manager(call: Call) -> None:
 
 def _editd(call: Call) -> None:
     call.findings.runs_editd = True
-    if _EDITD_WRITES_ITSELF.intersection(call.arguments) or not all(map(is_known, call.arguments[:1])):
+    if any(word in _EDITD_WRITES_ITSELF or not is_known(word) for word in call.arguments[:1]):
         raise NotUnderstood
 
 

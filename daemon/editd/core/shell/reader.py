@@ -8,6 +8,7 @@ walk goes on after it.
 
 import posixpath
 import re
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _MAX_LENGTH = 1 << 18
 _MAX_STEPS = 10_000  # Statements, and the words that they expand to.
-_MAX_PARSE_S = 0.1
+_MAX_S = 0.25
 _ASSIGNMENT = re.compile(rb"([A-Za-z_]\w*)(\+?)=")
 _WRITING = {
     ">": Effect.REPLACE,
@@ -51,6 +52,9 @@ _UPSETTING = {
     "enable",
     "coproc",
 }
+_RUNS = re.compile(rb"`|\$[(\[]|[<>]\(|\$\{\w+:?=")
+# In single brackets `>` is a redirection, though the grammar takes it for a comparison.
+_RUNS_OR_WRITES = re.compile(_RUNS.pattern + rb"|[>;&|\n]")
 _SET_OPTIONS = re.compile(r"[-+][euxvE]*o?|pipefail|errexit|nounset|xtrace")
 
 
@@ -109,12 +113,13 @@ class _Shared:
 
     findings: Findings
     steps_left: int = _MAX_STEPS
+    deadline: float = field(default_factory=lambda: time.thread_time() + _MAX_S)
     functions: set[str] = field(default_factory=set)
     real_folders: set[str] = field(default_factory=set)
 
     def spend(self, steps: int) -> None:
         self.steps_left -= steps
-        if self.steps_left < 0:
+        if self.steps_left < 0 or time.thread_time() > self.deadline:
             raise _TooLong
 
 
@@ -127,7 +132,7 @@ class _Script:
             raise NotUnderstood
         shared.spend(10 + len(text) // 100)
         self.source = text.encode()
-        if not (tree := grammars.parse("bash", self.source, _MAX_PARSE_S)):
+        if not (tree := grammars.parse("bash", self.source, _MAX_S)):
             raise _TooLong
         self._root = tree.root_node
         self._prints = UNKNOWN
@@ -189,7 +194,11 @@ class _Script:
 
     def _pipeline(self, pipeline: Pipeline, scope: _Scope) -> _Outcome:
         was_shown, piped, outcome = self._is_shown, UNKNOWN, _either(scope)
-        is_plain = all(self._drops_errors(each) for stage in pipeline.stages for each in stage.redirections)
+        is_plain = all(
+            each.descriptor == "2" and self._is_to_no_file(each)
+            for stage in pipeline.stages
+            for each in stage.redirections
+        )
         self._is_shown &= is_plain and len(pipeline.stages) == 1
         expanded: list[list[str]] = []
         for stage in pipeline.stages:
@@ -204,11 +213,13 @@ class _Script:
             self._findings.reads += (read for read in reads_of(expanded, scope.folder) if is_known(read.path))
         if len(pipeline.stages) > 1:
             return _either(scope)
+        if not all(self._is_to_no_file(each) for each in pipeline.stages[0].redirections):
+            # If the file cannot be opened, the command is not run.
+            outcome = _Outcome(outcome.success, _joined(outcome.failure, scope))
         return _Outcome(outcome.failure, outcome.success) if pipeline.is_negated else outcome
 
-    def _drops_errors(self, redirection: Redirection) -> bool:
-        descriptor, _, word = redirection
-        return descriptor == "2" and word is not None and self.source[slice(*word)] in (b"1", b"/dev/null")
+    def _is_to_no_file(self, redirection: Redirection) -> bool:
+        return redirection.word is None or self.source[slice(*redirection.word)] in (b"1", b"2", b"/dev/null")
 
     def _expand(self, spans: Iterable[Span], scope: _Scope) -> list[str]:
         found, context = [], _Context(self, scope)
@@ -247,6 +258,7 @@ class _Script:
             inner = self._assign(span, inner)
         self._prints = UNKNOWN
         if not expanded:
+            self._findings.is_opaque |= inner.folder != scope.folder
             return _either(inner)
         return self._builtin(expanded, scope) or self._program(self._call(inner, expanded, piped), scope)
 
@@ -262,6 +274,7 @@ class _Script:
         return _either(scope)
 
     def _assign(self, span: Span, scope: _Scope) -> _Scope:
+        self._shared.spend(1)
         if not (found := _ASSIGNMENT.match(self.source, *span)):
             if not self.source[slice(*span)].replace(b"_", b"").isalnum():
                 raise NotUnderstood
@@ -341,12 +354,7 @@ class _Script:
                 return _either(self._repeat([*parts[:-1], *parts[-1].children], scope))
             case "test_command":
                 text = self.source[node.start_byte : node.end_byte]
-                # In single brackets `>` is a redirection, though the grammar takes it for a comparison.
-                if not re.search(
-                    rb"`|\$[(\[]|[<>]\(|\$\{\w+:?=" if parts[0].type == "[[" else rb"[`>;\n]|[$<][(\[]|\$\{\w+:?=", text
-                ):
-                    return _either(scope)
-                self._findings.is_opaque = True
+                self._findings.is_opaque |= bool((_RUNS if parts[0].type == "[[" else _RUNS_OR_WRITES).search(text))
                 return _either(scope)
             case "function_definition":
                 self._shared.functions.add(
@@ -385,10 +393,14 @@ class _Script:
 
     def _repeat(self, body: Sequence["Node"], scope: _Scope) -> _Scope:
         """Reads a loop until one more round would start with nothing less known."""
+        first_target = len(self._findings.targets)
         while True:
             first_jump = len(self._jumps)
             after = _joined(scope, *self._block(body, scope), *self._jumps[first_jump:]) or scope
             if after == scope:
+                # A second `cp -r` or `mv` finds the folder that the first has made, and goes into it.
+                made = self._findings.targets[first_target:]
+                self._findings.is_opaque |= any(target.is_tree and target.effect is Effect.CREATE for target in made)
                 return scope
             scope = after
 

@@ -106,7 +106,10 @@ class Uncommitted(Flag):
 
 @dataclass(frozen=True)
 class Reach:
-    """The kinds of uncommitted work that a git command acts on, and where."""
+    """The kinds of uncommitted work that a git command acts on, and where.
+
+    The text does not show which folders git tracks. `git clean` with neither `-d` nor a path spares the others.
+    """
 
     kinds: Uncommitted
     areas: tuple[Area, ...]

@@ -37,7 +37,7 @@ _SED_COMMAND = re.compile(
 )
 _PERL_SWITCHES = re.compile(r"-(?:[pnlwa]|0\d*)*+(?:i(?P<suffix>.*)|(?P<script>[eE]))?")
 _PERL_SUBSTITUTIONS = re.compile(r"(?:\s*s([/|#!,])(?:(?:\\.|(?!\1)[^\\])*+\1){2}[gimsx]*\s*(?:;|\Z))+\s*", re.DOTALL)
-_PERL_CODE = re.compile(r"\(\?\??\{|\(\*\{|[$@]\{(?!\d+\})|[$@][\w$:]+(?:->)?[\[{]")
+_PERL_CODE = re.compile(r"\(\?\??\{|\(\*\{|[$@]\{(?!\d+\})|[$@][\w$:]{1,200}+(?:->)?[\[{]")
 
 
 def _reads_only(call: Call) -> None:

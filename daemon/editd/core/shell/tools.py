@@ -64,7 +64,7 @@ def _formats(
             for area in word.areas(False):
                 call.add(area, effect, is_named=False)
             for area in word.areas(True):
-                call.add(area, Effect.POSSIBLE, is_named=False)
+                call.add(area, Effect.POSSIBLE)
         elif is_known(word) and call.is_folder(word):
             call.add(Area(call.path(word), True, lambda name: name.endswith(extensions)), effect, is_named=False)
         elif word != "-":
@@ -85,7 +85,7 @@ def _keeps_cache(call: Call, name: str) -> None:
     """It lies beside whichever configuration file applies."""
     folder = call.path(".")
     area = Area(call.forecast.disk.top(folder) or folder, True, lambda path: name in path.split("/"))
-    call.add(area, Effect.POSSIBLE, is_named=False)
+    call.add(area, Effect.POSSIBLE)
 
 
 def _subcommand(call: Call) -> tuple[str, Call]:
@@ -143,7 +143,7 @@ def _prettier(call: Call) -> None:
             continue
         _formats(call, [word], _PRETTIER)
         if is_known(word) and call.is_folder(word):  # It knows hundreds of rarer names, and plugins add more.
-            call.add(Area(call.path(word), True, _may_be_prettiers), Effect.POSSIBLE, is_named=False)
+            call.add(Area(call.path(word), True, _may_be_prettiers), Effect.POSSIBLE)
 
 
 def _fits(glob: Glob, path: str) -> bool:
