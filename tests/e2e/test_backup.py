@@ -154,7 +154,7 @@ def test_a_bare_undo_does_not_pass_over_an_accident_that_is_not_on_record(own_da
     good = client.write(path="a", content="good")["change_id"]
     os.unlink(work.root / name)
     client.refused("not_found", "undo", anyone=True)
-    assert [entry["change_id"] for entry in entries(client)] == [good]
+    assert [changed(entry) for entry in entries(client)] == [{name: "deleted"}] * (not settings) + [{"a": "updated"}]
     client.undo(change_id=good)
 
 
@@ -168,11 +168,11 @@ def test_what_git_lacks_is_copied_first_and_later_work_makes_room(own_daemon, wo
     assert (reply["files"], {file["path"][:5] for file in reply["not_kept"]}) == (5, {"clean"})
     work.put("later", "l" * 2000)
     assert client.checkpoint(name="good")["skipped"] == 8
-    shell(work, "rm edited staged untracked later")
-    assert (len(client.restore(to="good")["files"]), work.text("later")) == (4, "l" * 2000)
     assert "no copy of 8" in own_daemon.cli("doctor", cwd=work.root).stdout.decode()
-    until(lambda: backup_of(client, work)["files"] == 4)
     assert "4 files, 8 skipped" in own_daemon.cli("status", cwd=work.root).stdout.decode()
+    shell(work, "rm edited staged untracked later")
+    until(lambda: backup_of(client, work) == {"ready": True, "files": 7, "skipped": 1})  # There is room again.
+    assert (len(client.restore(to="good")["files"]), work.text("later")) == (4, "l" * 2000)
 
 
 def test_all_backups_together_stay_within_the_store(own_daemon, tmp_path):

@@ -162,7 +162,7 @@ def test_a_recursive_delete_is_undone_with_modes_and_empty_folders(client, work,
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("build.log", "protected"), (".env", "protected"), ("pipe", "protected"), ("huge.dat", "too_large")],
+    [(".env", "protected"), ("pipe", "protected"), ("huge.dat", "too_large")],
 )
 def test_a_delete_is_refused_for_what_undo_could_not_bring_back(client, work, mixed, name, kind):
     for other in {"build.log", ".env", "pipe", "huge.dat", "frozen.txt"} - {name}:

@@ -60,7 +60,7 @@ def check_format_1_is_whole(client, work):
 def test_a_store_of_format_1_opens_whole(own_daemon, work):
     load_fixture(own_daemon, work, 1)
     check_format_1_is_whole(own_daemon.start().client(work.root), work)
-    assert format_of(own_daemon) == 2
+    assert format_of(own_daemon) == 3
 
 
 def test_contents_that_format_1_stored_for_each_path_are_merged(own_daemon, work):

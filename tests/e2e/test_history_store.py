@@ -49,10 +49,12 @@ def test_the_store_is_private_and_holds_no_secrets(own_daemon, work):
         client.read(path=name)
     client.apply(ops=[{"op": "move", "path": "site.pem", "to": "renamed"}])
     assert "not kept" in client.refused("not_found", "undo").message
-    assert [entry["files"][0]["path"] for entry in client.history()["entries"]] == ["a"]
+    files = [file for entry in client.history(show_diff=True)["entries"] for file in entry["files"]]
+    assert [file["path"] for file in files if file.get("kept", True) or "diff" in file] == ["a"]
     assert (b"public text" in stored_bytes(own_daemon), b"SECRET" in stored_bytes(own_daemon)) == (True, False)
     assert {path.stat().st_mode & 0o077 for path in (own_daemon.state, *own_daemon.state.rglob("*"))} == {0}
-    assert len(client.undo(client=client.name)["skipped"]) == 4
+    skipped = {file["path"] for file in client.undo(client=client.name)["skipped"]}
+    assert skipped == {".env.local", "keys/id_rsa", "renamed", "site.pem"}
 
 
 def test_forget_removes_a_files_record_and_text(own_daemon, work):
@@ -64,7 +66,8 @@ def test_forget_removes_a_files_record_and_text(own_daemon, work):
     assert b"Qz7!Qz7!" not in stored_bytes(own_daemon)
     assert not any(b"Qz7!" in file.read_bytes() for file in own_daemon.state.glob("history.db*"))
     assert [entry["files"] for entry in client.history()["entries"]] == [[{"path": "kept", "status": "created"}]]
-    client.refused("not_found", "undo", change_id=both["change_id"])
+    assert client.undo(change_id=both["change_id"])["incomplete"]
+    assert work.names() == ["Qz7!"]
 
 
 def test_forget_leaves_no_trace_of_a_name_that_a_file_was_moved_from(own_daemon, work):
@@ -168,11 +171,10 @@ def test_a_secret_stays_one_under_another_name(own_daemon, work):
     client = own_daemon.start().client(work.root)
     for name in ("aside", "linked", "moved", "shared/settings"):
         client.write(path=name, content="\nSECRET too", append=True)
-    assert (client.checkpoint()["files"], client.history()["entries"]) == (2, [])
+    assert client.checkpoint()["files"] == 2
+    assert {file.get("kept") for entry in client.history()["entries"] for file in entry["files"]} == {False}
     stored = stored_bytes(own_daemon)
     assert (b"public text" in stored, b"SECRET" in stored) == (True, False)
-    database = b"".join(file.read_bytes() for file in own_daemon.state.glob("history.db*"))
-    assert [name for name in (b"aside", b"site.pem", b"settings") if name in database] == []
 
 
 def test_a_secret_that_is_edited_through_a_symlink_is_not_stored(own_daemon, work):
@@ -194,7 +196,7 @@ def test_a_users_pattern_may_mean_a_folder_and_have_exceptions(own_daemon, work)
     client = own_daemon.configure('[history]\nsecrets = ["vault", "!README"]\n').start().client(work.root)
     for name in ("vault/token", "vault/README"):
         client.write(path=name, content="")
-    assert [entry["files"][0]["path"] for entry in client.history()["entries"]] == ["vault/README"]
+    assert [entry["files"][0].get("kept", True) for entry in client.history()["entries"]] == [True, False]
 
 
 def test_forget_erases_the_backups_copies_but_not_a_content_that_another_file_has(own_daemon, work):
@@ -248,14 +250,11 @@ def test_generated_files_push_out_neither_an_agents_records_nor_the_backup(own_d
 
 
 def test_once_records_are_pruned_an_undo_says_so_and_earlier_points_are_refused(own_daemon, work):
-    client, chance = (
-        own_daemon.configure("[history]\nmax_bytes = 1000000\n").start().client(work.root),
-        random.Random(1),
-    )
+    client = own_daemon.configure("[history]\nmax_bytes = 300000\n").start().client(work.root)
+    client.write(path="a", content="0")
     client.checkpoint(name="start")
-    for n in range(40):
-        client.write(path=f"f{n}", content=chance.randbytes(30_000).hex())
-        client.write(path=f"f{n}", content="small")
+    for n in range(60):  # It is the records that take the room, and not the copies.
+        client.apply(ops=[{"op": "write", "path": f"{k:0200}", "content": f"{n % 2}"} for k in range(10)])
     assert client.undo(client=client.name)["incomplete"]
     client.refused("not_found", "restore", to="start")
 

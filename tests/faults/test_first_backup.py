@@ -8,7 +8,7 @@ import pytest
 from faults.rig.daemon import outcome
 from faults.rig.injection import Fault
 from hooks.fakes import Claude
-from support.shell import backup_of, changed, repository, tree
+from support.shell import backup_of, changed, repository, shell, tree
 from support.waiting import until
 
 CHANGES = {
@@ -19,7 +19,7 @@ CHANGES = {
 }
 
 each_change = pytest.mark.parametrize(("op", "files"), CHANGES.values(), ids=CHANGES)
-each_step = pytest.mark.parametrize("step", ["survey", "copy", "write"])
+each_step = pytest.mark.parametrize("step", ["survey", "copy", "write", "fill"])
 
 
 class Gate:
@@ -141,27 +141,41 @@ def test_a_built_in_edit_that_the_backup_copied_before_its_hook_came(rigged, wor
     assert tree(work) == before
 
 
-@pytest.mark.parametrize("is_first", [False, True])
+@pytest.mark.parametrize("step", ["survey", "fill"])
 @pytest.mark.parametrize("is_lost", [False, True])
-def test_a_command_goes_on_if_the_backup_is_stuck_and_its_undo_tells_of_a_loss(rigged, work, is_first, is_lost):
-    client = rigged.client(work.root)
-    if not is_first:
-        client.checkpoint()
-    backup = Gate(rigged, "copy")
-    with contextlib.ExitStack() as stack:
-        claude = Claude(rigged, work.root)
-        stack.callback(claude.quit)
-        if is_first:
-            claude.prompt()
-            backup.wait()
-        work.put("c", "the user's\n")
-        call = claude.before_shell("make")
-        backup.wait()
-        work.put("made", "new\n")
-        if is_lost:
-            os.unlink(work.root / "c")
+def test_a_command_goes_on_if_the_first_backup_is_stuck_and_its_undo_tells_of_a_loss(rigged, work, step, is_lost):
+    client, backup = rigged.client(work.root), Gate(rigged, step)
+    with contextlib.closing(Claude(rigged, work.root)) as claude:
+        claude.shell("echo new > made" + "; rm b" * is_lost)
         backup.open()
-        claude.after(call)
-        until(lambda: log(client)[0][0].startswith("claude"))
-    undone = client.undo(client="claude")
-    assert (undone.get("incomplete", False), work.names()) == (is_lost, ["a", "b"] if is_lost else ["a", "b", "c"])
+        undone = client.undo(client="claude")
+    assert work.names() == (["a"] if is_lost else ["a", "b"])
+    assert [file["path"] for file in undone.get("skipped", ())] == ["b"] * is_lost
+    assert undone.get("incomplete", False) == (is_lost or step == "survey")
+
+
+@pytest.mark.parametrize("command", ["rm c", "echo over > c"])
+def test_a_version_that_a_command_has_outrun_is_named_and_not_mixed_up_with_a_later_one(rigged, work, command):
+    client = rigged.client(work.root)
+    client.checkpoint(name="start")
+    backup = Gate(rigged, "survey")
+    work.put("c", "the user's\n")
+    with contextlib.closing(Claude(rigged, work.root)) as claude:
+        claude.shell(f"echo new > made; {command}")
+        backup.open()
+        undone = client.undo(client="claude")
+    assert ([file["path"] for file in undone["skipped"]], undone["incomplete"]) == (["c"], True)
+    assert ("made" in work.names(), "c" in work.names()) == (False, command != "rm c")
+
+
+def test_the_mark_of_a_command_that_outran_the_backup_outlives_the_daemon(rigged, work):
+    rigged.client(work.root).checkpoint()
+    backup = Gate(rigged, "survey")
+    work.put("c", "the user's\n")
+    with contextlib.closing(Claude(rigged, work.root)) as claude:
+        claude.before_shell("rm b c")
+        shell(work, "rm b c")
+        rigged.kill()
+    backup.open()
+    undone = rigged.start().client(work.root).undo(anyone=True)
+    assert (work.names(), undone["incomplete"]) == (["a", "b"], True)

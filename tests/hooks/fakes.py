@@ -53,6 +53,8 @@ class Fake:
         if self.process.returncode is None:
             self.process.communicate()
 
+    close = quit
+
     def exchange(self, *request):
         print(json.dumps(request), file=self.process.stdin, flush=True)
         return json.loads(self.process.stdout.readline())
@@ -113,6 +115,13 @@ class Fake:
         call = self.before_shell(command)
         done = subprocess.run(command, shell=True, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         return self.after(call, self.printed(done.stdout.decode(errors="replace")))
+
+    def insist(self, command):
+        """Sends a command again if it is stopped."""
+        try:
+            return self.shell(command)
+        except Denied:
+            return self.shell(command)
 
     def _text(self, path):
         return (self.folder / path).read_text(errors="replace")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from hooks.fakes import Claude, Denied, Gemini
+from support.waiting import until
 
 TEXT = "one\ntwo\nthree\n"
 
@@ -170,8 +171,7 @@ def test_a_command_is_one_inferred_change_and_its_text_is_not_stored(agent, daem
     agent.shell("echo more >> a.txt && rm b.txt # s3cret-word")
     assert log() == [(agent.name, "shell", "a.txt", "b.txt")] and client.history()["entries"][0]["inferred"]
     assert not any(b"s3cret-word" in file.read_bytes() for file in daemon.home.rglob("*") if file.is_file())
-    with pytest.raises(Denied):
-        agent.write("a.txt", "mine\n")
+    agent.write("a.txt", "mine\n")  # It is not behind on its own change.
     client.undo(client=agent.name)
     assert work.text("a.txt") == work.text("b.txt") == TEXT
 
@@ -203,7 +203,7 @@ def test_commands_of_two_agents_that_overlap_are_nobodys(start, work, client):
 
 
 def test_a_clients_change_during_a_command_stays_its_own(claude, work, client, log):
-    call = claude.before_shell("make")
+    call = claude.before_shell("make | tee a.txt b.txt")
     client.write(path="b.txt", content="theirs\n")
     work.put("a.txt", "made\n")
     claude.after(call)
@@ -212,28 +212,28 @@ def test_a_clients_change_during_a_command_stays_its_own(claude, work, client, l
 
 @pytest.mark.parametrize("ending", ["prompt", "stop", "quit"])
 def test_a_command_with_no_after_ends_with_the_turn(codex, work, client, log, ending):
-    codex.before_shell("make")
+    codex.before_shell("echo made > a.txt")
     work.put("a.txt", "made\n")
     getattr(codex, ending)()
-    client.status()
-    log()
+    until(lambda: ending != "quit" or not any(one["name"].startswith("codex") for one in client.status()["clients"]))
     work.put("b.txt", "the user's\n")
-    assert [(by, path) for by, _, path in log()] == [("codex", "a.txt"), ("disk", "b.txt")]
+    found = [(e["by"], [name[:5] for name in e.get("maybe", ())]) for e in client.history()["entries"]]
+    assert found == [("disk", []), ("disk", ["codex"])]  # It may never have run.
 
 
 def test_a_failed_command_ends_too(claude, work, log):
-    call = claude.before_shell("make")
+    call = claude.before_shell("make > a.txt")
     work.put("a.txt", "made\n")
     claude.hook("PostToolUseFailure", **call, error="Exit code 2")
     work.put("b.txt", "the user's\n")
     assert [by for by, *_ in log()] == ["claude", "disk"]
 
 
-def test_a_command_that_moves_head_is_gits(claude, work, log):
+def test_a_commit_takes_no_work_from_the_command_that_makes_it(claude, work, log):
     work.git("add", ".")
     work.git("commit", "-qm", "first")
     claude.shell("echo x > a.txt && git -c user.name=a -c user.email=a@example.com commit -qam second")
-    assert log() == [("claude", "git", "a.txt")]
+    assert log() == [("claude", "shell", "a.txt")]
 
 
 def test_what_an_agent_merges_is_not_its_work(claude, work, client):

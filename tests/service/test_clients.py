@@ -17,7 +17,7 @@ from editd.service.view.snapshots import Snapshots
 
 @pytest.mark.parametrize(("away_s", "is_kept"), [(KEPT_S - 60, True), (KEPT_S + 60, False)])
 def test_what_a_client_was_shown_is_kept_for_a_day(work, away_s, is_kept):
-    clients = Clients(set())
+    clients = Clients(set(), set())
     first = clients.join(Hello(root=str(work.root)), "native")
     first.sights.saw("/a", "hash")
     clients.leave(first)
@@ -26,7 +26,7 @@ def test_what_a_client_was_shown_is_kept_for_a_day(work, away_s, is_kept):
 
 
 def test_a_client_that_comes_back_finds_each_sight_as_it_was_and_in_order(work):
-    clients = Clients(set())
+    clients = Clients(set(), set())
     first = clients.join(Hello(root=str(work.root)), "native")
     sights = {
         "/z": Sight("a", ((0, 5), (9, 12)), ("b", "c"), ("d", ((1, 2),)), "e", "f", ("g",)),
@@ -44,7 +44,7 @@ def test_a_client_that_comes_back_finds_each_sight_as_it_was_and_in_order(work):
 
 
 def test_departed_clients_keep_a_small_part_of_their_memory(work):
-    clients = Clients(set())
+    clients = Clients(set(), set())
     client = clients.join(Hello(root=str(work.root)), "native")
     tracemalloc.start()
     try:
@@ -62,7 +62,7 @@ def test_departed_clients_keep_a_small_part_of_their_memory(work):
 async def test_a_change_is_compared_only_with_the_reservations_above_it(work, monkeypatch):
     holder, reservations = Client("holder", "native", [str(work.root)]), Reservations()
     patterns = [*(f"a/f{n}" for n in range(100)), *(f"c/d{n}/*.py" for n in range(100)), "b/*.md"]
-    reservations.take(holder, {pattern: scope_of(holder, pattern) for pattern in patterns}, None, 60)
+    await reservations.take(holder, {pattern: scope_of(holder, pattern) for pattern in patterns}, None, 60)
     compared, covers = [], Scope.covers
     monkeypatch.setattr(Scope, "covers", lambda scope, real: compared.append(scope) or covers(scope, real))
     assert (reservations.covering(f"{work.root}/b/x.py"), len(compared)) == (None, 1)

@@ -58,6 +58,7 @@ def test_naming_a_writer_touches_only_a_files_latest_note_and_only_if_it_has_non
     feed.clock()
     feed.record("/g", MODIFIED)
     end = feed.clock()
-    feed.attribute(["/f", "/g", "/absent"], "agent")
+    for real in ("/f", "/g", "/absent"):
+        feed.attribute(real, "agent")
     assert feed.since(start).notes == {"/f": FeedEntry(True, True, "agent"), "/g": MODIFIED}
     assert feed.since(end).notes == {}

@@ -44,7 +44,7 @@ async def test_a_batch_waits_for_the_hook_that_names_its_author():
 
     def is_call_under_way(root):
         if not (left := next(rounds)):
-            feed.attribute(["/f"], "agent")
+            feed.attribute("/f", "agent")
         return left > 0
 
     assert await first_batch(feed, "disk", is_call_under_way) == [("/f", "agent")]

@@ -4,12 +4,12 @@ import os
 import subprocess
 
 
-def tree(work):
+def tree(work, besides=None):
     """Each file and symlink, with its mode and its bytes or target."""
     found = {}
     for folder, subfolders, names in os.walk(work.root):
         subfolders[:] = [name for name in subfolders if name != ".git"]
-        for path in (os.path.join(folder, name) for name in (*subfolders, *names)):
+        for path in (os.path.join(folder, name) for name in (*subfolders, *names) if name != besides):
             if os.path.islink(path):
                 found[os.path.relpath(path, work.root)] = ("link", os.readlink(path))
             elif os.path.isfile(path):

@@ -22,7 +22,7 @@ from editd.service.clients.clients import Clients
 from editd.service.clients.fences import Fences
 from editd.service.clients.reservations import Reservations
 from editd.service.counters import Counters
-from editd.service.files.events import ChangeEvent, ChangeStream
+from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.files.files import Files
 from editd.service.history.history import History
 from editd.service.hooks.agents import Agents
@@ -76,9 +76,9 @@ class Hub:
         self.refresher = Refresher(self.files, self.claims, self.buffers)
         self.workspaces = Workspaces(settings.workspace, self.files.cache, self.refresher, self.events)
         self.history = History(settings.history, state_folder)
-        self.backups = Backups(self.history, self.workspaces, self.files.cache)
+        self.backups = Backups(self.history, self.workspaces, self.files.cache, self.events)
         self.points = Points(self.history, self.backups, self.workspaces)
-        self.clients = Clients(self.history.authors)
+        self.clients = Clients(self.history.authors, self.history.backed_up)
         self.blamer = Blamer(self.history.store)
         self.view = View(self.files, self.buffers, self.history, self.workspaces)
         self.news = News(self.view)
@@ -88,7 +88,7 @@ class Hub:
         self.baselines = Baselines(self.servers, self.change_log, self.history, self.points)
         self.checker = Checker(self.servers, self.view, self.snapshots, self.baselines)
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
-        lander = Lander(self.saver, self.view, self.snapshots, self.history, self.events)
+        lander = Lander(self.saver, self.view, self.snapshots, self.history, self.backups, self.events)
         self.permissions = Permissions(self.fences, self.reservations)
         planner = Planner(
             self.view, self.history, self.permissions, self.invalidator, settings.format, self.counters, state_folder
@@ -107,7 +107,7 @@ class Hub:
         for_files = FileServices(
             self.files,
             self.events,
-            self.history,
+            self.backups,
             self.reservations,
             self.turns,
             settings.daemon.editor_timeout_s,
@@ -133,6 +133,7 @@ class Hub:
 
     def _connect(self) -> None:
         self.events.connect(
+            self.files.on_change,
             self.workspaces.on_change,  # The tree and the feed come first: the others may ask what is listed.
             self.backups.on_change,  # Before the buffers, which may find that its new record is an editor's save.
             self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
@@ -158,5 +159,5 @@ class Hub:
         self.agents.on_end.append(self.hooks.on_end)
 
     def _note_changed(self, event: ChangeEvent) -> None:
-        if event.change_id:
+        if event.change_id or event.source is Source.AUTHOR:
             self.activities.note_changed(event.by, [event.real])

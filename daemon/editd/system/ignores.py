@@ -133,7 +133,7 @@ class Ignores:
 
 
 def is_never_listed(name: str) -> bool:
-    return name == ".git" or paths.is_temporary(name)
+    return name in paths.STORES or paths.is_temporary(name)
 
 
 def steps_down(top: str, real: str) -> list[tuple[str, str]]:

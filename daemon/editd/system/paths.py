@@ -13,6 +13,7 @@ from rapidfuzz import fuzz, process
 from editd.system.linux.files import NAME_ONLY, path_of
 
 TEMPORARY = ".editd-"
+STORES = frozenset({".git", ".jj", ".hg", ".svn"})  # Where version control keeps its own files.
 _MAX_LISTED_ENTRIES = 20_000
 # Unicode's other space separators. macOS puts U+202F in the names of screenshots, and models write a plain space.
 _OTHER_SPACE = re.compile("[\u00a0\u1680\u2000-\u200a\u202f\u205f\u3000]")
@@ -25,6 +26,11 @@ def is_temporary(name: str) -> bool:
 def temporary_name() -> str:
     """It does not contain the file's own name, which may already be as long as a name can be."""
     return f"{TEMPORARY}{os.urandom(8).hex()}.tmp"
+
+
+def store_in(path: str) -> str | None:
+    """The first of `STORES` among the names of a path, in any case, since a filesystem may not tell those apart."""
+    return next((name for name in path.lower().split("/") if name in STORES), None)
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -121,7 +127,7 @@ def _folded(name: str) -> str:
 
 
 def _near(name: str, folder: str) -> list[str]:
-    names = [entry for entry in _names(folder) if entry != ".git" and not is_temporary(entry)]
+    names = [entry for entry in _names(folder) if entry not in STORES and not is_temporary(entry)]
     near = process.extract(name, names, scorer=fuzz.ratio, processor=_folded, limit=5, score_cutoff=70)
     return [os.path.join(folder, entry) for entry, _, _ in near]
 

@@ -53,10 +53,16 @@ class Tree:
 
     An event or a scan may be the first to see a change. Either only compares the disk with what is known here, so each
     change is reported once, whatever their order. A new folder waits for its scan, which the owner runs in steps.
+    `report_ignored` hears of each outermost ignored entry that comes or goes on disk.
     """
 
     def __init__(
-        self, root: str, ignores: Ignores, watcher: Watcher | None, report: Callable[[str, bool, Cause], None]
+        self,
+        root: str,
+        ignores: Ignores,
+        watcher: Watcher | None,
+        report: Callable[[str, bool, Cause], None],
+        report_ignored: Callable[[str], None],
     ) -> None:
         self.root = root
         self.ignores = ignores
@@ -64,7 +70,7 @@ class Tree:
         self.is_watched = watcher is not None  # Whether every folder has its watch.
         self.size = 0  # Entries of all kinds.
         self.forbidden: set[str] = set()  # Folders that may not be read.
-        self._report = report
+        self._report, self._report_ignored = report, report_ignored
         self._folders = {root: _Folder(Cause.FIRST_SCAN)}
         self._unscanned = {root: None}
         self._updated: set[str] | None = None  # During a scan, the entries that are newer than its directory listing.
@@ -97,11 +103,14 @@ class Tree:
         steps = steps_down(self._nearest_folder(real), real)
         return not any(self.ignores.excludes(entry, is_folder or entry != real) for _, entry in steps)
 
-    def hides(self, real: str) -> bool:
-        """Whether the entry, or a folder above it, is there but ignored."""
+    def hidden_by(self, real: str) -> str | None:
+        """The ignored entry that is `real` or a folder above it, if that is there."""
         folder = self._nearest_folder(real)
-        kind = self._folders[folder].kind_of(paths.relative(real, folder).partition("/")[0])
-        return kind is not None and kind.is_ignored
+        kind = self._folders[folder].kind_of(name := paths.relative(real, folder).partition("/")[0])
+        return os.path.join(folder, name) if kind and kind.is_ignored else None
+
+    def hides(self, real: str) -> bool:
+        return self.hidden_by(real) is not None
 
     def ignores_folder(self, real: str) -> bool:
         """Whether a folder is ignored, or all that could be in it is, as by `build/*` beside a `.gitkeep`."""
@@ -242,6 +251,8 @@ class Tree:
         self.size += (kind is not None) - (was is not None)
         known.files.discard(name)
         known.others.pop(name, None)
+        ignored = [real] if (was and was.is_ignored) or (kind and kind.is_ignored) else []
+        ignored += (entry for entry, _ in self.ignored_under(real)) if was == _FOLDER else ()
         gone = [real] if was == _FILE else self._drop(real) if was == _FOLDER else []
         if kind == _FILE:
             known.files.add(name)
@@ -253,6 +264,8 @@ class Tree:
         for file in gone:
             self._irregular.discard(file)
             self._relist(file, False, cause)
+        for entry in ignored if cause is Cause.DISK else ():
+            self._report_ignored(entry)
 
     def _relist(self, real: str, is_listed: bool, cause: Cause) -> None:
         if self._sorted is not None:

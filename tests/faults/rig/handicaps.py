@@ -7,11 +7,10 @@ import fcntl
 import os
 import stat
 
+from editd.service.backup.filling import Copier, Filling
+from editd.service.backup.scan import Scan
 from editd.service.watch import signatures
 from editd.system import disk
-from editd.system.backup.findings import Writer
-from editd.system.backup.scan import Scan
-from editd.system.backup.survey import Survey
 from editd.system.history import Store
 from editd.system.linux import files, watcher
 from editd.system.saving import Saver, calls
@@ -113,9 +112,10 @@ def gates(note):
 
         setattr(owner, function, gated)
 
-    add("survey", Survey, "add")
-    add("copy", Scan, "_compare_all")
-    add("write", Writer, "flush")
+    add("survey", Scan, "_differing")
+    add("copy", Scan, "_record")
+    add("write", Copier, "write")
+    add("fill", Filling, "run")
     add("sign", signatures, "_signature_of")
     add("save", Saver, "save")
     add("record", Store, "record")

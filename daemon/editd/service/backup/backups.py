@@ -1,47 +1,53 @@
-"""The safety net under every workspace: which have a backup, and where each outside change is recorded."""
+"""Which workspaces have a backup, and which of them each event, save and question concerns."""
 
 import asyncio
 import contextlib
 import os
-from collections.abc import Collection, Container, Sequence
+import pwd
+import sqlite3
+from collections.abc import Collection, Container, Iterable, Sequence
 from functools import partial
 
+from editd.core.shell.reading import Reading
 from editd.core.text.version import hash_in
 from editd.protocol import replies, worktrees
 from editd.protocol.errors import Refusal
-from editd.service.backup.tracker import Command, Tracker
+from editd.service.backup import authors, precious
+from editd.service.backup.authors import Command
+from editd.service.backup.tracker import Tracker
 from editd.service.backup.trackers import Trackers
 from editd.service.clients.client import Client
-from editd.service.files.events import ChangeEvent, Source
-from editd.service.history.history import Coverage, History
-from editd.service.tasks.threads import in_thread, spawn
+from editd.service.files.events import ChangeEvent, ChangeStream, Source
+from editd.service.history.history import History, Place
+from editd.service.tasks.threads import spawn
 from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
-from editd.system.git import head
-from editd.system.history import DISK, Author, FileChange, Query, changes, checkpoints
-from editd.system.history.records import GIT
+from editd.system.history import DISK, Author, FileChange, RecordedFile, attribution, changes, checkpoints, queries
 from editd.system.linux import birth
 from editd.system.linux.watcher import WatchEvent, WatchKind
 
-_LAST_WORK_S = 2  # What a daemon that is stopping gives its open bursts.
+HOOK_WAIT_S = 2.0  # Half of what `editd hook` waits for an answer.
+
+_LAST_WORK_S = 2  # What a daemon that is stopping gives its pending files.
 _NOT_STARTED = "It is not a git worktree, and no agent or editor has opened it. Run editd checkpoint to start one."
+_NOT_READ = (WatchKind.ATTRIBUTES, WatchKind.LISTED)  # After these the cache does not compare the file.
 _OF_OTHER_PROGRAMS = (Source.OUTSIDE, Source.UNREAD, Source.DROPPED)
 
 
 class Backups:
-    """Starts each workspace's backup, hands each event to the tracker of its file, and says who made a change."""
+    """The door to the backup. An author who is learnt late is stored from here, and published as `Source.AUTHOR`."""
 
-    def __init__(self, history: History, workspaces: Workspaces, cache: Container[str]) -> None:
-        self._history, self._workspaces, self._cache = history, workspaces, cache
+    def __init__(self, history: History, workspaces: Workspaces, cache: Container[str], events: ChangeStream) -> None:
+        self._history, self._workspaces, self._cache, self._events = history, workspaces, cache, events
         self._trackers = Trackers(history, workspaces)
-        history.outside = self
+        self._judging: dict[asyncio.Task[list[RecordedFile]], Command] = {}
 
     def on_join(self, client: Client) -> None:
         """A script that only passes through a folder that is not a repository starts no backup, but resumes one."""
         client.on_symlink = self._history.secrets.note_link
         for root in client.roots:
-            if client.kind != "native" or root in self._history.backed_up or _is_in_repository(root):
+            if client.kind != "native" or self._has_had_backup(root) or _is_in_repository(root):
                 self._workspaces.use(client, root)
                 self.start(root)
         self._trackers.use(client.root)
@@ -51,7 +57,7 @@ class Backups:
         tracker = self._trackers.use(root)
         if tracker and not tracker.has_backup and self.why_none(root) is None:
             self._history.store.open_roots |= {root}
-            self._history.backed_up.add(root)
+            self._history.backed_up[root] = birth.identity(root)
             tracker.start_backup()
 
     def why_none(self, root: str) -> str | None:
@@ -60,21 +66,20 @@ class Backups:
             return "The backup is off. Set history.enabled and history.backup in config.toml, and run editd stop."
         if _holds_home(root):
             return f"{root} is a home folder or above one, so it gets no backup. Use a project's folder as the root."
-        if "/.git/" in f"{root}/" or self._history.is_own(root):
-            return f"{root} belongs to git or to editd, so it gets no backup. Use a project's folder as the root."
+        if owner := paths.store_in(root) or (self._history.is_own(root) and "editd"):
+            return f"{root} belongs to {owner.lstrip('.')}, so it gets no backup. Use a project's folder as the root."
         return None
 
     def status(self, root: str) -> replies.Backup:
         tracker = self._trackers.get(root)
         if not (tracker and tracker.has_backup):
             return {"ready": False, "files": 0, "skipped": 0, "off": self.why_none(root) or _NOT_STARTED}
-        recorder = tracker.recorder
-        files, skipped = (recorder.summary.files, recorder.summary.skipped) if recorder.summary else (0, 0)
-        return {"ready": recorder.is_ready, "files": files, "skipped": skipped + len(recorder.forgotten)}
+        files, skipped = (tracker.summary.files, tracker.summary.skipped) if tracker.summary else (0, 0)
+        return {"ready": tracker.is_ready, "files": files, "skipped": skipped + len(tracker.forgotten)}
 
     def is_failing(self, root: str) -> bool:
         """After `settle`: whether the workspace's backup could not record what has changed."""
-        return any(tracker.has_backup and not tracker.recorder.is_ready for tracker in self._trackers.holding(root))
+        return any(tracker.has_backup and not tracker.is_recording for tracker in self._trackers.holding(root))
 
     def covering_root(self, folder: str) -> str | None:
         """The innermost workspace around a folder that has a backup."""
@@ -85,22 +90,28 @@ class Backups:
         return {*folders, *(tracker.root for folder in folders for tracker in self._trackers.holding(folder))}
 
     def opened_at(self, root: str) -> int:
-        return tracker.opened_at if (tracker := self._trackers.get(root)) else self._history.new_id()
+        return tracker.opened_at if (tracker := self._trackers.get(root)) else self._history.clock.now()
 
     async def settle(self, client: Client, *, is_thorough: bool = False) -> None:
         """Returns once every change in the client's roots that was complete before the call is on record."""
         self._history.require_enabled()
         await self._workspaces.notice_changes(client)
-        self._trackers.use(client.root)
+        own = self._trackers.use(client.root)
+        if own and own.workspace.has_moved_away and not client.came_for_gone_root:
+            message = f"The workspace {client.root} has been moved. Start again in the folder where it is now."
+            raise Refusal("not_found", message)
         for _ in range(2):  # A scan may fail, or leave a file to the next one.
-            trackers = [tracker for root in client.roots for tracker in self._trackers.overlapping(root)]
+            trackers = self._overlapping(client.roots)
             for tracker in trackers:
-                await tracker.end_burst(client.progress, is_thorough=is_thorough)
+                await tracker.flush(client.progress, is_thorough=is_thorough)
             for tracker in trackers:
-                await tracker.recorder.wait(client.progress)
+                await tracker.wait(client.progress)
             if not any(tracker.is_behind for tracker in trackers):
-                return
+                break
             is_thorough = False
+        ended = self._judging.items()
+        if judging := [task for task, command in ended if set(self._overlapping(command.roots)).intersection(trackers)]:
+            await asyncio.wait(judging)
 
     async def checkpoint(self, client: Client, name: str) -> None:
         """Names the present state of the client's workspace, once all of it is copied."""
@@ -108,194 +119,248 @@ class Backups:
             raise Refusal("not_found", reason)
         self._workspaces.use(client, client.root)
         self.start(client.root)
+        for tracker in self._overlapping([client.root]):
+            tracker.fill()
         await self.settle(client)
-        store, tracker = self._history.store, self._trackers.get(client.root)
-        if not (tracker and tracker.recorder.is_ready):
+        id = await self._draw_line(self._overlapping([client.root]), None)
+        store, own = self._history.store, self._trackers.get(client.root)
+        if not (own and own.is_recording):
             raise Refusal("io", f"The backup could not be made. {store.problem or 'Try again.'}")
-        put = partial(store.write, checkpoints.put, client.root, name, self._history.new_id(), tracker.seen_until)
-        tracker.recorder.summary = await self._history.run(put)
+        own.note_checkpoint()
+        await self._history.run(partial(store.write, checkpoints.put, client.root, name, id))
 
     async def mark(self, root: str, name: str) -> None:
-        """Sets a checkpoint without waiting for any copy to be made."""
+        """Sets a checkpoint for a hook, which waits for no first backup."""
         self.start(root)
         if self.covering_root(root):
-            await self._end_bursts(root)
-            self._history.write_later(checkpoints.put, root, name, self._history.new_id(), None)
+            trackers = self._overlapping([root])
+            id = await self._draw_line(trackers, HOOK_WAIT_S, for_copies=False)
+            for tracker in trackers:
+                tracker.note_checkpoint()
+            self._history.write_later(checkpoints.put, root, name, id)
 
-    def record_as(self, author: Author, files: Sequence[FileChange]) -> None:
-        """Records outside changes whose author is known, as one change. A burst that has them gives them up."""
-        files = [file for file in files if hash_in(file.before) != hash_in(file.after)]
-        if not (files and self._history.is_enabled):
-            return
-        root = os.path.dirname(files[0].real)
-        for file in files:
-            if tracker := self._trackers.owner(file.real):
-                root = tracker.root
-                tracker.give_up(file.real, file.before)
-        self._history.record_later(root, author, files)
-
-    async def begin_command(self, root: str, name: str, copy_until: float) -> Command:
-        """Ends the burst so far. Until `end_command`, what changes is taken for the work of that agent's shell.
-
-        What the command removes before it is copied is lost. So this waits for the backup to record the earlier
-        bursts, but no longer than `copy_until`, a time on the event loop's clock.
-        """
-        await self._end_bursts(root)
-        recorders = [tracker.recorder for tracker in self._trackers.overlapping(root)]
-        sealed = [burst for recorder in recorders for burst in recorder.sealed]
-        if copying := [recorder for recorder in recorders if recorder.sealed and not recorder.is_starting]:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout_at(copy_until):
-                    for recorder in copying:
-                        await recorder.wait()
-            await self._end_bursts(root)  # What changed during the wait is not the command's either.
-        command = Command(root, name, birth.now(), [burst for burst in sealed if not burst.recorded.is_set()])
-        for tracker in self._trackers.overlapping(root):
+    async def begin_command(self, name: str, reading: Reading, roots: Collection[str]) -> Command:
+        """What the command removes before it is copied is lost, so this waits for the copies as long as a hook may."""
+        command, trackers = Command(name, reading, roots), self._overlapping(roots)
+        await self._draw_line(trackers, HOOK_WAIT_S)
+        for tracker in trackers:  # What changed during the wait is not the command's either.
+            if tracker.has_news:
+                tracker.flush_known()
+            command.is_blind |= tracker.is_starting
             for other in tracker.commands:
-                if other.name != name:
-                    other.overlapping.add(name)
-                    command.overlapping.add(other.name)
-            tracker.commands.append(command)
+                if other.name != name and other not in command.others:
+                    other.others.append(command)
+                    command.others.append(other)
+            tracker.commands += (command,)
+        command.began = self._history.clock.new_id()
         return command
 
-    async def end_command(self, command: Command) -> list[str]:
-        """Returns the files that changed, or none if recording them has to wait for the first backup."""
-        try:
-            await self._end_bursts(command.root)
-        finally:
-            for tracker in self._trackers:
-                tracker.commands = [other for other in tracker.commands if other is not command]
-        if not command.bursts:
-            return []
-        labelling = spawn(self._label(command))
-        is_starting = any(tracker.recorder.is_starting for tracker in self._trackers.overlapping(command.root))
-        return [] if is_starting else await asyncio.shield(labelling)
+    def end_command(self, command: Command, *, has_run: bool) -> asyncio.Task[list[RecordedFile]]:
+        """The task gives the files that have become the agent's. Without `has_run`, none do."""
+        task = spawn(self._judge(command, has_run))
+        self._judging[task] = command
+        task.add_done_callback(self._judging.pop)
+        return task
+
+    def begin_save(self, root: str, reals: Collection[str]) -> Place:
+        """Gives a client's change its place in the log. `History.record` and `History.end` follow."""
+        place = self._place(root, reals)
+        self._history.begin(place)
+        return place
+
+    def attribute(self, author: Author, files: Sequence[FileChange]) -> None:
+        """Those steps, which another program has made, were that author's."""
+        files = [file for file in files if hash_in(file.before) != hash_in(file.after)]
+        if files and self._history.is_enabled:
+            owner = self._trackers.owner(files[0].real)
+            root = owner.root if owner else os.path.dirname(files[0].real)
+            self._history.record_late(self._place(root, [file.real for file in files]), author, files)
+        if author.method != changes.SAVE:
+            self.announce(author.name, (file.real for file in files))
+
+    def attribute_save(self, real: str, hash: str, editor: str) -> None:
+        """The outside change that led to `hash` has turned out to be that editor's save."""
+        tracker, author = self._trackers.owner(real), Author(editor, changes.SAVE)
+        pending = tracker and tracker.pending(real)
+        if pending and pending.is_cached and hash_in(pending.last) == hash:
+            self.attribute(author, [FileChange(real, pending.before_last_write, pending.last)])
+        elif self._history.is_enabled:
+            self._history.authors.add(editor)
+            spawn(self._give_save(tracker, real, hash, author))
+
+    def announce(self, by: str, reals: Iterable[str]) -> None:
+        """Tells every part that follows changes whose the latest ones of these files are."""
+        self._history.authors.add(by)
+        for real in reals:
+            self._events.publish(ChangeEvent(real, Source.AUTHOR, by))
 
     async def forget(self, real: str) -> int:
         count = await self._history.run(lambda: self._history.store.forget(real))
         for tracker in self._trackers.overlapping(real):
             if tracker.has_backup:  # This brings its counts up to date.
-                await tracker.end_burst(is_thorough=True)
-                await tracker.recorder.wait()
+                await tracker.flush(is_thorough=True)
+                await tracker.wait()
         return count
-
-    def overtake(self, reals: Collection[str]) -> Coverage:
-        backups, overtaken, links = {}, {}, {}
-        for real in reals:
-            tracker = self._trackers.owner(real)
-            if tracker is None:
-                continue
-            if others := tracker.other_names(real):
-                links[real] = others
-            for name in (real, *others):
-                if tracker.has_backup:
-                    backups[name] = tracker.backup_id
-                if name not in overtaken and (earlier := tracker.overtake(name)):
-                    overtaken[name] = earlier
-        return Coverage(backups, overtaken, links)
-
-    def attribute(self, real: str, hash: str, by: str) -> None:
-        tracker, author = self._trackers.owner(real), Author(by, changes.SAVE)
-        versions = tracker.open.cached.get(real) if tracker and tracker.open else None
-        if versions and hash_in(versions.last) == hash:
-            self.record_as(author, [FileChange(real, versions.before_last_write, versions.last)])
-        elif self._history.is_enabled:
-            spawn(self._take_over(tracker, real, hash, author))
 
     def on_change(self, event: ChangeEvent) -> None:
         real, source, history = event.real, event.source, self._history
         if source is Source.LOST:
             for tracker in self._trackers.overlapping(real):
                 if tracker.has_backup:
-                    tracker.touch(None)
+                    tracker.touch(tracker.root)
         elif source is Source.SAVE:
             if (event.before is None or event.after is None) and (owner := self._trackers.owner(real)):
-                owner.recheck(real)  # So that `status` counts it.
+                owner.look_at(real)  # So that `status` counts it.
         elif source in _OF_OTHER_PROGRAMS and history.is_enabled and not history.is_own(real):
             if owner := self._trackers.owner(real):
-                self._add_to_burst(owner, event)
+                self._on_outside_change(owner, event)
             elif source is Source.OUTSIDE and event.before and not self._trackers.holding(real):
-                history.record_later(os.path.dirname(real), DISK, [FileChange(real, event.before, event.after)])
+                files = [FileChange(real, event.before, event.after)]
+                history.record_late(self._place(os.path.dirname(real), [real]), DISK, files)
 
     def on_watch_event(self, workspace: Workspace, event: WatchEvent) -> None:
-        """Looks at what the change stream leaves out: modes, ignored secrets, and files whose bytes are the same."""
-        kind, real, secrets = event.kind, event.real, self._history.secrets
-        if not self._history.is_enabled or kind in (WatchKind.WRITTEN, WatchKind.CLOSED):
+        """Looks at what the change stream leaves out: modes, ignored files, and files whose bytes are the same."""
+        kind, real, history = event.kind, event.real, self._history
+        if not history.is_enabled or history.is_own(real):
             return
-        if secrets.recognise(real):
-            secrets.remember(real)
-        elif (tracker := self._trackers.owner(real)) and tracker.has_backup and not self._history.is_own(real):
-            if kind is WatchKind.ATTRIBUTES and not self._history.is_being_saved(real):
+        if own := self._trackers.get(workspace.root):
+            own.note_open(real, kind)
+        if event.source:
+            history.secrets.note_move(event.source, real)
+        if kind is WatchKind.WRITTEN:
+            return
+        if is_secret := real in history.secrets if kind is WatchKind.CLOSED else history.secrets.recognise(real):
+            history.secrets.remember(real)
+        if is_secret or kind is WatchKind.IGNORED:
+            tracker = self._trackers.naming(real)
+            if tracker and not precious.is_tool_made(tracker.root, real, False):
+                (tracker.look_at if history.is_being_saved(real) else tracker.touch)(real)
+        elif kind is not WatchKind.CLOSED and (tracker := self._trackers.owner(real)) and tracker.has_backup:
+            # The cache reports a removal only later, and it may be half of a move.
+            is_change = kind in _NOT_READ or (kind is WatchKind.REMOVED and real in self._cache)
+            if is_change and not history.is_being_saved(real):
                 tracker.touch(real)
             elif real in self._cache:
-                tracker.recheck(real)
+                tracker.look_at(real)
 
     def poll(self) -> None:
         self._trackers.poll()
 
     async def close(self) -> None:
         trackers = list(self._trackers)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_LAST_WORK_S):
-                for tracker in trackers:
-                    tracker.seal()
-                for tracker in trackers:
-                    if not tracker.recorder.is_starting:
-                        await tracker.recorder.wait()
         for tracker in trackers:
-            tracker.recorder.stop()
+            if os.path.isdir(tracker.root):
+                tracker.flush_known()
+        await _wait([tracker for tracker in trackers if not tracker.is_starting], _LAST_WORK_S, for_copies=False)
+        for tracker in trackers:
+            tracker.stop()
 
-    def _add_to_burst(self, tracker: Tracker, event: ChangeEvent) -> None:
-        real = event.real
-        if event.source is Source.UNREAD and self._history.is_being_saved(real):
-            tracker.recheck(real)  # A large save passes the cache by, so its own events are reported like this.
-            return
-        burst = tracker.touch(real)
-        if real in self._history.secrets:
-            return
-        if event.source is Source.UNREAD and not burst.is_whole and real not in burst.cached:
-            burst.unread.add(real)
-        elif event.source is Source.DROPPED and tracker.has_backup and real not in burst.cached:
-            burst.add_versions(real, event.before, None)
-        elif event.source is Source.OUTSIDE:
-            versions = burst.add_versions(real, event.before, event.after)
-            if event.by != DISK.name and (event.before or tracker.has_backup):
-                file = FileChange(real, versions.before_last_write, event.after)
-                self.record_as(Author(event.by, changes.SAVE), [file])
+    def _has_had_backup(self, root: str) -> bool:
+        """Under this name or an earlier one."""
+        known = self._history.backed_up
+        return root in known or (bool(identity := birth.identity(root)) and identity in known.values())
 
-    async def _take_over(self, tracker: Tracker | None, real: str, hash: str, author: Author) -> None:
-        if tracker:
-            if tracker.open and real in tracker.open:
-                tracker.seal()
-            await tracker.recorder.wait()
-        self._history.write_later(changes.take_over, real, hash, author)
+    def _overlapping(self, roots: Iterable[str]) -> list[Tracker]:
+        return list(dict.fromkeys(tracker for root in roots for tracker in self._trackers.overlapping(root)))
 
-    async def _end_bursts(self, root: str) -> None:
-        """It waits for no first listing of a tree, and for no copy."""
-        for tracker in self._trackers.overlapping(root):
-            if tracker.recorder.is_starting:
-                tracker.workspace.drain()
-                tracker.seal()
-            else:
-                with contextlib.suppress(OSError):
-                    await tracker.end_burst()
+    async def _draw_line(self, trackers: list[Tracker], most_s: float | None, *, for_copies: bool = True) -> int:
+        """Returns an id that is after all that has changed so far, and before all that changes once this returns.
 
-    async def _label(self, command: Command) -> list[str]:
-        for burst in command.bursts:
-            await burst.recorded.wait()
-        is_git = (await in_thread(head.moved_at, command.root) or 0) > command.started
-        if command.overlapping:
-            author = (GIT if is_git else DISK)._replace(maybe=tuple(sorted({command.name, *command.overlapping})))
-        else:
-            author = Author(command.name, GIT.method if is_git else "shell", is_inferred=True)
-        ids = [burst.id for burst in command.bursts]
-        self._history.authors.add(author.name)
-        self._history.write_later(changes.relabel, ids, author)
+        Files' times come from a coarse clock. Only once that has ticked does a birth time tell on which side a file is.
+        """
+        for tracker in trackers:
+            with contextlib.suppress(OSError):  # Its scan then fails too, and is repeated later.
+                await tracker.flush(may_wait=most_s is None)
+        id = self._history.clock.new_id()
+        if not await _wait(trackers, most_s, for_copies=for_copies):
+            for tracker in trackers:
+                tracker.outrun()
+            await self._history.catch_up()
+        moment = self._history.clock.time_of_day(self._history.clock.now() if most_s else id)
+        while birth.now() <= moment:  # noqa: ASYNC110 (there is no event for that)
+            await asyncio.sleep(0.0005)
+        for tracker in trackers:
+            with contextlib.suppress(OSError):
+                await tracker.catch_up(may_wait=False)
+        return id
+
+    async def _judge(self, command: Command, has_run: bool) -> list[RecordedFile]:
+        trackers = [tracker for tracker in self._trackers if command in tracker.commands]
         try:
-            found = [change for id in ids for change in await self._history.find(Query(id=id))]
+            for tracker in trackers:
+                with contextlib.suppress(OSError):
+                    await tracker.flush(may_wait=False)
+        finally:
+            command.ended = self._history.clock.new_id()
+            for tracker in trackers:
+                tracker.commands = tuple(other for other in tracker.commands if other is not command)
+        await _wait(trackers, None)
+        try:
+            files = await self._history.run(partial(authors.end_command, self._history.store, command, has_run))
         except Refusal:
             return []
-        return list(dict.fromkeys(file.real for change in found for file in change.files))
+        finally:
+            command.others = []
+        self.announce(command.name, dict.fromkeys(file.real for file in files))
+        return files
+
+    def _place(self, root: str, reals: Collection[str]) -> Place:
+        """A change is numbered after every outside change to its files."""
+        backups, missed, links = {}, {}, {}
+        for real in reals:
+            if (tracker := self._trackers.owner(real)) is None:
+                continue
+            if others := tracker.other_names(real):
+                links[real] = others
+            for name in (real, *others):
+                if tracker.has_backup:
+                    backups[name] = tracker.backup_id
+                if name not in missed and (earlier := tracker.hand_over(name)):
+                    missed[name] = earlier
+        names = {*reals, *(name for others in links.values() for name in others)} if links else reals
+        return Place(self._history.clock.new_id(), root, names, backups, missed, links)
+
+    def _on_outside_change(self, tracker: Tracker, event: ChangeEvent) -> None:
+        real, secrets = event.real, self._history.secrets
+        if event.source is Source.UNREAD and self._history.is_being_saved(real):
+            tracker.look_at(real)  # A large save passes the cache by, so its own events are reported like this.
+        elif real in secrets:
+            secrets.remember(real)
+            tracker.touch(real)
+        elif event.source is Source.OUTSIDE:
+            pending = tracker.note_versions(real, event.before, event.after)
+            if event.by != DISK.name and (event.before or tracker.has_backup):
+                self.attribute(
+                    Author(event.by, changes.SAVE), [FileChange(real, pending.before_last_write, event.after)]
+                )
+        elif not (pending := tracker.touch(real)).is_cached:
+            if event.source is Source.UNREAD:
+                pending.is_unread = True
+            elif tracker.has_backup:
+                tracker.note_versions(real, event.before, None)
+
+    async def _give_save(self, tracker: Tracker | None, real: str, hash: str, author: Author) -> None:
+        if tracker:
+            tracker.flush_known()
+            await tracker.wait(for_copies=False)
+        self._history.write_later(_give_latest, real, hash, author)
+
+
+async def _wait(trackers: Iterable[Tracker], most_s: float | None, *, for_copies: bool = True) -> bool:
+    """Says whether their queues were done in time."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(most_s):
+            for tracker in trackers:
+                await tracker.wait(for_copies=for_copies)
+            return True
+    return False
+
+
+def _give_latest(db: sqlite3.Connection, real: str, hash: str, author: Author) -> None:
+    if (latest := queries.latest(db, real)) and (after := latest[1].after) and after.hash == hash:
+        change = queries.by_id(db, latest[0], real)
+        if change and change.is_outside:
+            attribution.give(db, change.id, [real], author)
 
 
 def _is_in_repository(root: str) -> bool:
@@ -305,4 +370,7 @@ def _is_in_repository(root: str) -> bool:
 
 
 def _holds_home(folder: str) -> bool:
-    return paths.is_within(paths.real(os.path.expanduser("~")), folder) or os.path.dirname(folder) == "/home"
+    homes = [os.path.expanduser("~")]
+    with contextlib.suppress(KeyError):
+        homes.append(pwd.getpwuid(os.getuid()).pw_dir)
+    return any(paths.is_within(paths.real(home), folder) for home in homes)

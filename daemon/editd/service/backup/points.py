@@ -3,9 +3,8 @@
 import os
 import re
 import sqlite3
-import time
 from collections.abc import Collection, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from editd.core.find.gitignore import IgnoreRules
@@ -21,7 +20,11 @@ from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
 from editd.system.git import head
 from editd.system.history import Query, Recorded, Ref, Store, checkpoints, manifest, queries
+from editd.system.history.changes import slot_of
+from editd.system.history.clock import Clock
 from editd.system.history.queries import Past
+from editd.system.history.records import GIT
+from editd.system.linux import birth
 
 COMMIT = "commit"
 
@@ -38,10 +41,7 @@ class Point(NamedTuple):
     id: int
     is_commit: bool = False  # Then `id` is only when HEAD last moved, and files are as HEAD has them.
     is_covered: bool = True  # A backup has been running since, so every outside change after it is on record.
-
-
-def time_of(id: int) -> str:
-    return datetime.fromtimestamp(id / 1e6, UTC).isoformat(timespec="milliseconds")
+    is_time: bool = False  # Then it may lie in the middle of a change.
 
 
 def require_name(name: str) -> None:
@@ -65,6 +65,7 @@ class Points:
         history, root = self._history, client.root
         covering_root, opened_at = self._backups.covering_root(root), self._backups.opened_at(root)
         start, backed_up_from = await history.read(_starts, root, covering_root, opened_at)
+        is_time = False
         if word == COMMIT:
             if worktrees.top_of(root) is not None:
                 moved_at = await in_thread(head.moved_at, root)
@@ -72,22 +73,26 @@ class Points:
             id: int | None = start
         elif id := await history.read(checkpoints.find, root, word):
             return Point(id, is_covered=backed_up_from is not None)
-        elif (id := _moment(word)) is not None:
+        elif (id := _moment(history.clock, word)) is not None:
+            is_time = True
             if id < start:
-                message = f"The record of this workspace starts at {time_of(start)}, after {word}. Use a later point."
+                message = (
+                    f"The record of this workspace starts at {history.time_of(start)}, after {word}. Use a later point."
+                )
                 raise Refusal("not_found", message)
-        elif await history.find(Query(client.reach(), id=number_of(word), with_unnamed=True)):
-            id = number_of(word) - 1
+        elif found := await history.find(Query(client.reach(), id=number_of(word), with_unnamed=True)):
+            # What git did beside a move of HEAD, such as discarding other files' changes, is in the same slot.
+            id = (slot_of(found[0].id) if found[0].author.method == GIT.method else found[0].id) - 1
         if id is None:
             raise await self._unknown(root, word)
-        return Point(id, is_covered=backed_up_from is not None and backed_up_from <= id)
+        return Point(id, is_covered=backed_up_from is not None and backed_up_from <= id, is_time=is_time)
 
     async def changed_since(self, client: Client, point: Point, under: Sequence[str]) -> dict[str, Past]:
         """The files at or beneath those real paths that differ from what they were at the point, or may."""
         if point.is_commit:
             listed = await self._workspaces.files_under(client, client.root)
             return await self._history.run(lambda: differences_from_head(self._history, client.root, under, listed))
-        return await self._history.run(lambda: _unwound(self._history.store, point.id, under))
+        return await self._history.run(lambda: _unwound(self._history.store, point, under))
 
     async def uncommitted(self, client: Client, point: Point, changes: list[Recorded]) -> list[Recorded]:
         """The changes with only the files in which they came after HEAD's version. The others count as undone."""
@@ -107,7 +112,7 @@ class Points:
         """A file as it was at the point, or None if it was missing. It refuses if there is no copy."""
         if past.then is None:
             return None
-        if state := await self._history.run(lambda: load(self._history.store, past.then)):
+        if state := await self._history.run(lambda: self._history.store.state(past.then)):
             return state
         message = f"There is no copy of {os.path.basename(real)} as it was then. {past.why_no_copy} Try another point."
         raise Refusal("not_found", message)
@@ -123,17 +128,11 @@ class Points:
         )
 
 
-def load(store: Store, ref: Ref | None) -> State | None:
-    """Blocks. None if the file was missing, and also if there is no copy."""
-    version = store.version(ref.hash) if ref and ref.hash else None
-    return State(version, ref.mode) if version and ref else None
-
-
 def ignored_by(store: Store, earlier: Mapping[str, Ref | None], reals: Collection[str]) -> set[str]:
     """Blocks. Those of the files that a .gitignore left out, given what each changed file was `earlier`."""
     ignored: set[str] = set()
     for file, ref in earlier.items():
-        if file.endswith("/.gitignore") and (state := load(store, ref)):
+        if file.endswith("/.gitignore") and (state := store.state(ref)):
             folder, rules = os.path.dirname(file), IgnoreRules(state.version.data)
             beneath = (real for real in reals if paths.is_within(real, folder))
             ignored.update(real for real in beneath if _leave_out(rules, paths.relative(real, folder)))
@@ -146,10 +145,16 @@ def _leave_out(rules: IgnoreRules, path: str) -> bool:
     return any(rules.verdict(b"/".join(names[:depth]), depth < len(names)) for depth in range(1, len(names) + 1))
 
 
-def _unwound(store: Store, id: int, under: Sequence[str]) -> dict[str, Past]:
-    found = store.read(queries.changed_since, id, under)
+def _unwound(store: Store, point: Point, under: Sequence[str]) -> dict[str, Past]:
+    found = store.read(queries.changed_since, point.id, under, by_time=point.is_time)
+    found = {real: past for real, past in found.items() if paths.STORES.isdisjoint(real.split("/"))}
     new = [real for real, past in found.items() if past.then is None and past.now]
-    for real in ignored_by(store, {real: past.then for real, past in found.items()}, new):
+    # A file's record has the time of its last write, and it may have been made before that.
+    moment = store.clock.time_of_day(point.id)
+    older = [real for real in new if point.is_time and (birth.of(real) or moment) < moment]
+    sources = {new for _, _, new in store.read(queries.moves_after, point.id)} if older else ()
+    ignored = ignored_by(store, {real: past.then for real, past in found.items()}, new)
+    for real in ignored.union(set(older).difference(sources)):
         found[real] = found[real]._replace(has_arrived=True)
     return {real: past for real, past in found.items() if past.unsaved or past.then != past.now or not past.kept}
 
@@ -170,11 +175,11 @@ def _starts(db: sqlite3.Connection, root: str, covering_root: str | None, opened
     return max(min(opened_at, first - 1 if first else opened_at), queries.last_pruned(db)), None
 
 
-def _moment(word: str) -> int | None:
+def _moment(clock: Clock, word: str) -> int | None:
     """The id of an age or an ISO time. A time without a zone is local."""
     if age := _AGE.fullmatch(word):
-        return int((time.time() - float(age[1]) * _SECONDS[age[2]]) * 1e6)
+        return clock.now() - int(float(age[1]) * _SECONDS[age[2]] * 1e6)
     try:
-        return int(datetime.fromisoformat(word).timestamp() * 1e6) if _DATE.fullmatch(word) else None
+        return clock.id_at(int(datetime.fromisoformat(word).timestamp() * 1e6)) if _DATE.fullmatch(word) else None
     except (ValueError, OverflowError):
         return None

@@ -1,81 +1,109 @@
-"""Gathers one workspace's outside changes into bursts."""
+"""One workspace's pending files, its bursts, and the queue of its batches. The package's first lines have the rules."""
 
 import asyncio
 import contextlib
 import os
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from itertools import filterfalse
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
-from editd.core.text.version import State, hash_in
-from editd.service.backup.burst import Burst
-from editd.service.backup.recorder import Progress, Recorder, quietly
+from editd.core.text.version import State, size_of
+from editd.service.backup import authors, scan
+from editd.service.backup.authors import Command
+from editd.service.backup.batch import Batch, Listing, Pending
+from editd.service.backup.filling import Filling
+from editd.service.backup.scan import Outcome, Scan
 from editd.service.history.history import History
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.service.watch.workspace import Workspace
-from editd.system.backup.order import Outcome
+from editd.system import disk
 from editd.system.git import head
-from editd.system.history import DISK, FileChange, changes, manifest
-from editd.system.history.records import Overtaken
+from editd.system.history import DISK, Unavailable, changes, manifest
+from editd.system.history.manifest import Summary
+from editd.system.history.records import Missed
 from editd.system.linux import birth
+from editd.system.linux.watcher import WatchKind
 
-PAUSE_S = 0.5
+Progress = Callable[[str, int], None]
 
-_MAX_BURST_S = 30  # Or a log that never stops growing would keep every other file from being copied.
-_MAX_CACHED_BYTES = 64 << 20
-_MAX_SEALED = 8  # While more wait to be recorded, a pause ends no burst.
+_LOOK_EVERY_S = 0.2
+_MAX_WAIT_US = 30 * 10**6  # A file that never rests is recorded this often, and no burst is longer.
 _RETRY_S = 30  # After a failure, and between comparisons of a workspace that cannot be watched.
+_MAX_PENDING, _MAX_CACHED_BYTES = 200_000, 64 << 20
+_MAX_BEING_WRITTEN = 10_000
+_MAX_QUEUED = 8  # While more batches wait, files that have rested stay pending.
 
 
-@dataclass(eq=False)
-class Command:
-    """An agent's shell command. While it runs, a pause ends no burst."""
-
-    root: str
-    name: str
-    started: int
-    uncopied: list[Burst]  # Earlier bursts that the backup had not finished with when it started.
-    overlapping: set[str] = field(default_factory=set)  # Other agents whose commands ran meanwhile.
-    bursts: list[Burst] = field(default_factory=list)
-
-    def may_have_outrun_backup(self, burst: Burst) -> bool:
-        """Whether a burst of this command changed a file that was not cached, and was still waiting for its copy."""
-        shared = (real for earlier in self.uncopied for real in earlier.touched & burst.touched)
-        return any(real in burst.unread for real in shared)
+def quietly(stage: str, done: int) -> None:
+    pass
 
 
 class Tracker:
-    """Events go into the open burst. A pause or a question seals it, and the `recorder` takes it from there.
+    """Without a backup it works the same way, but can record only the files that the cache has seen.
 
-    With a backup, a burst's files are compared with their copies. Without one, only cached files can be recorded.
     `inner_roots` gives the workspaces within this one that have backups of their own.
     """
 
     def __init__(self, workspace: Workspace, history: History, inner_roots: Callable[[str], list[str]]) -> None:
         self.workspace, self.root = workspace, workspace.root
-        self._history = history
-        self.recorder = Recorder(workspace, history, inner_roots, lambda: self.open, self._after_scan)
-        self.backup_id = manifest.backup_id(self.root)
+        self._history, self._store, self._inner_roots = history, history.store, inner_roots
+        self.backup_id, self.opened_at = manifest.backup_id(self.root), history.clock.now()
         self.has_backup = False
-        self._has_deferred = False  # The last scan left files to the next.
-        self.commands: list[Command] = []
-        self.open: Burst | None = None
+        self.commands: tuple[Command, ...] = ()  # Those that are running here.
+        self.summary: Summary | None = None  # As of the last scan.
+        self.forgotten: set[str] = set()
+        self._being_written: set[str] = set()  # Files that have not been closed since they were last written.
+        self._pending: dict[str, Pending] = {}
+        self._cached_bytes = 0
+        self._seen_until = self._polled_at = birth.now()  # Every earlier change is at least pending.
+        self._burst: list[int] | None = None  # The batches of the open burst.
+        self._burst_began = self._active_at = 0
         self._timer: asyncio.TimerHandle | None = None
-        self._clock = workspace.feed.clock()
-        self.opened_at = self.seen_until = self._polled_at = birth.now()
-        self._recheck: set[str] = set()  # Files for the next scan, though they open no burst.
-        self._is_quiet = True  # None has been added since the last poll.
+        self._feed_clock = workspace.feed.clock()
         self._linked: dict[str, list[str]] = {}  # Files with hard links, each with all its names in the workspace.
+        self._queue: deque[Batch] = deque()  # The first is being scanned.
+        self._worker: asyncio.Task[None] | None = None
+        self._job: Scan | Filling | None = None
+        self._filled = asyncio.Event()  # It is clear while some file may still get a copy.
+        self._filled.set()
+        self._unlabelled: list[int] = []  # Batches of a burst that ended while git was still at work.
+        self._is_in_step = False  # The manifest has all that came before the pending and queued files.
+        self._has_left_files = self._is_store_full = self._is_stopped = False
+        self._compared_at, self._store_failures = 0.0, history.store.failures
+
+    @property
+    def is_starting(self) -> bool:
+        """Whether the first backup's listing, or the comparison after a time unwatched, is under way."""
+        return any(batch.is_start for batch in self._queue)
+
+    @property
+    def is_recording(self) -> bool:
+        return self._is_in_step and self.summary is not None and self.summary.is_complete
+
+    @property
+    def is_ready(self) -> bool:
+        return self.is_recording and self._filled.is_set()
 
     @property
     def is_behind(self) -> bool:
-        return self.has_backup and (self._has_deferred or not self.recorder.is_in_step)
+        """After `wait`: whether a scan has failed, or has left a file to the next one."""
+        return self.has_backup and (self._has_left_files or not self._is_in_step)
+
+    @property
+    def has_news(self) -> bool:
+        return any(pending.is_reported for pending in self._pending.values())
 
     def start_backup(self) -> None:
-        self.seal()
+        self._end_burst()
         self.has_backup = True
-        self.recorder.start_anew()
+        self._start_anew()
+
+    def stop(self) -> None:
+        """What is left unrecorded is found when the workspace is next opened."""
+        self._is_stopped = True
+        if isinstance(self._job, Scan):
+            self._job.is_stopped = True
 
     def lists(self, real: str) -> bool:
         """Whether a search would list the file, if it existed."""
@@ -89,167 +117,313 @@ class Tracker:
         """The file's hard links in this workspace, as of the last scan."""
         return [name for name in self._linked.get(real, ()) if name != real]
 
-    def touch(self, real: str | None) -> Burst:
-        """Adds a file to the open burst. None stands for any file."""
-        now = time.monotonic()
-        if self.open and self.open.cached_bytes > _MAX_CACHED_BYTES:
-            self.seal()
-        burst = self.open = self.open or Burst(self.seen_until, now)
-        burst.id, burst.last_event_at = self._history.new_id(), now
-        if real is None:
-            burst.is_whole = True
+    def pending(self, real: str) -> Pending | None:
+        return self._pending.get(real)
+
+    def look_at(self, real: str) -> Pending:
+        """Makes a file pending that need not have changed. That opens no burst."""
+        id = self._history.clock.new_id()
+        if (pending := self._pending.get(real)) is None:
+            pending = self._pending[real] = Pending(self._seen_until, id, id)
+            self._timer = self._timer or asyncio.get_running_loop().call_later(_LOOK_EVERY_S, self._on_timer)
+        elif not pending.is_reported:
+            pending.last_id = id
+        return pending
+
+    def touch(self, real: str) -> Pending:
+        """A file has changed. The root stands for any file."""
+        if len(self._pending) >= _MAX_PENDING and real not in self._pending:
+            real = self.root
+        pending = self.look_at(real)
+        if pending.is_reported:
+            pending.last_id = self._history.clock.new_id()
         else:
-            burst.add(real)
-        self._timer = self._timer or asyncio.get_running_loop().call_later(PAUSE_S, self._on_timer)
-        return burst
+            pending.first_id, pending.is_reported = pending.last_id, True
+        if not pending.is_restless:
+            self._active_at = pending.last_id
+            if self._burst is None:
+                self._burst, self._burst_began = [], pending.last_id
+        return pending
 
-    def recheck(self, real: str) -> None:
-        """For a file that was saved, or whose bytes the cache will compare: its stamp in the manifest is outdated."""
-        if self.has_backup:
-            self._recheck.add(real)
-            self._is_quiet = False
+    def note_versions(self, real: str, before: State | None, after: State | None) -> Pending:
+        """The cache has seen a file change."""
+        if self._cached_bytes > _MAX_CACHED_BYTES:
+            self._queue_files(list(self._pending))
+        pending = self.touch(real)
+        if self._pending.get(real) is not pending:
+            return Pending(0, 0, 0, before_last_write=before)
+        self._cached_bytes += 0 if pending.is_cached else size_of(before, after)
+        pending.note_versions(before, after)
+        return pending
 
-    def overtake(self, real: str) -> Overtaken | None:
-        """Hands a file over to a change that is about to be made, if a burst that is not yet recorded has it."""
-        lists = self.workspace.tree.lists
-        if self.recorder.is_ready and not lists(real) and os.path.lexists(real):
+    def note_open(self, real: str, kind: WatchKind) -> None:
+        if kind in (WatchKind.CREATED, WatchKind.WRITTEN) and len(self._being_written) < _MAX_BEING_WRITTEN:
+            self._being_written.add(real)
+        elif kind in (WatchKind.CLOSED, WatchKind.REMOVED):
+            self._being_written.discard(real)
+
+    def hand_over(self, real: str) -> Missed | None:
+        """For a change that is about to be recorded: what the file may have gone through that is not on record yet."""
+        if self.is_recording and not self.workspace.tree.lists(real) and self.lists(real) and os.path.isfile(real):
             self.touch(real)  # Its folder is new, and is still being listed.
-        if self.open and real in self.open:
-            self.seal()
-        burst = next((burst for burst in reversed(self.recorder.sealed) if real in burst), None)
-        summary = self.recorder.summary
-        if burst is None or not (summary and summary.is_complete):
+        if any(pending and pending.is_reported for pending in map(self._pending.get, (real, self.root))):
+            self._end_burst()
+        if self.has_backup and not (self.summary and self.summary.is_complete):
             return None
-        burst.overtaken.add(real)
-        versions = burst.cached.pop(real, None)
-        is_creation = birth.is_since(real, burst.seen_until or summary.seen)
-        if burst.gone is None:
-            burst.gone = list(filterfalse(lists, burst.touched | burst.rechecked))
-        first = versions.first if versions and real not in burst.unread else None
-        return Overtaken(burst.id, first, is_creation, burst.gone)
+        for batch in reversed(self._queue):
+            own = batch.files.get(real)
+            if pending := own if own and own.is_reported else batch.files.get(self.root):
+                since = self.summary.seen if batch.is_start and self.summary else pending.created_since
+                return Missed(
+                    batch.id, pending.last_id, pending.earlier_text, birth.is_since(real, since), batch.author_of
+                )
+        if pending := self._pending.get(real):
+            return Missed(0, 0, None, birth.is_since(real, pending.created_since), lambda file: DISK)
+        return None
 
-    def give_up(self, real: str, before: State | None) -> None:
-        """Takes the file's last write out of the open burst, since it has an author. It started from `before`."""
-        if not (burst := self.open):
-            return
-        versions = burst.cached.pop(real, None)
-        if versions and hash_in(versions.first) != hash_in(before):
-            burst.cached[real] = versions._replace(last=before)
-        elif real not in burst.unread:  # Or else the burst also has an earlier write, of which the cache knows nothing.
-            burst.touched.discard(real)
-            self.recheck(real)
+    async def catch_up(self, progress: Progress = quietly, *, may_wait: bool = True) -> None:
+        """Returns once every change that was complete before the call is at least pending.
 
-    async def end_burst(self, progress: Progress = quietly, *, is_thorough: bool = False) -> None:
-        """Seals a burst with every change that was complete before the call. `is_thorough` distrusts the events."""
+        Unless it `may_wait`, it leaves out what only the first listing of the tree would show.
+        """
         asked_at = birth.now()
-        await self._catch_up(progress)
-        if self.has_backup:
-            if self.recorder.needs_new_start():
-                self.recorder.start_anew()
-            elif is_thorough or not self.workspace.is_watched:
-                self.touch(None)
-        self.seal()
-        self.seen_until = asked_at
-
-    def seal(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-            self._timer = None
-        if self.open is None and not (self._recheck or self._linked):
-            return
-        burst, self.open = self.open or Burst(self.seen_until, 0, self._history.new_id()), None
-        for command in self.commands:
-            command.bursts.append(burst)
-        if self._changed_unnamed(burst) or any(command.may_have_outrun_backup(burst) for command in self.commands):
-            self._history.write_later(changes.open_change, burst.id, DISK, self.root)
-        if self.has_backup:
-            burst.rechecked, self._recheck = self._recheck | self._linked.keys(), set()
-            self.recorder.add(burst)
-        else:
-            self._record_cached(burst)
-
-    def poll(self) -> None:
-        # An event can be a moment late, so only what came before the last poll counts as seen.
-        if self.open is None and self.workspace.is_watched:
-            self.seen_until = max(self.seen_until, self._polled_at)
-        self._polled_at = birth.now()
-        if self._recheck and self._is_quiet and not (self.open or self.commands):
-            self.seal()
-        self._is_quiet = True
-        if self.has_backup and not self.recorder.sealed and time.monotonic() - self.recorder.compared_at > _RETRY_S:
-            if self.recorder.needs_new_start():
-                self.recorder.start_anew()
-            elif not self.workspace.is_watched:
-                self.touch(None)
-
-    def _on_timer(self) -> None:
-        self._timer = None
-        if self._has_paused():
-            spawn(self._seal_after_pause())
-
-    async def _seal_after_pause(self) -> None:
-        """On a busy machine, the pause may have been the daemon's. Then there are events still to be read."""
-        asked_at = birth.now()
-        with contextlib.suppress(OSError):  # The scan then fails too, and is repeated later.
-            await self._catch_up(quietly)
-        if self._has_paused():
-            self.seal()
-            self.seen_until = max(self.seen_until, asked_at)
-
-    def _has_paused(self) -> bool:
-        """Whether the open burst is over. If it is not, the timer is set again."""
-        if not (burst := self.open):
-            return False
-        now = time.monotonic()
-        active_at = now if head.is_at_work(self.root) else burst.last_event_at
-        left = min(active_at + PAUSE_S, burst.opened_at + _MAX_BURST_S) - now
-        if self.commands or len(self.recorder.sealed) > _MAX_SEALED:
-            left = PAUSE_S
-        if left > 0:
-            self._timer = self._timer or asyncio.get_running_loop().call_later(left, self._on_timer)
-        return left <= 0
-
-    async def _catch_up(self, progress: Progress) -> None:
-        """Without a backup there is no need to wait for the tree to be listed."""
-        if self.has_backup:
+        if self.has_backup and (may_wait or not self.is_starting):
             await self.workspace.catch_up(progress)
         else:
             self.workspace.drain()
+        if self.workspace.is_watched:
+            self._seen_until = asked_at
 
-    def _changed_unnamed(self, burst: Burst) -> bool:
-        """Whether a file that existed has changed, and will not be in the record."""
-        secrets = self._history.secrets
-        unnamed = [real for real in burst.touched if real in secrets or not (self.has_backup or real in burst.cached)]
-        changed = self.workspace.feed.since(self._clock) if unnamed else None
-        self._clock = self.workspace.feed.clock()
-        for real in unnamed:
-            if real in secrets and not os.path.lexists(real):
-                burst.touched.discard(real)
-                secrets.discard(real)
+    async def flush(self, progress: Progress = quietly, *, may_wait: bool = True, is_thorough: bool = False) -> None:
+        """Catches up, queues every pending file and ends the burst. `is_thorough` distrusts the events."""
+        asked_at = birth.now()
+        if self.has_backup and self._needs_new_start():
+            self._end_burst()
+            self._start_anew()
+        elif self.has_backup and (is_thorough or not self.workspace.is_watched):
+            self.touch(self.root)
+        await self.catch_up(progress, may_wait=may_wait)
+        self.flush_known()
+        self._seen_until = asked_at
+
+    def flush_known(self) -> None:
+        """As `flush`, for the events that have been read."""
+        for real in self._linked:
+            self.look_at(real)
+        self._has_left_files = False
+        self._end_burst()
+
+    async def wait(self, progress: Progress = quietly, *, for_copies: bool = True) -> None:
+        """Returns once the batches that are queued by now are recorded."""
+        for event in [*(batch.recorded for batch in list(self._queue)[-1:]), *[self._filled] * for_copies]:
+            while not event.is_set():
+                try:
+                    await asyncio.wait_for(event.wait(), 0.1)
+                except TimeoutError:
+                    progress("backup", self._job.done if self._job else 0)
+
+    def note_checkpoint(self) -> None:
+        """After a restart too, a file that is older than this was not created since."""
+        if self.is_recording:
+            self._history.write_later(manifest.mark_seen, self.root, self._seen_until)
+
+    def outrun(self) -> None:
+        """Someone goes on without waiting for the queued batches. The mark outlives the daemon."""
+        if self.has_backup and self._queue:
+            for batch in self._queue:
+                batch.outrun_at = batch.outrun_at or time.time_ns() // 1000
+            self._history.write_later(manifest.mark_outrun, self.root, True)
+
+    def fill(self) -> None:
+        """Copies the files that have no copy, if there is room by now."""
+        if self.has_backup and self.summary and self.summary.skipped:
+            self._filled.clear()
+            self._start_worker()
+
+    def poll(self) -> None:
+        # An event can be a moment late, so only what came before the last poll counts as seen.
+        if self.workspace.is_watched and not self.workspace.is_listing:
+            self._seen_until = self._polled_at
+        self._polled_at = birth.now()
+        if self.has_backup and not self._queue and time.monotonic() - self._compared_at > _RETRY_S:
+            self._compared_at = time.monotonic()
+            if self._needs_new_start():
+                self._start_anew()
+            elif not self.workspace.is_watched:
+                self.touch(self.root)
+            elif self._is_store_full:
+                self.fill()
+
+    def _needs_new_start(self) -> bool:
+        """After a failure of the store, the manifest may be behind, or gone."""
+        if self._store_failures != self._store.failures:
+            self._is_in_step = False
+        return not self._is_in_step and not self.is_starting
+
+    def _start_anew(self) -> None:
+        self._store_failures, id = self._store.failures, self._history.clock.new_id()
+        self._enqueue(Batch(id, {self.root: Pending(self._seen_until, id, id, True)}, is_start=True, burst=[id]))
+
+    def _on_timer(self) -> None:
+        """Queues the files that have rested, and ends the burst at a pause."""
+        self.workspace.drain()  # On a busy machine, the pause may have been the daemon's.
+        now, self._timer = self._history.clock.now(), None
+        # A root that is gone may only have been renamed. That it was removed is recorded when someone asks.
+        if len(self._queue) <= _MAX_QUEUED and os.path.isdir(self.root):
+            is_git = self._burst is not None and head.is_at_work(self.root)
+            has_paused = now - self._active_at >= authors.PAUSE_US and not (is_git or self.workspace.is_listing)
+            is_over = self._burst is not None and (has_paused or now - self._burst_began > _MAX_WAIT_US)
+            due = [real for real, pending in self._pending.items() if self._is_due(real, pending, now, is_git)]
+            self._queue_files(list(self._pending) if self.root in due else due, ends_burst=is_over)
+        if (self._pending or self._burst is not None) and not self._is_stopped:
+            left = (self._active_at + authors.PAUSE_US - now) / 1e6
+            delay = left + 0.001 if 0 < left < _LOOK_EVERY_S else _LOOK_EVERY_S
+            self._timer = self._timer or asyncio.get_running_loop().call_later(delay, self._on_timer)
+
+    def _is_due(self, real: str, pending: Pending, now: int, is_git_at_work: bool) -> bool:
+        """A file that a program has emptied or git has removed, and that is yet to be filled, has no text to copy."""
+        if now - pending.first_id > _MAX_WAIT_US:
+            return True
+        if now - pending.last_id < authors.PAUSE_US or (is_git_at_work and not self.workspace.tree.lists(real)):
+            return False
+        return not (real in self._being_written and _is_empty(real))
+
+    def _end_burst(self) -> None:
+        self._queue_files(list(self._pending), ends_burst=True)
+
+    def _queue_files(self, reals: Iterable[str], *, ends_burst: bool = False) -> None:
+        """Those that need not have changed get a batch of their own, so as to delay no change's place in the log."""
+        files = {real: self._pending.pop(real) for real in reals}
+        self._being_written.difference_update(files if self._pending else list(self._being_written))
+        self._cached_bytes *= bool(self._pending)
+        for real, pending in files.items():
+            pending.was_listed = self.workspace.tree.lists(real)
+        reported = {real: pending for real, pending in files.items() if pending.is_reported}
+        others = {real: pending for real, pending in files.items() if not pending.is_reported and self.has_backup}
+        author_of = partial(authors.of_outside_change, self.commands)
+        parts = filter(None, (reported, others))
+        batches = [Batch(max(one.place for one in part.values()), part, author_of, self.has_backup) for part in parts]
+        if reported and not self.has_backup and self._changed_unnamed(reported):
+            self._history.write_later(changes.open_change, batches[0].id + 1, DISK, self.root)
+        ids = [batch.id for batch in batches]
+        if self._burst is not None:
+            self._burst += ids
+        if ends_burst or (reported and self._burst is None):
+            batches = batches or [Batch(0, {}, has_backup=self.has_backup)]
+            batches[-1].burst, self._burst = self._burst or ids, None
+        for batch in batches:
+            self._enqueue(batch)
+
+    def _changed_unnamed(self, files: Mapping[str, Pending]) -> bool:
+        """With no backup: whether a file that existed has changed, and will not be in the record."""
+        feed = self.workspace.feed
+        unnamed = [real for real, pending in files.items() if not pending.is_cached]
+        changed = feed.since(self._feed_clock) if unnamed else None
+        if not self.has_news:
+            self._feed_clock = feed.clock()
         return any(not changed or (real in changed.notes and changed.notes[real].existed) for real in unnamed)
 
-    def _record_cached(self, burst: Burst) -> None:
-        files = [
-            FileChange(real, first, last)
-            for real, (first, _, last) in sorted(burst.cached.items())
-            if first and hash_in(first) != hash_in(last)
-        ]
-        if files:
-            self._history.record_later(self.root, DISK, files, burst.id)
-        burst.recorded.set()
+    def _enqueue(self, batch: Batch) -> None:
+        if batch.files or self.has_backup or batch.burst:
+            self._queue.append(batch)
+            self._start_worker()
 
-    def _after_scan(self, burst: Burst, outcome: Outcome) -> None:
-        """Hands what the scan has left undone to the next one."""
+    def _start_worker(self) -> None:
+        if self._worker is None or self._worker.done():
+            self._worker = spawn(self._work())
+
+    async def _work(self) -> None:
+        """Batches come first. Copies that are still missing are made in between."""
+        while self._queue or not self._filled.is_set():
+            batch = self._queue[0] if self._queue else None
+            try:
+                await (self._record(batch) if batch else self._copy_missing())
+            except (Unavailable, OSError):
+                self._is_in_step = False
+                if batch and any(pending.is_reported for real, pending in batch.files.items() if real != self.root):
+                    self._history.note_unrecorded(self.root, DISK.name, batch.id)
+                self._filled.set()
+            finally:
+                self._job = None
+                if batch:
+                    self._queue.popleft()
+                    batch.recorded.set()
+
+    async def _record(self, batch: Batch) -> None:
+        await self._history.catch_up()
+        if not batch.has_backup:
+            if batch.files:
+                await in_scan_thread(scan.record_cached, self._history, batch)
+        elif self._is_stopped:
+            return
+        elif not (self._is_in_step or batch.is_start):
+            raise Unavailable  # After a failure, a batch alone would take the files that were missed for new ones.
+        elif batch.files:
+            await self._scan(batch)
+        if batch.burst is not None:
+            is_early = head.is_at_work(self.root)
+            earlier, self._unlabelled = self._unlabelled, batch.burst if is_early else []
+            await in_scan_thread(authors.end_burst, self._store, self.root, batch.burst, earlier, batch.is_start)
+        if (batch.outrun_at or batch.is_start) and not any(later.outrun_at for later in list(self._queue)[1:]):
+            self._history.write_later(manifest.mark_outrun, self.root, False)
+
+    async def _scan(self, batch: Batch) -> None:
+        is_whole, before = self.root in batch.files, self.summary
+        if batch.is_start:
+            self._is_in_step = False
+            self.summary = await in_scan_thread(self._store.read, manifest.summary, self.root)
+        # A few files need only the latest ignore rules, and not a large new folder's whole listing.
+        listing = spawn(self.workspace.list_all(quietly))
+        await asyncio.wait([listing], timeout=None if is_whole else _LOOK_EVERY_S)
+        if listing.done():
+            listing.result()
+        self._job = Scan(self._history, self.root, batch, self._listing(batch))
+        outcome = await in_scan_thread(self._job.run)
+        self.summary, self._is_in_step = outcome.summary, True
+        self.forgotten = outcome.forgotten | (set() if is_whole else self.forgotten - batch.files.keys())
+        if is_whole:
+            self._compared_at = time.monotonic()
+        if is_whole or outcome.lacks_copies or (before and self.summary.bytes < before.bytes):
+            self.fill()
+        self._follow_up(batch, outcome)
+
+    def _listing(self, batch: Batch) -> Listing:
+        tree = self.workspace.tree
+        if self.root in batch.files:
+            listed, ignored = set(tree.files_under(self.root)), {real for real, _ in tree.ignored_under(self.root)}
+        else:
+            listed = set(filter(tree.lists, batch.files))
+            ignored = set(filter(None, map(tree.hidden_by, batch.files.keys() - listed)))
+        folders = set(filter(tree.ignores_folder, set(map(os.path.dirname, ignored))))
+        return Listing(listed, ignored, folders, self._inner_roots(self.root), time.time_ns() // 1000)
+
+    def _follow_up(self, batch: Batch, outcome: Outcome) -> None:
+        for real in outcome.again:
+            pending, earlier = self.look_at(real), batch.files.get(real) or batch.files.get(self.root)
+            pending.created_since = min(pending.created_since, (earlier or pending).created_since)
+        is_whole = self.root in batch.files
         # A file that has gained a hard link may have it in this workspace, under a name that had no event.
-        has_new_links = bool(outcome.linked.keys() - self._linked.keys()) and not burst.is_whole
-        self._linked, self._has_deferred = _by_name(outcome.linked), has_new_links or bool(outcome.deferred)
-        for real in outcome.deferred:
-            if outcome.is_first or real in burst.overtaken:
-                self.recheck(real)  # A new burst would be overtaken by the next edit, and so on: a scan for each.
-            else:
-                self.touch(real)
-        if has_new_links:
-            self.touch(None)
+        if has_new_links := bool(outcome.linked.keys() - self._linked.keys()) and not is_whole:
+            self.touch(self.root)
+        elif is_whole:
+            self._linked = _by_name(outcome.linked)
+        for real in batch.files.keys() & self._linked.keys() - outcome.linked.keys():
+            self._linked.pop(real).remove(real)
+        self._has_left_files |= has_new_links or bool(outcome.again)
+
+    async def _copy_missing(self) -> None:
+        self._job = filling = Filling(self._history, self.root)
+        if self._is_stopped or await in_scan_thread(filling.run, lambda: bool(self._queue) or self._is_stopped):
+            if not self._is_stopped:
+                self.summary = await in_scan_thread(self._store.read, manifest.summary, self.root)
+            self._is_store_full = filling.is_store_full
+            self._filled.set()
+
+
+def _is_empty(real: str) -> bool:
+    with contextlib.suppress(OSError):
+        return (stamp := disk.look(real)) is not None and stamp.size == 0
+    return False
 
 
 def _by_name(inodes: Mapping[str, tuple[int, int]]) -> dict[str, list[str]]:

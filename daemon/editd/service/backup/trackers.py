@@ -39,6 +39,10 @@ class Trackers:
         covering = next((tracker for tracker in holding if tracker.has_backup and tracker.lists(real)), None)
         return covering or (holding[0] if holding and not holding[0].has_backup else None)
 
+    def naming(self, real: str) -> Tracker | None:
+        """The one whose backup has the name of an ignored file or a secret."""
+        return next((tracker for tracker in self.holding(real) if tracker.has_backup and tracker.root != real), None)
+
     def holding(self, real: str) -> list[Tracker]:
         return [tracker for root, tracker in self._by_root.items() if paths.is_within(real, root)]
 
@@ -57,11 +61,11 @@ class Trackers:
         """Its workspace has closed. The backup of a workspace around it takes its files over."""
         del self._by_root[tracker.root]
         self._history.store.open_roots -= {tracker.root}
-        tracker.seal()
-        tracker.recorder.stop()
+        tracker.flush_known()
+        tracker.stop()
         for outer in self.holding(tracker.root):
             if outer.has_backup and tracker.has_backup:
-                outer.touch(None)
+                outer.touch(outer.root)
 
     def _inner_roots(self, root: str) -> list[str]:
         inner = (tracker for tracker in self._by_root.values() if tracker.has_backup and tracker.root != root)

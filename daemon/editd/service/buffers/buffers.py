@@ -116,14 +116,7 @@ class Buffers:
             file.on_change(event)
         if event.source not in (Source.TYPING, Source.FIRST_LOAD):
             for listener in self.listeners:
-                listener(event.real, event.change_id is not None)
-
-    def credit(self, real: str, by: str) -> None:
-        """The latest outside change of the file has turned out to be an agent's, and is on record as such."""
-        for file in self._open.get(real, ()):
-            file.credit(by)
-        for listener in self.listeners:
-            listener(real, True)
+                listener(event.real, event.change_id is not None or event.source is Source.AUTHOR)
 
 
 def _is_unsaved_over_plain_lsp(file: OpenFile) -> bool:

@@ -12,13 +12,14 @@ from editd.core.buffer.mirror import Mirror
 from editd.core.buffer.received import Received
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
+from editd.service.backup.backups import Backups
 from editd.service.buffers.delivery import Delivery
 from editd.service.buffers.document import Document
 from editd.service.buffers.notices import Blame, BufferNotices
 from editd.service.clients.reservations import Reservations
 from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
 from editd.service.files.files import Files
-from editd.service.history.history import History, change_id
+from editd.service.history.history import change_id
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import SMALL, in_thread, offload, spawn
 from editd.service.tasks.turns import Turns
@@ -32,7 +33,7 @@ class FileServices(NamedTuple):
 
     files: Files
     events: ChangeStream
-    history: History
+    backups: Backups
     reservations: Reservations
     turns: Turns
     timeout_s: float
@@ -73,7 +74,7 @@ class OpenFile:
         self.announce()
         self._review.wake()
 
-    def credit(self, by: str) -> None:
+    def _credit(self, by: str) -> None:
         missed = self.buffer.missed
         if missed and missed[-1].by is None:
             missed[-1] = missed[-1]._replace(by=by)
@@ -156,6 +157,8 @@ class OpenFile:
             self.see(before)
             self._miss_unless_known(before, after, event)
             self._mark(before, after, event)
+        elif event.source is Source.AUTHOR and event.by != self.editor.name:
+            self._credit(event.by)
         elif event.source is Source.BUFFER_EDIT and is_delivered:
             if not self._edit_reached_disk and event.by != self.editor.name:
                 self.notices.unsaved_authors[event.by] = None
@@ -199,7 +202,7 @@ class OpenFile:
     def _own(self, overwrite: Overwrite) -> None:
         """The overwrite is this editor's save."""
         self._document.saved = self._overwrite = None
-        self._services.history.attribute(self.real, overwrite.version.hash, self.editor.name)
+        self._services.backups.attribute_save(self.real, overwrite.version.hash, self.editor.name)
         saved = overwrite.version.hash
         self._received = [change for change in self._received if change.by or change.after.hash != saved]
         if overwrite.earlier or any(change.by for change in self._received):

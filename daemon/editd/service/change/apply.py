@@ -23,6 +23,7 @@ from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.tasks.threads import offload
+from editd.system.paths import STORES
 from editd.system.subtree import and_above, moved
 
 
@@ -142,7 +143,7 @@ class Ops:
         for count in range(1, len(names) + 1):
             if (link := self._client.entry_of("/".join(names[:count]) or "/")) in self._links:
                 self._client.entry_of(path)  # It refuses what cannot be a path.
-                if {"", ".", "..", ".git"} & {name.lower() for name in names[count:]}:
+                if {"", ".", "..", *STORES} & {name.lower() for name in names[count:]}:
                     message = f"{path} leads through a symlink that an earlier op removes. Write the path plainly."
                     raise Refusal("invalid_params", message)
                 return os.path.join(link, *names[count:])
@@ -194,6 +195,7 @@ class Applier:
             needs_thread=True,
             warns=True,
             carried=ops.folders.carried,
+            swept=ops.folders.swept,
             failures=ops.failures,
         )
         return await self._committer.commit(client, request, make)

@@ -2,12 +2,13 @@
 
 Each file in the folder that a search would list gets a draft, so it is guarded and recorded like any other. The rest
 (ignored files, secrets, files past the size limit, FIFOs) has none. It is *carried*: a move takes it along unread, by
-renaming the folder, and a delete is refused because of it.
+renaming the folder. A delete is refused because of it, unless tools make it again or git has it as it is.
 """
 
 import os
 import stat
 from collections.abc import Container, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from editd.core.edit import writing
@@ -15,12 +16,14 @@ from editd.core.edit.draft import Basis, Draft
 from editd.core.text.version import is_folder
 from editd.protocol.errors import Kind, Refusal
 from editd.protocol.settings import Settings
+from editd.service.backup import precious
 from editd.service.change.plan import Plan, Target
 from editd.service.clients.client import Client
 from editd.service.history.history import History
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.system import disk, paths, subtree
+from editd.system.git import entries
 
 _SHARE_OF_HISTORY = 4  # One change may record this fraction of history.max_bytes. More could be pruned at once.
 _NAMED = 5
@@ -31,6 +34,7 @@ class _Reason(NamedTuple):
 
     kind: Kind
     words: str
+    is_precious: bool = True
 
 
 _IGNORED = _Reason("protected", "ignored")
@@ -56,6 +60,7 @@ class FolderOps:
         self._reasons: dict[str, _Reason] = {}  # For each carried file, by its name after the ops so far.
         self._carried_by: dict[int, dict[str, _Reason]] = {}
         self.carried: list[Target] = []  # The old and new names of what the moves carry.
+        self.swept: list[str] = []  # What the deletes carry. They are refused if any of it is precious.
 
     def __len__(self) -> int:
         return len(self._ops)
@@ -81,14 +86,21 @@ class FolderOps:
         if not self._ops:
             return []
         listed: set[str] = set()
+        ignored: set[str] = set()  # Folders.
         for op in self._ops:
             origin = self._origins(op.source, op.number)[-1]
             listed.update(await self._view.workspaces.files_under(self._client, origin))
+            tree = self._view.workspaces.use(self._client, self._client.root_of(origin) or self._client.root).tree
+            ignored.update(real for real, is_subfolder in tree.ignored_under(origin) if is_subfolder)
+            around = (folder for folder in subtree.and_above(origin) if paths.is_within(folder, tree.root))
+            ignored.update(filter(tree.ignores_folder, [*around, *tree.folders_under(origin)]))
             for folder in filter(None, (origin, op.target)):
                 self._drafted.update(dict.fromkeys(self._view.buffers.modified_under(folder), op.number))
         for target in named:
             self._drafted.update(dict.fromkeys(self._origins(target.real, target.op), target.op))
         await in_thread(self._sort_contents, listed)
+        if self._reasons and self._history.is_recording and not all(op.target for op in self._ops):
+            await in_thread(self._find_spare, ignored)
         await in_thread(self._follow_moves)
         others = self._drafted.keys() - {target.real for target in named}
         return [Target(real, as_entry=True, op=self._drafted[real]) for real in sorted(others)]
@@ -107,7 +119,7 @@ class FolderOps:
         plan.unlisted -= {source.real, target.real}
 
     def delete(self, plan: Plan, index: int, folder: Draft, on_stale: str) -> None:
-        if carried := self._carried_by[index]:
+        if carried := {real: reason for real, reason in self._carried_by[index].items() if reason.is_precious}:
             some = [f"{self._client.name_of(real)} ({carried[real].words})" for real in sorted(carried)[:_NAMED]]
             more = f" and {len(carried) - _NAMED} more" if len(carried) > _NAMED else ""
             raise Refusal(
@@ -143,6 +155,19 @@ class FolderOps:
             except OSError as error:
                 raise disk.refusal_for(error, self._client.name_of(error.filename)).adding(index=op.number) from None
 
+    def _find_spare(self, ignored: set[str]) -> None:
+        """Marks the carried files that would be no loss."""
+        root = self._client.root
+        is_tools = cache(lambda folder: folder in ignored and precious.is_tool_made(root, folder, True, ignored))
+        spare = {
+            real
+            for real in self._reasons
+            if precious.is_tool_made(root, real, False, ignored) or any(map(is_tools, subtree.and_above(real)))
+        }
+        stamps = {real: stamp for real in self._reasons.keys() - spare if (stamp := disk.look(real))}
+        for real in spare.union(entries.unchanged(root, stamps) if stamps else ()):
+            self._reasons[real] = self._reasons[real]._replace(is_precious=False)
+
     def _follow_moves(self) -> None:
         """Gives a draft to each later name of what has one, and notes what each op carries."""
         for op in self._ops:
@@ -151,6 +176,9 @@ class FolderOps:
             if op.target:
                 self._reasons.update((_after(op, real), reason) for real, reason in carried.items())
                 self.carried += (Target(name, op=op.number) for real in carried for name in (real, _after(op, real)))
+            else:
+                self.carried += (Target(real, op=op.number) for real in carried)
+                self.swept += carried
         names = set(self._drafted)
         while names:
             added = set()

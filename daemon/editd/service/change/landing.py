@@ -12,12 +12,13 @@ from typing import NamedTuple, TypeVar
 from editd.core.edit.draft import Draft
 from editd.core.text.version import State, folder_state, hash_in, is_folder
 from editd.protocol.errors import Refusal
+from editd.service.backup.backups import Backups
 from editd.service.change.buffer_edits import BufferEdits
 from editd.service.change.loading import SLICE
 from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
-from editd.service.history.history import History, Ticket
+from editd.service.history.history import History, Place
 from editd.service.tasks.threads import in_save_thread, in_thread
 from editd.service.view.current import Current, View
 from editd.service.view.snapshots import Snapshots
@@ -25,6 +26,7 @@ from editd.system import disk
 from editd.system.disk import Loaded
 from editd.system.history import Author, FileChange
 from editd.system.saving import Interference, Saver, Step
+from editd.system.saving.folders import sweep
 from editd.system.subtree import and_above
 
 T = TypeVar("T")
@@ -61,9 +63,11 @@ class Lander:
     Saving and recording run in one thread, one after the other. If the save fails, the buffers are put back.
     """
 
-    def __init__(self, saver: Saver, view: View, snapshots: Snapshots, history: History, events: ChangeStream) -> None:
+    def __init__(
+        self, saver: Saver, view: View, snapshots: Snapshots, history: History, backups: Backups, events: ChangeStream
+    ) -> None:
         self._saver, self._view, self._snapshots = saver, view, snapshots
-        self._history, self._events = history, events
+        self._history, self._backups, self._events = history, backups, events
 
     async def land(
         self, plan: Plan, request: ChangeRequest, contended: Sequence[str], meanwhile: Callable[[], None]
@@ -106,38 +110,38 @@ class Lander:
 
         def save_and_record() -> disk.Stamp:
             self._saver.save([Step(real, drafts[0].found, drafts[-1].state)], on_sync=on_sync)
-            for (plan, request), draft, ticket in zip(changes, drafts, tickets, strict=True):
+            for (plan, request), draft, place in zip(changes, drafts, places, strict=True):
                 author = Author(plan.client.name, request.method)
-                self._history.record(ticket, author, [FileChange(real, draft.found, draft.state)])
+                self._history.record(place, author, [FileChange(real, draft.found, draft.state)])
             return _stamp(real, 0)
 
         def publish_next() -> Landed:
-            (plan, _), draft, ticket = next(unpublished)
+            (plan, _), draft, place = next(unpublished)
             assert draft.state and stamp
-            links = files.saved(real, draft.found, Loaded(draft.state, stamp), plan.client.name, ticket.id)
-            return Landed(ticket.id, {}, {real: links})
+            links = files.saved(real, draft.found, Loaded(draft.state, stamp), plan.client.name, place.id)
+            return Landed(place.id, {}, {real: links})
 
         async with files.turns.take([real]):
-            tickets = [self._history.begin(plan.client.root, [real]) for plan, _ in changes]
-            unpublished = zip(changes, drafts, tickets, strict=True)
+            places = [self._backups.begin_save(plan.client.root, [real]) for plan, _ in changes]
+            unpublished = zip(changes, drafts, places, strict=True)
             try:
                 stamp = await self._in_save_thread([real], save_and_record) if changes else None
                 yield publish_next
             finally:
-                for ticket in tickets:
-                    self._history.end(ticket)
+                for place in places:
+                    self._history.end(place)
 
     async def _store_and_publish(self, landing: _Landing) -> Landed:
-        ticket = self._history.begin(landing.plan.client.root, [draft.real for draft in landing.changed])
+        place = self._backups.begin_save(landing.plan.client.root, [draft.real for draft in landing.changed])
         try:
-            return await self._publish(landing, ticket.id, await self._store(landing, ticket))
+            return await self._publish(landing, place.id, await self._store(landing, place))
         finally:
-            self._history.end(ticket)
+            self._history.end(place)
 
-    async def _store(self, landing: _Landing, ticket: Ticket) -> _Saved:
+    async def _store(self, landing: _Landing, place: Place) -> _Saved:
         try:
             first = [step.real for step in landing.steps[:1]]
-            return await self._in_save_thread(first, partial(self._save_and_record, landing, ticket))
+            return await self._in_save_thread(first, partial(self._save_and_record, landing, place))
         except OSError as error:
             raise landing.plan.refusal_for(error) from None
 
@@ -153,12 +157,15 @@ class Lander:
         with self._view.workspaces.events_paused(reals):
             return await in_save_thread(pin_and_save, pins.close)
 
-    def _save_and_record(self, landing: _Landing, ticket: Ticket) -> _Saved:
+    def _save_and_record(self, landing: _Landing, place: Place) -> _Saved:
         changed = {draft.real for draft in landing.changed}
         saved = {step.real: (step, _as_saved(step)) for step in self._save(landing) if step.real in changed}
+        if landing.request.swept:
+            emptied = [step.real for step in landing.steps if is_folder(step.before) and not step.after]
+            sweep(landing.request.swept, emptied)
         files = [_file_change(draft, saved) for draft in landing.changed]
         author = Author(landing.plan.client.name, landing.request.method)
-        self._history.record(ticket, author, files, landing.request.undoes)
+        self._history.record(place, author, files, landing.request.undoes, swept=landing.request.swept)
         return saved
 
     def _save(self, landing: _Landing) -> list[Step]:

@@ -11,16 +11,18 @@ from editd.service.clients.reservations import Reservations
 class Permissions:
     """The one check for every way of changing a file. The path's place is checked earlier, when it is resolved."""
 
-    def __init__(self, fences: Fences, reservations: Reservations | None) -> None:
-        self._fences, self._reservations = fences, reservations
+    def __init__(self, fences: Fences, reservations: Reservations | None, may_make_root: bool = False) -> None:
+        self._fences, self._reservations, self._may_make_root = fences, reservations, may_make_root
 
     def require_changeable(self, client: Client, real: str) -> None:
-        if (root := client.root_of(real)) and not os.path.isdir(root):  # Saving would make it again, as a parent.
+        # Saving would make it again, as a parent.
+        if not self._may_make_root and (root := client.root_of(real)) and not os.path.isdir(root):
             message = f"The workspace {root} has been moved or deleted. Start again in the folder where it is now."
             raise Refusal("not_found", message)
         self._fences.require_open(client, real)
         if self._reservations and (held := self._reservations.covering(real, client)):
             raise held.refusal(client.name_of(real))
 
-    def passing_reservations(self) -> "Permissions":
-        return Permissions(self._fences, None)
+    def for_change(self, method: str, *, is_forced: bool) -> "Permissions":
+        """A forced change passes reservations, and one that takes changes back may bring a whole workspace back."""
+        return Permissions(self._fences, None if is_forced else self._reservations, method in ("undo", "restore"))

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
@@ -105,7 +104,7 @@ class Planner:
         loader = Loader(client, self.view, self.state_folder, len(request.targets), may_be_folders)
         if unsaved:
             loader.assume(request.targets[0].real, unsaved)
-        permissions = self.permissions.passing_reservations() if request.force else self.permissions
+        permissions = self.permissions.for_change(request.method, is_forced=request.force)
         plan = Plan(client, self.view, permissions, loader, Failures(request.failures))
         await plan.open(request.targets, request.carried)
         size = (max(plan.size, plan.earlier_size) + request.size) * request.passes
@@ -153,7 +152,7 @@ class Planner:
 
     async def _recent_author(self, client: Client, draft: Draft) -> str | None:
         with contextlib.suppress(Refusal):  # The history is off, or has failed.
-            since = int((time.time() - _RECENT_S) * 1e6)
+            since = self.history.clock.now() - int(_RECENT_S * 1e6)
             changes = await self.history.find(
                 Query([draft.real], after=since, only_files_under=True, limit=_MAX_RECENT)
             )

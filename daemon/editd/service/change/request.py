@@ -25,4 +25,5 @@ class ChangeRequest(NamedTuple):
     checks_syntax: bool = True
     removes_emptied: bool = False  # Folders that the change leaves empty go too.
     carried: Sequence[Target] = ()  # Names that change only because their folder is renamed. They get no draft.
+    swept: Sequence[str] = ()  # Files with no copy that are no loss, and go with their folders. Nor do they get one.
     failures: Failures | None = None  # Of ops that could not even be planned. The change is then only checked.

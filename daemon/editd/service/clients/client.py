@@ -46,6 +46,7 @@ class Client:
         self._stem = self.root.rstrip("/") + "/"
         self._git_folder = claimed.shared if (claimed := worktrees.claimed_by(self.root)) else None
         self._progress_at = 0.0
+        self.came_for_gone_root = not os.path.lexists(self.root)
 
     @property
     def is_agent(self) -> bool:
@@ -61,9 +62,9 @@ class Client:
 
     def resolve_to_change(self, path: str, *, as_entry: bool = False) -> str:
         real = self.resolve(path, as_entry=as_entry)
-        is_git = "/.git/" in f"{real}/".lower() or "/.git/" in f"/{os.path.normpath(path)}/"
-        if is_git or (self._git_folder and paths.is_within(real, self._git_folder)):
-            raise Refusal("protected", f"{path} is inside .git. Change that with git itself.", path=path)
+        is_git = self._git_folder and paths.is_within(real, self._git_folder)
+        if store := ".git" if is_git else paths.store_in(real) or paths.store_in(os.path.normpath(path)):
+            raise Refusal("protected", f"{path} is inside {store}. Change that with {store[1:]} itself.", path=path)
         if path.endswith(("/", "/.")):
             raise Refusal("not_a_file", f"{path} names a folder. Name a file.", path=path)
         if paths.has_new_name_with_line_break(real):

@@ -33,11 +33,11 @@ class Clients:
     """Gives each client a unique name, and keeps what it has been shown for a day after its connection ends.
 
     Parts that hold something for a client add themselves to `on_join` and `on_leave`. `authors` are the names in the
-    history, which a new client must not get.
+    history, which a new client must not get. A root that is `backed_up` need not exist any more.
     """
 
-    def __init__(self, authors: Container[str]) -> None:
-        self._authors = authors
+    def __init__(self, authors: Container[str], backed_up: Container[str]) -> None:
+        self._authors, self._backed_up = authors, backed_up
         self._connected: dict[str, Client] = {}
         self._departed: OrderedDict[str, _Departed] = OrderedDict()
         self._kept_files = 0
@@ -56,7 +56,7 @@ class Clients:
 
     def join(self, hello: params.Hello, kind: str) -> Client:
         """`kind` is "native", "mcp", "editor", or "hook" for an agent that has no relay."""
-        roots = [real_folder(root) for root in (hello.root, *(hello.roots or ()))]
+        roots = [root if self._is_gone(root) else real_folder(root) for root in (hello.root, *(hello.roots or ()))]
         client = Client(self._name_for(hello), kind, roots, hello.path_env)
         client.wants_progress = hello.progress
         if client.name in self._departed:
@@ -85,6 +85,9 @@ class Clients:
             if now - earliest.left_at < KEPT_S and self._kept_files <= _MAX_KEPT_FILES:
                 return
             self._take_departed(name)
+
+    def _is_gone(self, root: str) -> bool:
+        return root in self._backed_up and not os.path.lexists(root) and paths.real(root) == root
 
     def _keep(self, client: Client) -> None:
         """A client that was shown nothing needs no record, so passing commands cannot push others out."""

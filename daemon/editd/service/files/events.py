@@ -20,6 +20,7 @@ class Source(enum.Enum):
     FIRST_LOAD = enum.auto()  # A file entered the cache, and may differ from what was seen of it earlier. `after` only.
     DROPPED = enum.auto()  # A file that may have changed left the cache before it was compared. `before` only.
     LOST = enum.auto()  # Events were lost, so anything beneath the folder `real` may have changed. It has neither.
+    AUTHOR = enum.auto()  # No new change: the file's latest one by an unknown program was made by `by`. It has neither.
 
 
 class ChangeEvent(NamedTuple):

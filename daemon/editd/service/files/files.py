@@ -86,6 +86,10 @@ class Files:
             self._stop_tracking(real)
         return False
 
+    def on_change(self, event: ChangeEvent) -> None:
+        if event.source is Source.AUTHOR and (entry := self.cache.entry(event.real)) and entry.by == DISK:
+            self.cache.put(event.real, entry.loaded, event.by)
+
     def trusted(self, real: str) -> Loaded | None:
         """The cached file, if its stamp alone shows that it has not changed. Safe in any thread."""
         loaded = entry.loaded if (entry := self.cache.entry(real)) else None

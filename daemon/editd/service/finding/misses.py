@@ -71,8 +71,8 @@ async def in_unlisted(snapshot: Snapshot, chosen: Selection, holds: Callable[[by
 
 async def in_ignored(snapshot: Snapshot, chosen: Selection, holds: Callable[[bytes], bool] | None = None) -> str | None:
     """Says so if ignored files would have been selected, or might have. With `holds`, their text must match too."""
-    if ".git" in snapshot.client.name_of(chosen.top).split("/"):
-        return ".git is never searched. Ask git, or name one file."
+    if store := paths.store_in(snapshot.client.name_of(chosen.top)):
+        return f"{store} is never searched. Ask {store[1:]}, or name one file."
     if not (keep := chosen.keep):
         return None
     tree, client = await tree_of(snapshot, chosen.top), snapshot.client

@@ -5,22 +5,21 @@ import contextlib
 import os
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
-from itertools import chain
-from typing import Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from editd.core.text.version import Version, size_of
+from editd.core.bounded import Bounded
+from editd.core.text.version import Version, is_folder, size_of
 from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.service.history.secrets import Secrets
 from editd.service.tasks.threads import in_thread
-from editd.system import paths
+from editd.system import paths, subtree
 from editd.system.history import (
-    DISK,
     Author,
     Change,
     FileChange,
@@ -33,7 +32,7 @@ from editd.system.history import (
     marks,
     queries,
 )
-from editd.system.history.records import ID_STEP, Overtaken
+from editd.system.history.records import Missed
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -56,32 +55,15 @@ def number_of(change_id: str) -> int:
     return int(change_id, 36) if 0 < len(change_id) <= 12 and set(change_id) <= set(_DIGITS) else 0
 
 
-class Coverage(NamedTuple):
-    """How the backups stand with some files that are about to change. See `Change` for the first two fields."""
-
-    backups: Mapping[str, int]
-    overtaken: Mapping[str, Overtaken]
-    links: Mapping[str, Sequence[str]]  # The other names of a file with hard links, which the first two cover too.
-
-
-class OutsideChanges(Protocol):
-    """The changes by other programs that have been noticed, and are still to be recorded."""
-
-    def overtake(self, reals: Collection[str]) -> Coverage: ...
-
-    def attribute(self, real: str, hash: str, by: str) -> None: ...
-
-
-@dataclass
-class Ticket:
-    """A change's place in the log, from before its files are written until it is recorded."""
+class Place(NamedTuple):
+    """A change's place in the log, and how the backups stood with its files when it got that. See `Change`."""
 
     id: int
     root: str
     reals: Collection[str]
-    coverage: Coverage
-    earlier: set[threading.Event]  # Queued records of these files, which must be written first.
-    over: threading.Event | None = None  # Only a queued record has one. Saves of one file take turns anyway.
+    backups: Mapping[str, int]
+    missed: Mapping[str, Missed]
+    links: Mapping[str, Sequence[str]]  # The other names of a file with hard links, which the rest covers too.
 
 
 @dataclass
@@ -94,24 +76,25 @@ class _Queue:
 
 
 class History:
-    """The log of changes. To record one: `begin` on the loop, `record` in any thread, and `end` on the loop."""
+    """The log of changes. To record a save: `begin` on the loop, `record` in any thread, and `end` on the loop."""
 
     def __init__(self, chosen: settings.History, state_folder: str) -> None:
         self.is_enabled = chosen.enabled
         self.store = Store(state_folder, chosen)
-        self.outside: OutsideChanges | None = None
+        self.clock = self.store.clock
         self.authors: set[str] = set()
-        self.backed_up: set[str] = set()  # The roots that have had a backup.
-        self.unrecorded: dict[tuple[str, str], int] = {}  # By root and author: the latest change that is not stored.
-        self._state_folder = paths.real(state_folder)
-        self._last_id = 0
-        self._tickets: dict[str, Ticket] = {}  # By file: the latest change of it that is not yet recorded.
+        self.backed_up: dict[str, str] = {}  # The roots that have had a backup, each with its folder's identity.
+        # By root and author: the latest change that is not stored.
+        self._unrecorded = Bounded[tuple[str, str], int](_MAX_UNRECORDED)
+        self.state_folder = paths.real(state_folder)
+        self._saving: dict[str, int] = {}  # By file: the latest save of it that is not yet recorded.
+        self._unrecorded_lock = threading.Lock()
         self._queue = _Queue()
         self.secrets = Secrets(chosen.secrets, self._open() if chosen.enabled else {}, self._save_mark)
 
     def is_own(self, real: str) -> bool:
         """Whether the file is in editd's state folder. Recording the store's changes would never end."""
-        return paths.is_within(real, self._state_folder)
+        return paths.is_within(real, self.state_folder)
 
     def is_private(self, real: str) -> bool:
         return self.is_own(real) or real in self.secrets
@@ -121,82 +104,68 @@ class History:
         """Whether a change that is made now can be expected to be recorded, and so to be undoable."""
         return self.is_enabled and not self.store.is_failing
 
-    def is_being_recorded(self, real: str) -> bool:
-        """Safe in any thread."""
-        return real in self._tickets
-
     def is_being_saved(self, real: str) -> bool:
-        return real in self._tickets and self._tickets[real].over is None
+        """Whether a client's change has the file, or a folder around it. Safe in any thread."""
+        return bool(self._saving) and any(name in self._saving for name in subtree.and_above(real))
 
-    def new_id(self) -> int:
-        self._last_id = (max(self._last_id, time.time_ns() // 1000) // ID_STEP + 1) * ID_STEP
-        return self._last_id
+    def begin(self, place: Place) -> None:
+        self._saving.update(dict.fromkeys(place.reals, place.id))
 
-    def begin(self, root: str, reals: Collection[str], id: int | None = None) -> Ticket:
-        """A change is numbered after every outside change to its files, unless it is given the `id` of a burst."""
-        coverage = self.outside.overtake(reals) if self.outside and id is None else Coverage({}, {}, {})
-        if coverage.links:
-            reals = {*reals, *chain.from_iterable(coverage.links.values())}
-        earlier = {ticket.over for real in reals if (ticket := self._tickets.get(real)) and ticket.over}
-        ticket = Ticket(id or self.new_id(), root, reals, coverage, earlier)
-        self._tickets.update(dict.fromkeys(reals, ticket))
-        return ticket
-
-    def record(self, ticket: Ticket, author: Author, files: Sequence[FileChange], undoes: Undoes | None = None) -> None:
-        """It leaves secrets out, and never raises: the change has been made."""
+    def record(
+        self,
+        place: Place,
+        author: Author,
+        files: Sequence[FileChange],
+        undoes: Undoes | None = None,
+        *,
+        swept: Collection[str] = (),
+        is_late: bool = False,
+    ) -> None:
+        """It records secrets by name only, and never raises: the change has been made."""
         self.authors.add(author.name)
         if not self.is_enabled:
             return
-        for earlier in ticket.earlier:
-            earlier.wait()
-        backups, overtaken, links = ticket.coverage
-        files = _with_links(files, links) if links else files
-        kept = self._without_secrets(files)
-        partial_in = ticket.root if len(kept) < len(files) else None
-        change = Change(ticket.id, author, kept, undoes, partial_in, backups, overtaken)
+        files = _with_links(files, place.links) if place.links else files
+        kept = [file for file in files if not self.is_own(file.real)]
+        partial_in = place.root if len(kept) < len(files) else None
+        change = Change(
+            place.id, author, kept, undoes, partial_in, self._secrets_among(kept), place.backups, place.missed, swept
+        )
         try:
-            self.store.record(change, may_be_on_record=ticket.over is not None and author != DISK)
+            self.store.record(change, is_late=is_late)
         except Unavailable:
-            self.note_unrecorded(ticket.root, author.name, ticket.id)
+            self.note_unrecorded(place.root, author.name, place.id)
 
-    def end(self, ticket: Ticket) -> None:
-        for real in ticket.reals:
-            if self._tickets.get(real) is ticket:
-                del self._tickets[real]
+    def end(self, place: Place) -> None:
+        for real in place.reals:
+            if self._saving.get(real) == place.id:
+                del self._saving[real]
 
-    def record_later(self, root: str, author: Author, files: Sequence[FileChange], id: int | None = None) -> None:
-        """Records a change that another program has made."""
-        ticket = self.begin(root, [file.real for file in files], id)
-        over = ticket.over = threading.Event()
+    def record_late(self, place: Place, author: Author, files: Sequence[FileChange]) -> None:
+        """Records what another program has done. Queries that are made after this call see it."""
         size = sum(size_of(file.before, file.after) for file in files)
-
-        def write() -> None:
-            try:
-                self.record(ticket, author, files)
-            finally:
-                over.set()
+        if self._queue.bytes + size > _MAX_QUEUED_BYTES:
+            return self.note_unrecorded(place.root, author.name, place.id)
 
         def finish(_: object) -> None:
             self._queue.bytes -= size
-            self.end(ticket)
 
         self._queue.bytes += size
-        if self._queue.bytes > _MAX_QUEUED_BYTES:
-            self.note_unrecorded(root, author.name, ticket.id)
-            self._enqueue(over.set).add_done_callback(finish)
-        else:
-            self._enqueue(write).add_done_callback(finish)
+        return self._enqueue(partial(self.record, place, author, files, is_late=True)).add_done_callback(finish)
 
     def note_unrecorded(self, root: str, by: str, id: int) -> None:
-        self.unrecorded[root, by] = id
-        if len(self.unrecorded) > _MAX_UNRECORDED:
-            self.unrecorded.pop(next(iter(self.unrecorded)), None)
+        with self._unrecorded_lock:
+            self._unrecorded[root, by] = id
 
-    def attribute(self, real: str, hash: str, by: str) -> None:
-        """An outside change that led to `hash` has turned out to be an editor's save."""
-        self.authors.add(by)
-        if self.outside:
-            self.outside.attribute(real, hash, by)
+    def last_unrecorded(self, root: str, by: str | None = None) -> int:
+        """The latest change that could not be stored: by that author, or else in that workspace."""
+        with self._unrecorded_lock:
+            return max(
+                (id for key, id in self._unrecorded.items() if (key[1] == by if by else key[0] == root)), default=0
+            )
+
+    def time_of(self, id: int) -> str:
+        return datetime.fromtimestamp(self.clock.time_of_day(id) / 1e6, UTC).isoformat(timespec="milliseconds")
 
     def write_later(
         self, job: Callable[Concatenate[sqlite3.Connection, P], object], *arguments: P.args, **named: P.kwargs
@@ -208,11 +177,15 @@ class History:
         if self.is_enabled and self.store.is_due():
             self._queue.thread.submit(self.store.expire)
 
+    async def catch_up(self) -> None:
+        """Returns once all that is queued has been written."""
+        if (last := self._queue.last) and not last.done():
+            await asyncio.wait([last])
+
     async def run(self, job: Callable[[], T]) -> T:
         """Runs a job on the store in a thread, after all that is queued. It refuses if the store cannot be used."""
         self.require_enabled()
-        if (last := self._queue.last) and not last.done():
-            await asyncio.wait([last])
+        await self.catch_up()
         try:
             return await in_thread(job)
         except Unavailable as error:
@@ -248,23 +221,26 @@ class History:
         """Reads what has to be in memory from the start, and returns the marks of secrets."""
         for _ in range(2):  # A damaged store is set aside by the first attempt.
             with contextlib.suppress(Unavailable):
+                clock = self.clock.resume(self.store.read(queries.last_id), self.store.read(marks.get, marks.CLOCK))
+                self.store.write(marks.put, marks.CLOCK, clock)
                 self.store.expire()
                 self.authors.update(self.store.read(queries.authors))
                 self.backed_up.update(self.store.read(manifest.roots))
-                self._last_id = self.store.read(queries.last_id)
                 return self.store.read(marks.load, marks.SECRET_PATH) | self.store.read(marks.load, marks.SECRET_INODE)
         return {}
 
-    def _without_secrets(self, files: Sequence[FileChange]) -> list[FileChange]:
+    def _secrets_among(self, files: Sequence[FileChange]) -> set[str]:
         """A secret stays one under its new name."""
         for file in files:
             if file.moved_from and file.moved_from in self.secrets:
                 self.secrets.add(file.real)
-        kept = [file for file in files if not self.is_private(file.real)]
-        for file in files if len(kept) < len(files) else ():
+        secrets = {
+            file.real for file in files if file.real in self.secrets and not is_folder(file.before or file.after)
+        }
+        for file in files if secrets else ():
             if file.after is None:
                 self.secrets.discard(file.real)
-        return kept
+        return secrets
 
     def _save_mark(self, key: str, value: str | None) -> None:
         if self.is_enabled:

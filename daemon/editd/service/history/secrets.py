@@ -1,7 +1,8 @@
-"""Which files are never stored, by text or by name."""
+"""Which files are recorded by name only, and never copied."""
 
 import contextlib
 import os
+import re
 import stat
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -14,6 +15,7 @@ from editd.system.linux import birth
 
 _MAX_MARKS = 10_000
 _MAX_REMEMBERED_NAMES = 256
+_EDITORS_COPY = re.compile(r"(.+)(?:~|\.bak|\.orig)|#(.+)#|\.(.+)\.sw[a-p]", re.DOTALL)
 
 
 class Secrets:
@@ -41,13 +43,19 @@ class Secrets:
         return self.is_named(real) or (bool(self._marks) and marks.key_of(marks.SECRET_PATH, real) in self._marks)
 
     def _is_named(self, path: str) -> bool:
-        name = path.rpartition("/")[2]
+        folder, _, name = path.rpartition("/")
+        if (copy := _EDITORS_COPY.fullmatch(name)) and self._is_named(f"{folder}/{copy[copy.lastindex or 0]}"):
+            return True
         is_secret = _any(self._by_path, path) or (_any(self._by_name, name) and not _any(self._harmless_names, name))
         return is_secret and not _any(self._harmless_paths, path)
 
     def add(self, real: str) -> None:
         if not self.is_named(real):
             self._put(marks.key_of(marks.SECRET_PATH, real), "")
+
+    def note_move(self, source: str, real: str) -> None:
+        if source in self:
+            self.add(real)
 
     def discard(self, real: str) -> None:
         """The secret has left that path."""

@@ -5,9 +5,8 @@ import os
 from collections.abc import Callable
 from itertools import chain
 
-from editd.core.text.version import hash_in
 from editd.protocol.replies import NewsItem
-from editd.service.backup.backups import Backups
+from editd.service.backup.backups import HOOK_WAIT_S, Backups
 from editd.service.change.permissions import Permissions
 from editd.service.clients.activity import Activities
 from editd.service.clients.client import Client
@@ -66,7 +65,7 @@ class Hooks:
         self._agents, self._callers, self._view = agents, callers, view
         self._backups, self._news, self._activities = backups, news, activities
         self._reads = Reads(view)
-        self._commands = Commands(view.workspaces, backups, self._reads, self._credit)
+        self._commands = Commands(view.workspaces, backups, self._reads)
         self.edits = Edits(view, permissions)
         self._answering: list[str] = []  # The root of each event that is being answered.
 
@@ -110,8 +109,8 @@ class Hooks:
 
     async def _between_turns(self, caller: Caller, event: HookEvent) -> None:
         agent = caller.agent
-        if event.moment != "start":
-            await asyncio.gather(*self._end_turn(caller.__eq__))
+        if event.moment != "start" and (ending := self._end_turn(caller.__eq__)):
+            await asyncio.wait(ending, timeout=HOOK_WAIT_S / 2)
         if caller.sub_agent:
             return
         if event.moment == "end":
@@ -137,19 +136,10 @@ class Hooks:
         return {"context": "\n".join(f"editd: {note}" for note in notes)} if notes else {}
 
     def _record(self, client: Client, method: str, made: list[Made]) -> None:
-        changed = [file for file in made if hash_in(file.before) != hash_in(file.after)]
-        files = [FileChange(file.real, file.before, file.after, file.moved_from) for file in changed]
-        self._backups.record_as(Author(client.name, method), files)
-        self._credit(client.name, [file.real for file in changed])
+        files = [FileChange(file.real, file.before, file.after, file.moved_from) for file in made]
+        self._backups.attribute(Author(client.name, method), files)
         for file in made:
             showing.keep(self._view, client, file.real, file.learned)
-
-    def _credit(self, name: str, reals: list[str]) -> None:
-        self._activities.note_changed(name, reals)
-        self._view.workspaces.attribute(reals, name)
-        for real in reals:
-            self._news.attribute(real, name)
-            self._view.buffers.credit(real, name)
 
 
 def _in_words(item: NewsItem) -> str:

@@ -47,7 +47,7 @@ class ChangeLog:
         real, source, by = event.real, event.source, event.by
         if source in _BY_CLIENTS and by not in self._starts and event.change_id is not None:
             self._add_start(by, event.change_id)
-        if not self._starts or source in (Source.TYPING, Source.FIRST_LOAD) or event[:3] in self._listed:
+        if not self._starts or source in (Source.TYPING, Source.FIRST_LOAD, Source.AUTHOR) or event[:3] in self._listed:
             return
         if source is Source.LOST:
             self._lost_at = next(self._numbers)

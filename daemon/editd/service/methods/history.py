@@ -9,13 +9,13 @@ from editd.core.text.version import is_folder
 from editd.protocol import methods, params, replies
 from editd.service.backup import points
 from editd.service.clients.client import Client
-from editd.service.history.history import change_id, number_of
+from editd.service.history.history import History, change_id, number_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import forward, handles
 from editd.service.review.scope import authors_named, meanings
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.system import disk, paths
-from editd.system.history import Query, Recorded, RecordedFile, Store, checkpoints, manifest
+from editd.system.history import Query, Recorded, RecordedFile, checkpoints, manifest
 from editd.system.history.records import Note
 
 _MAX_DIFF_BYTES = 16 << 20  # Of one reply. A burst may have changed a whole tree.
@@ -42,7 +42,7 @@ async def history(hub: Hub, client: Client, asked: params.History) -> replies.Hi
     if authors and not authors.names:
         return {"entries": [], "hint": authors.hint}
     found = await hub.history.find(Query(under, authors and authors.names, number, after, limit=asked.limit))
-    listing = _Listing(hub.history.store, client, reach, under if asked.show_diff else [])
+    listing = _Listing(hub.history, client, reach, under if asked.show_diff else [])
     reply: replies.History = {"entries": await hub.history.run(lambda: [listing.entry(change) for change in found])}
     if listing.diff_bytes > _MAX_DIFF_BYTES:
         reply["hint"] = "There were too many diffs, so the later files have none. Ask for one path or one change."
@@ -51,7 +51,7 @@ async def history(hub: Hub, client: Client, asked: params.History) -> replies.Hi
     if asked.checkpoints:
         since = found[-1].id if len(found) == asked.limit else after
         named = await hub.history.read(checkpoints.newest, client.root, since, asked.limit)
-        reply["checkpoints"] = [{"name": name, "time": points.time_of(id)} for name, id in named]
+        reply["checkpoints"] = [{"name": name, "time": hub.history.time_of(id)} for name, id in named]
     return reply
 
 
@@ -87,8 +87,8 @@ async def forget(hub: Hub, client: Client, asked: params.OnePath) -> replies.For
 class _Listing:
     """Turns changes into a reply's entries, in a thread. It names only files within `reach`."""
 
-    def __init__(self, store: Store, client: Client, reach: list[str], with_diffs: list[str]) -> None:
-        self._store, self._client, self._reach, self._with_diffs = store, client, reach, with_diffs
+    def __init__(self, history: History, client: Client, reach: list[str], with_diffs: list[str]) -> None:
+        self._history, self._client, self._reach, self._with_diffs = history, client, reach, with_diffs
         self.diff_bytes = 0
 
     def entry(self, change: Recorded) -> replies.Entry:
@@ -96,7 +96,7 @@ class _Listing:
         files = sorted(change.files, key=lambda file: file.real) if change.is_outside else change.files
         entry: replies.Entry = {
             "change_id": change_id(change.id),
-            "time": points.time_of(change.id),
+            "time": self._history.time_of(change.id),
             "by": author.name,
             "method": author.method,
             "files": [self._file(change, file) for file in files if _is_among(file, self._reach)],
@@ -128,7 +128,9 @@ class _Listing:
         return listed
 
     def _diff(self, name: str, file: RecordedFile) -> str | None:
-        before, after = points.load(self._store, file.before), points.load(self._store, file.after)
+        if self._history.is_private(file.real):
+            return None  # It may have been stored before it counted as a secret.
+        before, after = map(self._history.store.state, (file.before, file.after))
         if (file.before and not before) or (file.after and not after) or is_folder(before or after):
             return None
         return draft.unified(

@@ -8,7 +8,6 @@ from editd.core.text.text import Text
 from editd.core.text.version import State, Version
 from editd.protocol import replies
 from editd.protocol.errors import Refusal
-from editd.service.backup import points
 from editd.service.backup.points import Point, Points
 from editd.service.clients.client import Client
 from editd.service.history.history import History
@@ -82,6 +81,6 @@ class ChangedFiles:
             raise Refusal("not_found", "It was ignored or had no copy at that point.")
         if past is None or past.then is None or stat.S_ISDIR(past.then.mode):
             return None
-        if (state := points.load(self._history.store, past.then)) is None:
+        if (state := self._history.store.state(past.then)) is None:
             raise Refusal("not_found", f"There is no copy of it as it was. {past.why_no_copy}")
         return state

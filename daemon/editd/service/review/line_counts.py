@@ -11,7 +11,6 @@ from editd.core.edit import reviewing
 from editd.core.text.version import State
 from editd.protocol import replies
 from editd.protocol.errors import Refusal
-from editd.service.backup import points
 from editd.service.clients.client import Client
 from editd.service.files.files import Files
 from editd.service.history.history import History
@@ -59,7 +58,7 @@ class LineCounter:
 
     async def _at_start(self, real: str) -> State | None:
         store = self._history.store
-        return await self._history.run(lambda: points.load(store, store.read(_ref_at, real, self._began)))
+        return await self._history.run(lambda: store.state(store.read(_ref_at, real, self._began)))
 
 
 def _ref_at(db: sqlite3.Connection, real: str, id: int) -> Ref | None:

@@ -7,7 +7,6 @@ from editd.core.edit.reviewing import Piece
 from editd.core.text.version import State, hash_in
 from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.backup import points
 from editd.service.backup.backups import Backups
 from editd.service.backup.points import Points
 from editd.service.change.commit import Committer
@@ -92,7 +91,7 @@ class Reviewer:
             )
         runs = await self._history.run(lambda: self._blamer.blame(real, state.version, lambda v: text_of(real, v).body))
         lines: list[replies.BlamedLines] = [
-            {"start": start, "end": end, "by": by or "", "change_id": change_id(id), "time": points.time_of(id)}
+            {"start": start, "end": end, "by": by or "", "change_id": change_id(id), "time": self._history.time_of(id)}
             for start, end, (by, id, _) in runs
         ]
         return {"path": client.name_of(real), "lines": lines, "hash": state.version.hash}

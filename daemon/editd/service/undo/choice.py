@@ -1,5 +1,6 @@
 """Which changes an `undo` means."""
 
+from functools import partial
 from typing import NamedTuple
 
 from editd.protocol import advice, params
@@ -51,6 +52,11 @@ class Choices:
             return await self._all_by(client, name, point or Point(0), is_chosen)
         return Choice([await self._latest(client, asked, is_chosen)], is_chosen)
 
+    async def before(self, client: Client, asked: params.Undo, id: int) -> Recorded | None:
+        """What a bare `undo` would have meant, had that change not come."""
+        found = await self._history.find(_latest_query(client, asked)._replace(before=id, limit=1))
+        return found[0] if found else None
+
     async def _by_id(self, client: Client, id: str) -> Recorded:
         found = await self._history.find(Query(id=number_of(id)))
         if not found or (found[0].files and not any(client.root_of(file.real) for file in found[0].files)):
@@ -61,13 +67,12 @@ class Choices:
 
     async def _latest(self, client: Client, asked: params.Undo, is_chosen: Chooser) -> Recorded:
         """It never passes over a change that it cannot take back: the one before may be work that is wanted."""
-        whose = Query([client.root], with_unnamed=True) if asked.anyone else Query(by=[client.name])
-        query = whose._replace(only_standing=True, without_undos=True, limit=_PAGE if asked.paths else 1)
+        query = _latest_query(client, asked)._replace(limit=_PAGE if asked.paths else 1)
         latest = None
         while latest is None and (page := await self._history.find(query)):
             fitting = (one for one in page if any(is_chosen(file.real) and not file.is_undone for file in one.files))
             latest, query = next(fitting, None) if asked.paths else page[0], query._replace(before=page[-1].id)
-        lost = self._last_unrecorded(client, None if asked.anyone else client.name)
+        lost = self._history.last_unrecorded(client.root, None if asked.anyone else client.name)
         if lost > (latest.id if latest else 0):
             raise not_kept(lost)
         if latest is None:
@@ -95,13 +100,15 @@ class Choices:
             and change.author.method != GIT.method
             and not (change.undoes and await self._rests_on(change, own))
         ]
+        if point.is_time:  # Of a burst, only what came after that moment.
+            standing = [change for change in map(partial(_since, point.id), standing) if change]
         if point.is_commit:
             standing = await self._points.uncommitted(client, point, standing)
         if not standing:
             who = "Nobody has a" if author is None else f"{author[:80]} has no"
             raise Refusal("not_found", f"{who} change here to undo. {advice.LIST_CHANGES}")
         was_pruned = await history.read(queries.was_pruned, by or (), point.id)
-        return Choice(standing, is_chosen, was_pruned or self._last_unrecorded(client, author) > point.id)
+        return Choice(standing, is_chosen, was_pruned or history.last_unrecorded(client.root, author) > point.id)
 
     async def _rests_on(self, undo: Recorded, own: set[int]) -> bool:
         """Whether an undo took back some of those changes, or an undo of them."""
@@ -110,9 +117,15 @@ class Choices:
         undone = [change for number in undo.undoes for change in await self._history.find(Query(id=number))]
         return any(change.undoes and own.issuperset(change.undoes) for change in undone)
 
-    def _last_unrecorded(self, client: Client, author: str | None) -> int:
-        failures = list(self._history.unrecorded.items())
-        return max((id for (root, by), id in failures if (by == author if author else root == client.root)), default=0)
+
+def _latest_query(client: Client, asked: params.Undo) -> Query:
+    whose = Query([client.root], with_unnamed=True) if asked.anyone else Query(by=[client.name])
+    return whose._replace(only_standing=True, without_undos=True)
+
+
+def _since(moment: int, change: Recorded) -> Recorded | None:
+    files = [file._replace(is_undone=file.is_undone or 0 < file.time <= moment) for file in change.files]
+    return None if files and all(file.is_undone for file in files) else change._replace(files=files)
 
 
 def not_kept(number: int) -> Refusal:

@@ -1,6 +1,8 @@
 """`restore` and `show`: files as they were at a point."""
 
+import contextlib
 import os
+import sqlite3
 import stat
 from collections.abc import Collection
 from functools import partial
@@ -11,7 +13,6 @@ from editd.core.read import reading
 from editd.core.text.version import State, hash_in, is_folder
 from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.backup import points
 from editd.service.backup.backups import Backups
 from editd.service.backup.points import Point, Points
 from editd.service.change.commit import Committer
@@ -29,9 +30,9 @@ from editd.system.history.queries import Past
 from editd.system.history.records import has_copy
 
 _CHANGED = "it has changed since it was last recorded, so there is no copy of it as it is now"
-_IGNORED = "it is ignored now, so its changes are not on record"
+_IGNORED = "it is ignored or a secret, and has changed since then. There is no copy of it, so it stays"
 _UNCOVERED = "No backup covered all of that time, so changes by other programs may not have been taken back."
-_UNNAMED = "A file that is not on record, such as a secret, has changed since then too, and was not restored."
+_UNNAMED = "A file that is not on record may have changed since then too, and was not restored."
 
 
 class Restorer:
@@ -49,8 +50,9 @@ class Restorer:
         chosen = {real: past for real, past in changed.items() if is_chosen(real)}
         skipped = {real: reason for real, past in chosen.items() if (reason := _why_not(past))}
         wanted = {real: past for real, past in chosen.items() if real not in skipped}
-        ignored = await self._history.read(manifest.unlisted_since, client.root, point.id)
-        skipped |= dict.fromkeys(await in_thread(_changed_among, ignored, is_chosen), _IGNORED)
+        unlisted = await self._history.read(manifest.unlisted, client.root)
+        since = point.id, self._history.clock.time_of_day(point.id)
+        skipped = dict.fromkeys(await in_thread(_changed_among, unlisted, *since, is_chosen), _IGNORED) | skipped
         request = ChangeRequest(
             "restore",
             await in_thread(obstacles.targets_for, wanted),
@@ -103,7 +105,7 @@ class Restorer:
         now = (await self._view.current(client, real, as_entry=True)).on_disk
         if point.is_commit and not self._history.is_private(real):
             return now if self._view.workspaces.use(client, client.root).tree.lists(real) else None
-        is_known = await self._history.read(lambda db: bool(manifest.entry(db, real) or queries.latest(db, real)))
+        is_known = await self._history.read(lambda db: _is_followed(db, real))
         if (past and past.has_arrived) or (now and not is_known):
             message = f"The record does not show what {name} was then: it was ignored, a secret, or not backed up."
             raise Refusal("not_found", f"{message} Read it to see what it is now.", path=name)
@@ -120,7 +122,7 @@ class Restorer:
     async def _why_incomplete(self, client: Client, point: Point) -> str | None:
         if not point.is_covered or self._backups.is_failing(client.root):
             return _UNCOVERED
-        has_failed = any(root == client.root and id > point.id for (root, _), id in self._history.unrecorded.items())
+        has_failed = self._history.last_unrecorded(client.root) > point.id
         return _UNNAMED if has_failed or await self._history.read(queries.has_partial, client.root, point.id) else None
 
 
@@ -132,9 +134,22 @@ def _why_not(past: Past) -> str | None:
     return None if has_copy(past.now) else obstacles.NO_COPY_NOW
 
 
-def _changed_among(ignored: dict[str, manifest.Entry], is_chosen: Chooser) -> list[str]:
-    stamps = {real: disk.look(real) for real in ignored if is_chosen(real) and os.path.lexists(real)}
-    return [real for real, stamp in stamps.items() if stamp and not ignored[real].has_stamp(stamp)]
+def _is_followed(db: sqlite3.Connection, real: str) -> bool:
+    """Whether every change of the file is on record."""
+    entry = manifest.entry(db, real)
+    return not entry.unlisted if entry else queries.latest(db, real) is not None
+
+
+def _changed_among(unlisted: dict[str, manifest.Entry], id: int, moment: int, is_chosen: Chooser) -> list[str]:
+    """Blocks. Those that have come or been written since. What happens inside an ignored folder is not seen."""
+    changed = []
+    for real, entry in unlisted.items():
+        with contextlib.suppress(OSError):
+            if is_chosen(real) and (stamp := disk.look(real)):
+                is_written = not stat.S_ISDIR(entry.mode) and stamp.ctime_ns // 1000 > moment
+                if is_written or (entry.unlisted > id and not entry.hash):
+                    changed.append(real)
+    return changed
 
 
 def _put_back(store: Store, wanted: dict[str, Past], plan: Plan) -> dict[str, str]:
@@ -155,14 +170,14 @@ def _put_back(store: Store, wanted: dict[str, Past], plan: Plan) -> dict[str, st
 def _put_one_back(store: Store, plan: Plan, real: str, past: Past) -> str | None:
     draft, found = plan.drafts[real], plan.found[real]
     on_disk = None if is_folder(found.on_disk) else found.on_disk
-    then = on_disk if past.is_disk_unchanged else points.load(store, past.then)
+    then = on_disk if past.is_disk_unchanged else store.state(past.then)
     if past.then and then is None:
         return obstacles.NO_COPY_THEN
     if not past.is_disk_unchanged and hash_in(on_disk) not in (past.now and past.now.hash, hash_in(then)):
         return _CHANGED
     if found.is_buffer and then:
         # There is no copy of what a person has typed, so only the recorded changes are taken out of it.
-        steps = [(points.load(store, file.before), points.load(store, file.after)) for file in reversed(past.unsaved)]
+        steps = [(store.state(file.before), store.state(file.after)) for file in reversed(past.unsaved)]
         for before, after in [*steps, (then, on_disk)]:
             if conflict := reverting.revert(draft, before, after, is_strict=False):
                 return f"it has unsaved text in an editor, and {conflict}"

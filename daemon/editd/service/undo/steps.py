@@ -12,6 +12,7 @@ from editd.service.change.plan import Plan
 from editd.service.review.scope import Chooser
 from editd.service.undo import obstacles
 from editd.service.undo.folders import FoldersBack
+from editd.system import paths, subtree
 from editd.system.history import Recorded, RecordedFile, Ref, Store, Undoes, queries
 from editd.system.history.records import Note, has_copy, is_folder_ref
 
@@ -44,6 +45,7 @@ class Steps:
     changes: Sequence[Recorded]
     steps: list[Step] = field(default_factory=list)
     skipped: dict[_Part, str] = field(default_factory=dict)
+    carried: set[_Part] = field(default_factory=set)  # Files with no copy, which go back with their folder.
     back: FoldersBack = field(default_factory=FoldersBack)
 
     @property
@@ -52,7 +54,7 @@ class Steps:
 
     def undoes(self, blocked: Sequence[Blocked]) -> Undoes:
         """A change is undone once no file of it is left that could still be taken back."""
-        taken = {part for step in self.steps for part in step.parts} - {
+        taken = self.carried.union(part for step in self.steps for part in step.parts) - {
             part for one in blocked for part in one.step.parts
         }
         whole, files = [], list[_Part]()
@@ -75,10 +77,16 @@ def steps_for(store: Store, changes: Sequence[Recorded], is_chosen: Chooser) -> 
     last_step: dict[str, Step] = {}
     for change in changes:
         was_ignored, now_at = _ignored_before(store, change), {}
+        folders = {
+            file.real for file in change.files if file.moved_from and is_folder_ref(file.after) and is_chosen(file.real)
+        }
         for file, source in _with_sources(change):
             real = _followed(file.real, change.id, later_moves) if file.after else file.real
             names = [file.real, *([source.real] if source else ())]
-            if file.is_undone or not any(map(is_chosen, (real, *names))):
+            if file.is_undone or paths.store_in(real) or not any(map(is_chosen, (real, *names))):
+                continue
+            if source and not has_copy(file.after) and not folders.isdisjoint(subtree.and_above(file.real)):
+                found.carried.update((change.id, name) for name in names)
                 continue
             now_at[file.real] = real
             step = Step(change, real, (source or file).before, file.after, [(change.id, name) for name in names])
@@ -128,7 +136,7 @@ class VersionLost(Exception):
 
 
 def states_of(store: Store, step: Step) -> tuple[State | None, State | None]:
-    before, after = points.load(store, step.before), points.load(store, step.after)
+    before, after = store.state(step.before), store.state(step.after)
     if (step.before and not before) or (step.after and not after):
         raise VersionLost(step.change.id)
     return before, after

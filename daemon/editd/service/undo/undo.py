@@ -10,7 +10,6 @@ from editd.core.text.version import State
 from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.protocol.settings import Settings
-from editd.service.backup import points
 from editd.service.backup.backups import Backups
 from editd.service.change.commit import Committed, Committer
 from editd.service.change.plan import Plan
@@ -54,16 +53,17 @@ class Undoer:
         self._committer = committer
 
     async def undo(self, client: Client, asked: params.Undo) -> replies.Undone:
+        is_bare = not (asked.change_id or asked.client or asked.since or asked.paths)
         # Clients with different roots can reach the same change, and it must not be undone twice.
         async with self._turns.take(("undo", root) for root in self._backups.roots_around(client.reach())):
             chosen, is_chosen, is_incomplete = await self._choices.choose(client, asked)
-            # A client's change is taken back whole or not at all. A burst only happens to hold several files.
-            changes = [change for change in chosen if not change.is_partial or (change.is_outside and change.files)]
+            changes = [change for change in chosen if change.files or not change.is_partial]
             if not changes:
                 raise not_kept(chosen[0].id)
             steps = await self._history.run(lambda: steps_for(self._history.store, changes, is_chosen))
             if steps.skipped and not steps.steps:
-                raise _nothing_kept(client, steps)
+                earlier = await self._choices.before(client, asked, changes[0].id) if is_bare else None
+                raise _nothing_kept(client, steps, earlier)
             if asked.paths and not steps.steps:
                 raise Refusal("not_found", f"No change to those paths is left to undo. {advice.LIST_CHANGES}")
             committed, undoes = await self._commit(client, asked, steps)
@@ -76,8 +76,8 @@ class Undoer:
             reply["skipped"] = cast(list[str | replies.Skipped], skipped)
         if committed.outcome or asked.skip_conflicts:
             reply["conflicts"] = await self._conflicts(client, committed.outcome, ids)
-        is_pruned = any(not file.is_kept for change in changes if not change.is_outside for file in change.files)
-        if is_incomplete or is_pruned or any(change.is_partial for change in changes):
+        is_lost = any(reason != obstacles.ARRIVED for reason in steps.skipped.values())
+        if is_incomplete or is_lost or any(change.is_partial for change in changes):
             reply["incomplete"] = True
         return reply
 
@@ -162,12 +162,17 @@ def _skipped_files(client: Client, steps: Steps) -> list[replies.Skipped]:
     return [{"path": client.name_of(real), "reason": reason} for real, reason in sorted(reasons.items())]
 
 
-def _nothing_kept(client: Client, steps: Steps) -> Refusal:
-    (id, real), reason = next(iter(steps.skipped.items()))
-    message = f"Change {change_id(id)} cannot be undone. What {client.name_of(real)} needs is not kept: {reason}."
-    return Refusal(
-        "not_found", f"{message} {advice.NAME_CHANGE}", change_id=change_id(id), skipped=_skipped_files(client, steps)
-    )
+def _nothing_kept(client: Client, steps: Steps, earlier: Recorded | None) -> Refusal:
+    """`earlier` is the change that a bare undo does not go on to, since that may be good work."""
+    (id, real), reason = min(steps.skipped.items(), key=lambda item: (-item[0][0], item[0][1]))
+    skipped = _skipped_files(client, steps)
+    more = f" Nor can {len(skipped) - 1} more of its files be." if len(skipped) > 1 else ""
+    message = f"Change {change_id(id)} cannot be undone. What {client.name_of(real)} needs is not kept: {reason}.{more}"
+    facts: dict[str, object] = {"change_id": change_id(id), "skipped": skipped}
+    if earlier:
+        facts["previous"] = change_id(earlier.id)
+        message += f" The change before it is {change_id(earlier.id)}, by {earlier.author.name}."
+    return Refusal("not_found", f"{message} {advice.NAME_CHANGE}", **facts)
 
 
 def _in_the_way(store: Store, step: Step, ids: set[int], may_investigate: bool) -> tuple[Recorded | None, bool]:
@@ -184,5 +189,5 @@ def _in_the_way(store: Store, step: Step, ids: set[int], may_investigate: bool) 
 
 
 def _fits(store: Store, before: State | None, after: State | None, ref: Ref | None) -> bool:
-    state = points.load(store, ref)
+    state = store.state(ref)
     return (state is not None or ref is None) and not reverting.revert(Draft("", "", state, 0), before, after)

@@ -87,6 +87,10 @@ class News:
     def on_change(self, event: ChangeEvent) -> None:
         if event.source is Source.LOST:
             return  # The files that clients hold are loaded again, and then have events of their own.
+        if event.source is Source.AUTHOR:
+            if (change := self._log.get(event.real)) and change.by == DISK:
+                self._log[event.real] = change._replace(by=event.by)
+            return
         last = self._log.pop(event.real, None) or _Change(0, DISK, None)
         by = last.by if event.source is Source.FIRST_LOAD else event.by
         earlier = (last.earlier_number, last.earlier_by) if by == last.by else (last.number, last.by)
@@ -94,11 +98,6 @@ class News:
         self._log[event.real] = _Change(self._number, by, hash_in(event.after), *earlier)
         if len(self._log) > _MAX_LOGGED_FILES:
             self._log.popitem(last=False)
-
-    def attribute(self, real: str, by: str) -> None:
-        """Names the author of a file's latest change, where it was logged as an unknown program's."""
-        if (change := self._log.get(real)) and change.by == DISK:
-            self._log[real] = change._replace(by=by)
 
     def note_stale_claim(self, client: Client, real: str, known_hash: str, by: str) -> None:
         """A claim counts even without text, as after an outline, and even where no event tells of the change."""

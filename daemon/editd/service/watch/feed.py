@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from editd.service.files.events import DISK
@@ -75,16 +75,11 @@ class Feed:
             self._oldest += 1
         return self._wake()
 
-    def attribute(self, reals: Iterable[str], by: str) -> None:
-        """Names the writer in each file's latest note, if that has none. It is no new change."""
-        left = set(reals)
-        for period in reversed(self._periods):
-            if not left:
-                return
-            for real in period.keys() & left:
-                left.remove(real)
-                if period[real].is_anonymous:
-                    period[real] = period[real]._replace(by=by)
+    def attribute(self, real: str, by: str) -> None:
+        """Names the writer in the file's latest note, if that has none. It is no new change."""
+        period = next((period for period in reversed(self._periods) if real in period), None)
+        if period and period[real].is_anonymous:
+            period[real] = period[real]._replace(by=by)
 
     def since(self, clock: str) -> Changes | None:
         """None if that cannot be known."""

@@ -65,6 +65,11 @@ class Workspace:
         """Whether every change beneath the root makes an event."""
         return self.tree.is_watched and self._identity is not None and self._failure is None
 
+    @property
+    def is_listing(self) -> bool:
+        """Whether some folder is still to be listed, so that not all of its files have been reported."""
+        return self._scanner is not None
+
     def covers(self, real: str) -> bool:
         watching = self.tree.watcher
         return watching is not None and not self._is_remote and watching.covers(real.rpartition("/")[0] or "/")
@@ -143,14 +148,14 @@ class Workspace:
             self._failure = error
 
     def _start(self) -> None:
-        self._identity, self._failure = _identity(self.root), None
+        self._identity, self._failure, self.has_moved_away = _identity(self.root), None, False
         self._is_remote, watching = True, None
         try:
             self._is_remote, watching = watcher.is_remote(self.root), Watcher(hides=paths.is_temporary)
             asyncio.get_running_loop().add_reader(watching.descriptor, self._read_events)
         except OSError as error:
             log.warning("%s cannot be watched (%s), so it is polled. Run editd doctor.", self.root, error.strerror)
-        self.tree = Tree(self.root, Ignores(self.root, self._ignore), watching, self._on_listing)
+        self.tree = Tree(self.root, Ignores(self.root, self._ignore), watching, self._on_listing, self._on_ignored)
         self.signatures = Signatures(lambda real: self.tree.lists_regular(real) and self.covers(real))
         self.tree.is_watched &= not self._is_remote
         self._scans_all = True
@@ -169,6 +174,7 @@ class Workspace:
             for event in events or ():
                 if event.kind is WatchKind.LOST or (event.kind is WatchKind.UNWATCHED and event.real == self.root):
                     self._restart()
+                    self.has_moved_away = event.source is not None and self._identity is None
                     break
                 (self._on_folder if event.is_folder else self._on_file)(event)
             self._start_scanner()
@@ -177,12 +183,11 @@ class Workspace:
         return events is not None
 
     def _on_file(self, event: WatchEvent) -> None:
-        kind, real, _ = event
+        kind, real = event.kind, event.real
         self.signatures.forget(real)
         if kind in (WatchKind.CREATED, WatchKind.MOVED_IN):
             self.signatures.note_new_name(real)
-        for listener in self._raw_listeners:
-            listener(self, event)
+        self._tell_raw(event)
         if kind is WatchKind.ATTRIBUTES:
             return
         if kind not in (WatchKind.CLOSED, WatchKind.WRITTEN):
@@ -195,7 +200,7 @@ class Workspace:
             self.tree.rescan(os.path.dirname(real))
 
     def _on_folder(self, event: WatchEvent) -> None:
-        kind, real, _ = event
+        kind, real = event.kind, event.real
         if kind in (WatchKind.REMOVED, WatchKind.UNWATCHED):
             self.tree.remove(real)
         self.tree.update(real)
@@ -213,10 +218,19 @@ class Workspace:
         self.feed.record(real, FeedEntry(not is_listed, is_listed, was_ignored=is_listed and cause is Cause.RULE))
         if cause is Cause.DISK:
             self._report_unread(real)
+            if is_listed and real in self._cache:
+                self._tell_raw(WatchEvent(WatchKind.LISTED, real, False))
             if self._refresher.is_held(real):
                 self._refresher.schedule(real)
         elif not (self._relisted and paths.is_within(real, self._relisted)):
             self._relisted = os.path.commonpath([os.path.dirname(real), self._relisted or real])
+
+    def _on_ignored(self, real: str) -> None:
+        self._tell_raw(WatchEvent(WatchKind.IGNORED, real, False))
+
+    def _tell_raw(self, event: WatchEvent) -> None:
+        for listener in self._raw_listeners:
+            listener(self, event)
 
     def _report_unread(self, real: str) -> None:
         if real not in self._cache:  # A cached file is published once its bytes are seen to differ.

@@ -101,11 +101,9 @@ class Workspaces:
         elif source in (Source.SAVE, Source.OUTSIDE, Source.DROPPED):
             for workspace in self._holding(real):
                 workspace.record(real, event.by)
-
-    def attribute(self, reals: list[str], by: str) -> None:
-        """Names the author of these files' latest changes, where the feeds have an unknown program."""
-        for workspace in self:
-            workspace.feed.attribute((real for real in reals if paths.is_within(real, workspace.root)), by)
+        elif source is Source.AUTHOR:
+            for workspace in self._holding(real):
+                workspace.feed.attribute(real, event.by)
 
     def _holding(self, real: str) -> list[Workspace]:
         return [workspace for root, workspace in self._open.items() if paths.is_within(real, root) and real != root]

@@ -93,6 +93,15 @@ def read(top: str, names: Iterable[str], most: int | None = None) -> Iterator[tu
     yield from _read_batch(top, batch)
 
 
+def having(top: str, states: Mapping[str, State]) -> list[str]:
+    """Those of the files, given in git's form, whose very bytes the repository has as a blob."""
+    algorithm = program.run(top, "rev-parse", "--show-object-format").decode().strip() if states else ""
+    names = {real: name_of(state.version.data, algorithm) for real, state in states.items()}
+    lines = _about(top, "--batch-check", set(names.values())).decode().splitlines()
+    found = {name for name, kind, *_ in map(str.split, lines) if kind == "blob"}
+    return [real for real, name in names.items() if name in found]
+
+
 def modes(top: str, files: Mapping[str, Blob], now: Mapping[str, int]) -> dict[str, int]:
     """git knows at most whether a file may be run. Its other permissions stay as they are `now`."""
     is_tracked = program.is_true(program.settings(top, r"^core\.filemode$").get("core.filemode", "true"))

@@ -5,7 +5,7 @@ It has three parts. The log (`changes`) says who changed which file, from which 
 A file's state at an earlier point is therefore the `before` of its first change after that point.
 
 `Store` owns the connections and absorbs failures. The other modules are functions of a connection, which `Store.read`
-and `Store.write` call. `scan` compares the disk with the manifest. Everything here blocks, and is safe in any thread.
+and `Store.write` call. Everything here blocks, and is safe in any thread.
 """
 
 from editd.system.history.records import (

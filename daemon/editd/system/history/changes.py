@@ -1,10 +1,19 @@
-"""Writes the log of changes."""
+"""Writes the log of changes.
+
+Ids come in *slots*: a multiple of `ID_STEP`, and the ids after it. A client's change has the first id of its slot. What
+other programs did at one moment shares a slot, with one change for each author. So when an author is learnt late,
+`attribution` moves the file's record to another change of the same slot, and the order of the log stays as it is.
+
+A file's records are in the order of their changes' ids, and each starts from what the one before it led to. If a save
+finds something else than the manifest has, another program came first, and `record` writes that down first.
+"""
 
 import os
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from editd.core.text.version import State, Version, is_folder, size_of
+from editd.core.text.version import State, Version, is_folder
+from editd.system import subtree
 from editd.system.history import manifest, queries, versions
 from editd.system.history.records import (
     DISK,
@@ -13,7 +22,6 @@ from editd.system.history.records import (
     Change,
     FileChange,
     Note,
-    Overtaken,
     RecordedFile,
     Ref,
     Undoes,
@@ -24,6 +32,7 @@ from editd.system.history.versions import Packed
 SAVE = "save"  # The method of an editor's own save.
 
 _MAX_PREPACKED_BYTES = 32 << 20
+_EMPTY = Version(b"").hash
 
 Prepacked = Mapping[tuple[str, str | None], Packed]  # By the hashes of a version and of its base.
 
@@ -45,72 +54,96 @@ def prepack(db: sqlite3.Connection, files: Sequence[FileChange]) -> Prepacked:
 def record(db: sqlite3.Connection, change: Change, prepacked: Prepacked) -> None:
     """Adds a change to the log, and its results to the manifest."""
     open_change(db, change.id, change.author, change.partial_in, change.undoes.whole if change.undoes else ())
-    sources = _removed_by_bursts(db, change) if change.overtaken else {}
+    slots_with_new_names = set()
     for position, file in enumerate(change.files):
-        _keep_versions(db, file, prepacked)
-        note = Note.UNSAVED if file.is_buffer_only else Note.NONE
-        recorded = RecordedFile(file.real, ref_of(file.before), ref_of(file.after), file.moved_from, note)
-        _insert_file(db, change.id, position, recorded)
+        if file.real not in change.secrets:
+            _keep_versions(db, file, prepacked)
         if not file.is_buffer_only:
-            _update_manifest(db, change, file, sources)
+            slots_with_new_names.add(_update_manifest(db, change, file))
+        _insert_file(db, change.id, position, as_recorded(change, file))
         if change.author.method == SAVE:
-            _mark_saved(db, os.fsencode(file.real))
+            mark_saved(db, file.real)
+    for slot in filter(None, slots_with_new_names):
+        pair_moves(db, slot)
+    _follow_folders(db, change)
     if change.undoes:
         _mark_undone(db, change.id, change.undoes)
 
 
-def record_or_take_over(db: sqlite3.Connection, change: Change, prepacked: Prepacked) -> None:
-    """As `record`, for an outside change whose author has become known, and which may be on record as by `disk`."""
-    fresh, taken = [], []
-    for file in change.files:
-        after = file.after.version.hash if file.after else None
-        if found := _anonymous(db, file.real, after):
-            taken.append((*found, file.before))
-        else:
-            fresh.append(file)
-            _drop_first_copy_of(db, change, file)
-    # It keeps its place in time if it can, for a checkpoint may have been set since.
-    id = (not fresh and taken and _free_id_after(db, max(old for old, _, _ in taken))) or change.id
-    if fresh or change.partial_in:
-        record(db, change._replace(id=id, files=fresh), prepacked)
-    for old, recorded, before in taken:
-        _move_file(db, old, id, change.author, recorded, before)
-
-
-def take_over(db: sqlite3.Connection, real: str, hash: str, author: Author) -> None:
-    """Gives the file's latest change to `author`, if it is by `disk` and led to `hash`."""
-    if (found := _anonymous(db, real, hash)) and (id := _free_id_after(db, found[0])):
-        _move_file(db, found[0], id, author, found[1], None)
-
-
-def relabel(db: sqlite3.Connection, ids: Iterable[int], author: Author) -> None:
-    """Gives changes by `disk` to the agent whose shell command made them. One that moved git's HEAD stays git's."""
+def pair_moves(db: sqlite3.Connection, slot: int) -> None:
+    """A new name with the very text that another file lost in the same slot is that file: moved, if that is gone."""
     sql = """
-        UPDATE changes SET author = ?, method = CASE method WHEN 'git' THEN method ELSE ? END, inferred = ?, maybe = ?
-        WHERE id = ? AND author = ?"""
-    values = (author.name, author.method, author.is_inferred, "\n".join(author.maybe))
-    db.executemany(sql, ((*values, id, DISK.name) for id in ids))
+        SELECT change, path, before, before_mode, after, after_mode, moved_from FROM files
+        WHERE change BETWEEN ? AND ? AND coalesce(before, after) != ?"""
+    rows = db.execute(sql, (slot, slot + ID_STEP - 1, _EMPTY)).fetchall()
+    taken = {source for *_, source in rows}
+    sources = {(row[2], row[3]): row for row in rows if row[2] and row[1] not in taken}
+    for id, path, _, before_mode, after, after_mode, source in rows:
+        if not (before_mode or source) and (old := sources.get((after, after_mode))):
+            is_move = old[0] == id and not old[5]
+            sql = "UPDATE files SET note = 0, moved_from = ? WHERE path = ? AND change = ?"
+            db.execute(sql, (old[1] if is_move else None, path, id))
+            if is_move:
+                del sources[after, after_mode]
+
+
+def slot_of(id: int) -> int:
+    return id - id % ID_STEP
+
+
+def id_for(
+    db: sqlite3.Connection, slot: int, author: Author, among: Sequence[int] = range(1, ID_STEP - 1)
+) -> int | None:
+    """The id of the author's change in a slot, or else a free one. The slot's last id is for what precedes the next."""
+    sql = "SELECT id - ?1, author, method, inferred, maybe, undone FROM changes WHERE id BETWEEN ?1 AND ?2"
+    taken = {step: tuple(rest) for step, *rest in db.execute(sql, (slot, slot + ID_STEP - 1))}
+    own = [step for step in among if taken.get(step) == (*columns(author), 0)]
+    return next((slot + step for step in own or [step for step in among if step not in taken]), None)
 
 
 def open_change(
     db: sqlite3.Connection, id: int, author: Author, partial_in: str | None = None, undoes: Sequence[int] = ()
 ) -> None:
-    """Adds a change without files, unless it is there: a burst is recorded in several steps."""
-    undone = " ".join(map(str, undoes))
-    values = (id, author.name, author.method, undone, int(author.is_inferred), "\n".join(author.maybe))
-    db.execute("INSERT OR IGNORE INTO changes VALUES (?, ?, ?, ?, 0, 0, ?, ?, NULL)", values)
+    """Adds a change without files, unless it is there."""
+    sql = """
+        INSERT OR IGNORE INTO changes (id, author, method, inferred, maybe, undoes, partial)
+        VALUES (?, ?, ?, ?, ?, ?, 0)"""
+    db.execute(sql, (id, *columns(author), " ".join(map(str, undoes))))
     if partial_in:
         db.execute("UPDATE changes SET partial = 1, root = ? WHERE id = ?", (os.fsencode(partial_in), id))
 
 
 def add_file(db: sqlite3.Connection, id: int, author: Author, file: RecordedFile) -> None:
     open_change(db, id, author)
-    (position,) = db.execute("SELECT coalesce(max(position) + 1, 0) FROM files WHERE change = ?", (id,)).fetchone()
-    _insert_file(db, id, position, file)
+    _insert_file(db, id, next_position(db, id), file)
+
+
+def add_to_slot(db: sqlite3.Connection, slot: int, author: Author, file: RecordedFile) -> int:
+    """Returns the change's id. In a slot that is full of other authors, the file is nobody's."""
+    id = id_for(db, slot, author)
+    add_file(db, id or slot, author if id else DISK, file)
+    return id or slot
+
+
+def add_copy(db: sqlite3.Connection, real: str, hash: str) -> None:
+    """The file's latest record had no copy of its result. Now there is one."""
+    if (latest := queries.latest(db, real)) and (after := latest[1].after) and not after.hash:
+        db.execute("UPDATE files SET after = ? WHERE path = ? AND change = ?", (hash, os.fsencode(real), latest[0]))
+
+
+def columns(author: Author) -> tuple[str, str, int, str]:
+    return author.name, author.method, int(author.is_inferred), "\n".join(author.maybe)
 
 
 def _versions(file: FileChange) -> list[Version]:
     return [state.version for state in (file.before, file.after) if state]
+
+
+def as_recorded(change: Change, file: FileChange) -> RecordedFile:
+    before, after = ref_of(file.before), ref_of(file.after)
+    if file.real in change.secrets:
+        before, after = (ref and Ref(None, ref.mode) for ref in (before, after))
+    return RecordedFile(file.real, before, after, file.moved_from, Note.UNSAVED if file.is_buffer_only else Note.NONE)
 
 
 def _keep_versions(db: sqlite3.Connection, file: FileChange, prepacked: Prepacked) -> None:
@@ -125,95 +158,97 @@ def _keep_versions(db: sqlite3.Connection, file: FileChange, prepacked: Prepacke
         base, stored = version, found[version.hash]
 
 
+def next_position(db: sqlite3.Connection, id: int) -> int:
+    return int(db.execute("SELECT coalesce(max(position) + 1, 0) FROM files WHERE change = ?", (id,)).fetchone()[0])
+
+
 def _insert_file(db: sqlite3.Connection, id: int, position: int, file: RecordedFile) -> None:
     sides = (*(file.before or (None, 0)), *(file.after or (None, 0)))
     source = file.moved_from and os.fsencode(file.moved_from)
-    values = (id, position, os.fsencode(file.real), *sides, source, int(file.note))
-    db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+    values = (id, position, os.fsencode(file.real), *sides, source, int(file.note), file.time)
+    db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
-def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange, sources: Mapping[Ref, str]) -> None:
-    """If the manifest does not show what the change found, an outside change came first, and is recorded first."""
+def _update_manifest(db: sqlite3.Connection, change: Change, file: FileChange) -> int | None:
+    """Returns the slot, if another program's change came first and gave the file its name."""
     before, after = None if is_folder(file.before) else file.before, None if is_folder(file.after) else file.after
-    if before and after and manifest.note_save(db, file.real, after, change.id, only_from=before):
-        return
-    entry, backup = manifest.entry(db, file.real), change.backups.get(file.real)
-    known: Ref | None
-    overtaken, found = change.overtaken.get(file.real), ref_of(before)
-    if entry and entry.hash and not entry.unlisted:
-        overtaken, known = overtaken or Overtaken(change.id - 1), entry.ref
-    elif overtaken and overtaken.before:
-        versions.keep(db, overtaken.before.version)
-        known = ref_of(overtaken.before)
-    else:
-        known = entry.ref if entry else None
-    if overtaken and known != found:
-        source = sources.get(found) if found and size_of(before) and not known else None
-        note = Note.NONE if known or source or overtaken.is_creation else Note.ARRIVED
-        add_file(db, overtaken.id, DISK, RecordedFile(file.real, known, found, source, note))
-    if entry and after:
-        manifest.note_save(db, file.real, after, change.id)
-    elif entry:
-        manifest.remove(db, file.real)
-    elif after and backup is not None:
-        new = manifest.Entry(backup, after.version.hash, after.mode, after.version.size, change=change.id)
-        manifest.put(db, file.real, new)
-
-
-def _drop_first_copy_of(db: sqlite3.Connection, change: Change, file: FileChange) -> None:
-    """The first backup may have copied what the change left. That must not pass for what the file was before."""
-    entry = manifest.entry(db, file.real)
-    if entry and not entry.change and entry.ref == ref_of(file.after) and file.real not in change.overtaken:
-        manifest.put(db, file.real, entry._replace(hash=None))
-
-
-def _removed_by_bursts(db: sqlite3.Connection, change: Change) -> dict[Ref, str]:
-    """By content: the files that overtaken bursts have removed, on record yet or not. A new name may be one, moved."""
-    removed = {}
-    for id, gone in {one.id: one.gone for one in change.overtaken.values()}.items():
-        removed.update({entry.ref: real for real, entry in manifest.entries(db, gone).items() if entry.hash})
-        sql = "SELECT before, before_mode, path FROM files WHERE change = ? AND before NOT NULL AND after_mode = 0"
-        removed.update({Ref(hash, mode): os.fsdecode(path) for hash, mode, path in db.execute(sql, (id,))})
-    return removed
-
-
-def _anonymous(db: sqlite3.Connection, real: str, after: str | None) -> tuple[int, RecordedFile] | None:
-    """The file's latest record, if it led to `after` and its author is unknown or only inferred."""
-    if not (latest := queries.latest(db, real)):
+    is_secret = file.real in change.secrets
+    if before and after and not is_secret and manifest.note_save(db, file.real, before, after, change.id):
         return None
-    id, file = latest
-    sql = "SELECT 1 FROM changes WHERE id = ? AND (author = ? OR inferred) AND NOT undone"
-    fits = file.after is None if after is None else file.after and file.after.hash == after
-    return latest if fits and db.execute(sql, (id, DISK.name)).fetchone() else None
+    entry = manifest.entry(db, file.real)
+    slot = None if is_secret else _record_missed(db, change, file.real, entry, before, after)
+    if after is None:
+        if entry:
+            manifest.remove(db, file.real)
+    elif backup := entry.backup if entry else change.backups.get(file.real):
+        unlisted = (entry.unlisted if entry else 0) or change.id * is_secret
+        hash, size = None if unlisted else after.version.hash, after.version.size
+        new = manifest.Entry(backup, hash, after.mode, size, change=change.id, unlisted=unlisted)
+        manifest.put(db, file.real, new)
+    return slot
 
 
-def _move_file(
-    db: sqlite3.Connection, old: int, new: int, author: Author, file: RecordedFile, before: State | None
-) -> None:
-    """Moves a file from one change to another. What happened to it up to `before` stays in the old change."""
-    path, where = os.fsencode(file.real), "WHERE path = ? AND change = ?"
-    if before:
-        versions.keep(db, before.version)
-    if before and (file.before is None or file.before.hash not in (None, before.version.hash)):
-        db.execute(f"UPDATE files SET after = ?, after_mode = ? {where}", (before.version.hash, before.mode, path, old))
-        file = file._replace(note=Note.NONE)
-    else:
-        db.execute(f"DELETE FROM files {where}", (path, old))
-        emptied = "NOT partial AND NOT EXISTS (SELECT 1 FROM files WHERE change = id)"
-        db.execute(f"DELETE FROM changes WHERE id = ? AND {emptied}", (old,))
-    add_file(db, new, author, file._replace(before=ref_of(before) or file.before))
-    if author.method == SAVE:
-        _mark_saved(db, path)
+def _record_missed(
+    db: sqlite3.Connection,
+    change: Change,
+    real: str,
+    entry: manifest.Entry | None,
+    found: State | None,
+    after: State | None,
+) -> int | None:
+    """Records how the file got from its entry to what the change has found, if another program did that."""
+    missed, known = change.missed.get(real), entry.ref if entry else None
+    latest = queries.latest(db, real) if missed and not entry else None
+    if missed and (entry.change if entry else latest[0] if latest else 0) >= missed.slot > 0:
+        missed = None  # Its batch's part is on record already.
+    is_reported = bool(missed and missed.slot)
+    if entry and entry.hash:
+        if not (is_reported or entry.change) and known == ref_of(after):
+            return None  # The first backup has copied what this change left, before the change was known.
+    elif missed and missed.first and (entry or real not in change.backups):
+        versions.keep(db, missed.first.version)
+        add_copy(db, real, missed.first.version.hash)
+        known = ref_of(missed.first)
+    elif entry and (entry.unlisted or not is_reported):
+        if found and not entry.unlisted:
+            add_copy(db, real, found.version.hash)
+        return None
+    elif not (entry or (missed and real in change.backups)) or (latest and latest[1].after == ref_of(found)):
+        return None
+    if known == ref_of(found):
+        return None
+    note = Note.NONE if known or (missed and missed.is_created) else Note.ARRIVED
+    if not (missed and missed.slot):
+        add_file(db, change.id - 1, DISK, RecordedFile(real, known, ref_of(found), None, note))
+        return None
+    file = RecordedFile(real, known, ref_of(found), None, note, time=missed.time)
+    add_to_slot(db, missed.slot, missed.author_of(file), file)
+    return None if known else missed.slot
 
 
-def _free_id_after(db: sqlite3.Connection, id: int) -> int | None:
-    last = id - id % ID_STEP + ID_STEP - 2  # The one after it is for what the next change may overtake.
-    (taken,) = db.execute("SELECT max(id) FROM changes WHERE id BETWEEN ? AND ?", (id, last)).fetchone()
-    return taken + 1 if taken and taken < last else None
+def _follow_folders(db: sqlite3.Connection, change: Change) -> None:
+    """Names the files that have moved or gone with a folder, though the change never read them."""
+    for real in change.swept:
+        if (entry := manifest.entry(db, real)) and not os.path.lexists(real):
+            manifest.remove(db, real)
+            add_file(db, change.id, change.author, RecordedFile(real, entry.ref, None))
+    moves = [(file.moved_from, file.real) for file in change.files if is_folder(file.after) and file.moved_from]
+    own = {file.real for file in change.files} if moves else ()
+    for source, target in sorted(moves, reverse=True):
+        for old, entry in manifest.under(db, source).items():
+            new = subtree.moved(old, source, target)
+            if not (entry.hash or old in own or os.path.lexists(old) or manifest.entry(db, new)) and os.path.lexists(
+                new
+            ):
+                manifest.remove(db, old)
+                manifest.put(db, new, entry._replace(change=change.id))
+                add_file(db, change.id, change.author, RecordedFile(old, entry.ref, None))
+                add_file(db, change.id, change.author, RecordedFile(new, None, entry.ref, old))
 
 
-def _mark_saved(db: sqlite3.Connection, path: bytes) -> None:
-    db.execute(f"UPDATE files SET note = {Note.SAVED_LATER} WHERE path = ? AND note = {Note.UNSAVED}", (path,))
+def mark_saved(db: sqlite3.Connection, real: str) -> None:
+    sql = f"UPDATE files SET note = {Note.SAVED_LATER} WHERE path = ? AND note = {Note.UNSAVED}"
+    db.execute(sql, (os.fsencode(real),))
 
 
 def _mark_undone(db: sqlite3.Connection, undo: int, undoes: Undoes) -> None:

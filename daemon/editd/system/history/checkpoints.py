@@ -3,15 +3,10 @@
 import os
 import sqlite3
 
-from editd.system.history import manifest
 
-
-def put(db: sqlite3.Connection, root: str, name: str, id: int, seen_until: int | None) -> manifest.Summary | None:
-    """A name that is taken moves to the new place. Returns how the workspace's backup stands."""
+def put(db: sqlite3.Connection, root: str, name: str, id: int) -> None:
+    """A name that is taken moves to the new place."""
     db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", (os.fsencode(root), name, id))
-    if seen_until:
-        manifest.mark_seen(db, root, seen_until)
-    return manifest.summary(db, root)
 
 
 def find(db: sqlite3.Connection, root: str, name: str) -> int | None:
@@ -23,6 +18,14 @@ def find(db: sqlite3.Connection, root: str, name: str) -> int | None:
 def newest(db: sqlite3.Connection, root: str, after: int, limit: int) -> list[tuple[str, int]]:
     sql = "SELECT name, id FROM checkpoints WHERE root = ? AND id > ? ORDER BY id DESC LIMIT ?"
     return db.execute(sql, (os.fsencode(root), after, limit)).fetchall()
+
+
+def all_ids(db: sqlite3.Connection) -> dict[str, list[int]]:
+    """By workspace, in order."""
+    found: dict[str, list[int]] = {}
+    for root, id in db.execute("SELECT root, id FROM checkpoints ORDER BY id"):
+        found.setdefault(os.fsdecode(root), []).append(id)
+    return found
 
 
 def drop_before(db: sqlite3.Connection, root: str, id: int) -> None:

@@ -1,24 +1,35 @@
 """The backups, and their manifest: what each file held when it was last seen.
 
-A path has one entry, however many workspaces reach it, so that no change is recorded twice.
+A path has one entry, however many workspaces reach it, so that no change is recorded twice. A secret, or an ignored
+file or folder that tools do not make again, has an entry with no copy, so that its loss can be named.
 """
 
 import os
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import xxhash
 
 from editd.core.text.version import State
+from editd.system import paths, subtree
 from editd.system.disk import Stamp
 from editd.system.history.database import within
 from editd.system.history.records import Ref
+from editd.system.linux import birth
 
 # Added to the digest if the stamp was so old, when the file was read, that any later change must show in it.
 SETTLED = 1
 
 _ENTRY = "backup, hash, mode, size, inode, stamp, change, in_git, unlisted"
+_PATHS = (
+    ("manifest", "path"),
+    ("files", "path"),
+    ("files", "moved_from"),
+    ("undone_files", "path"),
+    ("changes", "root"),
+    ("checkpoints", "root"),
+)
 
 
 class Entry(NamedTuple):
@@ -32,7 +43,7 @@ class Entry(NamedTuple):
     stamp: int | None = None  # See `digest`. None after a save through editd.
     change: int = 0  # The change that made it so, if one did.
     in_git: bool = False  # git has it as it is, so its copy is the first to make room.
-    unlisted: int = 0  # Since when it is ignored. The copy stays for a while, since the rule may be the accident.
+    unlisted: int = 0  # Since when it is ignored or a secret. An earlier copy may stay: the rule may be the accident.
 
     @property
     def ref(self) -> Ref:
@@ -55,6 +66,8 @@ class Summary(NamedTuple):
     files: int = 0
     skipped: int = 0
     bytes: int = 0
+    head: str = ""  # Where git's HEAD was at the end of the last burst.
+    is_outrun: bool = False  # A command started before all earlier changes were recorded, and they still are not.
 
 
 def digest(stamp: Stamp) -> int:
@@ -62,30 +75,50 @@ def digest(stamp: Stamp) -> int:
     return xxhash.xxh3_64_intdigest(b"%d %d %d %d %d %d" % stamp[1:]) >> 2 << 1
 
 
+def digest_of_folder(real: str) -> int:
+    """The same for an ignored folder. It changes only if another folder takes the name."""
+    return xxhash.xxh3_64_intdigest(birth.identity(real).encode()) >> 2 << 1
+
+
 def backup_id(root: str) -> int:
     return xxhash.xxh3_64_intdigest(os.fsencode(root)) >> 17
 
 
 def summary(db: sqlite3.Connection, root: str) -> Summary | None:
-    sql = "SELECT started, seen, complete, files, skipped, bytes FROM backups WHERE id = ?"
+    sql = "SELECT started, seen, complete, files, skipped, bytes, head, outrun FROM backups WHERE id = ?"
     row = db.execute(sql, (backup_id(root),)).fetchone()
     return row and Summary(*row)._replace(is_complete=bool(row[2]))
 
 
-def roots(db: sqlite3.Connection) -> list[str]:
-    """The workspaces that have a backup, the longest unused first."""
-    return [os.fsdecode(root) for (root,) in db.execute("SELECT root FROM backups ORDER BY seen")]
+def roots(db: sqlite3.Connection) -> dict[str, str]:
+    """The workspaces that have a backup, the longest unused first, each with its folder's identity."""
+    return {os.fsdecode(root): one for root, one in db.execute("SELECT root, identity FROM backups ORDER BY seen")}
 
 
-def start(db: sqlite3.Connection, root: str, now: int) -> Summary:
-    """The workspace's backup, which starts now if there is none."""
+def start(db: sqlite3.Connection, root: str, now: int, identity: str) -> Summary:
+    """The workspace's backup. It is that of the folder's earlier name if it has been renamed, or else starts now."""
+    if identity and not db.execute("SELECT 1 FROM backups WHERE id = ? AND files", (backup_id(root),)).fetchone():
+        for earlier, known in roots(db).items():
+            if known == identity and earlier != root and birth.identity(earlier) != identity:
+                _rename(db, earlier, root)
+                break
     sql = "INSERT OR IGNORE INTO backups (id, root, started, seen) VALUES (?, ?, ?, ?)"
     db.execute(sql, (backup_id(root), os.fsencode(root), now, 0))
+    if identity:
+        db.execute("UPDATE backups SET identity = ?1 WHERE id = ?2 AND identity != ?1", (identity, backup_id(root)))
     return summary(db, root) or Summary(now, 0)
 
 
 def mark_seen(db: sqlite3.Connection, root: str, until: int) -> None:
-    db.execute("UPDATE backups SET seen = max(seen, ?), complete = 1 WHERE id = ?", (until, backup_id(root)))
+    db.execute("UPDATE backups SET seen = ?, complete = 1 WHERE id = ?", (until, backup_id(root)))
+
+
+def mark_head(db: sqlite3.Connection, root: str, position: str) -> None:
+    db.execute("UPDATE backups SET head = ? WHERE id = ?", (position, backup_id(root)))
+
+
+def mark_outrun(db: sqlite3.Connection, root: str, is_outrun: bool) -> None:
+    db.execute("UPDATE backups SET outrun = ? WHERE id = ?", (is_outrun, backup_id(root)))
 
 
 def entry(db: sqlite3.Connection, real: str) -> Entry | None:
@@ -93,8 +126,14 @@ def entry(db: sqlite3.Connection, real: str) -> Entry | None:
     return row and Entry(*row)
 
 
-def entries(db: sqlite3.Connection, reals: Iterable[str]) -> dict[str, Entry]:
-    return {real: found for real in reals if (found := entry(db, real))}
+def entries(db: sqlite3.Connection, reals: Sequence[str]) -> dict[str, Entry]:
+    """Of at most some hundreds of files."""
+    sql = f"SELECT path, {_ENTRY} FROM manifest WHERE path IN ({', '.join('?' * len(reals))})"
+    return {os.fsdecode(path): Entry(*rest) for path, *rest in db.execute(sql, list(map(os.fsencode, reals)))}
+
+
+def under(db: sqlite3.Connection, folder: str) -> dict[str, Entry]:
+    return _select(db, folder, "1")
 
 
 def paths_under(db: sqlite3.Connection, folder: str) -> list[str]:
@@ -107,13 +146,14 @@ def without_copy(db: sqlite3.Connection, folder: str, limit: int) -> dict[str, E
     return _select(db, folder, f"hash IS NULL AND NOT unlisted ORDER BY size DESC LIMIT {limit}")
 
 
-def unlisted_since(db: sqlite3.Connection, folder: str, after: int) -> dict[str, Entry]:
-    return _select(db, folder, f"unlisted > {after}")
+def to_copy(db: sqlite3.Connection, root: str, most_bytes: int) -> dict[str, Entry]:
+    """The files that have no copy, and could have one."""
+    sql = f"SELECT path, {_ENTRY} FROM manifest WHERE backup = ? AND size <= ? AND hash IS NULL AND NOT unlisted"
+    return {os.fsdecode(path): Entry(*rest) for path, *rest in db.execute(sql, (backup_id(root), most_bytes))}
 
 
-def spare(db: sqlite3.Connection, root: str) -> dict[str, Entry]:
-    """The files whose copies may make room for others, the smallest first."""
-    return _select(db, root, f"backup = {backup_id(root)} AND hash NOT NULL AND in_git AND NOT unlisted ORDER BY size")
+def unlisted(db: sqlite3.Connection, folder: str) -> dict[str, Entry]:
+    return _select(db, folder, "unlisted")
 
 
 def put(db: sqlite3.Connection, real: str, new: Entry) -> None:
@@ -122,16 +162,15 @@ def put(db: sqlite3.Connection, real: str, new: Entry) -> None:
         db.execute(f"INSERT INTO manifest ({_ENTRY}, path) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
-def note_save(db: sqlite3.Connection, real: str, state: State, change: int, only_from: State | None = None) -> bool:
-    """Says whether the file has an entry, and that showed `only_from` if that is given. If not, nothing changes.
+def note_save(db: sqlite3.Connection, real: str, before: State, after: State, change: int) -> bool:
+    """Says whether the file's entry showed `before`. If not, nothing changes.
 
     The size is left to the next scan, which spares each edit a write to the backup's totals.
     """
-    sql = "UPDATE manifest SET hash = ?, mode = ?, stamp = NULL, change = ?, in_git = 0 WHERE path = ?"
-    values: tuple[object, ...] = (state.version.hash, state.mode, change, os.fsencode(real))
-    if only_from:
-        sql += " AND hash = ? AND mode = ? AND NOT unlisted"
-        values += (only_from.version.hash, only_from.mode)
+    sql = """
+        UPDATE manifest SET hash = ?, mode = ?, stamp = NULL, change = ?, in_git = 0
+        WHERE path = ? AND hash = ? AND mode = ? AND NOT unlisted"""
+    values = (after.version.hash, after.mode, change, os.fsencode(real), before.version.hash, before.mode)
     return db.execute(sql, values).rowcount > 0
 
 
@@ -162,6 +201,24 @@ def drop(db: sqlite3.Connection, root: str) -> None:
     db.execute("DELETE FROM backups WHERE id = ?", (backup_id(root),))
     db.execute("DELETE FROM manifest WHERE backup = ?", (backup_id(root),))
     db.execute("DELETE FROM checkpoints WHERE root = ?", (os.fsencode(root),))
+
+
+def _rename(db: sqlite3.Connection, old: str, new: str) -> None:
+    """Gives all that is stored beneath a folder its new name, the backups of workspaces within it too."""
+    for root in roots(db):
+        if paths.is_within(root, old):
+            moved = subtree.moved(root, old, new)
+            drop(db, moved)
+            kept = "started, seen, complete, identity, head, outrun"  # The triggers move the totals.
+            sql = f"INSERT INTO backups (id, root, {kept}) SELECT ?, ?, {kept} FROM backups WHERE id = ?"
+            db.execute(sql, (backup_id(moved), os.fsencode(moved), backup_id(root)))
+            db.execute("UPDATE manifest SET backup = ? WHERE backup = ?", (backup_id(moved), backup_id(root)))
+            db.execute("DELETE FROM backups WHERE id = ?", (backup_id(root),))
+    for table, column in _PATHS:
+        inside, bounds = within(column, [old])
+        renamed = f"CAST(? || substr({column}, ?) AS BLOB)"
+        values = (os.fsencode(new), len(os.fsencode(old)) + 1, *bounds)
+        db.execute(f"UPDATE OR REPLACE {table} SET {column} = {renamed} WHERE {inside}", values)
 
 
 def _select(db: sqlite3.Connection, folder: str, condition: str) -> dict[str, Entry]:

@@ -1,4 +1,4 @@
-"""Facts about files that the store must not name, such as secrets. Each is kept under a digest of the name."""
+"""Small facts with no table of their own. One about a file is kept under a digest, since its name may be forgotten."""
 
 import os
 import sqlite3
@@ -12,6 +12,7 @@ MAX_MARKS = 200_000
 SECRET_PATH = "p"  # The file at that path is a secret under a harmless name.
 SECRET_INODE = "i"  # That device and inode are a secret's. The value is its time of birth, since inodes are reused.
 FORGOTTEN = "f"  # The file at that path was forgotten, and is not copied while it has the stamp that the value gives.
+CLOCK = "c"  # The whole key. The value is what the log's clock needs to go on after a restart.
 
 
 def key_of(kind: str, name: str) -> str:

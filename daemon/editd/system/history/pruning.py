@@ -1,31 +1,26 @@
 """Keeps the store within its age and size, and forgets files on request.
 
-When room is short, what is least likely to be missed goes first: old copies of files that programs keep rewriting,
-then of any one file that takes much of the room, then of any outside change, and only then the oldest changes
-themselves. A change whose copies have gone stays in the log, and shows that they have.
+When room is short, copies go first, and the heaviest of them first. A copy weighs its own size and that of the file's
+later copies, so the old versions of a file that keeps being rewritten are heavy. One that a checkpoint needs weighs far
+less. A change whose copies have gone stays in the log, and shows that they have. The oldest changes themselves go only
+when it is their number that fills the store.
 """
 
 import contextlib
 import os
 import sqlite3
+from bisect import bisect_left
 from collections.abc import Collection
+from itertools import groupby
+from operator import itemgetter
 
-from editd.system import disk
-from editd.system.history import checkpoints, manifest, marks, versions
+from editd.system import disk, paths
+from editd.system.history import checkpoints, manifest, marks, room, versions
 from editd.system.history.database import used_bytes, within
-from editd.system.history.records import DISK
-
-BACKUPS_SHARE = 0.6  # Of `max_bytes`. The log needs the rest.
 
 _PRUNE_ABOVE, _PRUNE_TO = 0.85, 0.75  # The rest is room for the write-ahead log, and for records until next time.
 _PRUNED_KEPT_US = 90 * 86400 * 10**6
-_OUTSIDE = f"(author = '{DISK.name}' OR inferred)"
-_COPIES = "files JOIN changes c ON c.id = change JOIN versions v INDEXED BY versions_by_hash ON v.hash = before"
-# A mode without a hash stands for a file that has no copy. What the backup holds anyway stays named.
-_DROP_COPIES = """
-    UPDATE files SET before = NULL, before_mode = max(before_mode, before NOT NULL),
-        after = (SELECT hash FROM manifest m WHERE m.path = files.path AND hash = after),
-        after_mode = max(after_mode, after NOT NULL)"""
+_NEEDED_IS_LIGHTER = 32
 
 
 def expire(db: sqlite3.Connection, oldest: int) -> bool:
@@ -33,7 +28,7 @@ def expire(db: sqlite3.Connection, oldest: int) -> bool:
     changes_so_far = db.total_changes
     _drop_changes(db, oldest - 1)
     db.execute("DELETE FROM checkpoints WHERE id < ?", (oldest,))
-    db.execute("DELETE FROM manifest WHERE unlisted BETWEEN 1 AND ?", (oldest,))
+    db.execute("UPDATE manifest SET hash = NULL WHERE hash NOT NULL AND unlisted BETWEEN 1 AND ?", (oldest,))
     db.execute("DELETE FROM pruned WHERE latest < ?", (oldest - _PRUNED_KEPT_US,))
     for (root,) in db.execute("SELECT root FROM backups WHERE seen < ?", (oldest,)).fetchall():
         if not os.path.isdir(root):
@@ -46,15 +41,41 @@ def is_full(db: sqlite3.Connection, max_bytes: int) -> bool:
     return used_bytes(db) > max_bytes * _PRUNE_ABOVE
 
 
-def shrink(db: sqlite3.Connection, max_bytes: int, open_roots: Collection[str]) -> bool:
-    """Takes one step towards the size that is aimed at, and says whether another may be needed."""
-    versions.collect(db)
-    if (used := used_bytes(db)) <= max_bytes * _PRUNE_TO:
+def heaviest(db: sqlite3.Connection, max_bytes: int) -> list[str]:
+    """The hashes of the copies that should go next. None do if they are not what takes the room."""
+    used, points = used_bytes(db), checkpoints.all_ids(db)
+    sql = "SELECT hash, size FROM versions INDEXED BY versions_by_hash WHERE hash NOT IN "
+    sizes: dict[str, int] = dict(db.execute(sql + "(SELECT hash FROM manifest WHERE hash NOT NULL)"))
+    if used <= max_bytes * _PRUNE_TO or sum(sizes.values()) < max_bytes / 16:
+        return []
+    ranks: dict[str, tuple[int, int]] = {}  # Of about equal weights, the older goes first.
+    rows = db.execute("SELECT path, change, before, after FROM files ORDER BY path DESC, change DESC")
+    for path, group in groupby(rows, itemgetter(0)):
+        records, later = list(group), 0
+        ids = sorted(id for root, own in points.items() if paths.is_within(os.fsdecode(path), root) for id in own)
+        for (_, id, before, after), earlier in zip(records, [*(row[1] for row in records[1:]), 0], strict=True):
+            later += sizes.get(before, 0)
+            is_needed = bisect_left(ids, earlier) < bisect_left(ids, id)
+            weights = {after: sizes.get(after, 0)} if id == records[0][1] else {}
+            weights[before] = sizes.get(before, 0) // _NEEDED_IS_LIGHTER if is_needed else later
+            for hash in weights.keys() & sizes.keys():
+                rank = (weights[hash].bit_length(), -id)
+                ranks[hash] = min(rank, ranks.get(hash, rank))
+    chosen, excess = [], used - max_bytes * _PRUNE_TO
+    for hash in sorted(sizes, key=lambda hash: ranks.get(hash, (sizes[hash].bit_length(), 0)), reverse=True):
+        chosen.append(hash)
+        if (excess := excess - sizes[hash]) <= 0:
+            break
+    return chosen
+
+
+def shrink(db: sqlite3.Connection, max_bytes: int, hashes: Collection[str], open_roots: Collection[str]) -> bool:
+    """Takes one step towards the size that is aimed at, given the `heaviest` copies. Says whether it has taken one."""
+    if used_bytes(db) <= max_bytes * _PRUNE_TO:
         return False
-    if manifest.held_bytes(db) > max_bytes * BACKUPS_SHARE and manifest.drop_oldest(db, open_roots):
-        return True
-    has_thinned = _thin_generated(db, used) or _thin_largest(db, used) or _thin_outside(db, used)
-    return has_thinned or _drop_oldest(db) or _drop_largest_copies(db)
+    has_shrunk = room.enforce_share(db, max_bytes, open_roots) or _drop_copies(db, hashes) or _drop_oldest(db)
+    versions.collect(db)
+    return has_shrunk
 
 
 def forget(db: sqlite3.Connection, real: str) -> int:
@@ -75,45 +96,14 @@ def forget(db: sqlite3.Connection, real: str) -> int:
     return count
 
 
-def _thin_generated(db: sqlite3.Connection, used: int) -> bool:
-    """Drops the older copies of files that other programs have rewritten several times, if they take much room."""
-    sql = f"SELECT path, total(size) FROM {_COPIES} WHERE {_OUTSIDE} GROUP BY path HAVING count(*) > 2 ORDER BY 2 DESC"
-    busy = db.execute(sql).fetchall()
-    if (total := sum(size for _, size in busy)) < used / 8:
-        return False
-    for path, size in busy:
-        if size >= total / len(busy) / 2:  # A source file that was saved a few times is spared.
-            _drop_older_copies(db, path, _OUTSIDE)
-    return True
-
-
-def _thin_largest(db: sqlite3.Connection, used: int) -> bool:
-    """The same for one file by any author, so that a busy log evicts only itself."""
-    sql = f"SELECT path, total(size) FROM {_COPIES} GROUP BY path ORDER BY 2 DESC LIMIT 1"
-    largest = db.execute(sql).fetchone()
-    if not largest or largest[1] <= used / 4:
-        return False
-    _drop_older_copies(db, largest[0], "1")
-    return True
-
-
-def _thin_outside(db: sqlite3.Connection, used: int) -> bool:
-    """The same for all outside changes but the latest, since a build may give its output a new name each time."""
-    latest = f"SELECT max(id) FROM changes WHERE {_OUTSIDE}"
-    sql = f"SELECT change, total(size) FROM {_COPIES} WHERE {_OUTSIDE} AND change < ({latest}) GROUP BY 1 ORDER BY 1"
-    sizes = db.execute(sql).fetchall()
-    if sum(size for _, size in sizes) <= used / 4:
-        return False
-    older = f"change <= ? AND change IN (SELECT id FROM changes WHERE {_OUTSIDE})"
-    db.execute(f"{_DROP_COPIES} WHERE {older}", (sizes[len(sizes) // 4][0],))
-    return True
-
-
-def _drop_older_copies(db: sqlite3.Connection, path: bytes, condition: str) -> None:
-    sql = f"SELECT change FROM {_COPIES} WHERE path = ? AND {condition} ORDER BY change"
-    ids = db.execute(sql, (path,)).fetchall()
-    older = f"SELECT change FROM files JOIN changes ON id = change WHERE path = ? AND change <= ? AND {condition}"
-    db.execute(f"{_DROP_COPIES} WHERE path = ? AND change IN ({older})", (path, path, ids[(len(ids) - 1) // 2][0]))
+def _drop_copies(db: sqlite3.Connection, hashes: Collection[str]) -> bool:
+    """A mode without a hash stands for a file that has no copy."""
+    db.execute("CREATE TEMP TABLE IF NOT EXISTS dropped (hash TEXT PRIMARY KEY) WITHOUT ROWID")
+    db.executemany("INSERT INTO dropped VALUES (?)", zip(hashes))
+    db.execute("DELETE FROM dropped WHERE hash IN (SELECT hash FROM manifest WHERE hash NOT NULL)")
+    for side in ("before", "after"):
+        db.execute(f"UPDATE files SET {side} = NULL, {side}_mode = max({side}_mode, 1) WHERE {side} IN dropped")
+    return db.execute("DELETE FROM dropped WHERE true").rowcount > 0
 
 
 def _drop_oldest(db: sqlite3.Connection) -> bool:
@@ -122,15 +112,6 @@ def _drop_oldest(db: sqlite3.Connection) -> bool:
     if row:
         _drop_changes(db, row[0])
     return row is not None
-
-
-def _drop_largest_copies(db: sqlite3.Connection) -> bool:
-    """The last resort, for when `max_bytes` has been lowered or edits have filled the backups that are in use."""
-    sql = """
-        UPDATE manifest SET hash = NULL WHERE path IN (
-            SELECT path FROM manifest WHERE hash NOT NULL ORDER BY in_git DESC, size DESC
-            LIMIT (SELECT count(hash) / 8 + 1 FROM manifest))"""
-    return db.execute(sql).rowcount > 0
 
 
 def _drop_changes(db: sqlite3.Connection, last: int) -> None:

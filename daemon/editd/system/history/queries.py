@@ -11,7 +11,7 @@ from editd.system.history import versions
 from editd.system.history.database import within
 from editd.system.history.records import Author, Note, Query, Recorded, RecordedFile, Ref, has_copy, is_folder_ref
 
-_FILE = "path, before, before_mode, after, after_mode, moved_from, note"
+_FILE = "path, before, before_mode, after, after_mode, moved_from, note, time"
 _ON_DISK = f"note NOT IN ({Note.UNSAVED}, {Note.SAVED_LATER})"
 _FEW_RECORDS = 2000
 _NOTES = {note.value: note for note in Note}  # Calling the enum would take a third of the time for a row.
@@ -25,7 +25,7 @@ class Past(NamedTuple):
     has_arrived: bool = False  # It was missing from the record then, but was not created since.
     unsaved: tuple[RecordedFile, ...] = ()  # Later changes that are only in an editor's buffer, oldest first.
     is_disk_unchanged: bool = False  # There are no others, so `then` and `now` say nothing.
-    why_no_copy: str = "It was too large or over the backup's budget, or its copy has been pruned."
+    why_no_copy: str = "It was ignored, a secret, too large or over the backup's budget, or its copy has been pruned."
 
     @property
     def kept(self) -> bool:
@@ -61,6 +61,21 @@ def find(db: sqlite3.Connection, query: Query) -> list[Recorded]:
     return [_recorded(db, row, only) for row in db.execute(sql, [*values, query.limit]).fetchall()]
 
 
+def by_id(db: sqlite3.Connection, id: int, only: str | None = None) -> Recorded | None:
+    """With `only`, the change has just that file."""
+    sql = "SELECT id, author, method, inferred, maybe, undoes, partial, undone FROM changes WHERE id = ?"
+    row = db.execute(sql, (id,)).fetchone()
+    return row and _recorded(db, row, [only] if only else None)
+
+
+def around(db: sqlite3.Connection, real: str, id: int) -> list[tuple[int, RecordedFile] | None]:
+    """A file's last record on disk before that id, and its first one after it, each with its change's id."""
+    select = f"SELECT change, {_FILE} FROM files WHERE path = ? AND {_ON_DISK} AND change"
+    orders = ("< ? ORDER BY change DESC", "> ? ORDER BY change")
+    rows = (db.execute(f"{select} {order} LIMIT 1", (os.fsencode(real), id)).fetchone() for order in orders)
+    return [row and (row[0], _file(row[1:])) for row in rows]
+
+
 def latest(db: sqlite3.Connection, real: str) -> tuple[int, RecordedFile] | None:
     """The last change of a file on disk, with its id."""
     sql = f"SELECT change, {_FILE} FROM files WHERE path = ? AND {_ON_DISK} ORDER BY change DESC LIMIT 1"
@@ -68,11 +83,17 @@ def latest(db: sqlite3.Connection, real: str) -> tuple[int, RecordedFile] | None
     return row and (row[0], _file(row[1:]))
 
 
-def changed_since(db: sqlite3.Connection, after: int, under: Sequence[str]) -> dict[str, Past]:
-    """Every file at or beneath those paths that has a record later than `after`."""
+def changed_since(
+    db: sqlite3.Connection, after: int, under: Sequence[str], *, by_time: bool = False
+) -> dict[str, Past]:
+    """Every file at or beneath those paths that has a record later than `after`.
+
+    `by_time` goes by each file's own time, for a moment that may lie in the middle of a burst.
+    """
     inside, bounds = within("path", under)
+    later = "change > ?1 AND (time = 0 OR time > ?1)" if by_time else "change > ?1"
     found: dict[str, Past] = {}
-    for row in db.execute(f"SELECT {_FILE} FROM files WHERE change > ? AND {inside} ORDER BY change", [after, *bounds]):
+    for row in db.execute(f"SELECT {_FILE} FROM files WHERE {later} AND {inside} ORDER BY change", [after, *bounds]):
         file = _file(row)
         if is_folder_ref(file.before) or is_folder_ref(file.after):
             file = file._replace(before=_unless_folder(file.before), after=_unless_folder(file.after))
@@ -207,7 +228,7 @@ def _recorded(db: sqlite3.Connection, row: Sequence[Any], only: Sequence[str] | 
 
 
 def _file(row: Sequence[Any], is_undone: bool = False) -> RecordedFile:
-    path, before, before_mode, after, after_mode, source, note = row
+    path, before, before_mode, after, after_mode, source, note, time = row
     return RecordedFile(
         os.fsdecode(path),
         Ref(before, before_mode) if before or before_mode else None,
@@ -215,4 +236,5 @@ def _file(row: Sequence[Any], is_undone: bool = False) -> RecordedFile:
         source and os.fsdecode(source),
         _NOTES[note],
         is_undone,
+        time,
     )

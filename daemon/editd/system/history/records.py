@@ -2,16 +2,14 @@
 
 import enum
 import stat
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple
 
 from editd.core.text.version import State
 
-# A change's id is a time in microseconds since 1970, and a multiple of this. The ids in between are for changes that
-# are found out later, and must be placed next to it.
-ID_STEP = 16
+ID_STEP = 16  # The ids in one slot. See `changes`.
 
 
 class Author(NamedTuple):
@@ -19,12 +17,12 @@ class Author(NamedTuple):
 
     name: str
     method: str
-    is_inferred: bool = False  # It happened while a shell command of that agent ran.
-    maybe: tuple[str, ...] = ()  # The agents whose commands overlapped.
+    is_inferred: bool = False  # A shell command of that agent named the file.
+    maybe: tuple[str, ...] = ()  # Of a change by `disk`: the agents whose commands could have made it.
 
 
 DISK = Author("disk", "disk")
-GIT = Author(DISK.name, "git")  # An outside change in which HEAD moved.
+GIT = Author(DISK.name, "git")  # Of the files that git rewrote for a move of HEAD.
 
 
 class Ref(NamedTuple):
@@ -44,7 +42,8 @@ def has_copy(ref: Ref | None) -> bool:
 
 
 def is_folder_ref(ref: Ref | None) -> bool:
-    return ref is not None and stat.S_ISDIR(ref.mode)
+    """Whether it is a folder that a client made, moved or removed. An ignored one has no hash, like any lost file."""
+    return ref is not None and ref.hash is not None and stat.S_ISDIR(ref.mode)
 
 
 class FileChange(NamedTuple):
@@ -68,13 +67,14 @@ class Undoes:
         return bool(self.whole or self.files)
 
 
-class Overtaken(NamedTuple):
-    """An outside change to a file that is still to be recorded when a later change to that file is."""
+class Missed(NamedTuple):
+    """What another program may have done to a file that is still to be recorded when a later change to it is."""
 
-    id: int
-    before: State | None = None  # If it was cached.
-    is_creation: bool = False  # Whether the file came into being only then. It counts if the manifest lacks the file.
-    gone: Collection[str] = ()  # The files that the same burst has removed.
+    slot: int  # 0 if no change was reported, though the file is due for a look.
+    time: int
+    first: State | None  # What the file was before, if it was cached.
+    is_created: bool  # Whether the file came into being only then. It counts if the manifest lacks the file.
+    author_of: Callable[["RecordedFile"], Author]
 
 
 class Change(NamedTuple):
@@ -85,8 +85,10 @@ class Change(NamedTuple):
     files: Sequence[FileChange]
     undoes: Undoes | None = None
     partial_in: str | None = None  # The workspace in which it also changed a file that is not recorded.
+    secrets: Collection[str] = ()  # The files that are recorded by name only.
     backups: Mapping[str, int] = MappingProxyType({})  # For each file that a backup covers, the id of that backup.
-    overtaken: Mapping[str, Overtaken] = MappingProxyType({})
+    missed: Mapping[str, Missed] = MappingProxyType({})
+    swept: Collection[str] = ()  # Files that went with their folders, unread.
 
 
 class Note(enum.IntEnum):
@@ -107,6 +109,7 @@ class RecordedFile(NamedTuple):
     moved_from: str | None = None
     note: Note = Note.NONE
     is_undone: bool = False  # An undo took back this file of the change, though not the whole change.
+    time: int = 0  # When this file changed, if that is not the change's own time.
 
     @property
     def is_kept(self) -> bool:

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-FORMAT = 2
+FORMAT = 3
 
 # The tables that format 1 had too, as they were then. A new store starts with them, and is migrated like an old one.
 _FORMAT_1 = """
@@ -84,7 +84,15 @@ CREATE TRIGGER manifest_updated AFTER UPDATE ON manifest
     BEGIN {_SUBTRACT} {_ADD} END;
 """
 
-_STEPS = (_FORMAT_1, _FORMAT_2 + _TRIGGERS)
+_FORMAT_3 = """
+ALTER TABLE files ADD COLUMN time INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE backups ADD COLUMN identity TEXT NOT NULL DEFAULT '';
+ALTER TABLE backups ADD COLUMN head TEXT NOT NULL DEFAULT '';
+ALTER TABLE backups ADD COLUMN outrun INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX manifest_without_copy ON manifest (backup, size) WHERE hash IS NULL AND NOT unlisted;
+"""
+
+_STEPS = (_FORMAT_1, _FORMAT_2 + _TRIGGERS, _FORMAT_3)
 
 
 def migrate(db: sqlite3.Connection, found: int) -> None:

@@ -9,10 +9,11 @@ import time
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from editd.core.text.version import Version, size_of
+from editd.core.text.version import State, Version, size_of
 from editd.protocol import settings
-from editd.system.history import changes, database, pruning, versions
-from editd.system.history.records import Change
+from editd.system.history import attribution, changes, database, pruning, versions
+from editd.system.history.clock import Clock
+from editd.system.history.records import Change, Ref
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,6 +40,7 @@ class Store:
     def __init__(self, state_folder: str, limits: settings.History) -> None:
         self._path = os.path.join(state_folder, "history.db")
         self.limits = limits
+        self.clock = Clock()
         self.problem: str | None = None  # The latest failure, for the user.
         self.failures = 0
         self.open_roots: frozenset[str] = frozenset()  # Their backups are never dropped to make room.
@@ -48,7 +50,7 @@ class Store:
         self._writer: sqlite3.Connection | None = None
         self._is_closed = False
         self._unmeasured = 0  # Roughly the most that can have been added since the size was checked.
-        self._expired_at = self._migrate_at = 0.0
+        self._expired_at, self._migrate_at = 0, 0.0
 
     @property
     def is_failing(self) -> bool:
@@ -82,12 +84,13 @@ class Store:
         except _FAILURES as error:
             raise self._failed(error, failures) from None
 
-    def record(self, change: Change, *, may_be_on_record: bool = False) -> None:
-        sizes = [size_of(file.before, file.after) for file in change.files]
-        large = [file for file, size in zip(change.files, sizes, strict=True) if size > _LARGE_BYTES]
+    def record(self, change: Change, *, is_late: bool = False) -> None:
+        copied = [file for file in change.files if file.real not in change.secrets]
+        sizes = [size_of(file.before, file.after) for file in copied]
+        large = [file for file, size in zip(copied, sizes, strict=True) if size > _LARGE_BYTES]
         prepacked = self.read(changes.prepack, large) if large else {}
-        self.write(changes.record_or_take_over if may_be_on_record else changes.record, change, prepacked)
-        self.note_growth(sum(sizes) + ROW_BYTES * len(sizes))
+        self.write(attribution.record_late if is_late else changes.record, change, prepacked)
+        self.note_growth(sum(sizes) + ROW_BYTES * len(change.files))
 
     def version(self, hash: str) -> Version | None:
         """None if it is not stored, or is damaged."""
@@ -96,6 +99,11 @@ class Store:
             self.write(versions.discard, hash)
             self.problem = f"A copy in {self._path} was damaged, so one version of a file is lost. Check the disk."
         return version
+
+    def state(self, ref: Ref | None) -> State | None:
+        """None if the file was missing, and also if there is no copy."""
+        version = self.version(ref.hash) if ref and ref.hash else None
+        return State(version, ref.mode) if version and ref else None
 
     def note_growth(self, most_bytes: int) -> None:
         """Makes room if the store has become too large."""
@@ -106,12 +114,12 @@ class Store:
                 self._shrink_if_full()
 
     def is_due(self) -> bool:
-        return time.time() - self._expired_at > _EXPIRE_EVERY_S
+        return self.clock.now() - self._expired_at > _EXPIRE_EVERY_S * 1e6
 
     def expire(self) -> None:
-        is_start, self._expired_at = not self._expired_at, time.time()
+        is_start, self._expired_at = not self._expired_at, self.clock.now()
         # Looking for unused versions takes a while in a large store, and would hold up every start.
-        if self.write(pruning.expire, int((self._expired_at - self.limits.days * 86400) * 1e6)) or not is_start:
+        if self.write(pruning.expire, int(self._expired_at - self.limits.days * 86400e6)) or not is_start:
             self.write(versions.collect)
         self._shrink_if_full()
         self._maintain("PRAGMA incremental_vacuum")
@@ -134,8 +142,10 @@ class Store:
             self._disconnect()
 
     def _shrink_if_full(self) -> None:
-        if self.write(pruning.is_full, self.limits.max_bytes):
-            while self.write(pruning.shrink, self.limits.max_bytes, self.open_roots):
+        most = self.limits.max_bytes
+        if self.write(pruning.is_full, most):
+            self.write(versions.collect)
+            while self.write(pruning.shrink, most, self.read(pruning.heaviest, most), self.open_roots):
                 time.sleep(0)  # Lets a waiting record have the lock.
             self._maintain("PRAGMA incremental_vacuum")
 

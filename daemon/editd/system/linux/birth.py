@@ -1,9 +1,13 @@
-"""When a file came into being. A rename keeps that time, so it tells a new file from one that only has a new name."""
+"""When a file came into being, and the kernel's clocks.
+
+A rename keeps a file's time of birth, so that tells a new file from one that only has a new name.
+"""
 
 import ctypes
 import os
 import struct
 import time
+from pathlib import Path
 
 _CLOCK_REALTIME_COARSE = 5
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
@@ -17,6 +21,15 @@ def now() -> int:
     return time.clock_gettime_ns(_CLOCK_REALTIME_COARSE) // 1000
 
 
+def since_boot() -> int:
+    """Microseconds, by a clock that cannot be set, and that runs on while the machine sleeps."""
+    return time.clock_gettime_ns(time.CLOCK_BOOTTIME) // 1000
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
 def of(real: str) -> int | None:
     """Microseconds since 1970, or None if the file is gone or its filesystem does not say."""
     found = ctypes.create_string_buffer(_STATX_SIZE)
@@ -27,8 +40,19 @@ def of(real: str) -> int | None:
 
 
 def is_since(real: str, moment: int) -> bool:
-    """Whether the file was created at or after `moment`. Where that is unknown, its last write stands in."""
+    """Whether the file was created at or after `moment`. Where that is unknown, its last write stands in.
+
+    One that seems to come from the future was made before the clock was set back, which leaves its age in doubt.
+    """
     try:
-        return (of(real) or os.lstat(real).st_mtime_ns // 1000) >= moment
+        return moment <= (of(real) or os.lstat(real).st_mtime_ns // 1000) <= time.time_ns() // 1000
     except OSError:
         return False
+
+
+def identity(real: str) -> str:
+    """What a rename keeps, and nothing else has. It is empty if the file is gone or its filesystem does not say."""
+    try:
+        return f"{os.lstat(real).st_ino} {born}" if (born := of(real)) else ""
+    except OSError:
+        return ""

@@ -34,6 +34,9 @@ class WatchKind(enum.Enum):
     REMOVED = In.IN_DELETE
     UNWATCHED = In.IN_IGNORED  # A watched folder was deleted, moved or unmounted.
     LOST = In.IN_Q_OVERFLOW
+    # These two are the tree's, and not inotify's. An entry may come or go with the folder around it.
+    IGNORED = -1  # An ignored file or folder has come or gone.
+    LISTED = -2  # A file that is cached has entered the listing.
 
 
 _KINDS: dict[int, WatchKind] = {kind.value: kind for kind in WatchKind} | {In.IN_MOVED_FROM: WatchKind.REMOVED}
@@ -45,6 +48,7 @@ class WatchEvent(NamedTuple):
     kind: WatchKind
     real: str
     is_folder: bool
+    source: str | None = None  # The name that it was moved from, if that is watched too.
 
 
 class Watcher:
@@ -63,6 +67,7 @@ class Watcher:
         os.set_inheritable(self.descriptor, False)
         self._folders: dict[WatchDescriptor, set[str]] = {}
         self._watches: dict[str, WatchDescriptor] = {}
+        self._moved: tuple[int, str | None] = (0, None)  # The first half of the latest rename.
 
     def close(self) -> None:
         os.close(self.descriptor)
@@ -95,15 +100,19 @@ class Watcher:
         except BlockingIOError:
             return None
         events = []
-        for watch, mask, _, raw in InotifyFD._parse_event_buffer(data):
+        for watch, mask, cookie, raw in InotifyFD._parse_event_buffer(data):
             name, folders = os.fsdecode(raw), self._folders.get(watch, ())
             if mask & In.IN_Q_OVERFLOW:
                 events.append(WatchEvent(WatchKind.LOST, "", True))
             elif mask & (_SELF | In.IN_IGNORED):
-                events += [WatchEvent(WatchKind.UNWATCHED, folder, True) for folder in folders]
+                is_moved = mask & In.IN_MOVE_SELF
+                events += [WatchEvent(WatchKind.UNWATCHED, one, True, one if is_moved else None) for one in folders]
             elif name and not self._hides(name):
                 kind, is_folder = _KINDS[mask & _WANTED or In.IN_ATTRIB], bool(mask & In.IN_ISDIR)
-                events += [WatchEvent(kind, f"{folder.rstrip('/')}/{name}", is_folder) for folder in folders]
+                source = self._moved[1] if cookie and cookie == self._moved[0] else None
+                events += [WatchEvent(kind, f"{folder.rstrip('/')}/{name}", is_folder, source) for folder in folders]
+                if mask & In.IN_MOVED_FROM and folders:
+                    self._moved = cookie, events[-1].real
         return events
 
 

@@ -71,3 +71,14 @@ class Folders:
         """It can be used again afterwards, as it must be once a folder has been renamed."""
         while self._open:
             calls.close(self._open.popitem()[1])
+
+
+def sweep(files: Iterable[str], emptied: Iterable[str]) -> None:
+    """Removes files that are no loss, and then their folders. It is no part of a save: whatever fails stays."""
+    with contextlib.closing(Folders()) as folders:
+        for real in files:
+            with contextlib.suppress(OSError, Refusal):
+                folder, name = folders.entry(real)
+                os.unlink(name, dir_fd=folder)
+        with contextlib.suppress(OSError, Refusal):
+            folders.remove_empty(sorted(emptied, reverse=True))

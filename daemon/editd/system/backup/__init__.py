@@ -1,1 +1,0 @@
-"""Compares a workspace's files with their copies in the history store. Everything here blocks."""
