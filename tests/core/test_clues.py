@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -67,3 +68,26 @@ def test_a_signature_has_the_trigrams_between_its_steps(at):
 @pytest.mark.parametrize("data", [b"a\0b", "ab".encode("utf-16"), b"caf\xe9", b"%PDF-1.4"])
 def test_clues_do_not_apply_to_what_needs_decoding(data):
     assert not clues.apply_to(data)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_filter_hides_words_that_share_letters_on_lines_of_any_length(seed):
+    chance = random.Random(seed)
+
+    def word():
+        return "".join(chance.choices("iifI_", k=chance.randint(1, 4)))
+
+    def line():
+        return "".join(word() + " " * chance.choice([0, 1, chance.randrange(70)]) for _ in range(chance.randrange(5)))
+
+    texts = ["\n".join(line() for _ in range(chance.randint(1, 6))).encode() for _ in range(60)]
+    signatures = list(map(trigrams.sign, texts))
+    for _ in range(60):
+        first = word()
+        source = first + chance.choice([".*", ".+", r"\s+", " *", "|", ""]) + chance.choice([first, word()])
+        flags = chance.choice([re.NOFLAG, re.IGNORECASE])
+        plain, pattern = re.compile(source.encode(), flags), Pattern(source, case_sensitive=not flags)
+        lines = ((index, *line) for index, text in enumerate(texts) for line in enumerate(text.split(b"\n")))
+        expected = [(index, number) for index, number, line in lines if plain.search(line)]
+        assert matching_lines(pattern, texts) == expected, (source, flags)
+        assert all(passes_signature(pattern, signatures[index]) for index, _ in expected), (source, flags)

@@ -46,7 +46,7 @@ class Pattern:
         compiler = Compiler(runner or Runner(), "", multiline, groups)
         compiler.compile(syntax.for_ascii(tokens))  # The reason for a refusal should quote only what the caller wrote.
         self.clues = clues_of(tokens, case_sensitive=case_sensitive, multiline=multiline)
-        self.spotter = Spotter(self.clues, multiline) if self.clues else None
+        self.spotter = Spotter(self.clues) if self.clues else None
         self._leads_are_matches = self.spotter is not None and self.spotter.finds_matches and not word
         self._compiler = compiler._replace(flags="(?m)" if case_sensitive else "(?mi)")
         self._tokens = tokens = syntax.simplified(syntax.as_word(tokens) if word else tokens)

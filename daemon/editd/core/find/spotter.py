@@ -10,26 +10,23 @@ from typing import Any
 from editd.core.find.clues import OTHER_CASES_OF_ASCII, Clues, Run
 
 _MAX_PLACES = 512  # Of all runs together. More could take seconds to compile.
-_RARE = 8 * math.log(128)  # As eight plain characters are. A commoner run is looked for together with a second one.
-_MAX_PAIRS = 2
 # Trying a line with RE2 costs about as much as letting it scan this many bytes, and taking a match as the second.
 _BYTES_A_LEAD, _BYTES_A_MATCH = 1000, 40
 _FREE_LEADS, _MAX_LEADS = 16, 20_000
 
 
 class Spotter:
-    """Looks for the rarest runs of each choice, of which none may be empty. Any thread may use it."""
+    """Looks for the rarest run of each choice, of which none may be empty. Any thread may use it."""
 
-    def __init__(self, clues: Clues, multiline: bool) -> None:
+    def __init__(self, clues: Clues) -> None:
         import hyperscan
 
         most = _MAX_PLACES // len(clues.choices)
-        gap = b".*" if multiline else rb"[^\n]*"
-        wanted = [_rarest(runs, may_pair=len(clues.choices) <= _MAX_PAIRS) for runs in clues.choices]
-        expressions = {gap.join(_expression(run[:most]) for run in runs) for runs in wanted}
+        wanted = [max(runs, key=_rarity) for runs in clues.choices]
+        expressions = {_expression(run[:most]) for run in wanted}
         if clues.ignores_case:
             expressions.update(OTHER_CASES_OF_ASCII)
-        self.finds_matches = clues.are_whole and all(len(run) <= most for runs in wanted for run in runs)
+        self.finds_matches = clues.are_whole and all(len(run) <= most for run in wanted)
         self._spacing = _BYTES_A_MATCH if self.finds_matches else _BYTES_A_LEAD
         self._hyperscan = hyperscan
         self._database = hyperscan.Database()
@@ -66,13 +63,6 @@ class Spotter:
 
 def _stop(*match: object) -> bool:
     return True
-
-
-def _rarest(runs: list[Run], may_pair: bool) -> list[Run]:
-    """One or two of the runs, in their order."""
-    ranked = sorted(range(len(runs)), key=lambda at: -_rarity(runs[at]))
-    count = 2 if may_pair and _rarity(runs[ranked[0]]) < _RARE else 1
-    return [runs[at] for at in sorted(ranked[:count])]
 
 
 def _rarity(run: Run) -> float:
