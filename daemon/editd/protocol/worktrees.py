@@ -73,6 +73,16 @@ def of_repository(top: str) -> list[str]:
     return tops if top in tops else [top]
 
 
+def is_inner(folder: str) -> bool:
+    """Whether `git worktree add` has made `folder` within another worktree, of which it is then no part.
+
+    Only its `.git` is read, since git writes that first, and leaves it when the repository is moved.
+    """
+    pointer = _read(f"{folder}/.git")
+    is_linked = pointer.startswith("gitdir: ") and os.path.basename(os.path.dirname(pointer)) == "worktrees"
+    return is_linked and around(os.path.dirname(folder)) is not None
+
+
 def evidence(folder: str) -> list[str]:
     """The paths on which the answer of `at` depends."""
     inner = []

@@ -50,6 +50,7 @@ from editd.service.view.snapshots import Snapshots
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.subscriptions import Subscriptions
 from editd.service.watch.workspaces import Workspaces
+from editd.service.worktrees.worktrees import Worktrees
 from editd.system.saving import Saver
 
 _IDLE_POLL_S = 1.5
@@ -116,8 +117,16 @@ class Hub:
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
         self.agents = Agents(self.clients, Names(state_folder))
         self.callers = Callers(self.agents, self.clients)
+        self.worktrees = Worktrees(self.history, self.backups)
         self.hooks = Hooks(
-            self.agents, self.callers, self.view, self.permissions, self.backups, self.news, self.activities
+            self.agents,
+            self.callers,
+            self.view,
+            self.permissions,
+            self.backups,
+            self.news,
+            self.activities,
+            self.worktrees,
         )
         self.subscriptions = Subscriptions(self.hooks.may_name_author)
         self._connect()

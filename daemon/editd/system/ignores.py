@@ -2,6 +2,7 @@
 
 An entry is left out if an ignore file excludes it or a folder above it, unless git tracks it or something in it.
 A submodule or nested repository starts afresh with its own rules. Outside a repository, .gitignore files still count.
+Another worktree within the workspace is left out whatever the rules say.
 """
 
 import os
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from editd.core.find.gitignore import IgnoreRules
+from editd.protocol import worktrees
 from editd.system import paths
 from editd.system.git.listing import Repository, may_be_top, read_ignore_file
 
@@ -53,7 +55,7 @@ class Ignores:
     def excludes(self, real: str, is_folder: bool) -> bool:
         """Whether an entry is left out, given that its folder is not."""
         folder, _, name = real.rpartition("/")
-        if is_never_listed(name):
+        if is_never_listed(name) or (is_folder and worktrees.is_inner(real)):
             return True
         if self._settings.files and (verdict := self._settings.verdict(real, is_folder)) is not None:
             return verdict

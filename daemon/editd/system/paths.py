@@ -1,8 +1,10 @@
 """Names on disk: real paths and near names."""
 
+import contextlib
 import difflib
 import errno
 import os
+import pwd
 import re
 import stat
 import unicodedata
@@ -10,6 +12,7 @@ from itertools import islice
 
 from rapidfuzz import fuzz, process
 
+from editd.protocol import worktrees
 from editd.system.linux.files import NAME_ONLY, path_of
 
 TEMPORARY = ".editd-"
@@ -161,3 +164,16 @@ def _composed(name: str) -> str:
 
 def _with_plain_spaces(name: str) -> str:
     return _OTHER_SPACE.sub(" ", _composed(name))
+
+
+def holds_home(folder: str) -> bool:
+    homes = [os.path.expanduser("~")]
+    with contextlib.suppress(KeyError):
+        homes.append(pwd.getpwuid(os.getuid()).pw_dir)
+    return any(is_within(real(home), folder) for home in homes)
+
+
+def project_around(path: str) -> str | None:
+    """The top of its worktree. A home folder that is a repository of dotfiles makes no project of what is in it."""
+    top = worktrees.top_of(path)
+    return None if top is None or holds_home(top) else top

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import NamedTuple
 
+from editd.protocol import worktrees
 from editd.system import paths
 from editd.system.ignores import Ignores, is_never_listed, steps_down
 from editd.system.linux.watcher import Watcher
@@ -307,10 +308,13 @@ class Tree:
 
 
 def walk(tops: Iterable[str]) -> Iterator[tuple[str, bool]]:
-    """All beneath some folders, ignored or not, and whether each is a folder. The nearest come first. It blocks."""
+    """All beneath some folders, ignored or not, and whether each is a folder. The nearest come first. It blocks.
+
+    It enters no other worktree.
+    """
     waiting = deque(tops)
     while waiting:
-        for entry in _entries_of(waiting.popleft()):
+        for entry in () if worktrees.is_inner(folder := waiting.popleft()) else _entries_of(folder):
             if not is_never_listed(entry.name):
                 if is_folder := entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)

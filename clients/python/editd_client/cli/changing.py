@@ -72,6 +72,8 @@ def show_files(job: Job, reply: replies.Applied) -> None:
     for file in reply["files"]:
         _show_change(job, file)
     out(job.paint.diff(reply.get("diff", "")))
+    if warning := reply.get("warning"):
+        say(warning)
 
 
 def _show_replaced(job: Job, reply: replies.Replaced) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import pwd
 import sqlite3
 from collections.abc import Collection, Container, Iterable, Sequence
 from functools import partial
@@ -23,7 +22,17 @@ from editd.service.tasks.threads import spawn
 from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
-from editd.system.history import DISK, Author, FileChange, RecordedFile, attribution, changes, checkpoints, queries
+from editd.system.history import (
+    DISK,
+    Author,
+    FileChange,
+    RecordedFile,
+    attribution,
+    changes,
+    checkpoints,
+    manifest,
+    queries,
+)
 from editd.system.linux import birth
 from editd.system.linux.watcher import WatchEvent, WatchKind
 
@@ -47,9 +56,8 @@ class Backups:
         """A script that only passes through a folder that is not a repository starts no backup, but resumes one."""
         client.on_symlink = self._history.secrets.note_link
         for root in client.roots:
-            if client.kind != "native" or self._has_had_backup(root) or _is_in_repository(root):
-                self._workspaces.use(client, root)
-                self.start(root)
+            if client.kind != "native" or self.has_had_backup(root) or paths.project_around(root):
+                self.open(client, root)
         self._trackers.use(client.root)
 
     def start(self, root: str) -> None:
@@ -57,14 +65,41 @@ class Backups:
         tracker = self._trackers.use(root)
         if tracker and not tracker.has_backup and self.why_none(root) is None:
             self._history.store.open_roots |= {root}
-            self._history.backed_up[root] = birth.identity(root)
+            now, known = manifest.Folder.at(root), self._history.backed_up
+            known[root] = now._replace(repository=now.repository or known.get(root, now).repository)
             tracker.start_backup()
+
+    def open(self, client: Client, root: str) -> None:
+        """Watches a workspace for as long as the client stays, and starts its backup."""
+        self._workspaces.use(client, root)
+        self.start(root)
+
+    def has_had_backup(self, root: str) -> bool:
+        """Under this name or an earlier one."""
+        known = self._history.backed_up
+        return root in known or (
+            bool(identity := birth.identity(root)) and identity in (one.identity for one in known.values())
+        )
+
+    def former_worktrees(self, client: Client) -> list[str]:
+        """Those of the client's repository that have a backup, and are no worktrees any more."""
+        tops = client.worktrees()
+        shared = found.shared if tops and (found := worktrees.at(tops[0])) else None
+        return [
+            root for root, known in self._history.backed_up.items() if known.repository == shared and root not in tops
+        ]
+
+    def others_within(self, client: Client) -> list[str]:
+        """The worktrees that lie in the client's roots and are no part of them, with those that have been removed."""
+        gone = (root for root in self.former_worktrees(client) if not os.path.lexists(root))
+        others = (top for top in (*client.worktrees(), *gone) if top not in client.roots)
+        return [top for top in others if any(paths.is_within(top, root) for root in client.roots)]
 
     def why_none(self, root: str) -> str | None:
         """Why a workspace cannot have a backup, as a sentence."""
         if not (self._history.is_enabled and self._history.store.limits.backup):
             return "The backup is off. Set history.enabled and history.backup in config.toml, and run editd stop."
-        if _holds_home(root):
+        if paths.holds_home(root):
             return f"{root} is a home folder or above one, so it gets no backup. Use a project's folder as the root."
         if owner := paths.store_in(root) or (self._history.is_own(root) and "editd"):
             return f"{root} belongs to {owner.lstrip('.')}, so it gets no backup. Use a project's folder as the root."
@@ -114,30 +149,35 @@ class Backups:
             await asyncio.wait(judging)
 
     async def checkpoint(self, client: Client, name: str) -> None:
-        """Names the present state of the client's workspace, once all of it is copied."""
+        """Names the present state of each of the repository's worktrees that has a backup, once all is copied."""
         if reason := self.why_none(client.root):
             raise Refusal("not_found", reason)
-        self._workspaces.use(client, client.root)
-        self.start(client.root)
-        for tracker in self._overlapping([client.root]):
+        roots = list(dict.fromkeys([client.root, *filter(self.has_had_backup, client.worktrees())]))
+        for root in roots:
+            self.open(client, root)
+        for tracker in self._overlapping(roots):
             tracker.fill()
         await self.settle(client)
-        id = await self._draw_line(self._overlapping([client.root]), None)
-        store, own = self._history.store, self._trackers.get(client.root)
-        if not (own and own.is_recording):
-            raise Refusal("io", f"The backup could not be made. {store.problem or 'Try again.'}")
-        own.note_checkpoint()
-        await self._history.run(partial(store.write, checkpoints.put, client.root, name, id))
+        id = await self._draw_line(self._overlapping(roots), None)
+        recording = [one for one in map(self._trackers.get, roots) if one and one.is_recording]
+        if not (recording and recording[0].root == client.root):
+            raise Refusal("io", f"The backup could not be made. {self._history.store.problem or 'Try again.'}")
+        for tracker in recording:
+            tracker.note_checkpoint()
+        await self._history.run(
+            partial(self._history.store.write, checkpoints.put, [one.root for one in recording], name, id)
+        )
 
-    async def mark(self, root: str, name: str) -> None:
-        """Sets a checkpoint for a hook, which waits for no first backup."""
-        self.start(root)
-        if self.covering_root(root):
-            trackers = self._overlapping([root])
+    async def mark(self, client: Client, name: str) -> None:
+        """Sets a checkpoint for a hook, which waits for no first backup, and opens no other worktree."""
+        self.open(client, client.root)
+        if self.covering_root(client.root):
+            roots = list({client.root, *(top for top in client.worktrees() if self.covering_root(top) == top)})
+            trackers = self._overlapping(roots)
             id = await self._draw_line(trackers, HOOK_WAIT_S, for_copies=False)
             for tracker in trackers:
                 tracker.note_checkpoint()
-            self._history.write_later(checkpoints.put, root, name, id)
+            self._history.write_later(checkpoints.put, roots, name, id)
 
     async def begin_command(self, name: str, reading: Reading, roots: Collection[str]) -> Command:
         """What the command removes before it is copied is lost, so this waits for the copies as long as a hook may."""
@@ -255,11 +295,6 @@ class Backups:
         for tracker in trackers:
             tracker.stop()
 
-    def _has_had_backup(self, root: str) -> bool:
-        """Under this name or an earlier one."""
-        known = self._history.backed_up
-        return root in known or (bool(identity := birth.identity(root)) and identity in known.values())
-
     def _overlapping(self, roots: Iterable[str]) -> list[Tracker]:
         return list(dict.fromkeys(tracker for root in roots for tracker in self._trackers.overlapping(root)))
 
@@ -346,13 +381,16 @@ class Backups:
         self._history.write_later(_give_latest, real, hash, author)
 
 
-async def _wait(trackers: Iterable[Tracker], most_s: float | None, *, for_copies: bool = True) -> bool:
+async def _wait(trackers: Collection[Tracker], most_s: float | None, *, for_copies: bool = True) -> bool:
     """Says whether their queues were done in time."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(most_s):
             for tracker in trackers:
-                await tracker.wait(for_copies=for_copies)
-            return True
+                if most_s is None or not tracker.is_waited_out:
+                    await tracker.wait(for_copies=for_copies)
+                elif not tracker.is_starting:
+                    await tracker.wait(for_copies=False)
+            return not any(most_s and tracker.is_starting for tracker in trackers)
     return False
 
 
@@ -361,16 +399,3 @@ def _give_latest(db: sqlite3.Connection, real: str, hash: str, author: Author) -
         change = queries.by_id(db, latest[0], real)
         if change and change.is_outside:
             attribution.give(db, change.id, [real], author)
-
-
-def _is_in_repository(root: str) -> bool:
-    """A home folder that is a repository of dotfiles does not make each folder in it a project."""
-    top = worktrees.top_of(root)
-    return top is not None and not _holds_home(top)
-
-
-def _holds_home(folder: str) -> bool:
-    homes = [os.path.expanduser("~")]
-    with contextlib.suppress(KeyError):
-        homes.append(pwd.getpwuid(os.getuid()).pw_dir)
-    return any(paths.is_within(paths.real(home), folder) for home in homes)

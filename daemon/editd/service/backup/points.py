@@ -92,7 +92,13 @@ class Points:
         if point.is_commit:
             listed = await self._workspaces.files_under(client, client.root)
             return await self._history.run(lambda: differences_from_head(self._history, client.root, under, listed))
-        return await self._history.run(lambda: _unwound(self._history.store, point, under))
+        others = [
+            top for top in self._backups.others_within(client) if not any(paths.is_within(one, top) for one in under)
+        ]
+        found = await self._history.run(lambda: _unwound(self._history.store, point, under))
+        if others:
+            return {real: past for real, past in found.items() if not any(paths.is_within(real, top) for top in others)}
+        return found
 
     async def uncommitted(self, client: Client, point: Point, changes: list[Recorded]) -> list[Recorded]:
         """The changes with only the files in which they came after HEAD's version. The others count as undone."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from editd.core.text.version import State, size_of
+from editd.protocol import worktrees
 from editd.service.backup import authors, scan
 from editd.service.backup.authors import Command
 from editd.service.backup.batch import Batch, Listing, Pending
@@ -67,8 +68,10 @@ class Tracker:
         self._job: Scan | Filling | None = None
         self._filled = asyncio.Event()  # It is clear while some file may still get a copy.
         self._filled.set()
+        self._is_first_filling = True
         self._unlabelled: list[int] = []  # Batches of a burst that ended while git was still at work.
         self._is_in_step = False  # The manifest has all that came before the pending and queued files.
+        self.is_waited_out = False  # A hook has waited in vain for the first backup, so later ones need not.
         self._has_left_files = self._is_store_full = self._is_stopped = False
         self._compared_at, self._store_failures = 0.0, history.store.failures
 
@@ -229,6 +232,7 @@ class Tracker:
 
     def outrun(self) -> None:
         """Someone goes on without waiting for the queued batches. The mark outlives the daemon."""
+        self.is_waited_out |= self.is_starting or self._is_first_filling
         if self.has_backup and self._queue:
             for batch in self._queue:
                 batch.outrun_at = batch.outrun_at or time.time_ns() // 1000
@@ -394,6 +398,7 @@ class Tracker:
         else:
             listed = set(filter(tree.lists, batch.files))
             ignored = set(filter(None, map(tree.hidden_by, batch.files.keys() - listed)))
+        ignored = {real for real in ignored if not worktrees.is_inner(real)}  # Those have backups of their own.
         folders = set(filter(tree.ignores_folder, set(map(os.path.dirname, ignored))))
         return Listing(listed, ignored, folders, self._inner_roots(self.root), time.time_ns() // 1000)
 
@@ -416,7 +421,7 @@ class Tracker:
         if self._is_stopped or await in_scan_thread(filling.run, lambda: bool(self._queue) or self._is_stopped):
             if not self._is_stopped:
                 self.summary = await in_scan_thread(self._store.read, manifest.summary, self.root)
-            self._is_store_full = filling.is_store_full
+            self._is_store_full, self.is_waited_out, self._is_first_filling = filling.is_store_full, False, False
             self._filled.set()
 
 

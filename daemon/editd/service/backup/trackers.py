@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from editd.protocol import worktrees
 from editd.service.backup.tracker import Tracker
 from editd.service.history.history import History
 from editd.service.watch.workspaces import Workspaces
@@ -47,7 +48,11 @@ class Trackers:
         return [tracker for root, tracker in self._by_root.items() if paths.is_within(real, root)]
 
     def overlapping(self, folder: str) -> list[Tracker]:
-        return [tracker for root, tracker in self._by_root.items() if paths.are_nested(folder, root)]
+        """A worktree has nothing in common with the workspace around it."""
+        nested = [tracker for root, tracker in self._by_root.items() if paths.are_nested(folder, root)]
+        if len(nested) > 1 and worktrees.is_inner(folder):
+            return [tracker for tracker in nested if paths.is_within(tracker.root, folder)]
+        return nested
 
     def poll(self) -> None:
         still_open = set(self._workspaces)

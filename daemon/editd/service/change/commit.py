@@ -98,3 +98,5 @@ def observe_commits() -> Iterator[list[Draft]]:
         yield drafts
     finally:
         _observed.reset(token)
+        if (outer := _observed.get()) is not None:
+            outer += drafts

@@ -125,7 +125,7 @@ class Groups:
         size = 0
         for member in waiting:
             # An editor must hear of each change as it is made. A client's second change depends on its first reply.
-            is_repeated = any(other.wanted.client is member.wanted.client for other in islice(waiting, len(steps)))
+            is_repeated = any(other.wanted.client == member.wanted.client for other in islice(waiting, len(steps)))
             if real in self._planner.view.buffers or is_repeated or size > _MAX_UNSAVED_BYTES:
                 break
             try:

@@ -1,9 +1,11 @@
 """A connected client: what it may reach, what it calls things, and what it has seen."""
 
 import asyncio
+import copy
 import os
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from itertools import count
 from typing import Any
 
 from editd.protocol import path_forms, worktrees
@@ -16,6 +18,8 @@ _MAX_PATH_LENGTH = 4096
 _PROGRESS_EVERY_S = 0.1
 _MAX_SCAN_THREADS = 2  # However many searches a client sends, threads remain for the others.
 
+_identities = count()
+
 
 async def _at_once() -> None:
     pass
@@ -24,6 +28,9 @@ async def _at_once() -> None:
 class Client:
     """One agent, script or editor. It turns the client's paths into real ones and back, and refuses those outside its
     roots. A client that resumes after a lost connection is a new object, with the old one's name and `sights`.
+
+    An agent's `root` follows it into other worktrees. For a single request, `within` and `for_hook` give a stand-in
+    with other roots, which is equal to the client and shares all that it holds.
     """
 
     def __init__(self, name: str, kind: str, roots: list[str], path_env: str | None = None) -> None:
@@ -32,7 +39,7 @@ class Client:
         self.kind = kind
         self.pid: int | None = None  # Of its process. For an agent, that is its host.
         self.cwd: str | None = None
-        self.root = roots[0]
+        self.root = self.joined_root = roots[0]
         self.roots = roots
         self.path_env = path_env
         # The dialect sets these: how to send a notification, and how to wait until the client has caught up.
@@ -45,8 +52,35 @@ class Client:
         self.scan_slots = asyncio.Semaphore(_MAX_SCAN_THREADS)
         self._stem = self.root.rstrip("/") + "/"
         self._git_folder = claimed.shared if (claimed := worktrees.claimed_by(self.root)) else None
+        self._main = next(iter(worktrees.of_repository(self.root)), self.root)  # It outlasts the other worktrees.
+        self._identity, self._reaches_any_repository = next(_identities), False
         self._progress_at = 0.0
+        self.worktrees_changed: set[str] = set()  # Those besides its own, of which it has been told.
         self.came_for_gone_root = not os.path.lexists(self.root)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Client) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return self._identity
+
+    def follow(self, folder: str) -> None:
+        """Makes the worktree around a real folder the root, if that is another of this repository's."""
+        if (top := self.root_of(folder)) and top != self.root and top in self.worktrees():
+            self.root, self.roots = top, list(dict.fromkeys([top, *self.roots[1:]]))
+            self._stem = top.rstrip("/") + "/"
+
+    def within(self, roots: list[str]) -> "Client":
+        """For a request about other workspaces. Relative paths still start where they did."""
+        other = copy.copy(self)
+        other.root, other.roots, other.came_for_gone_root = roots[0], roots, True
+        return other
+
+    def for_hook(self) -> "Client":
+        """A host's own tools reach further than editd's, so those are guarded and recorded in any repository."""
+        other = copy.copy(self)
+        other._reaches_any_repository = True
+        return other
 
     @property
     def is_agent(self) -> bool:
@@ -55,7 +89,7 @@ class Client:
     def resolve(self, path: str, *, as_entry: bool = False) -> str:
         """The real path that the client means. With `as_entry`, a final symlink is meant itself."""
         real = self._real(path, as_entry)
-        if self.root_of(real) is None:
+        if not self.reaches(real):
             message = f"{path} lies outside the workspace, {self.root}. Use a path within it."
             raise Refusal("outside_root", message, path=path)
         return real
@@ -71,7 +105,7 @@ class Client:
             message = f"{path[-200:]!r} has a new name that starts or ends with a line break. Take that out."
             raise Refusal("invalid_params", message)
         if path.rpartition("/")[2] != real.rpartition("/")[2]:
-            self.on_symlink(os.path.join(self.root, path), real)
+            self.on_symlink(os.path.join(self._stem, path), real)
         return real
 
     def has_entry(self, path: str) -> bool:
@@ -85,18 +119,27 @@ class Client:
         """As `resolve` with `as_entry`, wherever that lies."""
         return self._real(path, True)
 
+    def reaches(self, real: str) -> bool:
+        return self._outer_root_of(real) is not None
+
     def root_of(self, real: str) -> str | None:
-        """The folder through which the client reaches `real`."""
-        for root in self.roots:
-            if paths.is_within(real, root):
-                return root
-        return next((top for top in worktrees.of_repository(self.root) if paths.is_within(real, top)), None)
+        """The workspace in which the client reaches `real`. A worktree within another is a workspace of its own."""
+        if root := self._outer_root_of(real):
+            while len(real) > len(root):
+                if worktrees.is_inner(real):
+                    return real
+                real = real.rpartition("/")[0]
+        return root
+
+    def worktrees(self) -> list[str]:
+        """The tops of its repository's worktrees. There are none if its root is only a part of one."""
+        return worktrees.of_repository(self._main) or worktrees.of_repository(self.root)
 
     def reach(self) -> list[str]:
-        return list(dict.fromkeys([*self.roots, *worktrees.of_repository(self.root)]))
+        return list(dict.fromkeys([*self.roots, *self.worktrees()]))
 
     def name_of(self, real: str) -> str:
-        name = "." if real == self.root else real.removeprefix(self._stem)
+        name = "." if self._stem in (real, real + "/") else real.removeprefix(self._stem)
         return f"./{name}" if name.startswith("~/") else name  # Sent back without that, it would mean the home folder.
 
     def progress(self, stage: str, done: int, total: int | None = None) -> None:
@@ -106,6 +149,14 @@ class Client:
             if total is not None:
                 report["total"] = total
             self.notify("progress", report)
+
+    def _outer_root_of(self, real: str) -> str | None:
+        for root in self.roots:
+            if paths.is_within(real, root):
+                return root
+        if top := next((top for top in self.worktrees() if paths.is_within(real, top)), None):
+            return top
+        return paths.project_around(real) if self._reaches_any_repository else None
 
     def _real(self, path: str, as_entry: bool) -> str:
         path = path_forms.expanded(path)  # A patch's paths are no parameters, and come as they were written.

@@ -49,7 +49,7 @@ class Clients:
         return iter(list(self._connected.values()))
 
     def __contains__(self, client: Client) -> bool:
-        return self._connected.get(client.name) is client
+        return self._connected.get(client.name) == client
 
     def __len__(self) -> int:
         return len(self._connected)

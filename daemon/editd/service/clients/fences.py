@@ -51,8 +51,9 @@ class Fences:
         """A paused workspace stops the agents that work in it, and other agents' changes to its files."""
         if client.name in self._stored.paused_clients:
             return True
+        places = client.root, client.joined_root, real or "/"
         return client.is_agent and any(
-            client.name not in excepted and any(paths.is_within(path, root) for path in (client.root, real or "/"))
+            client.name not in excepted and any(paths.is_within(path, root) for path in places)
             for root, excepted in self._stored.paused_roots.items()
         )
 

@@ -83,7 +83,7 @@ class History:
         self.store = Store(state_folder, chosen)
         self.clock = self.store.clock
         self.authors: set[str] = set()
-        self.backed_up: dict[str, str] = {}  # The roots that have had a backup, each with its folder's identity.
+        self.backed_up: dict[str, manifest.Folder] = {}  # The roots that have had a backup.
         # By root and author: the latest change that is not stored.
         self._unrecorded = Bounded[tuple[str, str], int](_MAX_UNRECORDED)
         self.state_folder = paths.real(state_folder)

@@ -50,7 +50,7 @@ class Agent:
 
     def belongs_with(self, host: str, process: Process | None, root: str) -> bool:
         """Whether a relay with these facts comes from the same host as this agent."""
-        overlap = paths.are_nested(root, self.client.root)
+        overlap = paths.are_nested(root, self.client.joined_root) or root in self.client.worktrees()
         return process is not None and process == self.process and host.lower().startswith(self.host) and overlap
 
 
@@ -107,7 +107,7 @@ class Agents:
         """An agent whose relay goes away keeps its name and what it was shown."""
         if (relay := self._relays.pop(client, None)) and (agent := relay.agent):
             agent.relay = None
-            if not agent.has_ended and os.path.isdir(client.root):
+            if not agent.has_ended and os.path.isdir(client.joined_root):
                 self._join_alone(agent, None)
 
     def count_prompt(self, agent: Agent, event: HookEvent) -> int | None:
@@ -149,7 +149,7 @@ class Agents:
             relay
             for relay in reversed(self._relays.values())
             if (relay.agent is None or relay.agent.has_ended)
-            and agent.belongs_with(relay.host, relay.process, relay.client.root)
+            and agent.belongs_with(relay.host, relay.process, relay.client.joined_root)
         ]
         return max(free, key=lambda relay: relay.client.name == agent.client.name, default=None)
 
@@ -165,7 +165,7 @@ class Agents:
         self._move(agent, relay.client)
 
     def _join_alone(self, agent: Agent, name: str | None) -> None:
-        hello = params.Hello(root=agent.client.root, name=name or agent.host, resume=agent.client.name)
+        hello = params.Hello(root=agent.client.joined_root, name=name or agent.host, resume=agent.client.name)
         client = self._clients.join(hello, "hook")
         client.pid, client.cwd = agent.process and agent.process.pid, agent.client.cwd
         self._move(agent, client)

@@ -75,7 +75,7 @@ class Callers:
             each
             for each in self._announced
             if (each.call_id == call_id if call_id else each.call == call)
-            and each.caller.agent.belongs_with(relay.host, relay.process, relay.client.root)
+            and each.caller.agent.belongs_with(relay.host, relay.process, relay.client.joined_root)
         ]
         if not fitting:
             return None
@@ -95,7 +95,12 @@ class Callers:
 def _parent(relay: Relay, agent: Agent | None) -> Client:
     """A second relay of one agent stays a client of its own. A relay that serves several agents acts for each."""
     own = relay.client
-    if agent is None or agent.has_ended or agent.client.root != own.root or (agent.relay and relay.agent is None):
+    if (
+        agent is None
+        or agent.has_ended
+        or agent.client.root not in (own.root, *own.worktrees())
+        or (agent.relay and relay.agent is None)
+    ):
         return own
     agent.client.path_env = own.path_env
     return agent.client

@@ -15,7 +15,6 @@ from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import HookEvent, Shell
 from editd.service.hooks.reads import Planned, Reads
 from editd.service.tasks.threads import spawn
-from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
 from editd.system.history import RecordedFile
 from editd.system.shell_disk import ShellDisk
@@ -39,8 +38,8 @@ class Commands:
     Only an "after" shows that it has run at all: a person may have declined it.
     """
 
-    def __init__(self, workspaces: Workspaces, backups: Backups, reads: Reads) -> None:
-        self._workspaces, self._backups, self._reads = workspaces, backups, reads
+    def __init__(self, backups: Backups, reads: Reads) -> None:
+        self._backups, self._reads = backups, reads
         self._running: dict[_Key, _Running] = {}
 
     async def before(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> None:
@@ -54,33 +53,37 @@ class Commands:
         if len(self._running) > _MAX_RUNNING:
             self._end(next(iter(self._running)))
 
-    async def after(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> None:
+    async def after(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> list[str]:
+        """Returns the files that have become the agent's, if that is known in time."""
         key = _key(caller, event, shell)
         running = self._running.get(key)
         if ending := self._end(key, has_run=True):
             await asyncio.wait([ending], timeout=HOOK_WAIT_S)
         reads = running.reads if running else await self._reads.before_command(client, _read(event, shell).reads)
         await self._reads.after_command(client, reads, shell.output)
+        return ending.result() if ending and ending.done() else []
 
     def roots(self) -> set[str]:
         """The workspaces in which a command that may write is running."""
         return {root for running in self._running.values() if running.command for root in running.command.roots}
 
-    def end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[None]]:
+    def end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[list[str]]]:
         """Returns the tasks that record those commands' changes."""
         return [ending for key in list(self._running) if has_ended(key[0]) and (ending := self._end(key))]
 
     def _roots(self, client: Client, event: HookEvent, reading: Reading) -> list[str]:
-        """The workspaces that the command runs in or writes to. An agent may be in any worktree of its repository."""
-        places = {*reading.folders, *(target.path for target in reading.targets)}
-        own = client.root_of(paths.real(event.cwd)) or client.root
-        roots = sorted({own, *filter(None, map(client.root_of, places))})
+        """The workspaces that the command runs in or writes to, with the worktrees in a folder that it removes."""
+        places = {paths.real(event.cwd), *reading.folders, *(target.path for target in reading.targets)}
+        trees = [target.path for target in reading.targets if target.is_tree and target.is_named]
+        within = (
+            [top for top in client.worktrees() if any(paths.is_within(top, tree) for tree in trees)] if trees else []
+        )
+        roots = sorted({*within, *filter(None, map(client.root_of, places))}) or [client.root]
         for root in roots:
-            self._workspaces.use(client, root)
-            self._backups.start(root)
+            self._backups.open(client, root)
         return roots
 
-    def _end(self, key: _Key, *, has_run: bool = False) -> asyncio.Task[None] | None:
+    def _end(self, key: _Key, *, has_run: bool = False) -> asyncio.Task[list[str]] | None:
         if (running := self._running.pop(key, None)) is None:
             return None
         running.timer.cancel()
@@ -88,12 +91,13 @@ class Commands:
         return spawn(_note_own(running.client, judging)) if judging else None
 
 
-async def _note_own(client: Client, judging: asyncio.Task[list[RecordedFile]]) -> None:
+async def _note_own(client: Client, judging: asyncio.Task[list[RecordedFile]]) -> list[str]:
     """An agent is not behind on its own change. Its line numbers stay those that it had."""
     for file in await judging:
         before, after = (ref.hash if ref else MISSING for ref in (file.before, file.after))
         if after and before and (sight := client.sights[file.real]).known == before:
             client.sights[file.real] = sight.knowing(after, () if sight.unread == () else None)
+    return [file.real for file in judging.result()]
 
 
 def _read(event: HookEvent, shell: Shell) -> Reading:

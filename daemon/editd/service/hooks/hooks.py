@@ -33,6 +33,7 @@ from editd.service.hooks.reads import Reads
 from editd.service.view import showing
 from editd.service.view.current import View
 from editd.service.view.news import News
+from editd.service.worktrees.worktrees import Worktrees
 from editd.system import paths
 from editd.system.history import Author, FileChange
 
@@ -61,11 +62,12 @@ class Hooks:
         backups: Backups,
         news: News,
         activities: Activities,
+        worktrees: Worktrees,
     ) -> None:
         self._agents, self._callers, self._view = agents, callers, view
         self._backups, self._news, self._activities = backups, news, activities
-        self._reads = Reads(view)
-        self._commands = Commands(view.workspaces, backups, self._reads)
+        self._worktrees, self._reads = worktrees, Reads(view)
+        self._commands = Commands(backups, self._reads)
         self.edits = Edits(view, permissions)
         self._answering: list[str] = []  # The root of each event that is being answered.
 
@@ -74,7 +76,9 @@ class Hooks:
         if event.moment in ("stop", "end") and self._agents.find(event.host, event.session) is None:
             return {}
         caller = Caller(self._agents.sender_of(event, pid), event.sub_agent)
-        client = self._callers.client_of(caller)
+        own = self._callers.client_of(caller)
+        own.follow(paths.real(event.cwd))
+        client = own.for_hook()
         if method := _METHODS.get(type(event.tool)):
             path = getattr(event.tool, "path", None)
             self._activities.note_call(client.name, method, path and os.path.join(event.cwd, path))
@@ -100,9 +104,11 @@ class Hooks:
                 self._callers.announce(caller, event, call)
             case Read() as read if event.moment != "before":
                 await self._reads.after_read(client, event.cwd, read, has_failed=event.moment == "failed")
+            case Shell() as shell if event.moment == "before":
+                await self._commands.before(caller, client, event, shell)
             case Shell() as shell:
-                rule = self._commands.before if event.moment == "before" else self._commands.after
-                await rule(caller, client, event, shell)
+                changed = await self._commands.after(caller, client, event, shell)
+                return _telling(await self._worktrees.after_change(client, changed))
             case change if isinstance(change, Change):
                 return await self._around_change(caller, client, event, change)
         return {}
@@ -116,9 +122,9 @@ class Hooks:
         if event.moment == "end":
             self._agents.end(agent)
         elif event.moment == "prompt" and (number := self._agents.count_prompt(agent, event)):
-            await self._backups.mark(agent.client.root, f"{agent.client.name}/{number}")
+            await self._backups.mark(agent.client, f"{agent.client.name}/{number}")
 
-    def _end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[None]]:
+    def _end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[list[str]]]:
         self.edits.end_turn(has_ended)
         return self._commands.end_turn(has_ended)
 
@@ -132,14 +138,18 @@ class Hooks:
         made = await self.edits.after(caller, client, event, change)
         self._record(client, _METHODS[type(change)], made)
         notes = [note for file in made for note in file.notes]
-        notes += map(_in_words, await self._news.take(client, _MAX_NEWS_BYTES))
-        return {"context": "\n".join(f"editd: {note}" for note in notes)} if notes else {}
+        notes += await self._worktrees.after_change(client, [file.real for file in made])
+        return _telling([*notes, *map(_in_words, await self._news.take(client, _MAX_NEWS_BYTES))])
 
     def _record(self, client: Client, method: str, made: list[Made]) -> None:
         files = [FileChange(file.real, file.before, file.after, file.moved_from) for file in made]
         self._backups.attribute(Author(client.name, method), files)
         for file in made:
             showing.keep(self._view, client, file.real, file.learned)
+
+
+def _telling(notes: list[str]) -> Verdict:
+    return {"context": "\n".join(f"editd: {note}" for note in notes)} if notes else {}
 
 
 def _in_words(item: NewsItem) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
+from editd.service.change.commit import observe_commits
 from editd.service.clients.client import Client
 from editd.service.hooks.folder_warning import folder_warning, with_warning
 from editd.service.hub import Hub
@@ -41,8 +42,13 @@ async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str,
             raise Refusal("invalid_params", "Only the user may use force. Leave it out, and wait or ask the user.")
         hub.activities.note_call(client.name, method, getattr(params, "path", None))
         warning = folder_warning(client, params)
-        work = HANDLERS[method](hub, client, params)
-        reply: dict[str, Any] = await (hub.checker.with_check(client, work) if wants_check(params) else work)
+        served = await hub.worktrees.client_for(client, method, params)
+        work = HANDLERS[method](hub, served, params)
+        with observe_commits() as drafts:
+            reply: dict[str, Any] = await (hub.checker.with_check(served, work) if wants_check(params) else work)
+        if drafts and not reply.get("dry_run"):
+            for note in await hub.worktrees.after_request(client, served, method, [draft.real for draft in drafts]):
+                reply = with_warning(reply, note)
     except Exception as error:
         refusal = _refusal_for(method, error)
         hub.counters.refusals[refusal.kind] += 1

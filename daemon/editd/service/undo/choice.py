@@ -11,6 +11,7 @@ from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id, number_of
 from editd.service.review.scope import Chooser, authors_named, chooser
+from editd.system import paths
 from editd.system.history import Query, Recorded, queries
 from editd.system.history.records import GIT
 
@@ -43,6 +44,7 @@ class Choices:
         is_chosen = await chooser(self._history, client, asked.paths)
         if asked.change_id is not None:
             return Choice([await self._by_id(client, asked.change_id)], is_chosen)
+        is_chosen = partial(_is_here, client.roots, self._backups.others_within(client), is_chosen)
         if asked.client or point:
             name = (
                 None
@@ -54,8 +56,20 @@ class Choices:
 
     async def before(self, client: Client, asked: params.Undo, id: int) -> Recorded | None:
         """What a bare `undo` would have meant, had that change not come."""
-        found = await self._history.find(_latest_query(client, asked)._replace(before=id, limit=1))
-        return found[0] if found else None
+        is_here = partial(_is_here, client.roots, self._backups.others_within(client), bool)
+        return await self._first(_latest_query(client, asked)._replace(before=id), is_here, needs_file=False)
+
+    async def _first(self, query: Query, is_chosen: Chooser, *, needs_file: bool) -> Recorded | None:
+        """The newest change with a chosen file that stands, or with no file on record."""
+        query = query._replace(limit=1)
+        while page := await self._history.find(query):
+            for change in page:
+                if any(is_chosen(file.real) and not file.is_undone for file in change.files) or not (
+                    change.files or needs_file
+                ):
+                    return change
+            query = query._replace(before=page[-1].id, limit=_PAGE)
+        return None
 
     async def _by_id(self, client: Client, id: str) -> Recorded:
         found = await self._history.find(Query(id=number_of(id)))
@@ -67,11 +81,7 @@ class Choices:
 
     async def _latest(self, client: Client, asked: params.Undo, is_chosen: Chooser) -> Recorded:
         """It never passes over a change that it cannot take back: the one before may be work that is wanted."""
-        query = _latest_query(client, asked)._replace(limit=_PAGE if asked.paths else 1)
-        latest = None
-        while latest is None and (page := await self._history.find(query)):
-            fitting = (one for one in page if any(is_chosen(file.real) and not file.is_undone for file in one.files))
-            latest, query = next(fitting, None) if asked.paths else page[0], query._replace(before=page[-1].id)
+        latest = await self._first(_latest_query(client, asked), is_chosen, needs_file=bool(asked.paths))
         lost = self._history.last_unrecorded(client.root, None if asked.anyone else client.name)
         if lost > (latest.id if latest else 0):
             raise not_kept(lost)
@@ -91,7 +101,7 @@ class Choices:
     async def _all_by(self, client: Client, author: str | None, point: Point, is_chosen: Chooser) -> Choice:
         """What still stands of an author's work, or of everyone's. Undos of changes among them have cancelled out."""
         history, by, after = self._history, None if author is None else [author], 0 if point.is_commit else point.id
-        done = await history.find(Query(client.reach() if by else [client.root], by, after=after, with_unnamed=True))
+        done = await history.find(Query(client.roots, by, after=after, with_unnamed=True))
         own = {change.id for change in done}
         standing = [
             change
@@ -116,6 +126,12 @@ class Choices:
             return True
         undone = [change for number in undo.undoes for change in await self._history.find(Query(id=number))]
         return any(change.undoes and own.issuperset(change.undoes) for change in undone)
+
+
+def _is_here(roots: list[str], others: list[str], is_chosen: Chooser, real: str) -> bool:
+    """Whether a chosen file lies in the caller's own worktree."""
+    is_within = partial(paths.is_within, real)
+    return is_chosen(real) and any(map(is_within, roots)) and not any(map(is_within, others))
 
 
 def _latest_query(client: Client, asked: params.Undo) -> Query:

@@ -4,7 +4,6 @@ import contextlib
 import os
 import sqlite3
 import stat
-from collections.abc import Collection
 from functools import partial
 from typing import cast
 
@@ -24,7 +23,7 @@ from editd.service.review.scope import Chooser, chooser, meanings
 from editd.service.tasks.threads import in_thread
 from editd.service.undo import obstacles
 from editd.service.view.current import View
-from editd.system import disk, paths
+from editd.system import disk
 from editd.system.history import Store, Unavailable, manifest, queries
 from editd.system.history.queries import Past
 from editd.system.history.records import has_copy
@@ -45,8 +44,8 @@ class Restorer:
     async def restore(self, client: Client, asked: params.Restore) -> replies.Restored:
         # Events can miss a change, such as a write through mmap, and a restore must know all that it overwrites.
         point = await self._points.resolve(client, asked.to, is_thorough=True)
-        changed = await self._points.changed_since(client, point, client.reach() if asked.paths else client.roots)
-        is_chosen = await self._chooser(client, asked.paths, changed)
+        changed = await self._points.changed_since(client, point, client.roots)
+        is_chosen = await chooser(self._history, client, asked.paths, changed)
         chosen = {real: past for real, past in changed.items() if is_chosen(real)}
         skipped = {real: reason for real, past in chosen.items() if (reason := _why_not(past))}
         wanted = {real: past for real, past in chosen.items() if real not in skipped}
@@ -110,14 +109,6 @@ class Restorer:
             message = f"The record does not show what {name} was then: it was ignored, a secret, or not backed up."
             raise Refusal("not_found", f"{message} Read it to see what it is now.", path=name)
         return now
-
-    async def _chooser(self, client: Client, asked: list[str] | None, known: Collection[str]) -> Chooser:
-        """Another worktree is someone else's, even one within this one. It counts only if a path leads into it."""
-        named = [client.entry_of(path) for path in asked or ()]
-        nested = (top for top in client.reach() if top not in client.roots and paths.is_within(top, client.root))
-        spared = [top for top in nested if not any(paths.is_within(real, top) for real in named)]
-        is_asked = await chooser(self._history, client, asked, known)
-        return lambda real: is_asked(real) and not any(paths.is_within(real, top) for top in spared)
 
     async def _why_incomplete(self, client: Client, point: Point) -> str | None:
         if not point.is_covered or self._backups.is_failing(client.root):

@@ -152,7 +152,7 @@ class Undoer:
 
 
 def _require_within_reach(client: Client, reals: Collection[str]) -> None:
-    if outside := next((real for real in reals if client.root_of(real) is None), None):
+    if outside := next((real for real in reals if not client.reaches(real)), None):
         message = f"{outside} lies outside the workspace, {client.root}. Undo only some paths, or undo from above both."
         raise Refusal("outside_root", message, path=outside)
 

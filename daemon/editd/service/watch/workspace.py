@@ -198,6 +198,7 @@ class Workspace:
             self._refresher.schedule(real, is_complete=kind in (WatchKind.CLOSED, WatchKind.MOVED_IN))
         if real.endswith(("/.git", "/" + IGNORE_FILE)):
             self.tree.rescan(os.path.dirname(real))
+            self.tree.update(os.path.dirname(real))  # It may have become a worktree.
 
     def _on_folder(self, event: WatchEvent) -> None:
         kind, real = event.kind, event.real

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from collections.abc import Container, Iterable, Iterator
 
@@ -53,6 +54,10 @@ class Workspaces:
             self._close(root)
 
     def poll(self) -> None:
+        for root, users in list(self._users.items()):  # An agent may make and remove any number of worktrees.
+            if not os.path.isdir(root) and not any(user.joined_root == root for user in users):
+                del self._users[root]
+                self._left_at[root] = time.monotonic()
         for root, left_at in list(self._left_at.items()):
             if time.monotonic() - left_at > self._settings.linger_s:
                 self._close(root)

@@ -4,9 +4,11 @@ import os
 import sqlite3
 
 
-def put(db: sqlite3.Connection, root: str, name: str, id: int) -> None:
+def put(db: sqlite3.Connection, roots: list[str], name: str, id: int) -> None:
     """A name that is taken moves to the new place."""
-    db.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", (os.fsencode(root), name, id))
+    db.executemany(
+        "INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", [(os.fsencode(root), name, id) for root in roots]
+    )
 
 
 def find(db: sqlite3.Connection, root: str, name: str) -> int | None:

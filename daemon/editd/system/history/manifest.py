@@ -12,6 +12,7 @@ from typing import NamedTuple
 import xxhash
 
 from editd.core.text.version import State
+from editd.protocol import worktrees
 from editd.system import paths, subtree
 from editd.system.disk import Stamp
 from editd.system.history.database import within
@@ -90,22 +91,37 @@ def summary(db: sqlite3.Connection, root: str) -> Summary | None:
     return row and Summary(*row)._replace(is_complete=bool(row[2]))
 
 
-def roots(db: sqlite3.Connection) -> dict[str, str]:
-    """The workspaces that have a backup, the longest unused first, each with its folder's identity."""
-    return {os.fsdecode(root): one for root, one in db.execute("SELECT root, identity FROM backups ORDER BY seen")}
+class Folder(NamedTuple):
+    """What a workspace is known by once it has been renamed or removed."""
+
+    identity: str
+    repository: str  # The git folder that it shares with other worktrees, if it is one.
+
+    @staticmethod
+    def at(root: str) -> "Folder":
+        return Folder(birth.identity(root), found.shared if (found := worktrees.at(root)) else "")
 
 
-def start(db: sqlite3.Connection, root: str, now: int, identity: str) -> Summary:
+def roots(db: sqlite3.Connection) -> dict[str, Folder]:
+    """The workspaces that have a backup, the longest unused first."""
+    rows = db.execute("SELECT root, identity, repository FROM backups ORDER BY seen")
+    return {os.fsdecode(root): Folder(identity, os.fsdecode(repository)) for root, identity, repository in rows}
+
+
+def start(db: sqlite3.Connection, root: str, now: int, folder: Folder) -> Summary:
     """The workspace's backup. It is that of the folder's earlier name if it has been renamed, or else starts now."""
-    if identity and not db.execute("SELECT 1 FROM backups WHERE id = ? AND files", (backup_id(root),)).fetchone():
+    id, identity = backup_id(root), folder.identity
+    if identity and not db.execute("SELECT 1 FROM backups WHERE id = ? AND files", (id,)).fetchone():
         for earlier, known in roots(db).items():
-            if known == identity and earlier != root and birth.identity(earlier) != identity:
+            if known.identity == identity and earlier != root and birth.identity(earlier) != identity:
                 _rename(db, earlier, root)
                 break
-    sql = "INSERT OR IGNORE INTO backups (id, root, started, seen) VALUES (?, ?, ?, ?)"
-    db.execute(sql, (backup_id(root), os.fsencode(root), now, 0))
-    if identity:
-        db.execute("UPDATE backups SET identity = ?1 WHERE id = ?2 AND identity != ?1", (identity, backup_id(root)))
+    db.execute(
+        "INSERT OR IGNORE INTO backups (id, root, started, seen) VALUES (?, ?, ?, 0)", (id, os.fsencode(root), now)
+    )
+    for column, value in (("identity", identity), ("repository", os.fsencode(folder.repository))):
+        if value:
+            db.execute(f"UPDATE backups SET {column} = ?1 WHERE id = ?2 AND {column} != ?1", (value, id))
     return summary(db, root) or Summary(now, 0)
 
 
