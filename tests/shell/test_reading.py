@@ -71,6 +71,34 @@ def test_a_switch_takes_work_along_and_a_path_does_not(scratch):
         assert (bool(call.takes_along), bool(call.discards)) == (is_switch, not is_switch), word
 
 
+def test_a_switch_to_the_branch_that_is_checked_out_takes_nothing_along(scratch):
+    calls = scratch.read("git switch main && git switch other && git switch main").git
+    assert [bool(call.takes_along) for call in calls] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git clean -f", "git clean -fx", "git clean -fdX", "git clean -f new", "cd new && git clean -f",
+        "git rm -rf src", "[ -f .env ] || cp a.txt .env", "test -e nothing && rm a.txt", "[[ ! -d src ]] || rm a.txt",
+        "if [ -d .env ]; then rm a.txt; elif [ -f \"$PWD/.env\" ]; then rm b.txt; else git clean -fdx; fi",
+        "rm .env; [ -f .env ] || rm a.txt", "[ -f .env ] || rm a.txt; rm b.txt",
+    ],
+)  # fmt: skip
+def test_a_file_that_the_disk_shows_to_be_spared_is_not_named(scratch, command):
+    scratch.run("mkdir -p new/deep; touch new/a new/deep/b new/deep/.env")
+    reading, before = scratch.read(command), scratch.files()
+    scratch.run(command)
+    reaches = [call.discards for call in reading.git if call.discards and call.subcommand == "clean"]
+    named = {real for real in before for one in reading.targets if one.effect != Effect.POSSIBLE and one.covers(real)}
+    if reaches:
+        ignored = {real for real in before if real.endswith((".env", ".o"))}
+        untracked = {real for real in before if "/new/" in real or real.endswith(("notes.txt", ".cfg"))} - ignored
+        kinds = {Uncommitted.IGNORED: ignored, Uncommitted.UNTRACKED: untracked}
+        named &= {real for kind in reaches[0].kinds for real in kinds[kind]}
+    assert named == before.keys() - scratch.files().keys()
+
+
 def test_a_new_repository_is_not_the_one_around_it(scratch):
     assert scratch.read("cd src && git init && git add -A").git[-1].top == str(scratch.root / "src")
     assert scratch.read("git clone ../x y && cd y && git reset --hard").git[-1].discards is None

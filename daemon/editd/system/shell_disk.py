@@ -4,12 +4,18 @@ import itertools
 import os
 import stat
 
-from editd.core.shell.disk import Entry
+from editd.core.shell.disk import Entry, NotUnderstood
 from editd.protocol import worktrees
 from editd.system import paths
+from editd.system.git.listing import Repository
 
 
 class ShellDisk:
+    """`tracked` blocks, so read a command that may run git in a thread."""
+
+    def __init__(self) -> None:
+        self._repository: Repository | None = None  # The latest that was asked about.
+
     @property
     def home(self) -> str:
         return os.path.expanduser("~")
@@ -43,3 +49,15 @@ class ShellDisk:
             return True
         packed = paths.read_small(os.path.join(worktree.shared, "packed-refs"))
         return any(f" {ref}\n" in packed for ref in refs)
+
+    def is_on_branch(self, top: str, name: str) -> bool:
+        worktree = worktrees.claimed_by(top)
+        return worktree is not None and paths.read_small(f"{worktree.own}/HEAD") == f"ref: refs/heads/{name}\n"
+
+    def tracked(self, top: str) -> Repository:
+        known = self._repository
+        if known is None or known.folder != top or known.is_outdated:
+            known = self._repository = Repository(top, looks_above=False)
+        if known.problem:
+            raise NotUnderstood
+        return known

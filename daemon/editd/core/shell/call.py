@@ -44,6 +44,18 @@ class Findings:
     leaves_jobs: bool = False
     runs_editd: bool = False
 
+    def doubt_since(self, targets: int, calls: int) -> None:
+        """All but that many targets and git calls come from a branch that will not run, as the disk is now."""
+        possible = (replace(target, effect=Effect.POSSIBLE, is_named=False) for target in self.targets[targets:])
+        self.targets[targets:] = list(possible)
+        self.git[calls:] = [
+            GitCall(call.folder, call.top, call.subcommand, changes_state=call.changes_state)
+            for call in self.git[calls:]
+        ]
+
+    def mark_fallbacks(self, calls: int) -> None:
+        self.git[calls:] = [replace(call, is_fallback=True) for call in self.git[calls:]]
+
     def reading(self) -> Reading:
         targets, folders = tuple(dict.fromkeys(self.targets)), tuple(dict.fromkeys(self.folders))
         return Reading(

@@ -18,6 +18,14 @@ class Entry(Enum):
     LINK = auto()
 
 
+class Tracked(Protocol):
+    """The paths in a worktree's index, as they were when this was made."""
+
+    def tracks(self, real: str) -> bool: ...
+
+    def tracks_beneath(self, folder: str) -> bool: ...
+
+
 class Disk(Protocol):
     @property
     def home(self) -> str: ...
@@ -35,6 +43,11 @@ class Disk(Protocol):
 
     def has_ref(self, top: str, name: str) -> bool:
         """Whether the repository has a branch or a tag of that name."""
+
+    def is_on_branch(self, top: str, name: str) -> bool: ...
+
+    def tracked(self, top: str) -> Tracked:
+        """This one may start git."""
 
 
 class Forecast:

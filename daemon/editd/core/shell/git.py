@@ -5,6 +5,7 @@ git's configuration can put into every command (a pager, filters, the hooks on e
 taken to write nothing in the worktree.
 """
 
+import contextlib
 import fnmatch
 import posixpath
 import re
@@ -14,7 +15,7 @@ from functools import partial
 
 from editd.core.shell import file_programs
 from editd.core.shell.call import Call, Options
-from editd.core.shell.disk import Entry, NotUnderstood
+from editd.core.shell.disk import Entry, NotUnderstood, Tracked
 from editd.core.shell.reading import Area, Effect, GitCall, Reach, Uncommitted
 from editd.core.shell.words import is_known
 
@@ -105,7 +106,17 @@ class _Git:
 
     def writes(self, areas: Sequence[Area], effect: Effect = Effect.GIT_VERSION) -> None:
         for area in areas:
-            self.call.add(area, effect, is_named=self.call.forecast.entry(area.path) is not Entry.FOLDER)
+            is_whole = area.path in (self.result.top, self.result.folder) and self.call.is_folder(area.path)
+            self.call.add(area, effect, is_named=not is_whole)
+
+    def narrowed(self, areas: Sequence[Area], keeps: Callable[[Tracked, str], bool]) -> tuple[Area, ...]:
+        """The trees, each with only the files that `keeps` accepts by the index as it is now."""
+        if not (trees := [area for area in areas if area.is_tree]):
+            return tuple(areas)
+        if self.call.findings.is_opaque or self.call.findings.git:  # By then the index may be another.
+            self.writes(trees, Effect.POSSIBLE)
+        is_kept = partial(keeps, self.call.forecast.disk.tracked(self.top))
+        return tuple(replace(area, only=partial(_is_kept, area, is_kept)) if area.is_tree else area for area in areas)
 
     def discards(self, kinds: Uncommitted, areas: tuple[Area, ...]) -> None:
         self.result = replace(self.result, discards=Reach(kinds, areas))
@@ -134,6 +145,11 @@ def _fits(pattern: str, path: str) -> bool:
 def _is_left(area: Area, excluded: list[Area], path: str) -> bool:
     real = posixpath.join(area.path, path)
     return area.covers(real) and not any(other.covers(real) for other in excluded)
+
+
+def _is_kept(area: Area, keeps: Callable[[str], bool], path: str) -> bool:
+    real = posixpath.join(area.path, path)
+    return area.covers(real) and keeps(real)
 
 
 def read(call: Call) -> None:
@@ -224,6 +240,10 @@ def _reset(git: _Git) -> None:
         git.discards(_TRACKED if options.has("hard") else Uncommitted.STAGED, git.whole())
     elif options.has("keep"):
         git.writes(git.whole())
+    elif not options.has("soft"):
+        with contextlib.suppress(NotUnderstood):  # It writes no file in any case.
+            areas = git.areas(git.revision_and_paths(options)[1])
+            git.result = replace(git.result, unstages=Reach(Uncommitted.STAGED, areas))
 
 
 def _restore(git: _Git) -> None:
@@ -231,6 +251,8 @@ def _restore(git: _Git) -> None:
     git.call.may_write_anything()
     if options.operands and (options.has("worktree") or not options.has("staged")):
         git.discards(_TRACKED if options.has("staged") else Uncommitted.UNSTAGED, git.areas(options.operands))
+    elif options.operands:
+        git.result = replace(git.result, unstages=Reach(Uncommitted.STAGED, git.areas(options.operands)))
 
 
 def _checkout(git: _Git) -> None:
@@ -252,10 +274,12 @@ def _switch(git: _Git) -> None:
 def _switches(git: _Git, options: Options, *, is_new: bool) -> None:
     if options.has("discard-changes"):
         git.discards(_TRACKED, git.whole())
-    elif is_new or options.operands not in ([], ["HEAD"]):
+    stays = partial(git.call.forecast.disk.is_on_branch, git.top)
+    has_moved = any(call.takes_along for call in git.call.findings.git)
+    if is_new or any(word != "HEAD" and (has_moved or not stays(word)) for word in options.operands):
         git.result = replace(git.result, takes_along=Reach(_TRACKED | Uncommitted.UNTRACKED, git.whole()))
-        if options.operands or options.has("orphan"):
-            git.writes(git.whole())
+    if options.operands not in ([], ["HEAD"]) or options.has("orphan"):
+        git.writes(git.whole())
 
 
 def _clean(git: _Git) -> None:
@@ -276,9 +300,15 @@ def _clean(git: _Git) -> None:
             else area
             for area in areas
         )
+    if not (options.operands or options.has("d", "X")):  # With -X, git enters the folders that are new.
+        areas = git.narrowed(areas, partial(_is_in_tracked_folder, git.top))
     git.writes(areas, Effect.GIT_CLEAN if options.has("force") else Effect.POSSIBLE)
     if options.has("force"):
         git.result = replace(git.result, discards=Reach(kinds, areas))
+
+
+def _is_in_tracked_folder(top: str, tracked: Tracked, real: str) -> bool:
+    return (folder := posixpath.dirname(real)) == top or tracked.tracks_beneath(folder)
 
 
 def _has_part(patterns: list[str], path: str) -> bool:
@@ -320,7 +350,7 @@ def _merges(git: _Git) -> None:
         git.result = replace(git.result, takes_away=Reach(_TRACKED, git.whole()))
     if words & {"--abort", "--skip"}:
         kinds = _TRACKED if git.result.subcommand == "rebase" else Uncommitted.STAGED
-        git.result = replace(git.result, discards=Reach(kinds, git.whole()))
+        git.result = replace(git.result, discards=Reach(kinds, git.whole(), is_abort=True))
 
 
 def _rm(git: _Git) -> None:
@@ -328,8 +358,12 @@ def _rm(git: _Git) -> None:
     if options.has("dry-run") or not options.operands:
         git.only_reads()
     elif not options.has("cached"):
-        areas = git.areas(options.operands)
+        named = git.areas(options.operands)
+        areas = git.narrowed(named, lambda tracked, real: tracked.tracks(real))
         git.writes(areas, Effect.REMOVE)
+        for area in named:
+            if area.is_tree and area.only is None:
+                git.call.forecast.expect(area.path, Entry.MISSING)
         git.call.add(Area(posixpath.join(git.top, ".gitmodules")), Effect.POSSIBLE)
         git.result = replace(git.result, discards=Reach(_TRACKED, areas) if options.has("force") else None)
 

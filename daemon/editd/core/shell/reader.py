@@ -4,6 +4,9 @@ Reading a statement gives two scopes: the one after it if it succeeds, and the o
 cannot happen. So `cd a && x` runs `x` in `a`, and where two ways meet, as after `test -d a && cd a;`, only what they
 agree on stays known. Every branch that may run is read. A part that is not understood makes the command opaque, and the
 walk goes on after it.
+
+A test of a file, as in `[ -f .env ] || cp x .env`, is answered from the disk. That may change before the command runs,
+so the other branch is read too, in a scope that `is_ruled_out`. What it writes is possible, and never named.
 """
 
 import posixpath
@@ -55,6 +58,8 @@ _UPSETTING = {
 _RUNS = re.compile(rb"`|\$[(\[]|[<>]\(|\$\{\w+:?=")
 # In single brackets `>` is a redirection, though the grammar takes it for a comparison.
 _RUNS_OR_WRITES = re.compile(_RUNS.pattern + rb"|[>;&|\n]")
+_FILE_TESTS = {"-e": (Entry.FILE, Entry.FOLDER), "-f": (Entry.FILE,), "-d": (Entry.FOLDER,)}
+_FILE_TEST = re.compile(rb"""\[\[? +(! +)?(-[efd]) +((?:[\w./-]|\$\w|"[\w./ $-]*"|'[^']*')+) +\]\]?""")
 _SET_OPTIONS = re.compile(r"[-+][euxvE]*o?|pipefail|errexit|nounset|xtrace")
 
 
@@ -67,6 +72,7 @@ class _Scope:
     folder: str | None = None
     variables: Mapping[str, str] = field(default_factory=dict)
     pushed: tuple[str | None, ...] = ()
+    is_ruled_out: bool = False
 
     def with_variable(self, name: str, value: str) -> "_Scope":
         return replace(self, variables={**self.variables, name: value})
@@ -90,6 +96,7 @@ def _joined(*ways: _Scope | None) -> _Scope | None:
             if all(scope.variables.get(name) == text for scope in scopes)
         },
         first.pushed if all(scope.pushed == first.pushed for scope in scopes) else (),
+        all(scope.is_ruled_out for scope in scopes),
     )
 
 
@@ -184,7 +191,9 @@ class _Script:
                 success, failed = self._pipeline(pipeline, success)
                 failure = _joined(failure, failed)
             elif pipeline.operator == "||" and failure:
+                calls = len(self._findings.git)
                 succeeded, failure = self._pipeline(pipeline, failure)
+                self._findings.mark_fallbacks(calls)
                 success = _joined(success, succeeded)
         return _Outcome(success, failure)
 
@@ -201,6 +210,7 @@ class _Script:
         )
         self._is_shown &= is_plain and len(pipeline.stages) == 1
         expanded: list[list[str]] = []
+        found_before = len(self._findings.targets), len(self._findings.git)
         for stage in pipeline.stages:
             expanded.append([])
             try:
@@ -209,6 +219,8 @@ class _Script:
                 outcome, self._prints = self._lost(), UNKNOWN
             piped = self._prints if is_plain and not stage.compound else UNKNOWN
         self._is_shown = was_shown
+        if scope.is_ruled_out:
+            self._findings.doubt_since(*found_before)
         if was_shown and is_plain and scope.folder:
             self._findings.reads += (read for read in reads_of(expanded, scope.folder) if is_known(read.path))
         if len(pipeline.stages) > 1:
@@ -271,7 +283,23 @@ class _Script:
         except NotUnderstood:
             call.may_write_anything()
         self._prints = call.prints[0] if len(call.prints) == 1 else UNKNOWN
-        return _either(scope)
+        return self._tested(call.arguments, scope) if call.program == "test" else _either(scope)
+
+    def _tested(self, given: Sequence[str], scope: _Scope) -> _Outcome:
+        """A file that is there is taken to stay. One that is missing may be made by a part that is not understood."""
+        is_negated = list(given[:1]) == ["!"]
+        if len(given) != 2 + is_negated or (kinds := _FILE_TESTS.get(given[-2])) is None:
+            return _either(scope)
+        try:
+            real = self._call(scope).path(given[-1])
+        except NotUnderstood:
+            return _either(scope)
+        entry = self._findings.forecast.entry(real)
+        is_touched = any(target.covers(real) or target.path == real for target in self._findings.targets)
+        if is_touched or (entry is Entry.MISSING and self._findings.is_opaque):
+            return _either(scope)
+        other = replace(scope, is_ruled_out=True)
+        return _Outcome(scope, other) if (entry in kinds) != is_negated else _Outcome(other, scope)
 
     def _assign(self, span: Span, scope: _Scope) -> _Scope:
         self._shared.spend(1)
@@ -331,7 +359,7 @@ class _Script:
         else:
             word = arguments[0] if len(arguments) == 1 and not arguments[0].startswith(("-", "+")) else UNKNOWN
             pushed += (scope.folder,) if name == "pushd" else ()
-        moved = _Scope(None, {**scope.variables, "OLDPWD": scope.folder or UNKNOWN}, pushed)
+        moved = replace(scope.with_variable("OLDPWD", scope.folder or UNKNOWN), folder=None, pushed=pushed)
         if not is_known(word) or not (scope.folder or word.startswith("/")):
             return _Outcome(moved, scope)
         folder = posixpath.normpath(posixpath.join(scope.folder or "/", word))
@@ -355,7 +383,10 @@ class _Script:
             case "test_command":
                 text = self.source[node.start_byte : node.end_byte]
                 self._findings.is_opaque |= bool((_RUNS if parts[0].type == "[[" else _RUNS_OR_WRITES).search(text))
-                return _either(scope)
+                if not (found := _FILE_TEST.fullmatch(self.source, node.start_byte, node.end_byte)):
+                    return _either(scope)
+                given = [*["!"] * bool(found[1]), found[2].decode(), *self._expand([found.span(3)], scope)]
+                return self._tested(given, scope)
             case "function_definition":
                 self._shared.functions.add(
                     self.source[slice(*statements.spans(node.children_by_field_name("name"), self.source)[0])].decode()
@@ -373,9 +404,13 @@ class _Script:
         taken = self._block(parts[then:end], success)
         if end == len(parts):
             return _joined(*taken, failure)
+        calls = len(self._findings.git)
         if kinds[end] == "else_clause":
-            return _joined(*taken, *self._block(parts[end].children, failure))
-        return _joined(*taken, self._branches([*parts[end].children, *parts[end + 1 :]], failure))
+            other = _joined(*self._block(parts[end].children, failure))
+        else:
+            other = self._branches([*parts[end].children, *parts[end + 1 :]], failure)
+        self._findings.mark_fallbacks(calls)
+        return _joined(*taken, other)
 
     def _for(self, node: "Node", scope: _Scope) -> _Scope | None:
         variable, body = node.children[1], node.children[-1].children

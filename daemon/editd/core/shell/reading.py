@@ -108,11 +108,12 @@ class Uncommitted(Flag):
 class Reach:
     """The kinds of uncommitted work that a git command acts on, and where.
 
-    The text does not show which folders git tracks. `git clean` with neither `-d` nor a path spares the others.
+    An abort is meant to drop what the merge or rebase itself has put in the index, which is nobody's work.
     """
 
     kinds: Uncommitted
     areas: tuple[Area, ...]
+    is_abort: bool = False
 
     def covers(self, real: str) -> bool:
         return any(area.covers(real) for area in self.areas)
@@ -124,7 +125,8 @@ class GitCall:
 
     `folder` is where it runs and `top` the top of that worktree, if they are known. `options` has each option under its
     long name, without dashes. `subcommand` has two words for `stash` and `worktree`, as in "stash push".
-    `git commit` commits `STAGED`, which includes what earlier calls of the same command stage.
+    `git commit` commits `STAGED`, which includes what earlier calls of the same command stage. A call
+    `is_fallback` if it runs only after something has failed, so the earlier calls may not have had their effect.
     """
 
     folder: str | None
@@ -138,7 +140,9 @@ class GitCall:
     takes_away: Reach | None = None
     takes_along: Reach | None = None
     stages: Reach | None = None
+    unstages: Reach | None = None
     commits: Reach | None = None
+    is_fallback: bool = False
     new_worktree: str | None = None
 
 

@@ -14,7 +14,7 @@ from editd.service.clients.client import Client
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import HookEvent, Shell
 from editd.service.hooks.reads import Planned, Reads
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.threads import in_thread, spawn
 from editd.system import paths
 from editd.system.history import RecordedFile
 from editd.system.shell_disk import ShellDisk
@@ -41,9 +41,10 @@ class Commands:
     def __init__(self, backups: Backups, reads: Reads) -> None:
         self._backups, self._reads = backups, reads
         self._running: dict[_Key, _Running] = {}
+        self._disk = ShellDisk()
 
     async def before(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> None:
-        key, reading = _key(caller, event, shell), _read(event, shell)
+        key, reading = _key(caller, event, shell), await self._read(event, shell)
         reads, command = await self._reads.before_command(client, reading.reads), None
         if reading.may_write:
             command = await self._backups.begin_command(client.name, reading, self._roots(client, event, reading))
@@ -59,7 +60,10 @@ class Commands:
         running = self._running.get(key)
         if ending := self._end(key, has_run=True):
             await asyncio.wait([ending], timeout=HOOK_WAIT_S)
-        reads = running.reads if running else await self._reads.before_command(client, _read(event, shell).reads)
+        if running:
+            reads = running.reads
+        else:
+            reads = await self._reads.before_command(client, (await self._read(event, shell)).reads)
         await self._reads.after_command(client, reads, shell.output)
         return ending.result() if ending and ending.done() else []
 
@@ -70,6 +74,10 @@ class Commands:
     def end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[list[str]]]:
         """Returns the tasks that record those commands' changes."""
         return [ending for key in list(self._running) if has_ended(key[0]) and (ending := self._end(key))]
+
+    async def _read(self, event: HookEvent, shell: Shell) -> Reading:
+        given = shell.command, os.path.join(event.cwd, shell.folder), self._disk
+        return await in_thread(read_command, *given) if "git" in shell.command else read_command(*given)
 
     def _roots(self, client: Client, event: HookEvent, reading: Reading) -> list[str]:
         """The workspaces that the command runs in or writes to, with the worktrees in a folder that it removes."""
@@ -98,10 +106,6 @@ async def _note_own(client: Client, judging: asyncio.Task[list[RecordedFile]]) -
         if after and before and (sight := client.sights[file.real]).known == before:
             client.sights[file.real] = sight.knowing(after, () if sight.unread == () else None)
     return [file.real for file in judging.result()]
-
-
-def _read(event: HookEvent, shell: Shell) -> Reading:
-    return read_command(shell.command, os.path.join(event.cwd, shell.folder), ShellDisk())
 
 
 def _key(caller: Caller, event: HookEvent, shell: Shell) -> _Key:
