@@ -116,6 +116,13 @@ class Fake:
         done = subprocess.run(command, shell=True, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         return self.after(call, self.printed(done.stdout.decode(errors="replace")))
 
+    def editd(self, words):
+        """Runs editd as a child of the host, between the hooks. Gives its status and all that it printed."""
+        call = self.before_shell(command := f"{EDITD} {words}")
+        status, output, errors = self.exchange(None, command, "")
+        self.after(call, self.printed(output))
+        return status, output + errors
+
     def insist(self, command):
         """Sends a command again if it is stopped."""
         try:

@@ -146,7 +146,7 @@ def test_a_costly_question_is_asked_only_if_it_decides(scratch):
 
 def test_jobs_folders_and_editd_are_noted(scratch):
     reading = scratch.read("(cd src && sleep 9 &); /opt/bin/editd undo")
-    assert reading.leaves_jobs and reading.runs_editd and not reading.may_write
+    assert reading.leaves_jobs and reading.editd_calls and not reading.may_write
     assert reading.folders == (str(scratch.root / "src"), str(scratch.root))
     assert scratch.read("editd commit -m x").is_opaque
 

@@ -170,6 +170,7 @@ class Client:
     blame = _bind(methods.BLAME)
     undo_hunks = _bind(methods.UNDO_HUNKS)
     stage = _bind(methods.STAGE)
+    assign = _bind(methods.ASSIGN)
     protect = _bind(methods.PROTECT)
     unprotect = _bind(methods.UNPROTECT)
     pause = _bind(methods.PAUSE)

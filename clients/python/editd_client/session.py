@@ -33,6 +33,7 @@ class Session:
         self.address = address or locations.socket_path()
         self.link: Link | None = None
         self.name = ""
+        self.is_agent = False  # It is a command line in an agent's shell.
         self._hello = {"path_env": search_path(), **hello}
         self._notify = notify
         self._start = start
@@ -81,8 +82,14 @@ class Session:
         return reply["result"]
 
     def _greet(self, link: Link) -> dict[str, Any]:
-        greeting: dict[str, Any] = link.ask("hello", {**self._hello, "resume": self.name or None})
-        self.name = greeting["client"]
+        hello = {**self._hello, "resume": None if self.is_agent else self.name or None}
+        try:
+            greeting: dict[str, Any] = link.ask("hello", hello)
+        except Exception as error:
+            if getattr(error, "kind", "") != "invalid_params" or not hello.pop("shell", False):
+                raise
+            greeting = link.ask("hello", hello)  # An older daemon has to give its version before it is replaced.
+        self.name, self.is_agent = greeting["client"], greeting.get("agent", False)
         return greeting if self._subscription is None else greeting | link.ask("subscribe", self._subscription)
 
     def _attempt(self, method: str, request: bytes) -> dict[str, Any] | None:

@@ -90,4 +90,5 @@ SKIP_CONFLICTS = _advice(
     "Undo that first, edit the file, or pass --skip-conflicts to take back the rest.",
     editor="Undo that first, or edit the file.",
 )
+NAME_CHANGE_OR_PATHS = _advice("Give a change_id, paths, or both.", "Name a change, paths, or both.")
 CREATE_PARENTS = _advice("Set create_parents.", "Leave out --no-create-parents.")

@@ -91,7 +91,8 @@ class Method(Generic[P, R]):
     """A method with parameters P and reply R.
 
     `changes` says that it must not be repeated when its outcome is unknown. `scope` is "file" if it concerns one
-    path, "workspace" if it may concern any, and "daemon" if it works before `hello`.
+    path, "workspace" if it may concern any, and "daemon" if it works before `hello`. One that is `for_person` is
+    refused to agents.
     """
 
     def __init__(
@@ -103,6 +104,7 @@ class Method(Generic[P, R]):
         *,
         scope: Literal["file", "workspace", "daemon"] = "workspace",
         changes: bool = False,
+        for_person: bool = False,
     ) -> None:
         self.name = name
         self.params = cast(type[Record], params)
@@ -110,3 +112,4 @@ class Method(Generic[P, R]):
         self.about = about
         self.scope = scope
         self.changes = changes
+        self.for_person = for_person

@@ -91,10 +91,16 @@ RESERVE = Method(
     "reserve", params.Reserve, replies.Reserved, "Keep other agents from changing paths for a while.", changes=True
 )
 RELEASE = Method("release", params.Release, replies.Released, "End your reservations.", changes=True)
-PROTECT = Method("protect", params.Protect, replies.Protected, "Keep agents from changing paths.", changes=True)
-UNPROTECT = Method("unprotect", params.Paths, replies.Protected, "Let agents change paths again.", changes=True)
-PAUSE = Method("pause", params.Pause, replies.Paused, "Refuse all changes by an agent, or by all.", changes=True)
-UNPAUSE = Method("unpause", params.Pause, replies.Paused, "End a pause.", changes=True)
+PROTECT = Method(
+    "protect", params.Protect, replies.Protected, "Keep agents from changing paths.", changes=True, for_person=True
+)
+UNPROTECT = Method(
+    "unprotect", params.Paths, replies.Protected, "Let agents change paths again.", changes=True, for_person=True
+)
+PAUSE = Method(
+    "pause", params.Pause, replies.Paused, "Refuse all changes by an agent, or by all.", changes=True, for_person=True
+)
+UNPAUSE = Method("unpause", params.Pause, replies.Paused, "End a pause.", changes=True, for_person=True)
 CHANGES = Method(
     "changes", params.Changes, replies.Changes, "List files changed since a clock, and by whom. No since: get a clock."
 )
@@ -127,12 +133,20 @@ RESTORE = Method(
     changes=True,
 )
 SHOW = Method("show", params.Show, replies.Read, "Read a file as it was at a point.")
-FORGET = Method("forget", params.OnePath, replies.Forgotten, "Remove a file or folder from the history.", changes=True)
+FORGET = Method(
+    "forget",
+    params.OnePath,
+    replies.Forgotten,
+    "Remove a file or folder from the history.",
+    changes=True,
+    for_person=True,
+)
 
 DIFF = Method("diff", params.Diff, replies.Diff, "Show the net change since a point, or one client's share of it.")
 BLAME = Method("blame", params.OnePath, replies.Blame, "Show who last changed each line of a file.", scope="file")
 UNDO_HUNKS = Method("undo_hunks", params.UndoHunks, replies.Applied, "Take back hunks that diff listed.", changes=True)
 STAGE = Method("stage", params.Stage, replies.Staged, "Put one client's work into git's index.", changes=True)
+ASSIGN = Method("assign", params.Assign, replies.Assigned, "Correct the author of a change.", changes=True)
 
 METHODS: dict[str, Method[..., Any]] = {
     method.name: method for method in list(globals().values()) if isinstance(method, Method)

@@ -24,6 +24,7 @@ class Hello(Record):
     resume: str | None = None
     progress: bool = False
     label: str | None = None
+    shell: bool = False
 
 
 class OnePath(Record):
@@ -327,3 +328,9 @@ class Stage(Record):
     client: Annotated[str, "Whose work, by its name or the start of it"]
     paths: list[str] | None = None
     dry_run: bool = False
+
+
+class Assign(Record):
+    to: Annotated[str, "Whose it is: a client's name or the start of it, or disk for nobody's"]
+    change_id: str | None = None
+    paths: list[str] | None = None

@@ -12,6 +12,7 @@ class Hello(TypedDict):
     version: str
     client: str
     root: str
+    agent: NotRequired[bool]
 
 
 class LastCall(TypedDict):
@@ -32,6 +33,7 @@ class ClientStatus(TypedDict):
     reserved: list[str]
     paused: NotRequired[bool]
     unsaved: NotRequired[list[str]]
+    command_s: NotRequired[float]
 
 
 class Backup(TypedDict):
@@ -532,3 +534,9 @@ class Staged(TypedDict):
     files: list[DiffFile]
     skipped: list[Skipped]
     incomplete: NotRequired[bool]
+
+
+class Assigned(TypedDict):
+    assigned: list[str]
+    to: str
+    hint: NotRequired[str]

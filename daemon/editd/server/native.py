@@ -103,13 +103,20 @@ class _Session:
         return status(self._hub) if method is methods.STATUS else {}
 
     def _hello(self, asked: params.Hello) -> replies.Hello:
-        client = self._hub.clients.join(asked, "native")
+        clients, pid = self._hub.clients, self._connection.peer.pid
+        if asked.shell:
+            client = clients.join_shell(asked, self._hub.hooks.commands.owner_of(pid))
+        else:
+            client = clients.join(asked, "native")
         self._lane.leave()
         self._lane.client = client
         client.notify = lambda method, notice: self._send(jsonrpc.notification(method, notice))
-        client.pid = self._connection.peer.pid
+        client.pid = pid
         client.drain = self._connection.drain
-        return {"protocol": PROTOCOL, "version": VERSION, "client": client.name, "root": client.root}
+        reply: replies.Hello = {"protocol": PROTOCOL, "version": VERSION, "client": client.name, "root": client.root}
+        if client.agent:
+            reply["agent"] = True
+        return reply
 
 
 def _method_of(message: object) -> Method[..., Any] | None:

@@ -35,6 +35,7 @@ from editd.service.language.checker import Checker
 from editd.service.language.rename import Renamer
 from editd.service.language.servers import Servers
 from editd.service.reading.reader import Reader
+from editd.service.review.assign import Assigner
 from editd.service.review.replay import Blamer
 from editd.service.review.review import Reviewer
 from editd.service.review.stage import Stager
@@ -102,6 +103,7 @@ class Hub:
         record = self.history, self.backups, self.points
         self.reviewer = Reviewer(*record, self.view, self.clients, self.blamer, self.committer)
         self.stager = Stager(self.history, self.backups, self.view, self.clients, self.turns)
+        self.assigner = Assigner(*record, self.clients)
         choices = Choices(*record, self.clients)
         self.undoer = Undoer(settings, self.history, self.backups, self.view, choices, self.turns, self.committer)
         self.restorer = Restorer(*record, self.view, self.committer)
@@ -153,6 +155,8 @@ class Hub:
             self.hooks.edits.on_change,
             self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
         )
+        self.clients.stored_label = self.history.labels.get
+        self.clients.on_label.append(self.history.note_author)
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
         self.clients.on_join.append(self.backups.on_join)
         self.workspaces.raw_listeners.append(self.backups.on_watch_event)

@@ -105,6 +105,8 @@ _ALL = (
             "blame src/app.py", _NO_PAGER, *_CLIENT, method="blame"),
     Command("stage", "[paths...]", "cli.review:stage", "Put one agent's work, and nothing else, into git's index",
             "stage --client codex && git commit", *_CLIENT, method="stage"),
+    Command("assign", "to [change_id] [paths...]", "cli.history:assign", "Say whose a change is",
+            "assign codex src/generated.py", *_CLIENT, method="assign"),
     Command("protect", "[paths...]", "cli.control:protect", "Keep agents from changing paths, or list those",
             "protect db/migrations '*.lock' --reason 'Ask me first'", *_CLIENT, method="protect"),
     Command("unprotect", "paths...", "cli.control:unprotect", "Let agents change paths again",

@@ -8,7 +8,7 @@ from editd_client.cli.colors import DIM, GREEN, RED, YELLOW
 from editd_client.cli.grammar import Values
 from editd_client.cli.job import Job, print_json
 from editd_client.cli.streams import out, say
-from editd_client.root import find_root
+from editd_client.cli.words import text_of
 from editd_client.sdk import Client
 
 _COLORS = {"created": GREEN, "modified": YELLOW, "deleted": RED}
@@ -19,7 +19,7 @@ def watch(values: Values) -> None:
     paths = [job.paths.pattern(word, any_depth=True) for word in values.get("paths") or [""] if word]
     if not paths and (folder := job.paths.default_folder):
         paths = [folder]
-    with Client(find_root(values.get("root")), job.hello["name"]) as client:
+    with Client(job.root, text_of(values.get("name") or "cli", "name")) as client:
         clock = client.subscribe(paths or None, counts=True)["clock"]
         if not job.as_json:
             say("Watching. Ctrl-C ends it.")
@@ -57,4 +57,4 @@ def _show_changes(job: Job, reply: replies.Changes, when: str = "") -> None:
             for color, sign, count in ((GREEN, "+", change.get("added")), (RED, "-", change.get("removed")))
             if count
         )
-        out(f"{when}{kind} {job.paths.shown(change['path'])}{counts} {job.paint(DIM, 'by ' + change['by'])}\n")
+        out(f"{when}{kind} {job.paths.shown(change['path'])}{counts} {job.paint(DIM, 'by ' + job.who(change['by']))}\n")

@@ -46,19 +46,38 @@ def log(values: Values) -> int | None:
 
 def undo(values: Values) -> int | None:
     require_filled(values)
-    first = values.get("change_id")
-    if first and (not _CHANGE_ID.fullmatch(first) or os.path.lexists(first)):
-        values["paths"] = [values.pop("change_id"), *values.get("paths", ())]
+    _tell_change_from_path(values)
     if values.pop("patch", False):
         return undo_hunks(values)
     job = Job(values)
-    is_bare = not job.params.keys() & {"change_id", "client"}
+    is_bare = not job.params.keys() & {"change_id", "client"} and not job.is_agent
     try:
         return job.answer("undo", _show_undone, anyone=is_bare, show_diff=wants_diff(job))
     except EditdError as error:
         if not job.as_json and len(conflicts := error.data.get("conflicts", [])) > 1:
             _show_conflicts(job, conflicts, "Cannot be undone")
         raise
+
+
+def assign(values: Values) -> int | None:
+    require_filled(values)
+    _tell_change_from_path(values)
+    if not values["to"] or not values.keys() & {"change_id", "paths"}:
+        raise Usage("Say whose it is, and name a change or paths, as in: editd assign codex src/app.py")
+    return Job(values).answer("assign", _show_assigned)
+
+
+def _tell_change_from_path(values: Values) -> None:
+    first = values.get("change_id")
+    if first and (not _CHANGE_ID.fullmatch(first) or os.path.lexists(first)):
+        values["paths"] = [values.pop("change_id"), *values.get("paths", ())]
+
+
+def _show_assigned(job: Job, reply: replies.Assigned) -> int:
+    out("".join(f"assigned {job.paths.shown(path)} to {job.who(reply['to'])}\n" for path in reply["assigned"]))
+    if "hint" in reply:
+        say(reply["hint"])
+    return 0 if reply["assigned"] else 1
 
 
 def _show_log(show: Callable[[str], object], form: _Form, job: Job, reply: replies.History) -> None:
@@ -78,7 +97,7 @@ def _show_log(show: Callable[[str], object], form: _Form, job: Job, reply: repli
 def _entry(job: Job, entry: replies.Entry, form: _Form) -> str:
     undone = " " + job.paint(RED, "(undone)") if entry.get("undone") else ""
     head = job.paint(YELLOW, f"change {entry['change_id']}") + undone
-    author = entry["by"] + " (inferred)" * entry.get("inferred", False)
+    author = job.who(entry["by"]) + " (inferred)" * entry.get("inferred", False)
     author += f" (maybe {' or '.join(entry['maybe'])})" if "maybe" in entry else ""
     files = "".join(f"    {file['status']} {job.paths.shown(file['path'])}{_remark(file)}\n" for file in entry["files"])
     if form.has_stat:
@@ -138,7 +157,9 @@ def _show_undone(job: Job, reply: replies.Undone) -> None:
 def _show_conflicts(job: Job, conflicts: list[replies.Conflict], lead: str) -> None:
     for conflict in conflicts:
         cause = (
-            f"change {conflict['change_id']} by {conflict['by']}" if "change_id" in conflict else "an unknown change"
+            f"change {conflict['change_id']} by {job.who(conflict['by'])}"
+            if "change_id" in conflict
+            else "an unknown change"
         )
         say(f"{lead}: {job.paths.shown(conflict['path'])}, because of {cause}.")
 
@@ -148,10 +169,10 @@ def _origin(job: Job, change_id: str) -> str:
         entries = job.call("history", {"change_id": change_id})["entries"]
     except EditdError:  # The undo is done, and must not look as if it had failed.
         return ""
-    return "".join(f" ({_made_how(entry)}, {_date(entry['time'])})" for entry in entries)
+    return "".join(f" ({_made_how(job, entry)}, {_date(entry['time'])})" for entry in entries)
 
 
-def _made_how(entry: replies.Entry) -> str:
+def _made_how(job: Job, entry: replies.Entry) -> str:
     if entry["by"] != "disk":
-        return f"{entry['method']} by {entry['by']}"
+        return f"{entry['method']} by {job.who(entry['by'])}"
     return "made by git" if entry["method"] == "git" else "made by another program"

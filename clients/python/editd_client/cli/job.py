@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from editd.protocol.authors import PERSON, for_person, in_sentence
 from editd_client import codec
 from editd_client.cli.colors import Paint
 from editd_client.cli.streams import err, out, say, write_all
@@ -27,20 +28,36 @@ _ERASE_LINE = "\r\x1b[K"
 class Job:
     """One run of a command: its options as the method's parameters, and a connection that is opened on first use."""
 
-    def __init__(self, values: Values) -> None:
+    def __init__(self, values: Values, *, start: bool = True) -> None:
         root = find_root(values.get("root"))
         self.as_json: bool = values.get("json", False)
         self.paint = Paint(values.get("color", "auto"))
         self.paths = Paths(root)
         self.params = {name: self._param(name, value) for name, value in values.items() if name not in _OWN}
-        self.hello = {"root": wire_name(root), "name": text_of(values.get("name") or "cli", "name")}
+        self.root = root
+        hello = {"root": wire_name(root), "name": text_of(values.get("name") or PERSON, "name"), "shell": True}
         self._shows_progress = False
         is_terminal = os.isatty(2) and os.environ.get("TERM") != "dumb"
-        self._session = Session({**self.hello, "progress": is_terminal}, self._notified)
+        self._session = Session({**hello, "progress": is_terminal}, self._notified, start=start)
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether this is an agent's shell. Only the daemon can tell."""
+        if not self._session.name:
+            self._session.open()
+        return self._session.is_agent
+
+    def who(self, name: str) -> str:
+        """An author's name from a reply, for whoever reads the output."""
+        return name if self._session.is_agent else for_person(name)
 
     def call(self, method: str, params: Any) -> Any:
         try:
             return self._session.call(method, params)
+        except Exception as error:
+            if hasattr(error, "message") and not (self.as_json or self._session.is_agent):
+                error.message = in_sentence(error.message)
+            raise
         finally:
             if self._shows_progress:
                 self._shows_progress = False

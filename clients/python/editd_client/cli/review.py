@@ -64,7 +64,8 @@ def say_if_missing(words: Iterable[str]) -> None:
 
 def show_left_out(job: Job, reply: replies.Diff) -> None:
     for one in reply["entangled"]:
-        say(f"Left out: {job.paths.shown(one['path'])}:{one['line']} is entangled with changes by {one['with']}.")
+        other = job.who(one["with"])
+        say(f"Left out: {job.paths.shown(one['path'])}:{one['line']} is entangled with changes by {other}.")
     show_skipped(job, reply.get("skipped", []))
     if "hint" in reply:
         say(reply["hint"])
@@ -77,11 +78,11 @@ def _counted(files: list[replies.DiffFile]) -> list[Counted]:
 def _annotated(job: Job, content: str, eol: str | None, runs: list[replies.BlamedLines]) -> str:
     texts = re.split("\r" if eol == "cr" else "\r?\n", content)
     texts = texts if texts[-1] else texts[:-1]
-    width = max((len(run["by"]) for run in runs), default=0)
+    width = max((len(job.who(run["by"])) for run in runs), default=0)
     labels = {}
     for run in runs:
         when = datetime.fromisoformat(run["time"]).astimezone().strftime("%Y-%m-%d %H:%M")
-        label = f"{job.paint(YELLOW, run['change_id'])} {run['by']:{width}} {when} "
+        label = f"{job.paint(YELLOW, run['change_id'])} {job.who(run['by']):{width}} {when} "
         labels.update(dict.fromkeys(range(run["start"], run["end"] + 1), label))
     blank = " " * (len(runs[0]["change_id"]) + width + 19) if runs else ""
     digits = len(str(len(texts)))

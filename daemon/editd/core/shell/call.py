@@ -42,7 +42,7 @@ class Findings:
     folders: list[str] = field(default_factory=list)
     is_opaque: bool = False
     leaves_jobs: bool = False
-    runs_editd: bool = False
+    editd_calls: list[tuple[str | None, ...]] = field(default_factory=list)
 
     def doubt_since(self, targets: int, calls: int) -> None:
         """All but that many targets and git calls come from a branch that will not run, as the disk is now."""
@@ -59,7 +59,13 @@ class Findings:
     def reading(self) -> Reading:
         targets, folders = tuple(dict.fromkeys(self.targets)), tuple(dict.fromkeys(self.folders))
         return Reading(
-            tuple(self.reads), targets, tuple(self.git), folders, self.is_opaque, self.leaves_jobs, self.runs_editd
+            tuple(self.reads),
+            targets,
+            tuple(self.git),
+            folders,
+            self.is_opaque,
+            self.leaves_jobs,
+            tuple(self.editd_calls),
         )
 
 

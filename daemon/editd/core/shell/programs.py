@@ -106,8 +106,11 @@ def _manager(call: Call) -> None:
 
 
 def _editd(call: Call) -> None:
-    call.findings.runs_editd = True
-    if any(word in _EDITD_WRITES_ITSELF or not is_known(word) for word in call.arguments[:1]):
+    call.findings.editd_calls.append(tuple(word if is_known(word) else None for word in call.arguments))
+    words = list(call.arguments)
+    while words and words[0].startswith("-"):
+        del words[: 2 if words[0] in ("--root", "--name", "--color") else 1]
+    if any(word in _EDITD_WRITES_ITSELF or not is_known(word) for word in words[:1]):
         raise NotUnderstood
 
 

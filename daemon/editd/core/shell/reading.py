@@ -151,7 +151,8 @@ class Reading:
     """A command `is_opaque` if some part of it may write anything. It keeps the targets of its other parts.
 
     `folders` are the real folders in which its parts run. If it `leaves_jobs`, those may write after it has ended.
-    What `editd` changes comes through the daemon, and is neither a target nor opaque.
+    What `editd` changes comes through the daemon, and is neither a target nor opaque. `editd_calls` has the arguments
+    of each, with None for one that is not known.
     """
 
     reads: tuple[ShellRead, ...] = ()
@@ -160,7 +161,7 @@ class Reading:
     folders: tuple[str, ...] = ()
     is_opaque: bool = False
     leaves_jobs: bool = False
-    runs_editd: bool = False
+    editd_calls: tuple[tuple[str | None, ...], ...] = ()
 
     @property
     def may_write(self) -> bool:

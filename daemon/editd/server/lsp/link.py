@@ -8,6 +8,7 @@ from lsprotocol import types
 
 from editd.core.buffer.marks import Mark
 from editd.core.buffer.mirror import Mirror
+from editd.protocol.authors import for_person
 from editd.server.connection import Connection
 from editd.server.lsp.endpoint import LspEndpoint
 from editd.service.buffers.editor_link import BufferEdits, Notices
@@ -47,7 +48,8 @@ class LspLink:
         else:
             hint = types.DiagnosticSeverity.Hint
             shown += (
-                _diagnostic(mirror, start, end - 1, hint, f"Changed by {author.by}") for start, end, author in marks
+                _diagnostic(mirror, start, end - 1, hint, f"Changed by {for_person(author.by)}")
+                for start, end, author in marks
             )
         self._endpoint.notify(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, types.PublishDiagnosticsParams(uri, shown))
 
@@ -86,7 +88,12 @@ def _edits(edits: BufferEdits) -> dict[str, Any]:
 
 
 def _mark(mark: Mark) -> dict[str, Any]:
-    return {"firstLine": mark.start, "lastLine": mark.end - 1, "by": mark.author.by, "changeId": mark.author.change_id}
+    return {
+        "firstLine": mark.start,
+        "lastLine": mark.end - 1,
+        "by": for_person(mark.author.by),
+        "changeId": mark.author.change_id,
+    }
 
 
 def _diagnostic(mirror: Mirror, first: int, last: int, level: types.DiagnosticSeverity, text: str) -> types.Diagnostic:

@@ -231,6 +231,7 @@ class Backups:
     def announce(self, by: str, reals: Iterable[str]) -> None:
         """Tells every part that follows changes whose the latest ones of these files are."""
         self._history.authors.add(by)
+        self._history.note_author(by)
         for real in reals:
             self._events.publish(ChangeEvent(real, Source.AUTHOR, by))
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 from editd.core.buffer import marks
 from editd.core.buffer.marks import Blamed, Credit, Mark
 from editd.core.text.version import Version
+from editd.protocol.authors import for_person
 from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import Notices
 from editd.service.clients.reservations import Reservations
@@ -65,7 +66,10 @@ class BufferNotices:
             self.mark_from_history()
 
     def report_loss(self, authors: list[str]) -> None:
-        self._loss = (f"A save from this buffer took back changes by {', '.join(authors)}.", time.monotonic())
+        self._loss = (
+            f"A save from this buffer took back changes by {', '.join(map(for_person, authors))}.",
+            time.monotonic(),
+        )
         self.refresh()
 
     def refresh(self) -> None:
@@ -133,7 +137,7 @@ class BufferNotices:
         return [warning for warning in warnings if warning]
 
     def _unsaved(self) -> str | None:
-        authors = ", ".join(self.unsaved_authors)
+        authors = ", ".join(map(for_person, self.unsaved_authors))
         return f"Changes by {authors} are not on disk. Save, so that builds and tests see them." if authors else None
 
     def _behind(self) -> str | None:
@@ -144,7 +148,7 @@ class BufferNotices:
             return "The file was deleted on disk."
         if buffer.said_modified is False:
             return None  # It is about to be reloaded.
-        authors = ", ".join(dict.fromkeys(change.by for change in buffer.missed if change.by))
+        authors = ", ".join(dict.fromkeys(for_person(change.by) for change in buffer.missed if change.by))
         if authors:
             return f"Behind the disk: {authors} changed this file. Reload it; a save would take that back."
         return "Behind the disk: the file has changed. Reload it; a save would overwrite that."

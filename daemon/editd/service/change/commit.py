@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from editd.core.edit.draft import Draft
+from editd.core.text.version import hash_in
 from editd.protocol.errors import Refusal
 from editd.service.change.groups import Groups, may_share
 from editd.service.change.landing import Lander
@@ -54,6 +55,9 @@ class Committer:
                     committed = await self._commit_alone(wanted)
         except Refusal as refusal:
             raise await self._completed(client, refusal, reals) from None
+        for draft in committed.drafts if client.agent and not request.dry_run else ():
+            if draft.is_changed:
+                client.sights.note_own(draft.real, hash_in(draft.found), hash_in(draft.state))
         show(*committed.shown)  # Here, since a group concludes its changes in a task of its own.
         if (observed := _observed.get()) is not None:
             observed += (draft for draft in committed.drafts if draft.is_touched or draft.is_changed)

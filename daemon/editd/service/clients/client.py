@@ -38,6 +38,7 @@ class Client:
         self.label: str | None = None
         self.kind = kind
         self.pid: int | None = None  # Of its process. For an agent, that is its host.
+        self.agent: Client | None = None  # Of a command line: the agent in whose shell it runs.
         self.cwd: str | None = None
         self.root = self.joined_root = roots[0]
         self.roots = roots
@@ -84,7 +85,7 @@ class Client:
 
     @property
     def is_agent(self) -> bool:
-        return self.kind in ("mcp", "hook")
+        return self.kind in ("mcp", "hook") or self.agent is not None
 
     def resolve(self, path: str, *, as_entry: bool = False) -> str:
         """The real path that the client means. With `as_entry`, a final symlink is meant itself."""

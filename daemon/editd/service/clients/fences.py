@@ -7,6 +7,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from editd.core.find.globs import Glob, is_glob, split_glob
+from editd.protocol.authors import PERSON
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.clients.scopes import Scope, ScopeIndex, scope_of
@@ -49,7 +50,7 @@ class Fences:
 
     def is_paused(self, client: Client, real: str | None = None) -> bool:
         """A paused workspace stops the agents that work in it, and other agents' changes to its files."""
-        if client.name in self._stored.paused_clients:
+        if client.name in self._stored.paused_clients and client.name != PERSON:
             return True
         places = client.root, client.joined_root, real or "/"
         return client.is_agent and any(

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import msgspec
 import zstandard
 
-from editd.core.edit.sight import Sight
+from editd.core.bounded import Bounded
+from editd.core.edit.sight import MISSING, Sight
 
 MAX_FILES_PER_CLIENT = 100_000
 
+_MAX_FILES_PER_SHELL = 10_000
 _NOTHING = Sight()
 
 
@@ -35,11 +37,17 @@ class Sights:
         packed, self._packed = self._packed, None
         return _unpacked(packed) if packed else _Tables(OrderedDict(), OrderedDict())
 
+    @cached_property
+    def in_shell(self) -> "Sights":
+        """Those of `editd` in this agent's shell."""
+        return _ShellSights(self)
+
     def pack(self) -> None:
         """Compresses the sights to a small part of their memory. The next use unpacks them."""
         if not self._packed:
             self._packed = _packed(self._tables)
             del self._tables
+            vars(self).pop("in_shell", None)
 
     def __contains__(self, real: str) -> bool:
         return real in self._tables.read or real in self._tables.listed
@@ -66,6 +74,38 @@ class Sights:
     def saw(self, real: str, hash: str | None) -> None:
         """The client has all of that version, or with None has found the file missing."""
         self[real] = self[real].after_whole(hash)
+
+    def note_own(self, real: str, before: str | None, after: str | None) -> None:
+        """An agent is not behind on what its own command did. Its line numbers stay those that it had."""
+        if (sight := self[real]).known == (before or MISSING):
+            self[real] = sight.knowing(after or MISSING, () if sight.unread == () else None)
+
+
+class _ShellSights(Sights):
+    """The shell knows what its agent knows. What it prints may go down a pipe, so the agent learns nothing from it.
+
+    Each sight of its own is kept with the agent's of that time, and counts until the agent has a newer one.
+    """
+
+    def __init__(self, agents: Sights) -> None:
+        super().__init__()
+        self._agents = agents
+        self._own: Bounded[str, tuple[Sight, Sight]] = Bounded(_MAX_FILES_PER_SHELL)
+
+    def __contains__(self, real: str) -> bool:
+        return real in self._own or real in self._agents
+
+    def __getitem__(self, real: str) -> Sight:
+        now, found = self._agents[real], self._own.get(real)
+        return found[1] if found and found[0] == now else now
+
+    def __setitem__(self, real: str, sight: Sight) -> None:
+        self._own[real] = self._agents[real], sight
+
+    def note_own(self, real: str, before: str | None, after: str | None) -> None:
+        own = self[real]
+        self._agents.note_own(real, before, after)
+        self[real] = own
 
 
 def _packed(tables: _Tables) -> bytes:

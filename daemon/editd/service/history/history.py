@@ -16,6 +16,7 @@ from editd.core.bounded import Bounded
 from editd.core.text.version import Version, is_folder, size_of
 from editd.protocol import settings
 from editd.protocol.errors import Refusal
+from editd.service.history.labels import Labels
 from editd.service.history.secrets import Secrets
 from editd.service.tasks.threads import in_thread
 from editd.system import paths, subtree
@@ -83,6 +84,7 @@ class History:
         self.store = Store(state_folder, chosen)
         self.clock = self.store.clock
         self.authors: set[str] = set()
+        self.labels = Labels(self.store)
         self.backed_up: dict[str, manifest.Folder] = {}  # The roots that have had a backup.
         # By root and author: the latest change that is not stored.
         self._unrecorded = Bounded[tuple[str, str], int](_MAX_UNRECORDED)
@@ -135,6 +137,17 @@ class History:
             self.store.record(change, is_late=is_late)
         except Unavailable:
             self.note_unrecorded(place.root, author.name, place.id)
+        if self.labels.is_due(author.name):
+            with contextlib.suppress(Unavailable):
+                self.labels.store(author.name)
+
+    def note_author(self, name: str, label: str | None = None) -> None:
+        """For a client that may have records though it has made no change itself, or that has a new label."""
+        if label:
+            self.labels.note(name, label)
+        if self.is_enabled and self.labels.is_due(name):
+            with contextlib.suppress(RuntimeError):  # The daemon is stopping.
+                self._enqueue(partial(self.labels.store, name))
 
     def end(self, place: Place) -> None:
         for real in place.reals:
@@ -225,6 +238,7 @@ class History:
                 self.store.write(marks.put, marks.CLOCK, clock)
                 self.store.expire()
                 self.authors.update(self.store.read(queries.authors))
+                self.labels.load()
                 self.backed_up.update(self.store.read(manifest.roots))
                 return self.store.read(marks.load, marks.SECRET_PATH) | self.store.read(marks.load, marks.SECRET_INODE)
         return {}

@@ -139,7 +139,7 @@ class Agents:
         """Its client is a stand-in, which only holds the root and any name from before the daemon's restart."""
         name, prompts = self._names.get(f"{event.host} {event.session}") or Known("", 0)
         agent = Agent(event.host, event.session, Client(name, "hook", [real_folder(event.root)]), prompts=prompts)
-        agent.client.cwd = paths.real(event.cwd)
+        agent.client.cwd, agent.label = paths.real(event.cwd), self._clients.stored_label(name)
         self._agents[event.host, event.session] = agent
         return agent
 
@@ -179,5 +179,5 @@ class Agents:
         self._publish(agent)
 
     def _publish(self, agent: Agent) -> None:
-        agent.client.label = (agent.relay and agent.relay.label) or agent.label or agent.client.label
+        self._clients.set_label(agent.client, (agent.relay and agent.relay.label) or agent.label)
         self._names.put(f"{agent.host} {agent.session}", Known(agent.client.name, agent.prompts))

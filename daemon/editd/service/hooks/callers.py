@@ -64,7 +64,7 @@ class Callers:
 
     def on_leave(self, client: Client) -> None:
         """Ends what a client's sub-agents hold. Their sights stay, in case it comes back."""
-        if client not in self._sub_agents.values():
+        if client.agent is None and client not in self._sub_agents.values():
             for sub_agent in [each for each in self._sub_agents.values() if each.name == client.name]:
                 self._clients.leave(sub_agent)
 

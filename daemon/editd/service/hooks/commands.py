@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from editd.core.edit.sight import MISSING
 from editd.core.shell.reader import read_command
 from editd.core.shell.reading import Reading
 from editd.service.backup.authors import Command
 from editd.service.backup.backups import HOOK_WAIT_S, Backups
 from editd.service.clients.client import Client
+from editd.service.hooks import shells
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import HookEvent, Shell
 from editd.service.hooks.reads import Planned, Reads
@@ -30,6 +30,7 @@ class _Running(NamedTuple):
     command: Command | None  # None if it writes nothing.
     reads: list[Planned]
     timer: asyncio.TimerHandle
+    reading: Reading
 
 
 class Commands:
@@ -50,7 +51,7 @@ class Commands:
             command = await self._backups.begin_command(client.name, reading, self._roots(client, event, reading))
         self._end(key)
         timer = asyncio.get_running_loop().call_later(MAX_COMMAND_S, self._end, key)
-        self._running[key] = _Running(client, command, reads, timer)
+        self._running[key] = _Running(client, command, reads, timer, reading)
         if len(self._running) > _MAX_RUNNING:
             self._end(next(iter(self._running)))
 
@@ -66,6 +67,16 @@ class Commands:
             reads = await self._reads.before_command(client, (await self._read(event, shell)).reads)
         await self._reads.after_command(client, reads, shell.output)
         return ending.result() if ending and ending.done() else []
+
+    def owner_of(self, pid: int) -> Client | None:
+        """The agent in whose shell that `editd` runs."""
+        running = [shells.RunningCommand(key[0], one.client, one.reading) for key, one in self._running.items()]
+        return shells.owner_of(pid, running)
+
+    def seconds_in_command(self, name: str) -> float | None:
+        """For how long the agent's oldest command has been running."""
+        limits = [running.timer.when() for running in self._running.values() if running.client.name == name]
+        return asyncio.get_running_loop().time() - min(limits) + MAX_COMMAND_S if limits else None
 
     def roots(self) -> set[str]:
         """The workspaces in which a command that may write is running."""
@@ -100,11 +111,9 @@ class Commands:
 
 
 async def _note_own(client: Client, judging: asyncio.Task[list[RecordedFile]]) -> list[str]:
-    """An agent is not behind on its own change. Its line numbers stay those that it had."""
     for file in await judging:
-        before, after = (ref.hash if ref else MISSING for ref in (file.before, file.after))
-        if after and before and (sight := client.sights[file.real]).known == before:
-            client.sights[file.real] = sight.knowing(after, () if sight.unread == () else None)
+        if file.is_kept:
+            client.sights.note_own(file.real, file.before and file.before.hash, file.after and file.after.hash)
     return [file.real for file in judging.result()]
 
 

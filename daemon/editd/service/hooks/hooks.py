@@ -67,7 +67,7 @@ class Hooks:
         self._agents, self._callers, self._view = agents, callers, view
         self._backups, self._news, self._activities = backups, news, activities
         self._worktrees, self._reads = worktrees, Reads(view)
-        self._commands = Commands(backups, self._reads)
+        self.commands = Commands(backups, self._reads)
         self.edits = Edits(view, permissions)
         self._answering: list[str] = []  # The root of each event that is being answered.
 
@@ -90,7 +90,7 @@ class Hooks:
 
     def may_name_author(self, root: str) -> bool:
         """Whether a host's call is under way in that folder, at whose end a change may get its author."""
-        places = chain(self._answering, self._commands.roots(), self.edits.files())
+        places = chain(self._answering, self.commands.roots(), self.edits.files())
         return any(paths.are_nested(place, root) for place in places)
 
     def on_end(self, agent: Agent) -> None:
@@ -105,9 +105,9 @@ class Hooks:
             case Read() as read if event.moment != "before":
                 await self._reads.after_read(client, event.cwd, read, has_failed=event.moment == "failed")
             case Shell() as shell if event.moment == "before":
-                await self._commands.before(caller, client, event, shell)
+                await self.commands.before(caller, client, event, shell)
             case Shell() as shell:
-                changed = await self._commands.after(caller, client, event, shell)
+                changed = await self.commands.after(caller, client, event, shell)
                 return _telling(await self._worktrees.after_change(client, changed))
             case change if isinstance(change, Change):
                 return await self._around_change(caller, client, event, change)
@@ -126,7 +126,7 @@ class Hooks:
 
     def _end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[list[str]]]:
         self.edits.end_turn(has_ended)
-        return self._commands.end_turn(has_ended)
+        return self.commands.end_turn(has_ended)
 
     async def _around_change(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> Verdict:
         if event.moment == "before":

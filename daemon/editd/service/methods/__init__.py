@@ -7,8 +7,9 @@ name the part that answers (`forward`). The others resolve paths, ask a part or 
 from typing import Any
 
 from editd.protocol import arguments
+from editd.protocol.declare import Method, Record
 from editd.protocol.errors import Refusal
-from editd.protocol.methods import METHODS
+from editd.protocol.methods import METHODS, PROTECT
 from editd.service.change.commit import observe_commits
 from editd.service.clients.client import Client
 from editd.service.hooks.folder_warning import folder_warning, with_warning
@@ -38,8 +39,8 @@ async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str,
     warning = None
     try:
         params = arguments.parse(METHODS[method].params, given, hub.settings.limits.operations, client.has_entry)
-        if client.is_agent and getattr(params, "force", False):
-            raise Refusal("invalid_params", "Only the user may use force. Leave it out, and wait or ask the user.")
+        if client.is_agent:
+            _require_agents_right(METHODS[method], params)
         hub.activities.note_call(client.name, method, getattr(params, "path", None))
         warning = folder_warning(client, params)
         served = await hub.worktrees.client_for(client, method, params)
@@ -54,6 +55,14 @@ async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str,
         hub.counters.refusals[refusal.kind] += 1
         raise (refusal.adding(warning=warning) if warning else refusal) from None
     return with_warning(reply, warning) if warning else reply
+
+
+def _require_agents_right(method: Method[..., Any], params: Record) -> None:
+    if getattr(params, "force", False):
+        raise Refusal("invalid_params", "Only the user may use force. Leave it out, and wait or ask the user.")
+    only_lists = method is PROTECT and not vars(params)["paths"]
+    if method.for_person and not only_lists:
+        raise Refusal("invalid_params", f"Only the user may {method.name}. Ask the user if it is needed.")
 
 
 def _refusal_for(method: str, error: Exception) -> Refusal:

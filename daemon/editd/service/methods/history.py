@@ -72,6 +72,13 @@ async def checkpoint(hub: Hub, client: Client, asked: params.Checkpoint) -> repl
     return reply
 
 
+@handles(methods.ASSIGN)
+async def assign(hub: Hub, client: Client, asked: params.Assign) -> replies.Assigned:
+    reply = await hub.assigner.assign(client, asked)
+    hub.blamer.forget()
+    return reply
+
+
 @handles(methods.FORGET)
 async def forget(hub: Hub, client: Client, asked: params.OnePath) -> replies.Forgotten:
     reals = meanings(client, asked.path)

@@ -66,6 +66,8 @@ def _described(hub: Hub, client: Client) -> replies.ClientStatus:
         described["last"] = {"method": last.method, "path": last.path and client.name_of(last.path), "time": when}
     if hub.fences.is_paused(client):
         described["paused"] = True
+    if (seconds := hub.hooks.commands.seconds_in_command(client.name)) is not None:
+        described["command_s"] = round(seconds, 1)
     if unsaved := hub.buffers.unsaved_in(client.name):
         described["unsaved"] = sorted(map(client.name_of, unsaved))
     return described

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from editd.core.find.globs import Glob, is_glob
+from editd.protocol.authors import PERSON, YOU
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
@@ -52,6 +53,8 @@ async def authors_named(
     if word == "me":
         return Authors(word, [client.name], [client.name])
     known = await names_here(clients, history, client, needs_history=needs_history)
+    if word == YOU and not client.is_agent:
+        return Authors(word, [PERSON], known)
     return Authors(word, [word] if word in known else [name for name in known if name.startswith(word)], known)
 
 

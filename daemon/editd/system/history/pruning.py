@@ -15,7 +15,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from editd.system import disk, paths
-from editd.system.history import checkpoints, manifest, marks, room, versions
+from editd.system.history import checkpoints, labels, manifest, marks, room, versions
 from editd.system.history.database import used_bytes, within
 
 _PRUNE_ABOVE, _PRUNE_TO = 0.85, 0.75  # The rest is room for the write-ahead log, and for records until next time.
@@ -92,6 +92,7 @@ def forget(db: sqlite3.Connection, real: str) -> int:
     for table in ("files", "undone_files", "manifest"):
         db.execute(f"DELETE FROM {table} WHERE {under}", values)
     db.execute(f"UPDATE files SET moved_from = NULL WHERE {within('moved_from', [real])[0]}", values)
+    labels.drop_unused(db)
     versions.collect(db)
     return count
 
@@ -128,3 +129,4 @@ def _drop_changes(db: sqlite3.Connection, last: int) -> None:
     db.execute(sql, (last,))
     for table, column in (("changes", "id"), ("files", "change"), ("undone_files", "change")):
         db.execute(f"DELETE FROM {table} WHERE {column} <= ?", (last,))
+    labels.drop_unused(db)

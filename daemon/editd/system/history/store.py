@@ -43,6 +43,7 @@ class Store:
         self.clock = Clock()
         self.problem: str | None = None  # The latest failure, for the user.
         self.failures = 0
+        self.prunings = 0  # Grows whenever records may have gone.
         self.open_roots: frozenset[str] = frozenset()  # Their backups are never dropped to make room.
         # Whoever needs both locks takes the reader's first.
         self._reader_lock, self._writer_lock = threading.RLock(), threading.Lock()
@@ -121,11 +122,13 @@ class Store:
         # Looking for unused versions takes a while in a large store, and would hold up every start.
         if self.write(pruning.expire, int(self._expired_at - self.limits.days * 86400e6)) or not is_start:
             self.write(versions.collect)
+        self.prunings += 1
         self._shrink_if_full()
         self._maintain("PRAGMA incremental_vacuum")
 
     def forget(self, real: str) -> int:
         count = self.write(pruning.forget, real)
+        self.prunings += 1
         with self._reader_lock:  # A reader would keep the old pages in the write-ahead log.
             self._maintain("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
         return count
@@ -147,6 +150,7 @@ class Store:
             self.write(versions.collect)
             while self.write(pruning.shrink, most, self.read(pruning.heaviest, most), self.open_roots):
                 time.sleep(0)  # Lets a waiting record have the lock.
+            self.prunings += 1
             self._maintain("PRAGMA incremental_vacuum")
 
     def _maintain(self, script: str) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,22 @@ def starter_of(pid: int) -> Process | None:
         if status is None or _program(status.process.pid) not in _WRAPPERS:
             break
     return status.process if status else None
+
+
+def ancestors_of(pid: int) -> Iterator[Process]:
+    """Its parent first, and as far up as they can be seen."""
+    status = _status(pid)
+    while status := status and _status(status.parent):
+        yield status.process
+
+
+def arguments_of(pid: int) -> list[str]:
+    return _strings(pid, "cmdline")
+
+
+def variables_of(pid: int) -> dict[str, str]:
+    """The environment with which it was started."""
+    return {name: value for name, _, value in (entry.partition("=") for entry in _strings(pid, "environ"))}
 
 
 def is_running(process: Process) -> bool:
@@ -66,6 +83,13 @@ def release_memory_early() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 2 << 20)
         mallopt(_M_TRIM_THRESHOLD, 4 << 20)
+
+
+def _strings(pid: int, name: str) -> list[str]:
+    try:
+        return os.fsdecode(Path(f"/proc/{pid}/{name}").read_bytes()).split("\0")[:-1]
+    except OSError:
+        return []
 
 
 def _program(pid: int) -> str | None:
