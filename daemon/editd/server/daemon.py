@@ -71,6 +71,7 @@ async def _serve(chosen: settings.Settings, endpoint: Endpoint, supervisor: Supe
             loop.add_signal_handler(number, hub.stopping.set)
     os.chdir("/")  # Or the folder in which it started could not be unmounted.
     hub.saver.recover()
+    hub.agents.restore()
     gc.freeze()  # What has been imported is here to stay, and the collector need not walk it again.
     listener = Listener(hub)
     try:

@@ -97,10 +97,11 @@ class Committer:
 def observe_commits() -> Iterator[list[Draft]]:
     """The list gets the drafts of each commit that this task makes within the block."""
     drafts: list[Draft] = []
-    token = _observed.set(drafts)
+    outer = _observed.get()
+    _observed.set(drafts)
     try:
         yield drafts
     finally:
-        _observed.reset(token)
-        if (outer := _observed.get()) is not None:
+        _observed.set(outer)  # Not `reset`: a read that has to wait goes on in a copy of its context.
+        if outer is not None:
             outer += drafts

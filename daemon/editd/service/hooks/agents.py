@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from editd.core.bounded import Bounded
 from editd.protocol import params
+from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.clients.clients import KEPT_S, Clients, as_label, real_folder
 from editd.service.hooks.events import HookEvent
@@ -71,12 +72,30 @@ class Agents:
     def find(self, host: str, session: str) -> Agent | None:
         return self._agents.get((host, session))
 
+    def restore(self) -> None:
+        """After a restart: the agents whose hosts still run are back before their next hook."""
+        for key, known in self._names.items():
+            with contextlib.suppress(Refusal, OSError):
+                if known.process and processes.is_running(known.process):
+                    host, _, session = key.partition(" ")
+                    agent = self._new_agent(host, session, os.fsdecode(known.root), os.fsdecode(known.root))
+                    agent.process = known.process
+                    self._join_alone(agent, None)
+
+    def running(self) -> dict[str, Client]:
+        """By name, the agents whose host or relay is running, and whose session has not ended."""
+        self.poll()
+        ended = {relay.client for relay in self._relays.values() if relay.agent and relay.agent.has_ended}
+        return {client.name: client for client in self._clients if client.is_agent and client not in ended}
+
     def relay_of(self, client: Client) -> Relay | None:
         return self._relays.get(client)
 
     def sender_of(self, event: HookEvent, pid: int) -> Agent:
         """The agent that an event comes from, with a client that is connected. `pid` is that of `editd hook`."""
-        agent = self.find(event.host, event.session) or self._new_agent(event)
+        agent = self.find(event.host, event.session) or self._new_agent(
+            event.host, event.session, event.root, event.cwd
+        )
         agent.process, agent.has_ended, agent.heard_at = processes.starter_of(pid), False, time.monotonic()
         agent.last_prompt = agent.last_prompt if event.moment == "prompt" else None
         self._agents.use((agent.host, agent.session))
@@ -122,6 +141,7 @@ class Agents:
 
     def end(self, agent: Agent) -> None:
         agent.has_ended = True
+        self._remember(agent)
         for listener in self.on_end:
             listener(agent)
         if agent.relay is None and agent.client.kind == "hook":
@@ -135,12 +155,12 @@ class Agents:
                 if not processes.is_running(agent.process) if agent.process else is_silent:
                     self.end(agent)
 
-    def _new_agent(self, event: HookEvent) -> Agent:
+    def _new_agent(self, host: str, session: str, root: str, cwd: str) -> Agent:
         """Its client is a stand-in, which only holds the root and any name from before the daemon's restart."""
-        name, prompts = self._names.get(f"{event.host} {event.session}") or Known("", 0)
-        agent = Agent(event.host, event.session, Client(name, "hook", [real_folder(event.root)]), prompts=prompts)
-        agent.client.cwd, agent.label = paths.real(event.cwd), self._clients.stored_label(name)
-        self._agents[event.host, event.session] = agent
+        name, prompts, *_ = self._names.get(f"{host} {session}") or Known("", 0)
+        agent = Agent(host, session, Client(name, "hook", [real_folder(root)]), prompts=prompts)
+        agent.client.cwd, agent.label = paths.real(cwd), self._clients.stored_label(name)
+        self._agents[host, session] = agent
         return agent
 
     def _free_relay(self, agent: Agent) -> Relay | None:
@@ -180,4 +200,8 @@ class Agents:
 
     def _publish(self, agent: Agent) -> None:
         self._clients.set_label(agent.client, (agent.relay and agent.relay.label) or agent.label)
-        self._names.put(f"{agent.host} {agent.session}", Known(agent.client.name, agent.prompts))
+        self._remember(agent)
+
+    def _remember(self, agent: Agent) -> None:
+        root, process = os.fsencode(agent.client.joined_root), None if agent.has_ended else agent.process
+        self._names.put(f"{agent.host} {agent.session}", Known(agent.client.name, agent.prompts, root, process))

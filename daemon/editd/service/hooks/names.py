@@ -1,4 +1,4 @@
-"""Each agent's name and count of prompts, kept across restarts so that its history stays in one piece."""
+"""Each agent's name, count of prompts and host, kept across restarts so that it goes on as the same agent."""
 
 import contextlib
 import os
@@ -10,6 +10,7 @@ from editd.core.bounded import Bounded
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import in_thread
 from editd.system import paths
+from editd.system.linux.processes import Process
 
 _MAX_AGENTS = 256
 
@@ -19,6 +20,8 @@ class Known(NamedTuple):
 
     name: str
     prompts: int
+    root: bytes = b""
+    process: Process | None = None  # Its host, until the session ends.
 
 
 class Names:
@@ -30,6 +33,9 @@ class Names:
         self._known: Bounded[str, Known] = Bounded(_MAX_AGENTS)
         with contextlib.suppress(ValueError):
             self._known.update(msgspec.json.decode(paths.read_small(self._path), type=dict[str, Known]))
+
+    def items(self) -> list[tuple[str, Known]]:
+        return list(self._known.items())
 
     def get(self, session: str) -> Known | None:
         return self._known.get(session)
