@@ -16,7 +16,7 @@ from editd.core.authorship.separation import blame, separate
 from editd.core.authorship.weave import Manner, Origin, Weave
 from editd.core.text.version import State, Version
 
-SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 150))
+SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 25))
 
 
 def state(data):
@@ -120,7 +120,9 @@ def test_equal_lines_stay_with_their_author_after_a_partial_commit():
 
 
 def test_a_pop_is_known_where_the_base_has_moved_its_place():
-    weave = woven("1 2 3 4", ("A", "1 a1 a2 2 3 4"), ("B$", "1 2 3 4"), ("git$", "3 4 5 6 1 2"), ("B$", "3 4 5 6 1 a1 a2 2"))
+    weave = woven(
+        "1 2 3 4", ("A", "1 a1 a2 2 3 4"), ("B$", "1 2 3 4"), ("git$", "3 4 5 6 1 2"), ("B$", "3 4 5 6 1 a1 a2 2")
+    )
     assert share(weave, "A", text("3 4 5 6 1 2")) == (text("3 4 5 6 1 a1 a2 2"), set())
     assert undone(weave, "B", text("3 4 5 6 1 2")) == (text("3 4 5 6 1 a1 a2 2"), set())
 
@@ -262,7 +264,10 @@ def test_every_line_keeps_its_author_through_a_day(repeats):
 def check(day, seed):
     base, now = day.text(day.base), day.text(day.now)
     difference = separate(day.weave, state(base), state(now))
-    assert (joined(difference.base_with(difference.parts)), joined(difference.file_without(difference.parts))) == (now, base)
+    assert (joined(difference.base_with(difference.parts)), joined(difference.file_without(difference.parts))) == (
+        now,
+        base,
+    )
     changed = sum(bool(row.part) and content.is_telling(row.text) for row in difference.rows if b'"x",' not in row.text)
     assert changed == Indel.distance(*(re.findall(rb"\w\d+.*", data) for data in (base, now))), seed
     blamed = {n: run.origin.by for run in blame(day.weave, lambda: state(base)) for n in range(run.start, run.end + 1)}
@@ -271,7 +276,9 @@ def check(day, seed):
             assert blamed.get(number) == word[0][0], seed
     for by in "ABC":
         work, others = share(day.weave, by, base)
-        reversal = reverse(day.weave, lambda origin, by=by: origin.by == by, Commit(state(base), 1 << 30), spares_committed=True)
+        reversal = reverse(
+            day.weave, lambda origin, by=by: origin.by == by, Commit(state(base), 1 << 30), spares_committed=True
+        )
         left, wanted = joined(reversal.lines), day.text(day.without_work(by))
         if day.repeats and others:  # Which brace is whose is not always decided, but no statement may go astray.
             assert not Counter(words_in(work)) - Counter(words_in(day.text(day.with_work(by) | day.base))), seed

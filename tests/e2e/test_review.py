@@ -77,7 +77,9 @@ def test_every_kind_of_work_is_a_patch_that_git_applies_and_equals_what_is_stage
     work.git("reset", "-q")
     other.stage(client="alpha")
     assert tree_of_index(work) == applied
-    assert other.diff(client="me", since=since)["entangled"] == [{"path": "src/d", "with": client.name, "line": 1}]
+    theirs = other.diff(client="me", since=since, paths=["src/d"])
+    assert ([file["path"] for file in theirs["files"]], theirs["entangled"]) == (["src/d"], [])
+    assert theirs["diff"].startswith("diff --git a/src/c b/src/c\n") and "moved" not in theirs["diff"]
     other.stage(client="me")
     assert work.git("diff") == b""
 

@@ -50,7 +50,7 @@ def test_work_stays_listed_when_a_later_agents_is_committed(file, ask, plugin, c
 def test_new_deleted_and_entangled_files_are_listed(file, ask, client, other):
     client.write(path="[n]ew.txt", content="new\n")
     client.write(path="new.txt", content="not that one\n")
-    client.read(path="b.txt")
+    deleted = client.read(path="b.txt")["content"]
     client.delete(path="b.txt")
     other.edit(path="a.txt", old_string="first", new_string="reworded")
     files = {each["path"]: each for each in ask("review")["agents"][0]["files"]}
@@ -58,7 +58,7 @@ def test_new_deleted_and_entangled_files_are_listed(file, ask, client, other):
     assert files["a.txt"]["entangled"] == [{"with": other.name, "line": 2}]
     assert [ask("before", agent=client.name, paths=[path])["text"] for path in ("[n]ew.txt", "b.txt")] == [
         "",
-        scene.TEXT,
+        deleted,
     ]
 
 

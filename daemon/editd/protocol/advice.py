@@ -92,3 +92,8 @@ SKIP_CONFLICTS = _advice(
 )
 NAME_CHANGE_OR_PATHS = _advice("Give a change_id, paths, or both.", "Name a change, paths, or both.")
 CREATE_PARENTS = _advice("Set create_parents.", "Leave out --no-create-parents.")
+INCLUDE_MAYBE = _advice(
+    "If those changes are its own, set maybe to include them.",
+    "If those changes are its own, pass --maybe to include them.",
+    editor="If those changes are its own, say so with `editd assign`.",
+)

@@ -262,6 +262,7 @@ class BatchRead(Paths):
     priority: Annotated[list[str] | None, "Paths to read first"] = None
 
 
+_MAYBE = "Include the changes that are only maybe that client's"
 _POINT = "Checkpoint, change_id, age (10m), ISO time or commit"
 
 
@@ -285,6 +286,7 @@ class Undo(Record):
     since: str | None = None
     skip_conflicts: bool = False
     force: Annotated[bool, "Pass others' reservations", UNLISTED] = False
+    maybe: Annotated[bool, _MAYBE, UNLISTED] = False
 
 
 class Checkpoint(Record):
@@ -313,6 +315,7 @@ class Diff(Record):
     client: Annotated[str | None, "Only this client's work"] = None
     paths: list[str] | None = None
     hunks: Annotated[bool, "Also list each file's hunks, for undo_hunks", UNLISTED] = False
+    maybe: Annotated[bool, _MAYBE, UNLISTED] = False
 
 
 class UndoHunks(Record):
@@ -322,12 +325,14 @@ class UndoHunks(Record):
     paths: list[str] | None = None
     dry_run: bool = False
     force: bool = False
+    maybe: bool = False
 
 
 class Stage(Record):
     client: Annotated[str, "Whose work, by its name or the start of it"]
     paths: list[str] | None = None
     dry_run: bool = False
+    maybe: Annotated[bool, _MAYBE] = False
 
 
 class Assign(Record):

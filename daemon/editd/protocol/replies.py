@@ -210,10 +210,23 @@ class Conflict(TypedDict):
     by: str
 
 
-class Undone(Applied):
+class Maybe(TypedDict):
+    path: str
+    change_id: str
+
+
+class UndoneHunks(Applied):
+    unstaged: NotRequired[list[str]]
+    still_staged: NotRequired[list[str]]
+    hint: NotRequired[str]
+
+
+class Undone(UndoneHunks):
     undid: list[str]
     skipped: NotRequired[list[str | Skipped]]  # The ids of whole changes, then single files.
     conflicts: NotRequired[list[Conflict]]
+    maybe: NotRequired[list[Maybe]]
+    committed: NotRequired[list[str]]
     incomplete: NotRequired[bool]
 
 
@@ -509,6 +522,8 @@ class Diff(TypedDict):
     diff: str
     files: list[DiffFile]
     entangled: list[Entangled]
+    clients: NotRequired[list[str]]
+    maybe: NotRequired[list[Maybe]]
     skipped: NotRequired[list[Skipped]]
     incomplete: NotRequired[bool]
     hint: NotRequired[str]
@@ -533,6 +548,7 @@ class Staged(TypedDict):
     client: str
     files: list[DiffFile]
     skipped: list[Skipped]
+    maybe: NotRequired[list[Maybe]]
     incomplete: NotRequired[bool]
 
 

@@ -36,10 +36,12 @@ from editd.service.language.rename import Renamer
 from editd.service.language.servers import Servers
 from editd.service.reading.reader import Reader
 from editd.service.review.assign import Assigner
-from editd.service.review.replay import Blamer
+from editd.service.review.authorship import Authorship
+from editd.service.review.marks import Marker
 from editd.service.review.review import Reviewer
 from editd.service.review.stage import Stager
-from editd.service.review.uncommitted import Uncommitted
+from editd.service.review.statuses import Statuses
+from editd.service.review.weaves import Weaves
 from editd.service.tasks.turns import Turns
 from editd.service.undo.choice import Choices
 from editd.service.undo.restore import Restorer
@@ -81,8 +83,11 @@ class Hub:
         self.backups = Backups(self.history, self.workspaces, self.files.cache, self.events)
         self.points = Points(self.history, self.backups, self.workspaces)
         self.clients = Clients(self.history.authors, self.history.backed_up)
-        self.blamer = Blamer(self.history.store)
         self.view = View(self.files, self.buffers, self.history, self.workspaces)
+        self._statuses, weaves = Statuses(self.workspaces), Weaves(self.history.store)
+        self.authorship = Authorship(
+            self.history, self.points, self.view, weaves, self._statuses, settings.limits.file_bytes
+        )
         self.news = News(self.view)
         self.snapshots = Snapshots(self.view)
         self.servers = Servers(settings.servers, self.view)
@@ -101,9 +106,9 @@ class Hub:
         self.applier = Applier(settings, self.committer, folder_ops)
         self.renamer = Renamer(self.servers, self.snapshots, self.checker, self.committer)
         record = self.history, self.backups, self.points
-        self.reviewer = Reviewer(*record, self.view, self.clients, self.blamer, self.committer)
-        self.stager = Stager(self.history, self.backups, self.view, self.clients, self.turns)
         self.assigner = Assigner(*record, self.clients)
+        self.reviewer = Reviewer(*record, self.view, self.clients, self.authorship, self.committer)
+        self.stager = Stager(self.history, self.backups, self.authorship, self.clients, self.turns)
         choices = Choices(*record, self.clients)
         self.undoer = Undoer(settings, self.history, self.backups, self.view, choices, self.turns, self.committer)
         self.restorer = Restorer(*record, self.view, self.committer)
@@ -114,7 +119,7 @@ class Hub:
             self.reservations,
             self.turns,
             settings.daemon.editor_timeout_s,
-            Uncommitted(self.history, self.blamer).blame,
+            Marker(self.history, self.authorship).blame,
         )
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
         self.agents = Agents(self.clients, Names(state_folder))
@@ -149,6 +154,7 @@ class Hub:
             self.backups.on_change,  # Before the buffers, which may find that its new record is an editor's save.
             self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
             self._note_changed,
+            self._statuses.on_change,
             self.news.on_change,
             self.servers.on_change,
             self.change_log.on_change,
@@ -159,7 +165,7 @@ class Hub:
         self.clients.on_label.append(self.history.note_author)
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
         self.clients.on_join.append(self.backups.on_join)
-        self.workspaces.raw_listeners.append(self.backups.on_watch_event)
+        self.workspaces.raw_listeners += self.backups.on_watch_event, self._statuses.on_watch_event
         self.clients.on_leave += (
             self.activities.on_leave,
             self.claims.drop_all,

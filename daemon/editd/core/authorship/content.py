@@ -59,7 +59,7 @@ def state_of(found: Sequence[bytes], mode: int, load: Callable[[str], Version | 
         if (version := load(whole.split()[1].decode())) is None:
             raise LookupError
         return State(version, stat.S_IFLNK | 0o777 if whole.startswith(_LINK) else mode)
-    data = b"".join(filter(is_text, found))
+    data = b"".join(line for line in found if is_text(line))
     if lacked := _LACKED.get(found[-1]):
         data = data[: -len(lacked)] if data.endswith(lacked) else data.removesuffix(b"\n")
     return State(Version(data), mode)

@@ -52,7 +52,7 @@ def _walk(old: list[bytes], new: list[bytes], blocks: Sequence[Block], at: int) 
     i, j, k, m = blocks[at]
     if not any(line.strip() for line in (*old[i:j], *new[k:m])):
         return [blocks[at]], at
-    found = []
+    found: list[Block] = []
     while True:
         _, j, _, m = blocks[at]
         if i <= j and k <= m and not any(line.strip() for line in (*old[i:j], *new[k:m])):
@@ -92,10 +92,8 @@ def _unit(old: list[bytes], new: list[bytes], i: int, k: int, step: int = 1) -> 
     sides, ends, depth, seen = (old, new), [i, k], 0, False
     ahead: tuple[list[bytes], list[bytes]] = [], []  # The tokens of one side that the other has not come to.
     while not seen or ahead[0] or ahead[1] or depth:
-        if ahead[0] or ahead[1]:
-            side = int(bool(ahead[0]))
-        else:  # A line such as `)` may be all that is missing.
-            side = int(ends[1] < len(new) and not _tokens(new[ends[1]]))
+        # If neither is ahead, a line such as `)` may be all that is missing.
+        side = int(bool(ahead[0]) or (not ahead[1] and ends[1] < len(new) and not _tokens(new[ends[1]])))
         if ends[side] >= len(sides[side]) or ends[0] - i + ends[1] - k > _MAX_UNIT_LINES:
             return None
         if not is_text(line := sides[side][ends[side]]):

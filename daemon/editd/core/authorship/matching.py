@@ -1,7 +1,8 @@
 """Finds a text's lines among those that a file has or once had.
 
-Where lines repeat there are several shortest diffs, and the wrong one would give a blank line or a brace to another author. So each changed block is widened by the lines that
-could as well be in it, and within that the best match is searched for in full.
+Where lines repeat there are several shortest diffs, and the wrong one would give a blank line or a brace to another
+author. So each changed block is widened by the lines that could as well be in it, and within that the best match is
+searched for in full.
 """
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence

@@ -138,8 +138,7 @@ class _Run:
             marker, other = weave.live[0], left[0].added or UNKNOWN
             causes = {marker.added, weave.fate(marker).returned}
         else:
-            removers = (weave.fate(line).remover or UNKNOWN for line in weave.lines if line.text == content.EXISTS)
-            other, causes = max(removers, key=lambda stroke: stroke.origin.change_id), set(self.chosen)
+            other, causes = weave.deletion(), set(self.chosen)
         yield from ((stroke, other) for stroke in self.chosen if stroke in causes)
 
     def _replacer(self, stroke: Stroke) -> Stroke | None:
@@ -160,9 +159,9 @@ class _Run:
             return None
         start, end, size = places[back[0]], places[back[-1]] + 1, len(back)
         for beside in (left[max(start - size, 0) : start], left[end : end + size]):
-            if [line.text for line in beside] == [line.text for line in back]:
-                if all(line.added and line.added.origin.change_id > stroke.origin.change_id for line in beside):
-                    return beside[0].added
+            are_later = all(line.added and line.added.origin.change_id > stroke.origin.change_id for line in beside)
+            if are_later and [line.text for line in beside] == [line.text for line in back]:
+                return beside[0].added
         return None
 
     def _around_others(self) -> Iterator[tuple[Stroke, Stroke]]:
@@ -191,8 +190,15 @@ class _Run:
         return False
 
     def _is_in_commit_in_some_form(self, line: Line) -> bool:
-        earlier = line.added.old if line.added and line.added.formats else ()
-        return line in self._in_commit or any(map(self._is_in_commit_in_some_form, earlier))
+        """Whether the commit has the line, or one that it has replaced."""
+        waiting, seen = [line], set()
+        while waiting:
+            if (line := waiting.pop()) in self._in_commit:
+                return True
+            if line.added and line.added not in seen:
+                seen.add(line.added)
+                waiting += line.added.old
+        return False
 
 
 def unstaged(weave: Weave, change_id: int, commit: State | None, index: State | None) -> list[bytes] | None:

@@ -1,13 +1,13 @@
 """Divides the real difference between a base and a file among its authors.
 
 The lines that differ are those of a shortest diff of the two, so nothing is invented. Only a brace or a blank line that
-one author removed and another added beside it counts on both sides, or neither's patch would be whole. The weave is asked
-which stroke added or removed each line. Strokes form one *part* if one replaced lines that the other added since the base. So a
-replacement stays whole, and the parts together are the whole difference.
+one author removed and another added beside it counts on both sides, or neither's patch would be whole. The weave is
+asked which stroke added or removed each line. Strokes form one *part* if one replaced lines that the other added since
+the base. So a replacement stays whole, and the parts together are the whole difference.
 
-A part is the work of whoever made all of its strokes, and is entangled if several did. A stroke that only formats counts
-only in a part that has no others. A part also *needs* another if the base has no place for it without that: its lines
-are in the middle of the other's, or in a file that the other created.
+A part is the work of whoever made all of its strokes, and is entangled if several did. A stroke that only formats
+counts only in a part that has no others. A part also *needs* another if the base has no place for it without that: its
+lines are in the middle of the other's, or in a file that the other created.
 """
 
 from collections.abc import Callable, Collection, Iterator
@@ -63,6 +63,9 @@ class Difference(NamedTuple):
 def separate(weave: Weave, base: State | None, now: State | None) -> Difference:
     """`now` is the weave's latest version in the base's form, which may have other line ends."""
     texts, living = content.lines_in(base), content.lines_in(now)
+    if texts and not living:  # Whatever others did to its lines before, the whole file went with one change.
+        part = Part({weave.deletion().origin}, line=1, removed=sum(map(content.is_text, texts)))
+        return Difference([Row(text, Line(text), True, part) for text in texts], [part])
     known = _located(weave, base, texts, living)
     found = weave.find(texts, living, known)
     _keep_braces_apart(weave, found, known)
@@ -92,6 +95,20 @@ def placed(weave: Weave, state: State | None) -> list[Row]:
     return [Row(text, line, True) for text, line in zip(texts, _located(weave, state, texts, living), strict=True)]
 
 
+def origins_between(weave: Weave, old: State | None, new: State | None) -> set[Origin]:
+    """The changes by which one version in git's form differs from another. The file need not have had either."""
+    if old and not new:
+        return {weave.deletion().origin}
+    before, after = ({row.line for row in placed(weave, state)} for state in (old, new))
+    shared = {line.text for line in before if line.added is UNKNOWN} & {line.text for line in after}
+    strokes = [writer(line, before) for line in after - before if not (line.added is UNKNOWN and line.text in shared)]
+    for line in before - after:
+        if not (line.added is UNKNOWN and line.text in shared):
+            strokes.append(weave.fate(line).remover or weave.fate(line).removed)
+    real = [stroke or UNKNOWN for stroke in strokes if not (stroke and stroke.formats)]
+    return {stroke.origin for stroke in real or filter(None, strokes)}
+
+
 class Run(NamedTuple):
     """Lines `start` to `end`, from 1, that one change wrote."""
 
@@ -100,18 +117,19 @@ class Run(NamedTuple):
     origin: Origin
 
 
-def blame(weave: Weave, committed: Callable[[], State | None]) -> list[Run]:
-    """Lines whose change is not on record are left out. `committed` is asked only if lines were formatted or returned."""
+def blame(weave: Weave, committed: Callable[[], State | None], *, only_uncommitted: bool = False) -> list[Run]:
+    """Lines whose change is not on record are left out. `committed` is asked only if the answer depends on it."""
     lines = [line for line in weave.live if content.is_text(line.text)]
     strokes = [line.added for line in lines]
-    if any((line.added and line.added.formats) or weave.fate(line).returned for line in lines):
+    if only_uncommitted or any((line.added and line.added.formats) or weave.fate(line).returned for line in lines):
         in_base = {row.line for row in placed(weave, committed())}
         removers = {weave.fate(line).remover for line in in_base}
         for at, line in enumerate(lines):
             returned = None if line in in_base else weave.fate(line).returned
             strokes[at] = returned if returned and returned in removers else writer(line, in_base)
+            strokes[at] = None if only_uncommitted and line in in_base else strokes[at]
     runs, number = [], 1
-    for origin, together in groupby(strokes, lambda stroke: stroke and stroke.origin):
+    for origin, together in groupby(strokes, lambda stroke: stroke.origin if stroke else None):
         size = len(list(together))
         if origin and origin.by is not None:
             runs.append(Run(number, number + size - 1, origin))
@@ -120,7 +138,7 @@ def blame(weave: Weave, committed: Callable[[], State | None]) -> list[Run]:
 
 
 def _located(weave: Weave, state: State | None, texts: list[bytes], living: list[bytes]) -> list[Line]:
-    """The file may have had that version, or had it with a checkout's line ends. A partial commit is a mix of several."""
+    """The file may have had that version, perhaps with other line ends. A partial commit is a mix of several."""
     if (lines := weave.lines_of(state)) is None and state and content.has_lines(state):
         lines = weave.lines_of(State(Version(state.version.data.replace(b"\n", b"\r\n")), state.mode))
     if lines is None:

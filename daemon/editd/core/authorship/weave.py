@@ -1,7 +1,8 @@
 """Who added and who removed each line that a file has ever had.
 
 A weave takes in a file's versions in order. Each run of lines that one change replaces is a *stroke*. A line that is
-removed stays in the weave, dead, in its place, so that it can be known again. Its author never changes. Its *fate* does:
+removed stays in the weave, dead, in its place, so that it can be known again. Its author never changes. Its *fate*
+does:
 
 | Fate | The line is | Example |
 |---|---|---|
@@ -14,10 +15,11 @@ A pop clears `withdrawn` and `returned`, and so leaves no trace of either itself
 
 1. A change that is not a deliberate edit, and gives a version that the file has had, gives each line the fate that it
    had then.
-2. Otherwise new lines are looked for among the dead ones. They return only together with those that they left with, since
-   a brace or a blank line alone may as well be new.
+2. Otherwise new lines are looked for among the dead ones. They return only together with those that they left with,
+   since a brace or a blank line alone may as well be new.
 
-A stroke that only formats is marked so. Whose its lines are depends on whether the old ones were committed: see `writer`.
+A stroke that only formats is marked so. Whose its lines are depends on whether the old ones were committed: see
+`writer`.
 """
 
 import copy
@@ -117,6 +119,11 @@ class Weave:
         found = dict.fromkeys(stroke for line, fate in self._fates.items() for stroke in (line.added, *fate))
         return sorted(filter(None, found), key=lambda stroke: stroke.origin.change_id)
 
+    def deletion(self) -> Stroke:
+        """The stroke that last deleted the file."""
+        removers = (self.fate(line).remover or UNKNOWN for line in self.lines if line.text == content.EXISTS)
+        return max(removers, key=lambda stroke: stroke.origin.change_id, default=UNKNOWN)
+
     def changed_by(self, change_id: int) -> list[Line]:
         """The lines that one change brought or took away, and that are still as it left them."""
         earlier = next((fates for origin, fates in reversed(self._steps) if origin.change_id == change_id), {})
@@ -182,7 +189,7 @@ class Weave:
 
     def _return_to(self, then: dict[Line, Fate], origin: Origin) -> None:
         """What did not hold then is taken back by this change, unless it has been taken back already."""
-        live = []
+        live: list[Line] = []
         for is_kept, run in groupby(self.lines, lambda line: self._is_kept(line, then)):
             lines, stroke = list(run), Stroke(origin)
             if not is_kept:
@@ -237,7 +244,7 @@ class Weave:
             left = (self.fate(line).remover or UNKNOWN).origin
             return origin.manner is not Manner.WRITTEN or (left.by, left.manner) == (origin.by, Manner.WRITTEN)
 
-        blocks, returning = [], {}
+        blocks, returning = list[Block](), dict[int, Line]()
         for whole in matching.doubtful(self._texts, texts):
             pairs = self._pairs(whole, self._texts, texts, places, may_return, None)
             numbers = {line: n for n, line in enumerate(self.live[whole.old_start : whole.old_end], whole.old_start)}
@@ -256,7 +263,9 @@ class Weave:
             together.setdefault((self.fate(line).remover or UNKNOWN, line.added), {})[number] = line
         sizes = {left: Counter(line.added for line in left.old) for left in {left for left, _ in together}}
         whole = {key for key, lines in together.items() if len(lines) >= sizes[key[0]][key[1]]}
-        telling = {key: sum(content.is_telling(line.text) for line in lines.values()) for key, lines in together.items()}
+        telling = {
+            key: sum(content.is_telling(line.text) for line in lines.values()) for key, lines in together.items()
+        }
         sure = {key[0] for key in together if telling[key] >= (1 if key in whole else 2)}
         return {
             number: line

@@ -4,6 +4,7 @@ import stat
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from editd.core.authorship.content import has_lines
 from editd.core.diff import diff
 from editd.core.edit import draft
 from editd.core.text import encodings, lines, splice
@@ -18,17 +19,6 @@ class Piece(NamedTuple):
 
     hunk: ReviewHunk
     undo: Splice | None
-
-
-def has_lines(*states: State | None) -> bool:
-    """Whether the bytes of all those that exist can be compared line by line as they are."""
-
-    def is_lines(state: State) -> bool:
-        marked = encodings.by_bom(state.version.data)
-        is_wide = marked is not None and encodings.unit(marked[1]) > 1
-        return not (stat.S_ISLNK(state.mode) or is_wide or is_binary(state.version.data))
-
-    return all(is_lines(state) for state in states if state)
 
 
 def git_mode(state: State) -> str:

@@ -16,8 +16,9 @@ from editd.service.buffers.editor import Editor
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import call
-from editd.service.review.changed_files import ChangedFiles, state_now, text_of
-from editd.service.review.uncommitted import workers_on
+from editd.service.review.changed_file import Whose
+from editd.service.review.marks import workers_in
+from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
 
 _MAX_AGENTS = 30
@@ -44,8 +45,8 @@ class Review:
         folder = file_in(parse(incoming.Located, params))
         with self._editor.rooted_at(folder) as client, self._editor.review_signal.reviewing():
             point = await self._hub.points.resolve(client, COMMIT)
-            changed = await self._hub.points.changed_since(client, point, [client.root])
-            names = await self._hub.history.read(workers_on, changed)
+            comparison = await self._hub.authorship.since(client, point, None)
+            names = await self._hub.history.run(lambda: workers_in(comparison))
             works = {name: await self._diff(client, name) for name in names[:_MAX_AGENTS]}
             near = {other.name: other for other in self._hub.clients if self._editor.is_near(other)}
             listed = {name for name, work in works.items() if work["files"] or work["entangled"]}
@@ -53,6 +54,11 @@ class Review:
             agents = [self._agent(client, name, near.get(name), works.get(name)) for name in sorted(listed)]
         notes = [work["hint"] for work in works.values() if "hint" in work]
         notes += (f"{file['path']}: {file['reason']}" for work in works.values() for file in work.get("skipped", ()))
+        notes += (
+            f"{one['path']} has a change that may be {name}'s. `editd assign` settles that."
+            for name, work in works.items()
+            for one in work.get("maybe", ())
+        )
         if len(names) > _MAX_AGENTS:
             notes.append(f"Only the latest {_MAX_AGENTS} agents were looked at. `editd diff` shows all the changes.")
         return {"agents": agents, "notes": list(dict.fromkeys(notes))}
@@ -76,9 +82,12 @@ class Review:
         with self._editor.rooted_at(file_in(asked)) as client:
             point = await self._hub.points.resolve(client, COMMIT)
             real = client.resolve(asked.paths[0], as_entry=True)
-            changed = ChangedFiles(self._hub.history, self._hub.points, self._hub.view, client, point, asked.paths)
-            states = {each: work.now_without_work async for each, work in changed.each([asked.agent])}
-            state = states[real] if real in states else await state_now(self._hub.view, client, real, with_unsaved=True)
+            comparison = await self._hub.authorship.since(client, point, asked.paths)
+            works = comparison.works(Whose(frozenset([asked.agent])))
+            states = await self._hub.history.run(lambda: {work.real: work.now_without_work for work in works})
+            state = (
+                states[real] if real in states else (await self._hub.view.current(client, real, as_entry=True)).state
+            )
         if state is None:
             return {"text": ""}
         text = await in_thread(text_of, real, state.version)

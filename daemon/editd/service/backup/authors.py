@@ -18,6 +18,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+from editd.core.authorship import is_formatting
 from editd.core.shell.reading import Reading, Relation
 from editd.protocol import worktrees
 from editd.system.git import GitError, entries, forms, head
@@ -177,13 +178,6 @@ class _Judge:
             # Any repository may have the empty blob.
             states = {real: state for real, state in states.items() if state.version.size or real in tracked}
             yield from (some[real] for real in entries.having(top, forms.to_git(top, states)))
-
-
-def is_formatting(old: bytes, new: bytes) -> bool:
-    def bare(text: bytes) -> bytes:
-        return text.translate(bytes.maketrans(b"'", b'"'), b" \t\r\n,;()")
-
-    return bare(old) == bare(new)
 
 
 def _by_disk(store: Store, *, after: int, before: int, under: list[str] | None = None) -> list[Recorded]:

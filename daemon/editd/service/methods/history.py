@@ -28,6 +28,7 @@ forward(methods.DIFF, lambda hub: hub.reviewer.diff)
 forward(methods.BLAME, lambda hub: hub.reviewer.blame)
 forward(methods.UNDO_HUNKS, lambda hub: hub.reviewer.undo_hunks)
 forward(methods.STAGE, lambda hub: hub.stager.stage)
+forward(methods.ASSIGN, lambda hub: hub.assigner.assign)
 
 
 @handles(methods.HISTORY)
@@ -72,13 +73,6 @@ async def checkpoint(hub: Hub, client: Client, asked: params.Checkpoint) -> repl
     return reply
 
 
-@handles(methods.ASSIGN)
-async def assign(hub: Hub, client: Client, asked: params.Assign) -> replies.Assigned:
-    reply = await hub.assigner.assign(client, asked)
-    hub.blamer.forget()
-    return reply
-
-
 @handles(methods.FORGET)
 async def forget(hub: Hub, client: Client, asked: params.OnePath) -> replies.Forgotten:
     reals = meanings(client, asked.path)
@@ -87,7 +81,7 @@ async def forget(hub: Hub, client: Client, asked: params.OnePath) -> replies.For
     for real in reals:
         hub.files.cache.clear(real)  # Or the next outside change would record the text again.
     counts = [await hub.backups.forget(real) for real in reals]
-    hub.blamer.forget()
+    hub.authorship.comparer.forget()
     return {"path": client.name_of(reals[0]), "forgotten": sum(counts)}
 
 

@@ -1,5 +1,14 @@
 """Who did what: the author of each line, and one client's work apart from everyone else's.
 
-Both replay a file's records from the history through a weave (`editd.core.diff.weave`). `review.py` and `stage.py`
-answer the methods, and run that in a thread.
+There is one answer, `editd.core.authorship`, and `authorship.py` is the door to it. A question takes these steps, each
+of which keeps what it found, so that asking again costs only what has changed:
+
+| Step | Module |
+|---|---|
+| Which files may differ from the base, and what has the base got? | `statuses`, `bases` |
+| Who added and removed each line that a file has had? | `weaves` |
+| How does each file differ, and under which name has the base got it? | `comparer` |
+| Whose is each part of that? | `changed_file` |
+
+`review`, `stage` and `marks` answer the methods and the editors. `scope` reads their `client` and `paths`.
 """

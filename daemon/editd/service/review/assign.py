@@ -12,11 +12,10 @@ from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id, number_of
 from editd.service.review.scope import Chooser, authors_named, chooser
 from editd.service.tasks.cancellation import protect_from_cancel
-from editd.system.history import DISK, Author, Query, Recorded, attribution, queries
+from editd.system.history import DISK, Author, Query, Recorded, attribution, lineage
 from editd.system.history.changes import SAVE
-from editd.system.history.records import GIT
+from editd.system.history.records import ASSIGNED, GIT
 
-_ASSIGNED = "assigned"  # The method of a change of which nothing is known but whose it is.
 _MAX_NAMED = 5
 
 
@@ -93,12 +92,11 @@ def _give(db: sqlite3.Connection, wanted: list[tuple[Recorded, set[str]]], to: s
     given = {
         real for change, reals in wanted for real in attribution.give(db, change.id, reals, _author(change.author, to))
     }
-    latest = {real: queries.authors_of_file(db, real) for real in given}
-    return {real: authors[max(authors)].name == to for real, authors in latest.items()}
+    return {real: lineage.of(db, real).revisions[-1].author.name == to for real in given}
 
 
 def _author(was: Author, to: str) -> Author:
     """The method stays if it says how the change was made, and not only how its author was found."""
-    if was.method in (DISK.method, SAVE, _ASSIGNED) or (to == DISK.name and was.method not in (GIT.method, "undo")):
-        return DISK if to == DISK.name else Author(to, _ASSIGNED)
+    if was.method in (DISK.method, SAVE, ASSIGNED) or (to == DISK.name and was.method not in (GIT.method, "undo")):
+        return DISK if to == DISK.name else Author(to, ASSIGNED)
     return Author(to, was.method)

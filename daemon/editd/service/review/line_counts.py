@@ -14,7 +14,7 @@ from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.files.files import Files
 from editd.service.history.history import History
-from editd.service.review.changed_files import text_of
+from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
 from editd.system.history import Ref, manifest, queries
 

@@ -1,6 +1,7 @@
 """`diff`, `blame` and `undo_hunks`."""
 
 from functools import partial
+from operator import itemgetter
 
 from editd.core.edit import draft, reviewing
 from editd.core.edit.reviewing import Piece
@@ -15,10 +16,10 @@ from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id
-from editd.service.review.changed_files import ChangedFiles, entangled, text_of
-from editd.service.review.replay import Blamer
+from editd.service.review.authorship import Authorship, Comparison
+from editd.service.review.changed_file import Whose, Work
 from editd.service.review.scope import authors_named
-from editd.service.review.work import Work
+from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.system.history import queries
@@ -36,11 +37,11 @@ class Reviewer:
         points: Points,
         view: View,
         clients: Clients,
-        blamer: Blamer,
+        authorship: Authorship,
         committer: Committer,
     ) -> None:
         self._history, self._backups, self._points = history, backups, points
-        self._view, self._clients, self._blamer = view, clients, blamer
+        self._view, self._clients, self._authorship = view, clients, authorship
         self._committer = committer
 
     async def diff(self, client: Client, asked: params.Diff) -> replies.Diff:
@@ -48,29 +49,13 @@ class Reviewer:
         authors = await authors_named(self._clients, self._history, client, asked.client) if asked.client else None
         if authors and not authors.names:
             return {"diff": "", "files": [], "entangled": [], "hint": authors.hint}
-        reply: replies.Diff = {"diff": "", "files": [], "entangled": []}
-        changed, patches, room = (
-            ChangedFiles(self._history, self._points, self._view, client, point, asked.paths),
-            [],
-            _MAX_DIFF_BYTES,
-        )
-        async for real, work in changed.each(authors and authors.names):
-            reply["entangled"] += entangled(client, real, work)
-            if reviewing.differ(work.base, work.base_with_work):
-                file, patch = await in_thread(_described, client.name_of(real), real, work, asked.hunks and room > 0)
-                reply["files"].append(file)
-                patches += [patch] if room > 0 else []
-                room -= len(patch)
-        # git takes the line about a binary file for prose only before the first real patch.
-        reply["diff"] = "".join(sorted(patches, key=lambda patch: not patch.startswith("Binary")))
-        if changed.skipped:
-            reply["skipped"] = [{"path": client.name_of(real), "reason": why} for real, why in changed.skipped.items()]
-        if len(patches) < len(reply["files"]):
-            reply.update(
-                {"incomplete": True, "hint": "The diff is too large, so the later files have none. Name paths."}
-            )
-        elif not point.is_covered or (
-            authors and await self._history.read(queries.was_pruned, authors.names, point.id)
+        whose = authors and Whose(frozenset(authors.names), asked.maybe)
+        comparison = await self._authorship.since(client, point, asked.paths)
+        reply = await self._history.run(partial(_diff, client, comparison, whose, asked.hunks))
+        if authors:
+            reply["clients"] = authors.names
+        if "incomplete" not in reply and (
+            not point.is_covered or (authors and await self._history.read(queries.was_pruned, authors.names, point.id))
         ):
             reply.update(
                 {"incomplete": True, "hint": "The record since that point is not whole, so changes may be missing."}
@@ -89,10 +74,10 @@ class Reviewer:
                 f"{asked.path} is binary, so it has no lines. {advice.LIST_CHANGES}",
                 path=client.name_of(real),
             )
-        runs = await self._history.run(lambda: self._blamer.blame(real, state.version, lambda v: text_of(real, v).body))
+        runs = await self._history.run(partial(self._authorship.blame, real, state))
         lines: list[replies.BlamedLines] = [
             {"start": start, "end": end, "by": by or "", "change_id": change_id(id), "time": self._history.time_of(id)}
-            for start, end, (by, id, _) in runs
+            for start, end, (by, id, *_) in runs
         ]
         return {"path": client.name_of(real), "lines": lines, "hash": state.version.hash}
 
@@ -101,18 +86,19 @@ class Reviewer:
             raise Refusal("invalid_params", "hunks is empty. Give ids from diff with hunks set.")
         point = await self._points.resolve(client, asked.since)
         authors = await authors_named(self._clients, self._history, client, asked.client) if asked.client else None
-        names = authors and (authors.names or [authors.only()])
+        whose = authors and Whose(frozenset(authors.names or [authors.only()]), asked.maybe)
+        comparison = await self._authorship.since(client, point, asked.paths)
         wanted, planned = set(asked.hunks), dict[str, tuple[str | None, State | None]]()
-        async for real, work in ChangedFiles(self._history, self._points, self._view, client, point, asked.paths).each(
-            names
-        ):
-            pieces = await in_thread(_pieces, client.name_of(real), real, work)
-            if chosen := [piece for piece in pieces if piece.hunk["id"] in wanted]:
-                wanted -= {piece.hunk["id"] for piece in chosen}
-                planned[client.resolve_to_change(real, as_entry=True)] = (
-                    hash_in(work.now),
-                    _without(work, chosen, pieces),
-                )
+
+        def choose() -> None:
+            for work in comparison.works(whose):
+                pieces = _pieces(client.name_of(work.real), work)
+                if chosen := [piece for piece in pieces if piece.hunk["id"] in wanted]:
+                    wanted.difference_update(piece.hunk["id"] for piece in chosen)
+                    planned[work.real] = hash_in(work.now), _without(work, chosen, pieces)
+
+        await self._history.run(choose)
+        planned = {client.resolve_to_change(real, as_entry=True): states for real, states in planned.items()}
         if wanted:
             raise Refusal(
                 "stale", "The changes are no longer those that were listed, so nothing was undone. Look again."
@@ -132,17 +118,38 @@ class Reviewer:
         return committed.reply("would_undo" if asked.dry_run else "undone", asked.dry_run)
 
 
-def _described(name: str, real: str, work: Work, with_hunks: bool) -> tuple[replies.DiffFile, str]:
-    old, new, decoded = work.base, work.base_with_work, partial(text_of, real)
-    added, removed = reviewing.counts(old, new, decoded)
-    file: replies.DiffFile = {"path": name, "status": draft.status_of(old, new), "added": added, "removed": removed}
-    if with_hunks:
-        file["hunks"] = [piece.hunk for piece in _pieces(name, real, work)]
-    return file, reviewing.patch(name, old, new, decoded)
+def _diff(client: Client, comparison: Comparison, whose: Whose | None, with_hunks: bool) -> replies.Diff:
+    files, patches, room = list[replies.DiffFile](), list[tuple[str, str]](), _MAX_DIFF_BYTES
+    for work in comparison.works(whose):
+        files.append(file := described(client.name_of(work.real), work))
+        if room > 0:
+            name, decoded = client.name_of(work.patched), partial(text_of, work.real)
+            patches.append((name, reviewing.patch(name, work.base, work.base_with_work, decoded)))
+            room -= len(patches[-1][1])
+            if with_hunks:
+                file["hunks"] = [piece.hunk for piece in _pieces(file["path"], work)]
+    # git takes the line about a binary file for prose only before the first real patch.
+    patches.sort(key=lambda patch: (not patch[1].startswith("Binary"), patch[0]))
+    entangled, maybe, skipped = comparison.left_out(client)
+    files.sort(key=itemgetter("path"))
+    reply: replies.Diff = {"diff": "".join(patch for _, patch in patches), "files": files, "entangled": entangled}
+    if maybe:
+        reply["maybe"] = maybe
+    if skipped:
+        reply["skipped"] = skipped
+    if len(patches) < len(files):
+        reply.update({"incomplete": True, "hint": "The diff is too large, so the later files have none. Name paths."})
+    return reply
 
 
-def _pieces(name: str, real: str, work: Work) -> list[Piece]:
-    return reviewing.pieces(name, work.now_without_work, work.now, partial(text_of, real))
+def described(name: str, work: Work) -> replies.DiffFile:
+    old, new = work.base, work.base_with_work
+    added, removed = reviewing.counts(old, new, partial(text_of, work.real))
+    return {"path": name, "status": draft.status_of(old, new), "added": added, "removed": removed}
+
+
+def _pieces(name: str, work: Work) -> list[Piece]:
+    return reviewing.pieces(name, work.now_without_work, work.now, partial(text_of, work.real))
 
 
 def _without(work: Work, chosen: list[Piece], every: list[Piece]) -> State | None:

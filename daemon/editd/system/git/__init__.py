@@ -5,6 +5,7 @@
 | Is this a repository, and where are its worktrees? | `editd.protocol.worktrees`, which clients use too |
 | Has HEAD moved, and which files did that rewrite? | `head` |
 | What have HEAD and the index got? | `entries` |
+| Which files may differ from those? | `status` |
 | What is a file in git's form, and in a checkout's? | `forms` |
 | Which files are tracked, and which ignore files count? | `listing` |
 

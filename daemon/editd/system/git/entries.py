@@ -102,9 +102,13 @@ def having(top: str, states: Mapping[str, State]) -> list[str]:
     return [real for real, name in names.items() if name in found]
 
 
+def tracks_modes(top: str) -> bool:
+    return program.is_true(program.settings(top, r"^core\.filemode$").get("core.filemode", "true"))
+
+
 def modes(top: str, files: Mapping[str, Blob], now: Mapping[str, int]) -> dict[str, int]:
     """git knows at most whether a file may be run. Its other permissions stay as they are `now`."""
-    is_tracked = program.is_true(program.settings(top, r"^core\.filemode$").get("core.filemode", "true"))
+    is_tracked = tracks_modes(top)
     return {real: _mode(blob, now.get(real), is_tracked) for real, blob in files.items()}
 
 

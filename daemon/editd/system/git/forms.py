@@ -98,6 +98,11 @@ def read(top: str, blobs: Mapping[str, Blob], most: int | None = None) -> Iterat
     return ((real, data) for name, data in entries.read(top, holders, most) for real in holders[name])
 
 
+def states(top: str, blobs: Mapping[str, Blob], most: int | None = None) -> dict[str, State]:
+    """As `read`, with git's modes."""
+    return {real: State(Version(data), blobs[real].mode) for real, data in read(top, blobs, most)}
+
+
 def checked_out(top: str, blobs: Mapping[str, Blob], most: int | None = None) -> Iterator[tuple[str, Version]]:
     """As `read`, but in the checkout form, and less the files with a filter."""
     forms = _unfiltered(top, {real: blob.mode for real, blob in blobs.items()})

@@ -67,7 +67,7 @@ class Repository:
 
     def _ask_git(self, worktree: Worktree) -> None:
         top, own, shared = worktree.top, worktree.own, worktree.shared
-        for file in (*_user_configs(), f"{shared}/config", f"{own}/index"):
+        for file in (*user_configs(), f"{shared}/config", f"{own}/index"):
             self._sources.add(file)
         config: dict[str, str] = {}
         try:
@@ -112,7 +112,7 @@ def read_ignore_file(folder: str, *, in_repository: bool) -> str:
     return "" if text and in_repository and os.path.islink(file) else text
 
 
-def _user_configs() -> list[str]:
+def user_configs() -> list[str]:
     own = [os.path.expanduser("~/.gitconfig"), os.path.join(locations.config_home(), "git", "config")]
     chosen = os.environ.get("GIT_CONFIG_GLOBAL")
     return [os.environ.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig"), *([chosen] if chosen else own)]

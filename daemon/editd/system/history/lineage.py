@@ -2,8 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 from editd.system.history import queries
 from editd.system.history.database import within
@@ -17,36 +17,57 @@ class Revision(NamedTuple):
     author: Author
     file: RecordedFile
 
-    @property
-    def is_move(self) -> bool:
-        return self.file.moved_from is not None
+
+class Lineage(NamedTuple):
+    """`digests` stand for the records of each name that the file has had, with their authors."""
+
+    revisions: list[Revision]  # Oldest first.
+    digests: dict[str, int]
 
 
-def of(db: sqlite3.Connection, real: str) -> list[Revision]:
-    """Oldest first."""
-    found: list[Revision] = []
-    records, authors = queries.of_file(db, real)[::-1], queries.authors_of_file(db, real)
-    while records:
-        id, file = records.pop()
-        if source := file.moved_from:
-            of_source = [record for record in queries.of_file(db, source) if record[0] <= id]
-            if of_source and of_source[0][0] == id:
-                file, records = file._replace(before=of_source[0][1].before), of_source[:0:-1]
-                authors |= queries.authors_of_file(db, source)
-            else:
-                file = file._replace(moved_from=None)
-        found.append(Revision(id, authors[id], file))
-    return found[::-1]
+def of(db: sqlite3.Connection, real: str, known: Lineage | None = None) -> Lineage:
+    """It gives `known` itself if no record of the file has come, gone or got another author since."""
+    if known and all(hash(_rows(db, name)) == digest for name, digest in known.digests.items()):
+        return known
+    found = Lineage([], {})
+
+    def revisions_of(name: str) -> list[Revision]:
+        rows = _rows(db, name)
+        found.digests[name] = hash(rows)
+        return [Revision(row[0], queries.author_in(row[1:5]), queries.file_in((name, *row[5:]))) for row in rows]
+
+    waiting = revisions_of(real)
+    while waiting:
+        id, author, file = waiting.pop()
+        # A move onto an existing file is a change of that file.
+        earlier = revisions_of(file.moved_from) if file.moved_from and not file.before else []
+        if (earlier := [one for one in earlier if one.id <= id]) and earlier[-1].id == id:
+            file, waiting = file._replace(before=earlier[-1].file.before), earlier[:-1]
+        else:
+            file = file._replace(moved_from=None)
+        found.revisions.append(Revision(id, author, file))
+    found.revisions.reverse()
+    return found
 
 
-def touched_by(db: sqlite3.Connection, names: Sequence[str], root: str) -> set[str]:
-    """The files beneath `root` that those authors have a record of, and the names that these were moved to later."""
-    inside, bounds = within("+path", [root])
+def touched_by(
+    db: sqlite3.Connection, names: Collection[str], under: Sequence[str], *, only_standing: bool = False
+) -> dict[str, int]:
+    """The files that those authors have changed, or may have, each with the latest such change."""
+    inside, bounds = within("+path", under)
+    is_theirs = " OR ".join(
+        ["author = ? OR instr(char(10) || maybe || char(10), char(10) || ? || char(10))"] * len(names)
+    )
     sql = f"""
-        SELECT DISTINCT path FROM changes JOIN files ON change = id
-        WHERE author IN ({", ".join("?" * len(names))}) AND {inside}"""
-    reals = {os.fsdecode(path) for (path,) in db.execute(sql, [*names, *bounds])}
-    for _, old, new in sorted(queries.moves_after(db, 0)) if reals else ():
-        if old in reals:
-            reals.add(new)
-    return reals
+        SELECT path, max(id) FROM changes JOIN files ON change = id
+        WHERE ({is_theirs}) AND {inside} {"AND NOT undone AND method NOT IN ('undo', 'git')" * only_standing}
+        GROUP BY +path"""
+    values = [*(name for name in names for _ in range(2)), *bounds]
+    return {os.fsdecode(path): id for path, id in db.execute(sql, values)}
+
+
+def _rows(db: sqlite3.Connection, real: str) -> tuple[Any, ...]:
+    sql = """
+        SELECT id, author, method, inferred, maybe, before, before_mode, after, after_mode, moved_from, note, time
+        FROM files JOIN changes ON id = change WHERE path = ? ORDER BY change"""
+    return tuple(db.execute(sql, (os.fsencode(real),)))

@@ -3,7 +3,6 @@
 import os
 import sqlite3
 from collections.abc import Collection, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 from editd.core.text.version import Version
@@ -73,14 +72,14 @@ def around(db: sqlite3.Connection, real: str, id: int) -> list[tuple[int, Record
     select = f"SELECT change, {_FILE} FROM files WHERE path = ? AND {_ON_DISK} AND change"
     orders = ("< ? ORDER BY change DESC", "> ? ORDER BY change")
     rows = (db.execute(f"{select} {order} LIMIT 1", (os.fsencode(real), id)).fetchone() for order in orders)
-    return [row and (row[0], _file(row[1:])) for row in rows]
+    return [row and (row[0], file_in(row[1:])) for row in rows]
 
 
 def latest(db: sqlite3.Connection, real: str) -> tuple[int, RecordedFile] | None:
     """The last change of a file on disk, with its id."""
     sql = f"SELECT change, {_FILE} FROM files WHERE path = ? AND {_ON_DISK} ORDER BY change DESC LIMIT 1"
     row = db.execute(sql, (os.fsencode(real),)).fetchone()
-    return row and (row[0], _file(row[1:]))
+    return row and (row[0], file_in(row[1:]))
 
 
 def changed_since(
@@ -94,7 +93,7 @@ def changed_since(
     later = "change > ?1 AND (time = 0 OR time > ?1)" if by_time else "change > ?1"
     found: dict[str, Past] = {}
     for row in db.execute(f"SELECT {_FILE} FROM files WHERE {later} AND {inside} ORDER BY change", [after, *bounds]):
-        file = _file(row)
+        file = file_in(row)
         if is_folder_ref(file.before) or is_folder_ref(file.after):
             file = file._replace(before=_unless_folder(file.before), after=_unless_folder(file.after))
         past = found.get(file.real, _UNCHANGED)
@@ -121,14 +120,7 @@ def _has_arrived(file: RecordedFile, earlier: dict[str, Past]) -> bool:
 def of_file(db: sqlite3.Connection, real: str) -> list[tuple[int, RecordedFile]]:
     """Every record of one file with its change's id, newest first."""
     rows = db.execute(f"SELECT change, {_FILE} FROM files WHERE path = ? ORDER BY change DESC", (os.fsencode(real),))
-    return [(row[0], _file(row[1:])) for row in rows]
-
-
-def authors_of_file(db: sqlite3.Connection, real: str) -> dict[int, Author]:
-    """Who made each change of one file, and how, by the change's id."""
-    sql = "SELECT id, author, method FROM files JOIN changes ON id = change WHERE path = ?"
-    author = cache(Author)
-    return {id: author(name, method) for id, name, method in db.execute(sql, (os.fsencode(real),))}
+    return [(row[0], file_in(row[1:])) for row in rows]
 
 
 def knows(db: sqlite3.Connection, real: str) -> bool:
@@ -214,20 +206,24 @@ def _touching(db: sqlite3.Connection, under: Sequence[str]) -> tuple[str, list[b
 
 
 def _recorded(db: sqlite3.Connection, row: Sequence[Any], only: Sequence[str] | None) -> Recorded:
-    id, name, method, inferred, maybe, undoes, partial, undone = row
+    id, _, method, _, _, undoes, partial, undone = row
     sql = "SELECT path FROM undone_files JOIN changes ON id = undo WHERE change = ? AND NOT undone"
     undone_paths = {path for (path,) in db.execute(sql, (id,))}
     inside, bounds = within("path", only) if only else ("1", [])
     table = "files INDEXED BY files_by_path" if only else "files"
     rows = db.execute(f"SELECT {_FILE} FROM {table} WHERE {inside} AND change = ? ORDER BY position", (*bounds, id))
-    files = [_file(row, row[0] in undone_paths) for row in rows]
+    files = [file_in(row, row[0] in undone_paths) for row in rows]
     partly = db.execute("SELECT DISTINCT change FROM undone_files WHERE undo = ?", (id,)) if method == "undo" else ()
     taken_back = (*map(int, undoes.split()), *(change for (change,) in partly))
-    author = Author(name, method, bool(inferred), tuple(maybe.split("\n")) if maybe else ())
-    return Recorded(id, author, taken_back, bool(partial), bool(undone), files)
+    return Recorded(id, author_in(row[1:5]), taken_back, bool(partial), bool(undone), files)
 
 
-def _file(row: Sequence[Any], is_undone: bool = False) -> RecordedFile:
+def author_in(row: Sequence[Any]) -> Author:
+    name, method, inferred, maybe = row
+    return Author(name, method, bool(inferred), tuple(maybe.split("\n")) if maybe else ())
+
+
+def file_in(row: Sequence[Any], is_undone: bool = False) -> RecordedFile:
     path, before, before_mode, after, after_mode, source, note, time = row
     return RecordedFile(
         os.fsdecode(path),

@@ -23,6 +23,7 @@ class Author(NamedTuple):
 
 DISK = Author("disk", "disk")
 GIT = Author(DISK.name, "git")  # Of the files that git rewrote for a move of HEAD.
+ASSIGNED = "assigned"  # The method of a change of which nothing is known but whose it is.
 
 
 class Ref(NamedTuple):

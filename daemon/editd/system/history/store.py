@@ -44,6 +44,7 @@ class Store:
         self.problem: str | None = None  # The latest failure, for the user.
         self.failures = 0
         self.prunings = 0  # Grows whenever records may have gone.
+        self.writes = 0  # While it stays the same, so does all that is stored.
         self.open_roots: frozenset[str] = frozenset()  # Their backups are never dropped to make room.
         # Whoever needs both locks takes the reader's first.
         self._reader_lock, self._writer_lock = threading.RLock(), threading.Lock()
@@ -81,6 +82,7 @@ class Store:
                 db.execute("BEGIN IMMEDIATE")
                 result = job(db, *arguments, **named)
                 db.execute("COMMIT")  # The connection's own commit would parse this statement each time.
+                self.writes += 1
                 return result
         except _FAILURES as error:
             raise self._failed(error, failures) from None
@@ -177,6 +179,7 @@ class Store:
                 log.warning("%s", problem)
             self.problem = problem
             self.failures += 1
+            self.writes += 1  # A damaged store has been set aside.
         return Unavailable(problem)
 
     def _explain(self, error: Exception) -> str:

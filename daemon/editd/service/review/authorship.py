@@ -1,0 +1,271 @@
+"""The door to the one answer: whose the uncommitted work in a folder is, and one client's work apart from the rest."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import NamedTuple
+
+from editd.core.authorship import separation
+from editd.core.authorship.separation import Run
+from editd.core.authorship.weave import Manner, Origin
+from editd.core.text.version import State
+from editd.protocol import replies, worktrees
+from editd.protocol.errors import Refusal
+from editd.service.backup.points import Point, Points
+from editd.service.clients.client import Client
+from editd.service.history.history import History, change_id
+from editd.service.review.bases import Base, GitBase, RecordedBase
+from editd.service.review.changed_file import ChangedFile, Whose, Work
+from editd.service.review.comparer import SECRET, Candidate, Comparer
+from editd.service.review.scope import Chooser, chooser
+from editd.service.review.statuses import Statuses
+from editd.service.review.weaves import Weaves, origin_of
+from editd.service.view.current import View
+from editd.system import git, paths
+from editd.system.git import entries, forms, status
+from editd.system.history import DISK, lineage, queries
+
+NESTED = "It is in another repository, such as a submodule."
+IGNORED = "git ignores it"
+_NO_COPY = "There is no copy of it from before or after a change, so whose its lines are is not known."
+
+
+class Owners(NamedTuple):
+    """Whose some changes are. It is empty if there are none."""
+
+    names: frozenset[str] = frozenset()
+    maybe: frozenset[str] = frozenset()  # The agents whose the changes by nobody known may be.
+    has_unowned: bool = False  # Some are by nobody known, whether or not they are `maybe` an agent's.
+    maybe_of_all: frozenset[str] = frozenset()  # The agents whose all of those may be.
+
+    @classmethod
+    def of(cls, origins: Iterable[Origin]) -> "Owners":
+        origins = list(origins)
+        unowned = [frozenset(origin.maybe) for origin in origins if origin.by in (None, DISK.name)]
+        names = frozenset(origin.by for origin in origins if origin.by and origin.by != DISK.name)
+        if not unowned:
+            return cls(names)
+        return cls(names, frozenset.union(*unowned), True, frozenset.intersection(*unowned))
+
+
+class Uncommitted(NamedTuple):
+    """One file that differs from HEAD or is staged. If it has no lines on record, all who changed it since own it."""
+
+    real: str
+    source: str | None  # Its name in HEAD, if it has been renamed.
+    status: str  # As in `diff`.
+    is_tracked: bool  # The index has it.
+    owners: Owners  # From HEAD to the file.
+    staged: Owners  # From HEAD to the index.
+    unstaged: Owners  # From the index to the file.
+    counts: Mapping[str, tuple[int, int]]  # By owner: the lines added and removed in its work that is not entangled.
+    entangled: Mapping[str, Mapping[str, int]]  # By owner: those with whom it is entangled, each with a line.
+
+
+@dataclass
+class Comparison:
+    """One look at a base and the files. `works` and `files` block, and go through one file at a time."""
+
+    comparer: Comparer
+    history: History
+    base: Base
+    unsaved: Mapping[str, State]
+    is_chosen: Chooser
+    root: str
+    tangles: list[tuple[str, str, int]] = field(default_factory=list)  # The file, with whom, and the line.
+    maybe: list[tuple[str, int]] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # Each with the reason.
+
+    def files(self, whose: Whose | None = None) -> Iterator[tuple[Candidate, ChangedFile | Refusal]]:
+        candidates = self.comparer.candidates(self.base, self.is_chosen)
+        if whose:
+            candidates = [one for one in candidates if _concerns(whose, one)]
+        try:
+            yield from self.comparer.compare(self.base, candidates, self.unsaved)
+        except git.GitError as error:
+            raise Refusal("io", f"{error} Try again.") from None
+
+    def works(self, whose: Whose | None) -> Iterator[Work]:
+        """Everyone's change to each file, or the work of some clients. It notes what it leaves out."""
+        for one, file in self.files(whose):
+            if isinstance(file, Refusal):
+                if whose is None or _concerns(whose, one, self.committed_at(one)):
+                    self.skipped[one.real] = file.message
+            elif whose is None:
+                yield from file.of_everyone()
+            else:
+                works, tangles, maybe, _ = file.of(whose)
+                self.tangles += ((one.real, other, line) for other, line in tangles.items())
+                self.maybe += ((one.real, id) for id in maybe)
+                if Origin() in file.origins and _has_lost_work(whose, one, self.base.after):
+                    self.skipped[one.real] = _NO_COPY
+                yield from works
+        if whose and isinstance(self.base, GitBase):
+            self._skip_outside_git(whose, self.base)
+
+    def left_out(self, client: Client) -> tuple[list[replies.Entangled], list[replies.Maybe], list[replies.Skipped]]:
+        name = client.name_of
+        return (
+            [{"path": name(real), "with": other, "line": line} for real, other, line in self.tangles],
+            [{"path": name(real), "change_id": change_id(id)} for real, id in self.maybe],
+            [{"path": name(real), "reason": reason} for real, reason in sorted(self.skipped.items())],
+        )
+
+    def committed_at(self, one: Candidate) -> int:
+        """For a file that has no lines on record. No change to one that the base lacks is committed."""
+        return self.base.after if isinstance(self.base, RecordedBase) or self.base.key(one.real) else 0
+
+    def _skip_outside_git(self, whose: Whose, base: GitBase) -> None:
+        """Names the work that git's status cannot show: in secrets that it ignores, and in other repositories."""
+        touched = self.history.store.read(lineage.touched_by, whose.names, [self.root], only_standing=True)
+        top_of, status_of = cache(worktrees.around), cache(_changed_in)
+        for real, id in touched.items():
+            if real in base.reals or not self.is_chosen(real) or paths.store_in(real):
+                continue
+            worktree = top_of(os.path.dirname(real))
+            if worktree and worktree.top != base.status.top:
+                is_other_worktree = worktree.top in worktrees.of_repository(base.status.top)
+                if not is_other_worktree and (id > base.after or real in status_of(worktree.top)):
+                    self.skipped[real] = NESTED
+            elif id > base.after and os.path.lexists(real) and _is_ignored(base, real):
+                self.skipped[real] = SECRET if self.history.is_private(real) else IGNORED
+
+
+class Authorship:
+    """Whoever asks settles the backup first, or else outside changes that are still pending count as nobody's."""
+
+    def __init__(
+        self, history: History, points: Points, view: View, weaves: Weaves, statuses: Statuses, max_bytes: int
+    ) -> None:
+        self._history, self._points, self._view = history, points, view
+        self.weaves, self._statuses = weaves, statuses
+        self.comparer = Comparer(history, weaves, max_bytes)
+
+    async def uncommitted(self, folder: str, under: Collection[str] | None = None) -> list[Uncommitted]:
+        """The files on disk beneath a folder of a worktree, or only those at or beneath the real paths `under`."""
+
+        def is_chosen(real: str) -> bool:
+            return under is None or any(paths.is_within(real, top) for top in under)
+
+        found, moved_at = await self._statuses.of(folder, [])
+        head, index = (
+            Comparison(self.comparer, self._history, GitBase(found, moved_at, is_index=is_index), {}, is_chosen, folder)
+            for is_index in (False, True)
+        )
+        return await self._history.run(partial(_uncommitted, found, head, index))
+
+    async def uncommitted_lines(self, real: str, state: State) -> list[Run]:
+        """Whose the lines of that state of a file are that HEAD lacks. Lines that are not on record are left out."""
+        return await self._history.run(partial(self._uncommitted_lines, real, state))
+
+    async def since(self, client: Client, point: Point, asked: list[str] | None) -> Comparison:
+        """Of the files, folders and globs `asked` for in the client's workspace."""
+        if point.is_commit:
+            return await self.with_git(client, asked, is_index=False)
+        pasts = await self._points.changed_since(client, point, [client.root])
+        base = RecordedBase(self._history.store, pasts, point.id)
+        return await self._comparison(client, base, await self._unsaved(client), asked)
+
+    async def with_git(self, client: Client, asked: list[str] | None, *, is_index: bool) -> Comparison:
+        self._view.workspaces.use(client, client.root)
+        unsaved = await self._unsaved(client)
+        base = GitBase(*await self._statuses.of(client.root, list(unsaved)), is_index=is_index)
+        return await self._comparison(client, base, unsaved, asked)
+
+    def blame(self, real: str, state: State) -> list[Run]:
+        """Blocks."""
+        return separation.blame(self.weaves.of_text(real, state), partial(in_head, real))
+
+    def _uncommitted_lines(self, real: str, state: State) -> list[Run]:
+        return separation.blame(self.weaves.of_text(real, state), partial(in_head, real), only_uncommitted=True)
+
+    async def _comparison(
+        self, client: Client, base: Base, unsaved: Mapping[str, State], asked: list[str] | None
+    ) -> Comparison:
+        is_chosen = await chooser(self._history, client, asked, base.reals)
+        return Comparison(self.comparer, self._history, base, unsaved, is_chosen, client.root)
+
+    async def _unsaved(self, client: Client) -> dict[str, State]:
+        found = {}
+        for real in list(self._view.buffers.modified_under(client.root)):
+            if await self._history.read(queries.unsaved, real) and (
+                state := (await self._view.current(client, real)).state
+            ):
+                found[real] = state
+        return found
+
+
+def in_head(real: str) -> State | None:
+    """Blocks. In git's form. None also if git cannot say."""
+    try:
+        top = worktrees.top_of(os.path.dirname(real))
+        blob = top and (commit := entries.head_commit(top)) and entries.in_commit(top, commit, [real]).get(real)
+        return forms.states(top, {real: blob}).get(real) if top and blob else None
+    except git.GitError:
+        return None
+
+
+def _concerns(whose: Whose, one: Candidate, after: int = 0) -> bool:
+    return any(
+        revision.id > after
+        and (revision.author.name in whose.names or not whose.names.isdisjoint(revision.author.maybe))
+        for revision in reversed(one.lineage.revisions)
+    )
+
+
+def _has_lost_work(whose: Whose, one: Candidate, after: int) -> bool:
+    return any(not r.file.is_kept and r.id > after and whose.owns(origin_of(r)) for r in one.lineage.revisions)
+
+
+def _changed_in(top: str) -> Collection[str]:
+    try:
+        return status.of(worktree, top).files if (worktree := worktrees.at(top)) else ()
+    except git.GitError:
+        return ()
+
+
+def _is_ignored(base: GitBase, real: str) -> bool:
+    return not os.path.isdir(real) and real not in base.status.including([real]).files
+
+
+def _uncommitted(found: status.Status, head: Comparison, index: Comparison) -> list[Uncommitted]:
+    from_head, from_index = ({one.real: (one, file) for one, file in each.files()} for each in (head, index))
+    listed = []
+    for real in sorted(from_head.keys() | from_index.keys()):
+        one, file = from_head.get(real) or (from_index[real][0], None)
+        tracking, source = found.files[real], one.source.real if one.source and file else None
+        if file is None and any(other.source and other.source.real == real for other, _ in from_head.values()):
+            continue
+        owners = _owners(head, one, file)
+        unstaged = _owners(index, *from_index[real]) if real in from_index else Owners()
+        staged = Owners()
+        if tracking.is_unmerged or any(found.files[name].in_head != found.files[name].in_index for name in one.names):
+            later = from_index[real][1] if real in from_index else None
+            staged = (None if tracking.is_unmerged else _staged(one, file, later)) or (owners if file else unstaged)
+        shares = (
+            {name: file.of(Whose(frozenset([name]))) for name in owners.names} if isinstance(file, ChangedFile) else {}
+        )
+        status = "deleted" if not os.path.lexists(real) else "updated" if tracking.in_head else "created"
+        counts = {name: share.counts for name, share in shares.items()}
+        entangled = {name: share.tangles for name, share in shares.items() if share.tangles}
+        is_tracked = tracking.in_index is not None
+        listed.append(Uncommitted(real, source, status, is_tracked, owners, staged, unstaged, counts, entangled))
+    return listed
+
+
+def _owners(comparison: Comparison, one: Candidate, file: ChangedFile | Refusal | None) -> Owners:
+    if not isinstance(file, Refusal):
+        return Owners.of(file.origins if file else ())
+    after = comparison.committed_at(one)
+    origins = [origin_of(revision) for revision in one.lineage.revisions if revision.id > after]
+    return Owners.of([origin for origin in origins if origin.manner is not Manner.TAKEN_BACK] or [Origin()])
+
+
+def _staged(one: Candidate, head: ChangedFile | Refusal | None, index: ChangedFile | Refusal | None) -> Owners | None:
+    """`head` and `index` are the file's differences from those. None if the index has all of the first."""
+    if not isinstance(index, ChangedFile) or isinstance(head, Refusal):
+        return None
+    origins = separation.origins_between(index.weave, head.base if head else index.now_in_base_form, index.base)
+    is_rename_staged = head and head.source and not index.source
+    return Owners.of([*origins, *(one.source.movers if one.source and is_rename_staged else ())])
