@@ -145,3 +145,27 @@ def test_calls_on_one_file_keep_their_order_under_any_name_for_it(relay, own_dae
     edit = host.send_tool("edit", filePath=file.as_uri(), oldString="one", newString="two", auto_format=True)
     host.send_tool("read", abs_path="a.slow", wait_for_previous=False)
     assert (host.receive()["id"], host.unpacked(host.receive()["result"])["text"]) == (edit, "two\n")
+
+
+@pytest.mark.parametrize("first_read", [{}, {"outline": True}, {"limit": 1}])
+def test_an_agents_own_change_is_never_news(host, work, first_read):
+    work.put("c.py", "a = 1\nb = 1\n")
+    calls = [
+        ("replace", {"pattern": "a = 1", "replacement": "a = 2"}),
+        ("undo", {}),
+        ("apply", {"ops": [{"op": "move", "path": "c.py", "to": "d.py"}]}),
+        ("undo", {}),
+        ("delete", {"path": "c.py"}),
+        ("undo", {}),
+    ]
+    for tool, arguments in calls:
+        host.tool("read", path="c.py", **first_read)
+        assert "news" not in host.tool(tool, **arguments), tool
+        assert news(host) == [], tool
+
+
+def test_each_hash_of_a_part_can_be_passed_back(host):
+    part = host.tool("read", path="a", limit=3)
+    assert host.tool("read", path="a", limit=3, known_hash=part["coverage_token"])["unchanged"]
+    edit = host.tool("edit", path="a", start_line=1, end_line=1, new_string="x", known_hash=part["coverage_token"])
+    assert host.tool("edit", path="a", start_line=2, end_line=2, known_hash=edit["file_hash"])["status"] == "edited"

@@ -62,6 +62,43 @@ CASES = {
         ["1-5 class A", "2-4 method A.f", "6-6 interface I", "7-7 function g"],
     ),
     "b.kt": ("class A\ninternal constructor(a: Int) {\n  fun f() {}\n}\n", ["1-4 class A", "3-3 method A.f"]),
+    "c.kt": (
+        '@file:A\n@B(")")\n// why\n@C\nclass D {\n  @E val x = 1\n  fun e() {}\n}\n\n@Throws(F::class)\nfun f() {}\n',
+        ["2-8 class D", "7-7 method D.e", "10-11 function f"],
+    ),
+    "B.java": ("class A {\n  @B\n\n  void m() {}\n}\n", ["1-5 class A", "2-4 method A.m"]),
+    "b.rb": ("class A\n  X = 1\n  sig { void }\n  def m; end\nend\n", ["1-5 class A", "3-4 method A.m"]),
+    "b.py": (
+        "@overload\ndef f(a: int): ...\n# why\n@t.overload\ndef f(a: str): ...\n\n@a\ndef f(a): 0\ndef f(): ...\n",
+        ["1-8 function f", "9-9 function f"],
+    ),
+    "c.ts": (
+        "export function f(a: 1): 1;\n/** Two. */\nexport function f(a: 2): 2;\nexport function f(a) {}\n"
+        "class A {\n  m(): void;\n  @B m() {}\n}\ninterface I {\n  get x(): 1\n  set x(a)\n}\n",
+        [
+            *("1-4 function f", "5-8 class A", "6-7 method A.m"),
+            *("9-12 interface I", "10-10 method I.x", "11-11 method I.x"),
+        ],
+    ),
+    "b.cs": (
+        "class A {\n#if X\n  void F() {}\n#elif Y\n#if Z\n  void G() {}\n#else\n  void H() {}\n#endif\n#else\n"
+        "  void F() {}\n#endif\n#if X\n  [B]\n#endif\n  void I() {}\n}\n",
+        ["1-17 class A", "3-3 method A.F", "6-6 method A.G", "8-8 method A.H", "11-11 method A.F", "13-16 method A.I"],
+    ),
+    "b.c": (
+        "#if 0\nint f() {}\n#elif A\nint f() {}\n#else\nint f() {}\n#endif\n",
+        [f"{n}-{n} function f" for n in (2, 4, 6)],
+    ),
+    "b.cpp": (
+        "class A {\n#ifdef B\n  void f() {}\n#else\n  void f() {}\n#endif\n};\n",
+        ["1-7 class A", "3-3 method A.f", "5-5 method A.f"],
+    ),
+    "c.rs": (
+        "cfg_if::cfg_if! {\n  if #[cfg(a)] {\n    fn f() {}\n  } else {\n    fn f() {}\n  }\n}\n"
+        "impl S {\n  cfg_net! {\n    fn g() {}\n  }\n}\n",
+        ["3-3 function f", "5-5 function f", "8-12 impl S", "10-10 method S.g"],
+    ),
+    "c.yml": ("a: [::1, b]\nc: 1\n", ["1-1 key a", "2-2 key c"]),
     "deploy.sh": ("f() {\n  :\n}\nfunction g-h {\n  :\n}\n", ["1-3 function f", "4-6 function g-h"]),
     "a.lua": (
         "function M.f() end\nfunction M:g()\nend\nlocal h = function() end\n",
@@ -131,7 +168,7 @@ def test_a_script_with_no_extension_is_known_by_its_interpreter():
 
 
 @pytest.mark.parametrize(
-    ("text", "words"), [("a: 1\nb: [2\n", "line 2 is not YAML"), ("[" * 500_000, "too large")], ids=len
+    ("text", "words"), [("a: 1\nb: [2\n", "line 2 is not YAML"), ("[" * 500_000, "too deep")], ids=len
 )
 def test_yaml_that_cannot_be_read_is_not_outlined_in_part(text, words):
     with pytest.raises(Refusal, match=words):

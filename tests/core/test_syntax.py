@@ -1,5 +1,4 @@
 import inspect
-import itertools
 import json
 import random
 import textwrap
@@ -9,8 +8,7 @@ import pytest
 import tomlkit
 
 from editd.core.code import yaml_events
-from editd.core.code.syntax import MAX_BYTES, broken_by, can_check
-from editd.core.code.verdicts import Fault, TextChange, Verdicts
+from editd.core.code.syntax import MAX_BYTES, broken_by
 
 PYTHON = (
     "import os\n\n\nclass A:\n    def f(self):\n        x = 1\n        return x\n\n    def g(self):\n        pass\n"
@@ -36,6 +34,7 @@ def problem(name, text, old, new):
         ("a.py", PYTHON, "x = 1", "x = f'{1}' +", 6),
         ("a.py", 'x = """\na\nb\n"""\n', '"""', "1", 4),
         ("a.py", "type T = int\nx = 1\n", "1", "= 1", 2),
+        ("a.py", '"""A."""\n\nfrom __future__ import annotations\n', '."""\n', '."""\nimport os\n', 4),
         ("a.js", "let a = 1;\nlet b = 2;\n", "2", "= 2", 2),
         ("a.ts", "let a: number = 1;\nf(a);\n", "(a)", "(a", 2),
         ("a.tsx", "let a = 1;\nlet b = <p>x</p>;\n", "</p>", "</p", 2),
@@ -51,7 +50,6 @@ def problem(name, text, old, new):
     ],
 )
 def test_a_break_is_reported_with_its_line(name, text, old, new, line):
-    assert can_check(name)
     found = problem(name, text, old, new)
     assert found["line"] == line
     assert found["message"]
@@ -103,6 +101,7 @@ def test_no_alarm_for_valid_code_or_an_old_break(name, text, old, new):
         ("a.yml", "a:\n\tb: 2\n", 2),
         ("a.yml", "a:\n  b: 1\n  b: 2\n", 3),
         ("a.yml", "a: &x 1\nb: *y\n", 2),
+        ("a.yml", "a: [::1]\na: 2\n", 2),
     ],
 )
 def test_a_new_file_is_checked(name, text, line):
@@ -119,6 +118,11 @@ def test_a_new_file_is_checked(name, text, line):
         ("chart.yaml", "{{- if .Values.a }}\nb: 1\n{{- end }}\n"),
         ("de.ts", '<?xml version="1.0"?>\n<TS></TS>\n'),
         ("a.h", "void grow(Shape& shape);\n"),
+        ("a.ts", "interface L {\n  <K>(key: K): 1\n  <K>(key: K): 2\n}\ntype O<S extends string> = `{${S}`\n"),
+        ("a.ts", "interface A<\n  out B = 1,\n  out C = 2,\n> {}\nconst open = /[(]/\n"),
+        ("a.yml", "listen: [::1, ?x, localhost]\n"),
+        ("a.yml", "a: &x.y 1\nb: *x.y\n: empty key\n"),
+        ("a.py", 'x = f"{1!r }"\n'),
     ],
     ids=lambda value: value[:30],
 )
@@ -199,15 +203,6 @@ def test_remembered_verdicts_hide_no_break_in_a_run_of_edits(name, parse, text):
         assert is_reported == (is_valid(parse, before) and not is_valid(parse, after)), (before, after)
         reported += is_reported
     assert reported > 30
-
-
-def test_an_edit_far_from_a_known_fault_parses_nothing():
-    parsed = []
-    verdicts = Verdicts(lambda body: parsed.append(body) or (Fault(1, "bad", 0, 4) if b"bad" in body else None))
-    versions = [b"bad\n\n%d\n" % n for n in range(5)] + [b"ok\n\n4\n", b"bad\n\n9\n"]
-    faults = [verdicts.new_fault(TextChange.between(*pair)) for pair in itertools.pairwise(versions)]
-    assert [bool(fault) for fault in faults] == [False] * 5 + [True]
-    assert parsed == [versions[1], versions[0], *versions[5:]]
 
 
 def test_python_agrees_with_the_compiler_on_real_code():

@@ -1,74 +1,199 @@
-"""A check that parses only a part of the file finds what a whole parse finds."""
+"""Each shortcut gives the verdict of a whole parse, on random changes to lines that are meant to mislead it."""
 
 import random
-import tomllib
+from collections import Counter
 
 import pytest
 
-from editd.core.code import syntax, syntax_data, syntax_python, syntax_trees
+from editd.core.code import syntax_data, syntax_python, syntax_trees
 from editd.core.code.verdicts import TextChange
 
-TOML = 'top.x = 1\n[a]\nb.c = 1\nl = [\n[1],\n]\n[d.e]\ns = """\n[a]\n"""\n["f"]\nk = 1\n[[g]]\n[h]\nk = 2\n  [a.z]\n'
-TOML_LINES = [
-    "[a]",
-    "[a.b]",
-    "[a.y]",
-    "[d]",
-    "[d.e]",
-    "[f]",
-    "[g]",
-    "[[g]]",
-    "[top]",
-    "[new]",
-    "k = 3",
-    "z = 1",
-    "]",
-    '"""',
+PYTHON = '''\
+"""One.
+def fake():
+"""
+from __future__ import annotations
+import os
+x = [
+a,
+b
 ]
-C = "".join(f"/* {n}\n*/\nint f{n}(int a) {{\n  if (a) {{\n    a = {n};\n  }}\n  return a;\n}}\n" for n in range(4))
-C_LINES = ["a = 1;", "a = ;", "}", "{", "/*", "*/", "int b;", "f(a;"]
+s = \'\'\'
+class Fake:
+    def fake(self):
+\'\'\'  # """
+@wrap
+class A:
+    """Two."""
+    y = 1
+    @cached
+    def f(self):
+        z = 1
+        def inner():
+            nonlocal z
+        return """
+    def fake(self):
+        """
+    w = (
+    v
+    )
+    async def g(self):
+        await h()
+    if y:
+        def i(self): pass
+    else:
+        pass
+def j():
+    k = 1
+    def l():
+        nonlocal k
+    def m(): pass
+    for n in k:
+        break
+t = 1 + \\
+u
+try:
+    pass
+except E:
+    pass
+global late
+def last(a: f(b=1, b=2)): pass
+'''
+PYTHON_LINES = (
+    *("import re", "from __future__ import division", "from a import *", "late = 1", "global x", "global y"),
+    *("nonlocal k", "return 1", "break", "await a", "pass", "@wrap", "def new():", "def new(): pass", "class N:"),
+    *("else:", "if a:", "if a: \\", "(", ")", "]", "a = 1", "a,", '"""', "'''", '"', "# '''", "a = = 1", "\tb", "\r"),
+)
+TOML = (
+    'top.x = 1\n[a]\nb.c = 1\nb.d = 2\nl = [\n1,\n]\n[d.e]\ns = "="\n["f"]\nk = 1\n'
+    "[[g]]\n[g.i]\n[h]\nk = 2\n[[g]]\n[g.i]\n  [a.z]\n"
+)
+TOML_LINES = (
+    *(
+        "[a]",
+        "[a.b]",
+        "[a.y]",
+        "[d]",
+        "[d.e]",
+        "[f]",
+        "[g]",
+        "[[g]]",
+        "[top]",
+        "[new]",
+        '["\\u0061"]',
+        "z = 1",
+        "k = 3",
+    ),
+    *(
+        "k = [",
+        "k = ",
+        "b = {c = 1}",
+        "b.c = {}",
+        "b.d = '",
+        "s = [1]",
+        "]",
+        '["a"]',
+        "[1],",
+        '"""',
+        '# """',
+        "# k = 1",
+    ),
+)
+YAML = 'a: one\nb:\n  - c: &x two\n    d: |\n      e: f\n  - "g h"\ni: {\n  j: k, l,\n  m: *x\n  }\nn: o\n  p\nq: [r]\n'
+YAML_LINES = (
+    "a: b c",
+    "a: -",
+    "a: b #",
+    "- c: d",
+    '- "g"',
+    '- "g',
+    "j: k, j,",
+    "j: k, m,",
+    "n: 1.5",
+    "q: [s",
+    "e: g",
+    "q: [a b]",
+)
+C = "".join(f"/* {n}\n*/\nint f{n}(int a) {{\n  if (a) {{\n    a = {n};\n  }}\n  return a;\n}}\n" for n in range(3))
+C_LINES = ("a = 1;", "a = ;", "}", "{", "/*", "*/", "int b;", "f(a;", "#if A", "#endif", '"', "else")
+SCRIPT = "const a = `\n${b}\n`\nclass A {\n  m() {\n    return /c/\n  }\n}\nif (a)\n  f()\nlet d\n"
+SCRIPT_LINES = ("a = 1", "(a)", "`", "}", "{", "/*", "*/", "else", "/ 2", "m() {}", "a = = 1")
+BLOCKS = {
+    "go": (
+        "package a\nfunc f() {\n\ta := `\n`\n\tif a {\n\t}\n}\nvar b int\n",
+        ("a = 1", "a +", "}", "{", "`", "var c int"),
+    ),
+    "rust": (
+        'fn f() {\n    let a = r#"\n"#;\n    g(a)\n}\nstruct S;\n',
+        ("a;", "a", "}", "{", '"#', "/*", "*/", "fn h() {}"),
+    ),
+    "java": ("class A {\n  int a;\n  void f() {\n    g();\n  }\n}\n", C_LINES),
+    "c": (C, C_LINES),
+    **dict.fromkeys(("javascript", "typescript", "tsx"), (SCRIPT, SCRIPT_LINES)),
+}
 
 
-def changed(chance, text, new_lines):
-    rows = text.split("\n")
-    at = chance.randrange(len(rows))
-    rows[at : at + chance.randint(0, 1)] = chance.sample(new_lines, chance.randint(0, 1))
-    return "\n".join(rows)
+def changes(text, new_lines, count, seed=1):
+    """Runs of changes that start from `text`, and may pass through broken versions."""
+    chance, before = random.Random(seed), text
+    for _ in range(count):
+        rows = before.split("\n")
+        for _ in range(chance.choice((1, 1, 1, 2))):
+            at = chance.randrange(len(rows))
+            indent = chance.choice([rows[at][: len(rows[at]) - len(rows[at].lstrip())]] * 4 + ["", "    "])
+            new = [indent + line for line in chance.sample(new_lines, chance.choice((0, 1, 1, 1, 2)))]
+            rows[at : at + chance.choice((0, 1, 1, 2))] = new
+        after = "\n".join(rows)
+        yield TextChange.between(before.encode(), after.encode())
+        before = after if after.strip() and chance.random() < 0.4 else text
 
 
-def is_toml(text):
-    try:
-        tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        return False
-    return True
+def agrees(is_settled, whole_verdict, trials, least=30):
+    seen = Counter()
+    for change in trials:
+        settled, fault = is_settled(change), whole_verdict(change)
+        assert not (settled and fault), (change.before.decode(), change.changed_lines(), fault)
+        seen.update(settled=settled, broken=bool(fault))
+    assert min(seen["settled"], seen["broken"]) >= least, seen
 
 
-def test_toml_tables_that_clash_are_found_however_far_apart():
-    chance = random.Random(1)
-    for after in {changed(chance, TOML, TOML_LINES) for _ in range(1500)}:
-        if syntax_data._changed_tables_parse(TextChange.between(TOML.encode(), after.encode())):
-            assert is_toml(after), after
-    assert syntax.broken_by("a.toml", TOML.encode(), TOML.replace("[h]", "[a.b]").encode())
+@pytest.mark.parametrize("eol", ["\n", "\r\n"])
+def test_an_excerpt_of_python(eol):
+    ended = (
+        TextChange.between(*(text.replace(b"\n", eol.encode()) for text in change[:2]))
+        for change in changes(PYTHON, PYTHON_LINES, 1500, seed=len(eol))
+    )
+    agrees(syntax_python._is_settled_by_excerpt, syntax_python._VERDICTS.new_fault, ended)
 
 
-def test_c_that_is_passed_by_one_function_parses_as_a_whole():
-    chance, passed = random.Random(1), 0
-    for after in {changed(chance, C, C_LINES) for _ in range(800)}:
-        if syntax_trees._changed_function_parses(TextChange.between(C.encode(), after.encode())):
-            passed += 1
-            assert syntax_trees.may_parse("c", after.encode()), after
-    assert passed > 20
+@pytest.mark.parametrize("shortcut", [syntax_data._only_changes_values, syntax_data._changed_tables_parse])
+def test_a_part_of_toml(shortcut):
+    agrees(shortcut, syntax_data._TOML.new_fault, changes(TOML, TOML_LINES, 1000), least=5)
 
 
-def test_edits_in_a_broken_python_function_compile_the_file_once_and_a_later_break_is_reported(monkeypatch):
-    def text(statement):
-        return f"import os\n\n\ndef f():\n    {statement}\n\n\ndef g():\n    pass\n".encode()
+def test_the_words_of_yaml():
+    agrees(syntax_data._only_changes_words, syntax_data._YAML.new_fault, changes(YAML, YAML_LINES, 2000), least=5)
 
-    assert syntax.broken_by("a.py", text("a = = 0"), text("a = = 1")) is None
-    with monkeypatch.context() as patch:
-        patch.setattr(syntax_python._VERDICTS, "_fault_in", lambda body: pytest.fail("the file is compiled"))
-        for n in (1, 2, 3):
-            assert syntax.broken_by("a.py", text(f"a = = {n}"), text(f"a = = {n + 1}")) is None
-    assert syntax.broken_by("a.py", text("a = = 4"), text("a = 4")) is None
-    assert syntax.broken_by("a.py", text("a = 4"), text("a = = 4"))["line"] == 5
+
+@pytest.mark.parametrize("language", syntax_trees.LANGUAGES)
+def test_a_kept_tree(language):
+    def is_newly_broken(change):
+        return syntax_trees.may_parse(language, change.before) and not syntax_trees.may_parse(language, change.after)
+
+    def is_settled(change):
+        return syntax_trees._is_settled_by_kept_tree(language, change)
+
+    agrees(is_settled, is_newly_broken, changes(*BLOCKS[language], 300))
+
+
+@pytest.mark.parametrize("statement", ["a = {}", "a = = {}", "a = ({}", 'a = "{}', "  a = {}", 'a = """{}'])
+@pytest.mark.parametrize(
+    "place", ["def f():\n    x = 1\n    {}\n", "class A:\n  def f():\n    x = 1\n    {}\n", "{}\n"]
+)
+def test_an_edit_of_python_compiles_only_its_own_statements_even_if_they_are_broken(place, statement, monkeypatch):
+    above = "def g():\n    pass\n" * 50
+    before, after = ((above + place.format(statement.format(n)) + "def h():\n    pass\n").encode() for n in (1, 2))
+    compiled, fault_in = [], syntax_python._fault_in
+    monkeypatch.setattr(syntax_python._VERDICTS, "_fault_in", lambda text: compiled.append(text) or fault_in(text))
+    assert syntax_python.new_fault(TextChange.between(before, after)) is None
+    assert max(map(len, compiled), default=0) < 100

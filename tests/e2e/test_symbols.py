@@ -155,3 +155,96 @@ def test_a_macro_inside_a_function_does_not_hide_its_ends(client, work):
     work.put("b.c", 'int f(void) {\n  each(a, b) x = "}" y z;\n}\nint g;\n')
     client.edit(path="b.c", symbol="f", new_string="int f;")
     assert work.text("b.c") == "int f;\nint g;\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "above", "doc", "code"),
+    [
+        ("b.ts", "// A note.\n", "/**\n * Old.\n */\n// eslint-disable-next-line\n", "export const f = () => {}\n"),
+        ("b.rs", "//! The module.\n", "/// Old.\n/// More.\n", "#[inline]\nfn f() {}\n"),
+        ("b.go", "package a\n\n// A note.\n\n", "// Old.\n// More.\n", "type f int\n"),
+        ("b.kt", "package a\n", "/** Old. */\n", "@A(1)\nfun f() {}\n"),
+        ("b.java", "int a; /** Of a. */\n", "/** Old. */\n", "@A\nclass f {}\n"),
+        ("b.cs", "#region A\n", "/// Old.\n", "[A]\nclass f {}\n"),
+        ("b.php", "<?php\n", "/** Old. */\n", "function f() {}\n"),
+        ("b.c", "/* Copyright A. */\n", "/* Old. */\n", "int f() {}\n"),
+        ("b.rb", "A = 1\n", "# Old.\n", "def f; end\n"),
+        ("b.sh", "#!/bin/sh\n", "# Old.\n", "f() { :; }\n"),
+        ("b.lua", "\n", "--- Old.\n", "function f() end\n"),
+        ("b.yml", "a: |\n  # Text.\n", "# Old.\n", "f: 1\n"),
+        ("b.toml", "[a]\n", "# Old.\n", "[f]\n"),
+    ],
+)
+def test_a_doc_comment_is_read_deleted_and_kept_unless_replaced(client, work, name, above, doc, code):
+    def after(**edit):
+        work.put(name, above + doc + code)
+        assert client.read(path=name, symbol="f")["content"] == doc + code
+        client.edit(path=name, symbol="f", **edit)
+        return work.text(name).removeprefix(above)
+
+    new_doc, new_code = doc.replace("Old", "New"), code.replace("f", "ff")
+    assert after(new_string="") == ""
+    assert after(new_string=new_code) == doc + new_code
+    assert after(new_string=new_doc + new_code) == new_doc + new_code
+    assert after(old_string="Old", new_string="New") == new_doc + code
+
+
+def test_a_tables_deletion_leaves_the_next_ones_comment(client, work):
+    work.put("b.toml", "[a]\nb = 1\n\n# Of c.\n[c]\n")
+    client.edit(path="b.toml", symbol="a", new_string="")
+    assert work.text("b.toml") == "# Of c.\n[c]\n"
+
+
+def test_an_unseen_doc_comment_is_not_deleted(client, other, work):
+    work.put("b.go", "package a\n\nfunc f() {}\n")
+    client.read(path="b.go")
+    other.edit(path="b.go", old_string="func", new_string="// Why.\nfunc")
+    client.refused("stale", "edit", path="b.go", symbol="f", new_string="")
+    client.edit(path="b.go", symbol="f", new_string="func g() {}")
+    assert work.text("b.go") == "package a\n\n// Why.\nfunc g() {}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "expected"),
+    [
+        ("b.py", "def f(): ...", "def f():\n    a\n\n    b", "def f():\n        a\n\n        b"),
+        ("b.py", "def f(): ...", "def f():\n        a", "def f():\n        a"),
+        ("b.py", "def f(): ...", "@a\n    def f():\n        a", "@a\n    def f():\n        a"),
+        ("b.py", "def f(): ...", "def f():\n    g(\n    )", "def f():\n        g(\n        )"),
+        (
+            "b.py",
+            "def f(): ...",
+            'def f():\n    """A.\n    B.\n    """\n    a = """\nb\n"""',
+            'def f():\n        """A.\n        B.\n        """\n        a = """\nb\n"""',
+        ),
+        ("b.ts", "f() {}", "f() {\n    g(`\na`)\n}", "f() {\n        g(`\na`)\n    }"),
+        ("b.ts", "f() {}", "f() {\n        g()\n    }", "f() {\n        g()\n    }"),
+        ("b.cs", "void f() {}", "void f() {\n#if A\n#endif\n}", "void f() {\n#if A\n#endif\n    }"),
+        ("b.rb", "def f; end", "def f\n  <<A\nb\nA\nend", "def f\n      <<A\nb\nA\n    end"),
+        ("b.sh", "f() { :; }", "f() {\n  cat <<A\nb\nA\n}", "f() {\n      cat <<A\nb\nA\n    }"),
+        ("b.yml", "f: 1", "f: |\n    a", "f: |\n        a"),
+    ],
+)
+def test_a_replacement_gets_the_indentation_that_it_lacks(client, work, name, old, new, expected):
+    around = {"py": "class A:\n    %s\n", "rb": "class A\n    %s\nend\n", "sh": "{\n    %s\n}\n", "yml": "a:\n    %s\n"}
+    frame = around.get(name[2:], "class A {\n    %s\n}\n")
+    work.put(name, frame % old)
+    client.edit(path=name, symbol="f", new_string=new)
+    assert work.text(name) == frame % expected
+
+
+def test_every_answer_about_a_symbol_has_the_outlines_hint(client, work):
+    work.put("b.rs", "wrap! {\n    fn hidden() {}\n}\nfn f() {}\n")
+    hint = client.read(path="b.rs", outline=True)["hint"]
+    assert client.read(path="b.rs", symbol="f")["hint"] == hint
+    assert hint in client.refused("not_found", "read", path="b.rs", symbol="hidden").message
+    assert client.edit(path="b.rs", symbol="f", new_string="fn g() {}")["hint"] == hint
+
+
+def test_a_repeated_definition_gets_a_warning_from_each_kind_of_change(client, work):
+    replies = [
+        client.edit(path="a.py", old_string="def stop", new_string="def run", dry_run=True),
+        client.replace(pattern="stop", replacement="run", dry_run=True)["files"][0],
+        client.write(path="a.py", content="    def run(self): ...\n", append=True),
+    ]
+    assert all("`def run(self):" in reply["warning"] and "line 8" in reply["warning"] for reply in replies)

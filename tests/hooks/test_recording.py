@@ -153,6 +153,11 @@ def test_a_notebooks_cell_is_recorded(claude, work, log):
     assert [by for by, *_ in log()] == ["disk", "claude", "disk"]
 
 
+def test_the_model_hears_of_a_repeated_import(claude, work):
+    work.put("a.py", "import os\nimport re\n")
+    assert "line 3, `import os`" in claude.edit("a.py", "import re\n", "import re\nimport os\n")
+
+
 def test_the_model_hears_of_broken_syntax(claude, work):
     work.put("a.py", "x = 1\ny = 2\n")
     assert "a.py" in (told := claude.edit("a.py", "y = 2", "y = (2")) and "syntax_error" in told and "line 2" in told
@@ -359,3 +364,10 @@ def test_a_command_that_does_not_end_holds_back_no_batch_for_good(claude, work, 
     claude.before_shell("npm run dev")
     work.put("a.txt", "built\n")
     assert _authors(client.pushed("files/changed")) == {"a.txt": ("modified", "disk")}
+
+
+def test_an_agent_is_not_told_of_what_its_own_command_changed(claude, work):
+    claude.read("a.txt")
+    claude.shell("sed -i s/one/ONE/ a.txt")
+    assert work.text("a.txt").startswith("ONE")
+    assert "a.txt" not in (claude.edit("b.txt", "two", "TWO") or "")

@@ -14,7 +14,7 @@ READ = Method(
     "read",
     params.Read,
     replies.Read,
-    "Read a file. Pass its last content_hash as known_hash to get only 'unchanged' or a diff.",
+    "Read a file. With known_hash you get only 'unchanged' or a diff.",
     scope="file",
 )
 BATCH_READ = Method("batch_read", params.BatchRead, replies.BatchRead, "Read several files within a token budget.")

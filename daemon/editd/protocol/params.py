@@ -40,7 +40,7 @@ class SomePaths(Record):
 
 
 class Read(OnePath):
-    known_hash: Annotated[str | None, "Hash or coverage_token of text you still hold"] = None
+    known_hash: Annotated[str | None, "Last content_hash, else coverage_token, else file_hash"] = None
     offset: Annotated[int | None, "First line, from 1", Minimum(0)] = None
     limit: Annotated[int | None, "Number of lines", Minimum(1)] = None
     column: Annotated[int | None, "A reply's next_column", Minimum(0)] = None

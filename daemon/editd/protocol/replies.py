@@ -152,6 +152,7 @@ class Changed(Hashed, total=False):
     folder: bool
     stale: bool
     warning: str
+    hint: str
     check: Check
 
 

@@ -14,12 +14,20 @@ class Definition(NamedTuple):
     kind: str
     name: str  # As the outline shows it: `Login.check`.
     path: tuple[str, ...]  # The names of the definitions around it, then its own: `("Login", "check")`.
-    start: int  # Decorators and attributes are included.
+    start: int  # Annotations and the signatures of overloads are included.
     end: int
     name_start: int  # Where its own name is written: `check`.
     is_certain: bool  # False if the parser had to guess where it begins or ends.
+    doc_start: int | None  # Where its doc comment starts, above `start`.
     line: int
     end_line: int
+
+    def with_doc(self, body: bytes) -> "Definition":
+        """The same definition, beginning at its doc comment."""
+        if self.doc_start is None:
+            return self
+        line = self.line - body.count(b"\n", self.doc_start, self.start)
+        return self._replace(start=self.doc_start, doc_start=None, line=line)
 
 
 class Outline(NamedTuple):
@@ -27,6 +35,12 @@ class Outline(NamedTuple):
 
     definitions: list[Definition]
     unread_line: int | None = None  # Where the parser first lost track, so that definitions may be missing below.
+
+    @property
+    def hint(self) -> str | None:
+        if self.unread_line is None:
+            return None
+        return f"Definitions may be missing or cut from line {self.unread_line} on: the parser could not follow it."
 
 
 class Span(NamedTuple):
@@ -39,6 +53,7 @@ class Span(NamedTuple):
     end: int
     name_start: int
     is_certain: bool = True
+    doc_start: int | None = None
 
 
 def placed(body: bytes, spans: Sequence[Span]) -> list[Definition]:

@@ -32,6 +32,7 @@ _EXTENSIONS = {
     "notebook": "ipynb",
 }
 _LANGUAGES = {extension: language for language, names in _EXTENSIONS.items() for extension in names.split()}
+SOURCE_CODE = _EXTENSIONS.keys() - {"markdown", "json", "toml", "yaml", "notebook"}
 _NAMES = {"Rakefile": "ruby", "Gemfile": "ruby", ".bashrc": "bash", ".bash_profile": "bash"}
 _INTERPRETERS = {b"python": "python", b"node": "javascript", b"ruby": "ruby", b"php": "php", b"lua": "lua"}
 _SHEBANG = re.compile(rb"#![^\n]{0,100}?\b(python|node|ruby|php|lua|bash|dash|sh)[\d.]*(?:\s|\Z)")

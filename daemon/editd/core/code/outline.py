@@ -41,13 +41,14 @@ def entry(definition: Definition) -> replies.Definition:
     return {"line": definition.line, "end_line": definition.end_line, "kind": definition.kind, "name": definition.name}
 
 
-def _of_yaml(name: str, body: bytes) -> Outline | None:
+def _of_yaml(name: str, body: bytes) -> Outline:
     from editd.core.code import outline_yaml, yaml_events  # They import PyYAML.
 
     try:
         return Outline(outline_yaml.definitions(body))
-    except RecursionError:
-        return None
+    except yaml_events.Unreadable:
+        message = f"There is no outline for {name}: its YAML is too large, too deep or too unusual for the parser."
+        raise Refusal("invalid_params", f"{message} {_INSTEAD}") from None
     except yaml_events.Invalid as error:
         message = f"There is no outline for {name}: line {lines.number(body, error.offset)} is not YAML ({error})."
         raise Refusal("invalid_params", f"{message} {_INSTEAD}") from None

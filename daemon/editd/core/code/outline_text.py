@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from editd.core.code import doc_comments
 from editd.core.code.definition import MAX_NAME, Definition, Span, placed
 from editd.core.text import lines
 from editd.core.text.text import shown
@@ -22,7 +23,15 @@ def headings(body: bytes) -> list[Definition]:
 
 
 def tables(body: bytes) -> list[Definition]:
-    return _sections(body, _tables(body))
+    """A table ends above the next one's comment."""
+    spans: list[Span] = []
+    for written, start, comments_start in _tables(body):
+        doc_start = doc_comments.above_key(body, body.index(b"[", start), comments_start)
+        if spans:
+            spans[-1] = spans[-1]._replace(end=start if doc_start is None else doc_start)
+        name = shown(written)
+        spans.append(Span("table", name, (name,), start, len(body), body.find(written, start), True, doc_start))
+    return placed(body, spans)
 
 
 def _sections(body: bytes, headers: Iterable[tuple[str, bytes, int]]) -> list[Definition]:
@@ -66,11 +75,15 @@ def _prose(body: bytes) -> Iterator[tuple[int, bytes]]:
         start += len(line)
 
 
-def _tables(body: bytes) -> Iterator[tuple[str, bytes, int]]:
-    depth, in_value = 0, False
+def _tables(body: bytes) -> Iterator[tuple[bytes, int, int]]:
+    """Each header's name and start, and the end of the last string above it."""
+    depth, in_value, string_end = 0, False, 0
     for match in _TOML_TOKEN.finditer(body):
         token, start = match[0], match.start()
         if token == b"[" and depth == 0 and not in_value:
-            yield "table", body[start : start + MAX_NAME].partition(b"]")[0].strip(b"[ \t"), lines.start_of(body, start)
+            name = body[start : start + MAX_NAME].partition(b"]")[0].strip(b"[ \t")
+            yield name, lines.start_of(body, start), string_end
+        elif token.startswith((b'"', b"'")):
+            string_end = match.end()
         depth += (token == b"[") - (token == b"]")
         in_value = token == b"=" or (in_value and (token != b"\n" or depth > 0))

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from editd.core.code import grammars
+from editd.core.code import conditionals, doc_comments, grammars, readings
 from editd.core.code.definition import MAX_NAME, Outline, Span, placed
 from editd.core.code.outline_queries import QUERIES
 from editd.core.text import lines
@@ -21,8 +21,13 @@ _OWNERS_OF_METHODS = ("class", "struct", "impl", "trait", "interface", "object",
 _SHORT_NAMES = ("cpp", "c_sharp", "php")
 # Nodes that hold a definition together with its decorators, or with keywords such as `export`.
 _WRAPPERS = ("decorated_definition", "export_statement", "ambient_declaration", "template_declaration")
-# Nodes that belong to the definition after them.
+# Nodes that hold a list of definitions, and count as a wrapper if the list has only one.
+_LISTS = ("lexical_declaration", "variable_declaration", "type_declaration")
+# Nodes that belong to the definition after them. So does a signature for Ruby's type checker.
 _DECORATORS = ("decorator", "attribute_item")
+_RUBY_SIGNATURE = re.compile(rb"sig(?:\(.*\))? *+(?:\{|do\b)")
+_SIGNATURES = ("function_signature", "method_signature", "abstract_method_signature")
+_OVERLOAD = re.compile(rb"(?m)^[ \t]*+@(?:\w++\.)?overload\b")
 # Nodes that hold a name together with something else: `*name(int)`, `Name<T>`.
 _AROUND_NAME = re.compile(r"\w+_declarator|generic_type|pointer_type|template_(?:type|function|method)")
 # Nodes that hold a path of names: `A::b`, `a.b`, `a:b`.
@@ -32,36 +37,72 @@ _PATHS = re.compile(
 _BLANK_LINE = re.compile(rb"\n[ \t\r]*+\n")
 _BRACE_TOKEN = re.compile(rb"[{}]|" + grammars.STRING_OR_COMMENT)
 
-# Valid code that a grammar cannot place. Each pattern's group is parsed as spaces, so that offsets stay the same.
-_MACRO = rb"([A-Z][A-Z0-9]*+_\w*+(?:\([^()\n]*+\))?+)"
-_BLANKED = {
-    "cpp": (
-        # `class EXPORT Name {`, `void f() REQUIRES(lock);` and `MY_API void f();`.
-        rb"\b(?:class|struct)[ \t]++([A-Z]\w*+(?:\([^()\n]*+\))?+)(?=[ \t]++(?!final\b)\w++\s*+(?:final\b|[:{]))",
-        rb"(?:\)|\bconst|\boverride|\w_)\s++" + _MACRO + rb"(?=\s*+[{;])",
-        rb"(?m)^[ \t]*+([A-Z0-9_]+_(?:API|EXPORT|INLINE|CONSTEXPR\d*))(?=[ \t]++\w++[\s:<*&])",
-    ),
-    # The line break between a class's name and its constructor, with any comment there.
-    "kotlin": (rb"\bclass \w++(?:<[^\n{]{0,200}>)?((?:\s++|//.*+)++)(?=[@\w \t]{0,100}?\bconstructor\()",),
-}
+
+class Located(NamedTuple):
+    """A definition in a tree. `statement` is `node`, or the outermost wrapper around it."""
+
+    span: Span
+    node: "Node"
+    statement: "Node"
 
 
 def outline(language: str, body: bytes) -> Outline | None:
     """None if parsing takes too long."""
-    if (tree := grammars.parse(language, _parsable(language, body), _SECONDS)) is None:
+    try:
+        read = readings.of(language, body, _SECONDS)
+    except TimeoutError:
         return None
-    definitions = placed(body, list(_nested(language, tree.root_node, body)))
-    lost_at = [found.line for found in definitions if not found.is_certain]
-    lost_at += (lines.number(body, start) for start in islice(_skipped_by_parser(tree.root_node), 1))
-    return Outline(definitions, min(lost_at, default=None))
+    spans: dict[int, Span] = {}  # By where the name is, since most are in every reading.
+    for root in read.roots:
+        for span in _with_signatures(located(language, root, read.annotations, body), body):
+            span = span._replace(doc_start=doc_comments.above(language, root, body, span.start))
+            spans[span.name_start] = _widest(span, spans.get(span.name_start, span))
+    ordered = sorted(spans.values(), key=lambda span: (span.start, -span.end))
+    if language in conditionals.LANGUAGES:
+        ordered = [_with_whole_conditionals(span, body) for span in ordered]
+    lost_at = [*read.unread, *(span.start for span in ordered if not span.is_certain)]
+    lost_at += (start for root in read.roots for start in islice(_skipped_by_parser(root), 1))
+    return Outline(placed(body, ordered), lines.number(body, min(lost_at)) if lost_at else None)
 
 
-def _parsable(language: str, body: bytes) -> bytes:
-    blanked = bytearray(body)
-    for pattern in _BLANKED.get(language, ()):
-        for match in re.finditer(pattern, body):
-            blanked[match.start(1) : match.end(1)] = b" " * len(match[1])
-    return bytes(blanked)
+def _widest(one: Span, other: Span) -> Span:
+    first = min(other, one, key=lambda span: span.start)
+    return first._replace(end=max(one.end, other.end), is_certain=one.is_certain and other.is_certain)
+
+
+def _with_whole_conditionals(span: Span, body: bytes) -> Span:
+    """An attribute or a last line may be conditional. A definition that still has half of an `#if` is uncertain."""
+    above, below = lines.backward(body, span.start, 1), lines.forward(body, span.end, 2)
+    for start, end in ((span.start, span.end), (above, span.end), (span.start, below)):
+        if conditionals.are_whole(body, start, end):
+            return span if start == span.start and end == span.end else span._replace(start=start, end=end)
+    return span._replace(is_certain=False)
+
+
+def _with_signatures(found: list[Located], body: bytes) -> list[Span]:
+    """Joins each signature that has no body to the definition of the same name directly below it."""
+    spans: list[Span] = []
+    signature = None
+    for one in found:
+        span = one.span
+        if signature and signature.span.path == span.path and _follows(one, signature.statement):
+            above = spans.pop()
+            span = span._replace(start=above.start, is_certain=above.is_certain and span.is_certain)
+        spans.append(span)
+        is_accessor = any(child.type in ("get", "set") for child in one.node.children[:4])
+        has_no_body = one.node.type in _SIGNATURES or (
+            one.statement.type == "decorated_definition"
+            and _OVERLOAD.search(body, lines.start_of(body, one.span.start), one.node.start_byte)
+        )
+        signature = one if has_no_body and not is_accessor else None
+    return spans
+
+
+def _follows(one: Located, earlier: "Node") -> bool:
+    node = one.statement.prev_named_sibling
+    while node and (node.is_extra or node.type in _DECORATORS) and not node.is_error:
+        node = node.prev_named_sibling
+    return node == earlier
 
 
 def _skipped_by_parser(root: "Node") -> Iterator[int]:
@@ -92,7 +133,9 @@ def _captures(language: str, root: "Node") -> list[tuple[str, "Node", list["Node
     return sorted(found.values(), key=lambda entry: (entry[1].start_byte, -entry[1].end_byte))
 
 
-def _nested(language: str, root: "Node", body: bytes) -> Iterator[Span]:
+def located(language: str, root: "Node", annotations: dict[int, int], body: bytes) -> list[Located]:
+    """The definitions in one reading, in the order in which they begin."""
+    definitions = []
     around: list[tuple[Span, int]] = []  # Each with how much of its path is left out of names.
     for kind, node, names in _captures(language, root):
         if kind == "skip":
@@ -108,18 +151,20 @@ def _nested(language: str, root: "Node", body: bytes) -> Iterator[Span]:
         name = ".".join(path[hidden:])[-MAX_NAME:]
         if trait := node.child_by_field_name("trait"):
             name = f"{_text(trait, body)} for {name}"
-        is_certain = _is_certain(node, parts[0], body)
-        found = Span(kind, name, path, _first_node(node).start_byte, node.end_byte, parts[-1].start_byte, is_certain)
+        statement = _statement(node)
+        start = _start(statement, annotations, body)
+        # C's grammar takes a macro on a line of its own for the type of the next function.
+        follows_macro = language in ("c", "cpp") and _BLANK_LINE.search(body, node.start_byte, parts[0].start_byte)
+        is_certain = not follows_macro and _is_certain(node, body)
+        found = Span(kind, name, path, start, statement.end_byte, parts[-1].start_byte, is_certain)
         is_hidden = kind == "namespace" and language in _SHORT_NAMES
         around.append((found, min(len(path), _MAX_DEPTH - 1) if is_hidden else hidden))
-        yield found
+        definitions.append(Located(found, node, statement))
+    return definitions
 
 
-def _is_certain(node: "Node", name: "Node", body: bytes) -> bool:
+def _is_certain(node: "Node", body: bytes) -> bool:
     """An error in a definition or beside it may have moved one of its ends. Matching braces show that it has not."""
-    # C's grammar takes a macro on a line of its own for the type of the next function.
-    if _BLANK_LINE.search(body, node.start_byte, name.start_byte):
-        return False
     if any(near and near.is_error for near in (node.prev_sibling, node.next_sibling)):
         return False
     if not node.has_error:
@@ -141,14 +186,45 @@ def _closing_brace(body: bytes, start: int, end: int) -> int | None:
     return None
 
 
-def _first_node(node: "Node") -> "Node":
-    """Where a definition begins. Decorators count, so that replacing its lines replaces all of it."""
-    while (parent := node.parent) and parent.type in _WRAPPERS:
+def _statement(node: "Node") -> "Node":
+    while parent := node.parent:
+        if parent.type not in _WRAPPERS and not (parent.type in _LISTS and _is_only_child(node, parent)):
+            break
         node = parent
-    first, earlier = node, node.prev_named_sibling
-    while earlier and (earlier.type in _DECORATORS or earlier.is_extra):
-        first, earlier = first if earlier.is_extra else earlier, earlier.prev_named_sibling
-    return first
+    return node
+
+
+def _is_only_child(node: "Node", parent: "Node") -> bool:
+    return parent.named_child_count == 1 and node.end_point[0] == parent.end_point[0]
+
+
+def _start(statement: "Node", annotations: dict[int, int], body: bytes) -> int:
+    """Where a definition begins. Annotations count, so that replacing its lines replaces all of it."""
+    start, earlier = statement.start_byte, statement.prev_named_sibling
+    while earlier and not earlier.is_error:
+        if earlier.type in _DECORATORS or (earlier.type == "call" and _RUBY_SIGNATURE.match(body, earlier.start_byte)):
+            start = earlier.start_byte
+        elif not earlier.is_extra:
+            break
+        earlier = earlier.prev_named_sibling
+    at = start
+    while annotations:  # Those that the reading has left out, and the comments between them.
+        while at and body[at - 1] in b" \t\r\n":
+            at -= 1
+        if at in annotations:
+            start = at = annotations[at]
+        elif comment := _comment_before(statement, at):
+            at = comment.start_byte
+        else:
+            break
+    return start
+
+
+def _comment_before(node: "Node", end: int) -> "Node | None":
+    while node.parent and node.start_byte >= end:
+        node = node.parent
+    found = node.descendant_for_byte_range(end - 1, end) if end else None
+    return found if found and found.is_extra and not found.is_error else None
 
 
 def _parts(name: "Node") -> list["Node"]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from editd.core.code import yaml_events
+from editd.core.code import doc_comments, yaml_events
 from editd.core.code.definition import Definition, Span, placed
 
 _LEVELS = 2
@@ -65,7 +65,8 @@ def _members(body: bytes, node: _Node, document: tuple[str, ...], outer: tuple[s
     spans = []
     for kind, name, start, value in named:
         path = (*outer, _text(body, name))
-        spans.append(Span(kind, ".".join(path), (*document, *path), start, max(value.end, name.end), name.start))
+        span = Span(kind, ".".join(path), (*document, *path), start, max(value.end, name.end), name.start)
+        spans.append(span._replace(doc_start=doc_comments.above_key(body, start)))
         if len(path) < _LEVELS:
             spans += _members(body, value, document, path)
     return spans

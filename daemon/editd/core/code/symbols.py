@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from editd.core.code import outline
-from editd.core.code.definition import MAX_NAME, Definition
+from editd.core.code.definition import MAX_NAME, Definition, Outline
 from editd.protocol.errors import Refusal
 
 _LISTED = 10
@@ -15,19 +15,21 @@ _MENTIONS = ("prototype", "impl")
 
 def find(name: str, body: bytes, symbol: str, line: int | None = None) -> Definition:
     """The definition of `symbol` in the file `name`. `line`, any of its lines, chooses among several of one name."""
-    return choose(name, outline.definitions(name, body), symbol, line)
+    return choose(name, outline.outline(name, body), symbol, line)
 
 
-def choose(name: str, definitions: Sequence[Definition], symbol: str, line: int | None = None) -> Definition:
-    """As `find`, among definitions that are listed already."""
+def choose(name: str, listed: Outline, symbol: str, line: int | None = None) -> Definition:
+    """As `find`, in an outline that is made already. A refusal carries the outline's hint."""
+    definitions = listed.definitions
     there = [found for found in definitions if line is None or found.line <= line <= found.end_line]
     candidates = _outermost(_named(there, symbol.strip()))
     candidates = [found for found in candidates if found.kind not in _MENTIONS] or candidates
-    if len(candidates) > 1:
-        raise _ambiguous(name, symbol, candidates)
-    if not candidates:
-        raise _not_found(name, symbol, definitions, line)
-    return candidates[0]
+    if len(candidates) == 1:
+        return candidates[0]
+    refusal = _ambiguous(name, symbol, candidates) if candidates else _not_found(name, symbol, definitions, line)
+    if listed.hint:
+        raise Refusal(refusal.kind, f"{refusal.message} {listed.hint}", **refusal.data, hint=listed.hint)
+    raise refusal
 
 
 def _named(definitions: Sequence[Definition], symbol: str) -> list[Definition]:

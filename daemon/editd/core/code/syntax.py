@@ -29,10 +29,6 @@ _CHECKS: dict[str | None, Callable[[TextChange], Fault | None]] = {
 }
 
 
-def can_check(name: str) -> bool:
-    return grammars.language_of(name) in _CHECKS
-
-
 def broken_by(name: str, before: bytes | None, after: bytes) -> SyntaxProblem | None:
     """The first problem in `after`, if `before` had none or is None, as for a new file. Both are bodies."""
     language = grammars.language_of(name)

@@ -4,39 +4,34 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator
-from typing import Any
 
-from editd.core.code.verdicts import Fault, TextChange, Verdicts, unpaired
+from editd.core.code.verdicts import Fault, TextChange, Verdicts
 from editd.core.text import lines
 from editd.core.text.text import shown
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[]}])')
 _TOML_HEADER = re.compile(rb"""\n[ \t]*+\[[\[ \t"']*+([\w-]*+)""")  # With the start of its first key.
-_LONG_STRING = re.compile(rb"\"\"\"|'''")
+# An array's element that starts a line with a bracket, and so looks like a header.
+_NESTED_ARRAY = (re.compile(rb",(?:\s|#.*+)*+(?<=\s)\["), re.compile(rb"\[(?:\s|#.*+)++\["))
+_TOML_VALUE = re.compile(rb"(?m)(?<==)[^=\n]*+$")
 _MAX_TOML_NAMES = 8
-# A line's key or dash, and a value with no key, anchor, alias, tag, escape or block indicator in it.
-_YAML_VALUE = re.compile(rb"(?m)^( *+(?:- )*+(?:[\w.-]++: |(?<=- )))((?:[^\r\n:&*!\\|>?{}]|:(?=[\w/]))*+)(?=\r?$)")
+# A line's key or dash, and a value with no key, comma, anchor, alias, tag, escape or block indicator in it.
+_YAML_VALUE = re.compile(rb"(?m)^( *+(?:- )*+(?:[\w.-]++: |(?<=- )))((?:[^\r\n:,&*!\\|>?{}]|:(?=[\w/]))*+)(?=\r?$)")
 _YAML_WORDS = re.compile(rb"\w(?:[\w .=/@+-]*\w)?")
-
-
-def _fault_on_line(body: bytes, line: int, message: str) -> Fault:
-    """A fault that a parser met on reaching that line, so that no change below the next line can mend it."""
-    return Fault(line, message, 0, lines.forward(body, 0, line + 1))
 
 
 def _json_fault(body: bytes, text: str | None = None) -> Fault | None:
     try:
         json.loads(shown(body) if text is None else text)
     except json.JSONDecodeError as error:
-        return _fault_on_line(body, error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}")
+        return Fault(error.lineno, f"{error.msg.removesuffix(' at')} at column {error.colno}")
     return None
 
 
 def _jsonc_fault(body: bytes) -> Fault | None:
     text = _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(".", " ", match[0]), shown(body))
-    fault = _json_fault(body, _STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text))
-    return fault and fault._replace(end=len(body))  # Whether a comma is the last one depends on later lines.
+    return _json_fault(body, _STRING_OR_LAST_COMMA.sub(lambda match: match[1] or " ", text))
 
 
 def _toml_fault(body: bytes) -> Fault | None:
@@ -48,7 +43,7 @@ def _toml_fault(body: bytes) -> Fault | None:
         message, _, place = str(error).rpartition(" (at ")
         line = re.match(r"line (\d+)", place)
         # tomllib may have stopped at valid TOML 1.1, above the real fault.
-        return Fault(int(line[1]) if line else body.count(b"\n") + 1, message, 0, len(body))
+        return Fault(int(line[1]) if line else body.count(b"\n") + 1, message)
     return None
 
 
@@ -69,10 +64,16 @@ def _only_changes_values(change: TextChange) -> bool:
     # The lines may lie inside a long string, which these could end. A header would move the keys below it.
     if re.search(rb"(?m)\"\"\"|'''|\\|^\s*+\[", old + b"\n" + new):
         return False
+    old_keys, new_keys = (_TOML_VALUE.sub(b"", part) for part in (old, new))
+    return old_keys == new_keys and _is_toml(old) and _is_toml(new)
+
+
+def _is_toml(body: bytes) -> bool:
     try:
-        return _keys(tomllib.loads(shown(old))) == _keys(tomllib.loads(shown(new))) != {}
+        tomllib.loads(shown(body))
     except tomllib.TOMLDecodeError:
         return False
+    return True
 
 
 def _changed_tables_parse(change: TextChange) -> bool:
@@ -80,14 +81,12 @@ def _changed_tables_parse(change: TextChange) -> bool:
 
     That is what comes before the first header, and each table whose name starts with the same key.
     """
-    after = change.after
+    before, after = change.before, change.after
     start, end = lines.start_of(after, change.prefix), lines.end_of(after, len(after) - change.suffix)
     header = after.rfind(b"\n[", 0, start) + 1
-    is_in_string = after.count(b'"""', 0, header) % 2 or after.count(b"'''", 0, header) % 2
-    old, new = change.changed_lines()
-    if not header or is_in_string or _LONG_STRING.search(old + b"\n" + new) or unpaired(old) != unpaired(new):
+    if before is None or not header or not all(map(_has_plain_headers, (before, after))):
         return False
-    names = {found[1] for found in _TOML_HEADER.finditer(b"\n" + after[header:end])}
+    names = {found[1] for found in _TOML_HEADER.finditer(b"\n%b\n%b" % (after[header:end], change.changed_lines()[0]))}
     if len(names) > _MAX_TOML_NAMES or b"" in names:
         return False
     text = b"\n" + after
@@ -95,21 +94,20 @@ def _changed_tables_parse(change: TextChange) -> bool:
     headers = [found for at in sorted(starts) if (found := _TOML_HEADER.match(text, at)) and found[1] in names]
     parts = [(0, 0), *(found.span() for found in headers)]
     tables = (text[at : found.start() if (found := _TOML_HEADER.search(text, past)) else None] for at, past in parts)
-    try:
-        tomllib.loads(shown(b"".join(tables)) + "\n")
-    except tomllib.TOMLDecodeError:
+    return _is_toml(b"".join(table + b"\n" for table in tables))
+
+
+def _has_plain_headers(toml: bytes) -> bool:
+    """Whether each line that starts with a bracket is a header, and no escape gives a name a second spelling."""
+    if any(mark in toml for mark in (b'"""', b"'''", b"\\u", b"\\U", b"\\x")):
         return False
-    return True
+    return not any(pattern.search(toml) for pattern in _NESTED_ARRAY)
 
 
 def _places(text: bytes, part: bytes) -> Iterator[int]:
     at = 0
     while (at := text.find(part, at + 1)) > 0:
         yield at
-
-
-def _keys(table: dict[str, Any]) -> dict[str, Any]:
-    return {key: _keys(value) if isinstance(value, dict) else None for key, value in table.items()}
 
 
 def _only_changes_words(change: TextChange) -> bool:
@@ -128,8 +126,7 @@ def _yaml_fault(body: bytes) -> Fault | None:
     try:
         yaml_events.validate(body)
     except yaml_events.Invalid as error:
-        fault = _fault_on_line(body, lines.number(body, error.found_at), str(error))
-        return fault._replace(line=lines.number(body, error.offset))
+        return Fault(lines.number(body, error.offset), str(error))
     return None
 
 

@@ -27,7 +27,7 @@ def new_fault(change: TextChange) -> Fault | None:
     if _malformed(old):
         return None
     if message := _malformed(new):
-        return Fault(change.after.count(b"\n", 0, change.prefix) + 1, message, 0, len(change.after))
+        return Fault(change.after.count(b"\n", 0, change.prefix) + 1, message)
     return _newly_broken_cell(old, new, change.after) if _is_python(new) else None
 
 
@@ -61,7 +61,7 @@ def _newly_broken_cell(old: Any, new: Any, body: bytes) -> Fault | None:
         if source not in kept and (fault := _fault_in_cell(source)):
             cell = next((cell for cell in outline_json.cells(body) if cell.path == (f"cell {number}",)), None)
             line = min(cell.line + fault.line, cell.end_line) if cell else 1  # Jupyter saves one string a line.
-            return Fault(line, f"{fault.message}, on line {fault.line} of cell {number}", 0, len(body))
+            return Fault(line, f"{fault.message}, on line {fault.line} of cell {number}")
     return None
 
 

@@ -2,14 +2,14 @@
 
 import re
 import threading
-from functools import partial
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import xxhash
 
 from editd.core.bounded import Bounded
 from editd.core.code import grammars
-from editd.core.code.verdicts import Fault, TextChange, Verdicts, unpaired
+from editd.core.code.verdicts import Fault, TextChange, unpaired
 from editd.core.text import lines
 
 if TYPE_CHECKING:
@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 _SECONDS = 0.5
 _KEPT_SOURCE_BYTES = 512 * 1024  # A tree takes about 25 times the size of its source.
 _KEPT_TREES = 32
-_MAX_FUNCTION_BYTES = 3000  # Parsing more afresh takes longer than parsing a kept tree's changes.
 _NEAR = 2  # Lines of code.
+_BRACKETS = ("(", ")", "[", "]", "{", "}", "${")
+_CONDITIONAL = re.compile(rb"(?m)^[ \t]*+#[ \t]*+(?:if|el)")
+_NOT_CODE = re.compile(rb"`(?:[^`\\]|\\(?s:.))*+`|" + grammars.STRING_OR_COMMENT)
 
 # Valid code that a grammar rejects. An error near a changed line that has any of this is not reported.
 _SCRIPT = rb"\bimport\s+(?:defer|source)\s|\b(?:with|assert)\s*\{\s*type\b|\busing\s+\w|\baccessor\s|^\s*\[\.\.\."
 _TYPESCRIPT = _SCRIPT + (
-    rb"|\bexport\s+type\s+\*|[<,]\s*(?:in|out)\s+\w|\bimport\s*\(|\b(?:abstract|declare|override|unique|global)\b"
+    rb"|\bexport\s+type\s+\*|(?:^|[<,])\s*(?:in|out)\s+\w|\bimport\s*\(|\b(?:abstract|declare|override|unique|global)\b"
     rb"|>\s*`|\bsatisfies\b|^\s*<(?:\w.*>\(|\s*$)"
 )
 _JSX_TEXT = rb"|&(?![&=])|\sclass="
@@ -34,7 +36,8 @@ _UNKNOWN_TO_GRAMMAR = {
     "typescript": _TYPESCRIPT,
     "tsx": _TYPESCRIPT + _JSX_TEXT,
     "go": rb"\b(?:new|make)\(|\bfunc\s*\([^)]*\)\s*\w+\[",
-    "rust": rb"\bunsafe\s+extern\b|\bsafe\s+(?:fn|static)\b|~const\b|\[const\]|\$|\bmacro\s|#\[|\b(?:raw|try|gen)\b",
+    "rust": rb"\bunsafe\s+extern\b|\bsafe\s+(?:fn|static)\b|~const\b|\bconst (?:trait|impl)\b|\bimpl\b.*\bconst\b"
+    rb"|\[const\]|\$|\bmacro\s|#\[(?!test|derive|inline)|\df(?:16|128)|&_\)|\b(?:raw|try|gen)\b",
     "java": rb"\bimport\s+module\b|\bcase\s.*[(,]|\binstanceof\s.*\(|@\w+\s*\.\.\.|\b(?:this|super)\(",
     # Macros can stand for anything, and a .h file may be C++.
     "c": rb"\b[A-Z][A-Z0-9_]{2,}\b|\w_[A-Z]{2}|\b_[_A-Z]|^\s*#(?!include)"
@@ -49,19 +52,28 @@ _lock = threading.Lock()
 
 def new_fault(language: str, change: TextChange) -> Fault | None:
     """It raises TimeoutError if a text takes too long to parse."""
+    return None if _is_settled_by_kept_tree(language, change) else _whole_verdict(language, change)
+
+
+def _is_settled_by_kept_tree(language: str, change: TextChange) -> bool:
+    """Whether the new text parses, or the old one did not. Where an error lies can depend on the earlier tree."""
     before, after, prefix, suffix = change
-    verdicts = _VERDICTS[language]
-    if verdicts.stays_broken(change) or (language == "c" and _changed_function_parses(change)):
-        return None
     earlier = _take(language, before) if before else None
+    was_broken = earlier is not None and earlier.root_node.has_error
     if before and earlier:
         _edit(earlier, before, after, prefix, suffix)
     tree = _parse(language, after, earlier)
-    fault = _first_fault(tree.root_node, after)
-    verdicts.remember(after, fault)
-    may_be_valid = fault and _beyond_grammar(language, change, fault, tree.root_node)
+    is_broken = tree.root_node.has_error
     _keep(language, after, tree)
-    return None if fault is None or may_be_valid or verdicts.of(before) else fault
+    return was_broken or not is_broken
+
+
+def _whole_verdict(language: str, change: TextChange) -> Fault | None:
+    if change.before and _parse(language, change.before).root_node.has_error:
+        return None
+    root = _parse(language, change.after).root_node
+    fault = _first_fault(root, change.after)
+    return None if fault is None or _beyond_grammar(language, change, fault, root) else fault
 
 
 def may_parse(language: str, body: bytes) -> bool:
@@ -69,32 +81,10 @@ def may_parse(language: str, body: bytes) -> bool:
     return tree is None or not tree.root_node.has_error
 
 
-def _changed_function_parses(change: TextChange) -> bool:
-    """Whether C parses from the last closing brace at a line's start above the change, to the first one below it."""
-    before, after, prefix, suffix = change
-    above, below = after.rfind(b"\n}\n", 0, prefix), after.find(b"\n}\n", len(after) - suffix)
-    start, end = above + 3 if above >= 0 else 0, below + 3
-    if before is None or below < 0 or end - start > _MAX_FUNCTION_BYTES:
-        return False
-    old, new = before[start : end + len(before) - len(after)], after[start:end]
-    # Otherwise the old part may have opened or closed something for the text around it.
-    is_alike = unpaired(old) == unpaired(new) and all(
-        old.count(mark) == new.count(mark) for mark in (b"#", b"/*", b"*/")
-    )
-    return is_alike and not _parse("c", new).root_node.has_error
-
-
 def _parse(language: str, body: bytes, earlier: "Tree | None" = None) -> "Tree":
     if (tree := grammars.parse(language, body, _SECONDS, earlier)) is None:
         raise TimeoutError
     return tree
-
-
-def _fault_in(language: str, body: bytes) -> Fault | None:
-    return _first_fault(_parse(language, body).root_node, body)
-
-
-_VERDICTS = {language: Verdicts(partial(_fault_in, language)) for language in _UNKNOWN_TO_GRAMMAR}
 
 
 def _take(language: str, body: bytes) -> "Tree | None":
@@ -123,60 +113,61 @@ def _first_fault(root: "Node", body: bytes) -> Fault | None:
     """The innermost error: an outer one may span the whole file."""
     if not root.has_error:
         return None
-    path = [root]
-    while inner := next((child for child in path[-1].children if child.has_error), None):
-        path.append(inner)
-    node, reach = path[-1], _reach(path, body)
+    node = root
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
     if node.is_missing:
-        return Fault(node.start_point[0] + 1, f"missing {node.type if node.is_named else repr(node.type)}", *reach)
+        return Fault(node.start_point[0] + 1, f"missing {node.type if node.is_named else repr(node.type)}")
     # Recovery wraps whole statements together with what it could not place.
     node = next((child for child in node.children if child.child_count == 0 and not child.is_extra), node)
     near = body[node.start_byte : node.start_byte + 60].partition(b"\n")[0].decode(errors="replace").strip()
-    return Fault(node.start_point[0] + 1, f"invalid syntax at or after {near!r}", *reach)
-
-
-def _reach(path: list["Node"], body: bytes) -> tuple[int, int]:
-    """The range in which a change could mend the error that `path` leads to: its top-level item, and two neighbours.
-
-    An unpaired bracket or quote could be matched from anywhere.
-    """
-    if path[0].is_error:
-        return 0, len(body)
-    item = path[1] if len(path) > 1 else path[0]
-    text = body[item.start_byte : item.end_byte]
-    if any(unpaired(text)) or text.count(b"`") % 2 or text.count(b'"') % 2 or text.count(b"/*") != text.count(b"*/"):
-        return 0, len(body)
-    above, below = item.prev_named_sibling, item.next_named_sibling
-    return above.start_byte if above else 0, below.end_byte if below else len(body)
+    return Fault(node.start_point[0] + 1, f"invalid syntax at or after {near!r}")
 
 
 def _beyond_grammar(language: str, change: TextChange, fault: Fault, root: "Node") -> bool:
-    """Whether the changed lines may be valid though the grammar rejects them. Only #if excuses an unpaired bracket."""
-    before, after = change.before or b"", change.after
-    if change.before is None:
-        # Among all the strings and comments of a file, some bracket is usually unpaired.
-        leaves_unpaired = any(unpaired(re.sub(grammars.STRING_OR_COMMENT, b"", after))) and (
-            root.is_error or "missing" in fault.message
-        )
-    else:
-        leaves_unpaired = unpaired(before) != unpaired(after)
-    if leaves_unpaired and after.count(b"#el") == before.count(b"#el"):
+    """Whether the new text may be valid though the grammar rejects it."""
+    if _leaves_bracket_unpaired(change, root):
         return False
     unknown = re.compile(_UNKNOWN_TO_GRAMMAR[language])
-    return any(unknown.search(line[:500]) for line in _suspects(change, fault.line))
+    return any(unknown.search(line[:500]) for line in _suspects(change, fault.line, root))
 
 
-def _suspects(change: TextChange, error_line: int) -> list[bytes]:
-    """The changed lines that may have caused the error: those near it, or all if it shows somewhere else."""
+def _leaves_bracket_unpaired(change: TextChange, root: "Node") -> bool:
+    """No grammar's gap explains that, though an #if can. After an error the parser may take a string for code, and
+    a pattern may take code for a string, so both have to see it.
+    """
+    before, after = change.before or b"", change.after
+    if len(_CONDITIONAL.findall(before)) != len(_CONDITIONAL.findall(after)):
+        return False
+    tokens = (node.type for outer in _with_errors(root) for node in outer.children if not node.is_missing)
+    brackets = "".join(token[-1] for token in tokens if token in _BRACKETS).encode()
+    old, new = (unpaired(_NOT_CODE.sub(b"", text)) for text in (before, after))
+    return any(unpaired(brackets)) and old != new
+
+
+def _with_errors(root: "Node") -> Iterator["Node"]:
+    pending = [root]
+    while pending:
+        yield (node := pending.pop())
+        pending += (child for child in node.children if child.has_error)
+
+
+def _suspects(change: TextChange, error_line: int, root: "Node") -> list[bytes]:
+    """The lines that may have caused the error.
+
+    They are the error's own line, and the changed lines near it or in what the parser skipped. If the error shows
+    somewhere else, they are all changed lines.
+    """
     _, after, prefix, suffix = change
-    start = lines.start_of(after, prefix)
-    text = after[start : lines.end_of(after, max(start, len(after) - suffix - 1))]
-    changed = re.sub(grammars.STRING_OR_COMMENT, _without_comment, text).split(b"\n")
-    index = error_line - lines.number(after, start)
-    if not 0 <= index < lines.total(text):
-        return changed
-    above, below = ([line for line in part if line.strip()] for part in (changed[:index], changed[index + 1 :]))
-    return [*above[-_NEAR:], changed[index], *below[:_NEAR]]
+    rows = re.sub(grammars.STRING_OR_COMMENT, _without_comment, after).split(b"\n")
+    changed = range(lines.number(after, prefix) - 1, lines.number(after, max(prefix, len(after) - suffix - 1)))
+    at = error_line - 1
+    if at not in changed:
+        return rows[changed.start : changed.stop] + rows[at : at + 1]
+    above, below = ([row for row in part if row.strip()] for part in (rows[:at], rows[at + 1 :]))
+    errors = (node for node in _with_errors(root) if node.is_error)
+    skipped = {number for node in errors for number in range(node.start_point[0], node.end_point[0] + 1)}
+    return [*above[-_NEAR:], rows[at], *below[:_NEAR], *(rows[number] for number in skipped if number in changed)]
 
 
 def _without_comment(found: re.Match[bytes]) -> bytes:

@@ -2,15 +2,19 @@
 
 A name stays right when lines move, so it needs no line-number guard. But replacing a whole definition quotes none of
 it. That is refused if someone else has changed the definition unseen, or if its lines may hold anything else.
+
+A deletion takes the doc comment along, and so does a replacement that begins with one. An anchor is looked for in the
+doc comment only if the definition does not have it.
 """
 
 from typing import NamedTuple
 
-from editd.core.code import outline, symbols
-from editd.core.code.definition import Definition
+from editd.core.code import doc_comments, grammars, outline, symbols
+from editd.core.code.definition import Definition, Outline
+from editd.core.edit import anchors, indenting
 from editd.core.edit.draft import Basis, Draft
 from editd.core.text import lines, spans
-from editd.core.text.text import Text
+from editd.core.text.text import Text, given, shown
 from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.protocol.params import Edit, Replacement
@@ -26,37 +30,54 @@ class Ranges(NamedTuple):
 def as_ranges(draft: Draft, basis: Basis, edit: Edit, seen: Text | None, text: Text) -> Ranges:
     """`seen` is the text that a stale claim names."""
     assert edit.symbol is not None
-    earlier = _find(draft, seen.body, edit.symbol) if seen else None
-    if earlier and edit.old_string is not None:  # An anchor is carried over as any other is.
-        return Ranges(*[_on_lines(edit, earlier)] * 2)
-    definitions = outline.definitions(draft.name, text.body)
+    language, new = grammars.language_of(draft.name, text.body), given(edit.new_string)
+    takes_doc = edit.old_string is None and (not new.strip() or doc_comments.begins(language, new))
+    earlier = _find(draft, seen.body, edit.symbol, takes_doc) if seen else None
+    if seen and earlier and edit.old_string is not None:  # An anchor is carried over as any other is.
+        return Ranges(*[_on_lines(edit, _scope(edit, seen, earlier), edit.new_string)] * 2)
+    listed = _outline(draft, text.body, takes_doc)
+    draft.hint = listed.hint
     try:
-        found = symbols.choose(draft.name, definitions, edit.symbol)
+        found = symbols.choose(draft.name, listed, edit.symbol)
     except Refusal:
         if not earlier:
             raise
         raise draft.stale(basis, why=f"{earlier.name} was removed, renamed or defined again") from None
     if seen and not (earlier and _content(seen.body, earlier) == _content(text.body, found)):
         raise draft.stale(basis, why=f"{found.name} is among the changes")
-    if edit.old_string is None:
-        _require_shown(draft, basis, text, found)
-        _require_own_lines(draft.name, found, definitions)
-    return Ranges(_on_lines(edit, earlier or found), _on_lines(edit, found))
+    if edit.old_string is not None:
+        return Ranges(*[_on_lines(edit, _scope(edit, text, found), edit.new_string)] * 2)
+    _require_shown(draft, basis, text, found, takes_doc)
+    _require_own_lines(draft.name, found, listed.definitions)
+    indented = new if edit.exact else indenting.like_old(language, text.body, *_span(text.body, found), new)
+    new_string = edit.new_string if indented == new else shown(indented)
+    return Ranges(_on_lines(edit, earlier or found, new_string), _on_lines(edit, found, new_string))
 
 
-def _on_lines(edit: Edit, found: Definition) -> Replacement:
+def _outline(draft: Draft, body: bytes, takes_doc: bool) -> Outline:
+    listed = outline.outline(draft.name, body)
+    return listed._replace(definitions=[each.with_doc(body) for each in listed.definitions]) if takes_doc else listed
+
+
+def _scope(edit: Edit, text: Text, found: Definition) -> Definition:
+    anchor = given(edit.old_string or "")
+    matches = anchors.occurrences(text, anchor, _span(text.body, found), edit.exact, overlapping=False)
+    return found if next(matches, None) else found.with_doc(text.body)
+
+
+def _on_lines(edit: Edit, found: Definition, new_string: str) -> Replacement:
     return Replacement(
         old_string=edit.old_string,
-        new_string=edit.new_string,
+        new_string=new_string,
         start_line=found.line,
         end_line=found.end_line,
         replace_all=edit.replace_all,
     )
 
 
-def _find(draft: Draft, body: bytes, symbol: str) -> Definition | None:
+def _find(draft: Draft, body: bytes, symbol: str, takes_doc: bool) -> Definition | None:
     try:
-        return symbols.find(draft.name, body, symbol)
+        return symbols.choose(draft.name, _outline(draft, body, takes_doc), symbol)
     except Refusal:
         return None
 
@@ -70,10 +91,10 @@ def _content(body: bytes, found: Definition) -> tuple[tuple[str, ...], bytes]:
     return found.path, body[slice(*_span(body, found))].rstrip(b"\r\n")
 
 
-def _namesakes(draft: Draft, body: bytes, found: Definition) -> list[Definition]:
+def _namesakes(draft: Draft, body: bytes, found: Definition, takes_doc: bool) -> list[Definition]:
     """The definitions in another version of the file that have the name and kind of `found`."""
     try:
-        definitions = outline.definitions(draft.name, body)
+        definitions = _outline(draft, body, takes_doc).definitions
     except Refusal:
         return []
     return [
@@ -81,7 +102,7 @@ def _namesakes(draft: Draft, body: bytes, found: Definition) -> list[Definition]
     ]
 
 
-def _require_shown(draft: Draft, basis: Basis, text: Text, found: Definition) -> None:
+def _require_shown(draft: Draft, basis: Basis, text: Text, found: Definition, takes_doc: bool) -> None:
     """Refuses if the definition differs from the one in the text that the caller last read, or last had listed."""
     had_only_listing = draft.sight.known is None and draft.numbers_are_old and basis.claim is None
     if draft.origin is None or not (draft.is_unseen(basis) or had_only_listing):
@@ -89,16 +110,16 @@ def _require_shown(draft: Draft, basis: Basis, text: Text, found: Definition) ->
     body, current = text.body, [found]
     if draft.is_touched:  # What earlier ops of this change did to it is the caller's own work.
         body = draft.text_of(draft.origin.version).body
-        current = _namesakes(draft, body, found)
-    hash, shown = draft.sight.catching_up or (None, ())
+        current = _namesakes(draft, body, found, takes_doc)
+    hash, parts = draft.sight.catching_up or (None, ())
     if (
         hash == draft.origin.version.hash
         and current
-        and all(spans.covers(shown, *_span(body, each)) for each in current)
+        and all(spans.covers(parts, *_span(body, each)) for each in current)
     ):
         return
     known = draft.body_for_comparing(draft.known) if draft.known else b""
-    seen = {_content(known, each) for each in _namesakes(draft, known, found)}
+    seen = {_content(known, each) for each in _namesakes(draft, known, found, takes_doc)}
     if not current or any(_content(body, each) not in seen for each in current):
         message = f"{found.name} in {draft.name} may have changed since you last saw it. Read it by symbol, and retry."
         raise Refusal("stale", message, path=draft.name)

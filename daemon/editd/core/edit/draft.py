@@ -57,6 +57,7 @@ class Draft:
     is_edited: bool = False  # The caller named places in the text, rather than all of it or its end.
     trail: list[Shifts] | None = field(default_factory=list)  # The splices so far. None once the text was replaced.
     slips: list[str] = field(default_factory=list)  # The caller's likely mistakes, each as a clause.
+    hint: str | None = None  # That of the outline in which a symbol was looked up.
 
     def __post_init__(self) -> None:
         self.state = self.found

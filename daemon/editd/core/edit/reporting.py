@@ -2,7 +2,7 @@
 
 import stat
 
-from editd.core.code import syntax
+from editd.core.code import duplicates, grammars, syntax
 from editd.core.edit import slips
 from editd.core.edit.draft import Draft, status_of
 from editd.core.text.version import PARTIAL
@@ -35,11 +35,14 @@ def report(draft: Draft, dry_run: bool, show_diff: bool, warns: bool = False, ch
         )
     if draft.eol_adapted:
         reply["eol_adapted"] = True
-    if checks_syntax and (problem := _syntax_problem(draft)):
+    if draft.hint:
+        reply["hint"] = draft.hint
+    problem, repeated = code_findings(draft) if checks_syntax else (None, [])
+    if problem:
         reply["syntax_error"] = problem
     if draft.is_edited and draft.caller_is_behind and draft.state:
         reply["stale"] = True
-    if warns and draft.is_changed and (found := [*draft.slips, *_slips_in_text(draft)]):
+    if found := ([*draft.slips, *_slips_in_text(draft)] if warns and draft.is_changed else []) + repeated:
         reply["warning"] = slips.warning(found, dry_run)
     if show_diff:
         reply["diff"] = draft.diff()
@@ -52,14 +55,16 @@ def _slips_in_text(draft: Draft) -> list[str]:
     return slips.in_change(draft.body_of(draft.origin) or b"", draft.text_of(draft.state.version).body)
 
 
-def _syntax_problem(draft: Draft) -> SyntaxProblem | None:
-    if not (draft.state and draft.is_changed and syntax.can_check(draft.real)):
-        return None
-    before = draft.origin
-    states = [state for state in (before, draft.state) if state]
+def code_findings(draft: Draft) -> tuple[SyntaxProblem | None, list[str]]:
+    """How the change broke the file's syntax, and a clause for each import or definition that it repeated."""
+    if not (draft.state and draft.is_changed and grammars.language_of(draft.real, draft.state.version.data)):
+        return None, []
+    states = [state for state in (draft.origin, draft.state) if state]
     if any(stat.S_ISLNK(state.mode) or draft.is_binary(state.version) for state in states):
-        return None
+        return None, []
+    before, after = draft.body_of(draft.origin), draft.text_of(draft.state.version).body
     try:
-        return syntax.broken_by(draft.real, draft.body_of(before), draft.text_of(draft.state.version).body)
+        problem = syntax.broken_by(draft.real, before, after)
+        return problem, [] if problem else duplicates.added_by(draft.real, before, after)
     except (ImportError, OSError, MemoryError):  # A grammar cannot be loaded just now. The change may be saved already.
-        return None
+        return None, []

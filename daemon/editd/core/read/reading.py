@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from editd.core.code import outline, symbols
+from editd.core.code.definition import Outline
 from editd.core.diff import diff
 from editd.core.read import paging
 from editd.core.text import encodings
@@ -57,33 +58,38 @@ def read(
                 reply.update({"is_diff": True, "content_hash": version.hash, "diff": changes})
                 return Reading(_described(reply, text), "diff", sent_otherwise - size)
     current = claim if claim and claim.hash == version.hash else Claim(version.hash, False)
-    page = paging.page(text, *_range(name, text, asked), asked.column, max_size)
-    return _part(_described(reply, text), text, current, page, asked.line_numbers)
+    first, count, reply = asked.offset, asked.limit, _described(reply, text)
+    if asked.symbol is not None:
+        listed = outline.outline(name, text.body)
+        first, count = _lines_of(name, text, listed, asked.symbol, asked)
+        if listed.hint:
+            reply["hint"] = f"{listed.hint} {reply.get('hint', '')}".rstrip()
+    return _part(reply, text, current, paging.page(text, first, count, asked.column, max_size), asked.line_numbers)
 
 
 def asks_for_range(asked: params.Read) -> bool:
     return any(given is not None for given in (asked.offset, asked.limit, asked.column, asked.symbol))
 
 
-def _range(name: str, text: Text, asked: params.Read) -> tuple[int | None, int | None]:
-    """The first line, and how many. With a symbol, `offset` is a line of that definition from which to go on."""
-    if asked.symbol is None:
-        return asked.offset, asked.limit
-    found = symbols.find(name, text.body, asked.symbol, asked.offset or None)
+def _lines_of(name: str, text: Text, listed: Outline, symbol: str, asked: params.Read) -> tuple[int, int]:
+    """The first line, and how many. `offset` is a line of that definition from which to go on."""
+    documented = listed._replace(definitions=[each.with_doc(text.body) for each in listed.definitions])
+    found = symbols.choose(name, documented, symbol, asked.offset or None)
     first = asked.offset or found.line
     return first, min(asked.limit or text.total_lines, found.end_line - first + 1)
 
 
 def _with_outline(reply: replies.Read, name: str, text: Text, asked: params.Read) -> replies.Read:
     """Lists the definitions that begin in the lines asked for, and lie within the symbol asked for."""
-    found, unread_line = outline.outline(name, text.body)
+    listed = outline.outline(name, text.body)
+    found = listed.definitions
     if asked.symbol is not None:
-        outer = symbols.choose(name, found, asked.symbol, asked.offset or None)
+        outer = symbols.choose(name, listed, asked.symbol, asked.offset or None)
         found = [inner for inner in found if outer.start <= inner.start and inner.end <= outer.end]
     first, count = asked.offset or 1, asked.limit or text.total_lines
     reply["outline"] = [outline.entry(each) for each in found if first <= each.line < first + count]
-    if unread_line:
-        reply["hint"] = f"Definitions may be missing or cut from line {unread_line} on: the parser could not follow it."
+    if listed.hint:
+        reply["hint"] = listed.hint
     return reply
 
 

@@ -14,7 +14,7 @@ from editd.core.edit.draft import Draft
 from editd.core.edit.sight import Learned
 from editd.core.text import lines
 from editd.core.text.spans import Shifts
-from editd.core.text.version import State, Version, hash_in
+from editd.core.text.version import State, Version
 from editd.service.hooks.denials import MAX_DIFF_BYTES, missed_changes
 from editd.service.hooks.events import Change, Edit, Write
 from editd.service.hooks.steps import ToolStep, differ_in_one_cell, encoded, plain, simulate
@@ -112,7 +112,10 @@ def _made(
     elif draft.sight.unread and draft.found and now:
         draft.trail = [Shifts.of(diff.splices_between(*(draft.body_of(state) or b"" for state in (draft.found, now))))]
     draft.state = now
-    if hash_in(now) != hash_in(draft.found) and (problem := reporting.report(draft, False, False).get("syntax_error")):
+    problem, repeated = reporting.code_findings(draft)
+    if problem:
         notes.append(f"syntax_error in {draft.name}, line {problem['line']}: {problem['message']}")
+    if repeated:
+        notes.append(f"warning in {draft.name}: {'; '.join(repeated)}.")
     moved_from = source if source != real else None
     return Made(real, before[real], now, moved_from, learning.after_change(draft, False), notes)

@@ -164,8 +164,8 @@ async def looking_up(servers: Servers, snapshots: Snapshots, client: Client, sym
 
 def _members(name: str, body: bytes, owner: str, offsets: list[int]) -> list[int]:
     """Those offsets that can be a field of the class `owner`: in its own body, or after a dot in its methods."""
-    definitions = outline.definitions(name, body)
-    outer = symbols.choose(name, definitions, owner)
+    listed = outline.outline(name, body)
+    definitions, outer = listed.definitions, symbols.choose(name, listed, owner)
     methods = [one for one in definitions if outer.start < one.start and one.end <= outer.end]
     inside = [at for at in offsets if outer.start <= at < outer.end]
     declared = [at for at in inside if not any(method.start <= at < method.end for method in methods)]

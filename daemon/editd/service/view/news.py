@@ -47,11 +47,6 @@ class _Change(NamedTuple):
     earlier_by: str = DISK
 
 
-class _Told(NamedTuple):
-    known: str  # The version that the client knew when it was told.
-    current: str  # The version that the file was then.
-
-
 class _Found(NamedTuple):
     """An item of news, with the two versions between which its diff would lie."""
 
@@ -68,14 +63,15 @@ class _Reader:
     number: int = 0  # Of the last change in the log that was looked at.
     waiting: dict[str, str] = field(default_factory=dict)  # Files that may be news, each with its author.
     claimed: dict[str, str] = field(default_factory=dict)  # For files of which it has a hash but no text: that hash.
-    told: Bounded[str, _Told] = field(default_factory=lambda: Bounded(MAX_FILES_PER_CLIENT))
+    # For each file that it was told of, the version that it knew then.
+    told: Bounded[str, str] = field(default_factory=lambda: Bounded(MAX_FILES_PER_CLIENT))
 
 
 class News:
     """Logs the latest change of each file, and compares the log with a client's sights when asked.
 
     A file is news while its bytes differ from those that the client knows. It is told once, and again only after the
-    client has caught up with it.
+    client has caught up with it. A client's own change is never news to it, and hides no earlier one by someone else.
     """
 
     def __init__(self, view: View) -> None:
@@ -90,9 +86,12 @@ class News:
         if event.source is Source.AUTHOR:
             if (change := self._log.get(event.real)) and change.by == DISK:
                 self._log[event.real] = change._replace(by=event.by)
+                for reader in self._readers.values():
+                    if reader.waiting.get(event.real) == DISK:
+                        reader.waiting[event.real] = event.by
             return
         last = self._log.pop(event.real, None) or _Change(0, DISK, None)
-        by = last.by if event.source is Source.FIRST_LOAD else event.by
+        by = last.by if event.source is Source.FIRST_LOAD and last.hash == hash_in(event.after) else event.by
         earlier = (last.earlier_number, last.earlier_by) if by == last.by else (last.number, last.by)
         self._number += 1
         self._log[event.real] = _Change(self._number, by, hash_in(event.after), *earlier)
@@ -101,6 +100,8 @@ class News:
 
     def note_stale_claim(self, client: Client, real: str, known_hash: str, by: str) -> None:
         """A claim counts even without text, as after an outline, and even where no event tells of the change."""
+        if by == client.name:
+            return
         reader = self._readers.setdefault(client.sights, _Reader())
         reader.waiting[real] = by
         reader.told.pop(real, None)  # It has been given a hash since then.
@@ -131,7 +132,7 @@ class News:
                         break
                     room -= size
                     news.append(_Found(item, real, known, version))
-                reader.told[real] = _Told(known, current)
+                reader.told[real] = known
             reader.waiting.pop(real, None)
             reader.claimed.pop(real, None)
         with contextlib.suppress(Refusal, OSError):  # The history or the disk fails. The names still count.
@@ -149,9 +150,10 @@ class News:
             if known == change.hash and real not in self._view.buffers:
                 reader.waiting.pop(real, None)
                 reader.told.pop(real, None)
-            else:
-                is_after_another = change.by == client.name and change.earlier_number > since
-                reader.waiting[real] = change.earlier_by if is_after_another else change.by
+            elif change.by != client.name:
+                reader.waiting[real] = change.by
+            elif change.earlier_number > since:
+                reader.waiting[real] = change.earlier_by
         return reader
 
     def _untold(self, client: Client, reader: _Reader, real: str, current: str) -> str | None:
@@ -160,11 +162,7 @@ class News:
         known = reader.claimed.get(real) if sight.known is None else sight.known
         if known == current or real not in reader.waiting:  # A parallel call of the client's may have taken it.
             return None
-        if told := reader.told.get(real):
-            # A client's own edit changes what it knows, though it is as far behind as before.
-            is_own = reader.waiting[real] == client.name and told.current not in (known, *sight.earlier)
-            return None if told.known == known or is_own else known
-        return known
+        return None if reader.waiting[real] == client.name or reader.told.get(real) == known else known
 
     async def _current(self, client: Client, real: str) -> tuple[str, Version | None]:
         """The hash that a read would give now, and that version."""
