@@ -8,6 +8,8 @@ from support.daemon import EDITD
 from support.waiting import PATIENCE
 
 CASES = {
+    "editd commit --bra": "--branch",
+    "editd overv": "overview",
     "editd comp": "completions",
     "editd edit a.txt --kno": "--known-hash",
     "editd edit a.txt --on-stale rej": "reject",

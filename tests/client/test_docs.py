@@ -4,7 +4,7 @@ from pathlib import Path
 
 import editd_client
 from editd.protocol.settings import Settings
-from editd_client.cli.commands import COMMANDS
+from editd_client.cli.commands import COMMANDS, GROUPS
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -30,3 +30,7 @@ def test_every_setting_is_documented_with_its_default():
                 assert key == "commands" or f"| `{key}` |" in text
     examples = [tomllib.loads(block) for block in re.findall(r"```toml\n(.*?)```", text, re.DOTALL)]
     assert {"history": {"secrets": list(Settings().history.secrets)}} in examples
+
+
+def test_the_help_has_each_command_in_one_group():
+    assert sorted(" ".join(GROUPS.values()).split()) == sorted(COMMANDS)

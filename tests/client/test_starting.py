@@ -153,6 +153,6 @@ def test_versions_compare_by_number(older, newer):
 
 def test_status_lists_clients_and_workspaces(editd, client, work):
     until(lambda: client.status()["workspaces"])
-    rows = [line.split() for line in editd("status").stdout.decode().splitlines()]
+    rows = [line.split() for line in editd("status", "--all").stdout.decode().splitlines()]
     assert rows[rows.index([client.name]) + 1][:3] == ["script,", "pid", f"{os.getpid()},"]
     assert [str(work.root)] in [row[:1] for row in rows]

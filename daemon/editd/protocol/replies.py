@@ -557,3 +557,48 @@ class Assigned(TypedDict):
     assigned: list[str]
     to: str
     hint: NotRequired[str]
+
+
+class AgentWork(TypedDict):
+    name: str
+    label: str | None
+    running: bool
+    root: str
+    files: list[DiffFile]
+    maybe: list[Maybe]
+    entangled: list[Entangled]
+    skipped: NotRequired[list[Skipped]]
+
+
+class Overlap(TypedDict):
+    path: str
+    agents: list[str]
+
+
+class Overview(TypedDict):
+    agents: list[AgentWork]
+    unowned: list[str]
+    overlaps: list[Overlap]
+    incomplete: NotRequired[bool]
+    hint: NotRequired[str]
+
+
+class GitEntry(TypedDict):
+    """A path from the worktree's top. Without a blob, the file is removed."""
+
+    path: str
+    mode: NotRequired[str]
+    blob: NotRequired[str]
+
+
+class CommitPlan(TypedDict):
+    client: str
+    top: str
+    head: str | None
+    files: list[DiffFile]
+    maybe: list[Maybe]
+    skipped: list[Skipped]
+    incomplete: NotRequired[bool]
+    entries: NotRequired[list[GitEntry]]
+    index_entries: NotRequired[list[GitEntry]]
+    own_staged: NotRequired[list[str]]

@@ -37,7 +37,9 @@ from editd.service.language.servers import Servers
 from editd.service.reading.reader import Reader
 from editd.service.review.assign import Assigner
 from editd.service.review.authorship import Authorship
+from editd.service.review.commit_plan import CommitPlanner
 from editd.service.review.marks import Marker
+from editd.service.review.overview import Overviewer
 from editd.service.review.review import Reviewer
 from editd.service.review.stage import Stager
 from editd.service.review.statuses import Statuses
@@ -123,6 +125,10 @@ class Hub:
         )
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
         self.agents = Agents(self.clients, Names(state_folder))
+        self.overviewer = Overviewer(*record, self.authorship, self.agents.running)
+        self.commit_planner = CommitPlanner(
+            self.history, self.backups, self.authorship, self.stager, self.clients, self.fences
+        )
         self.callers = Callers(self.agents, self.clients)
         self.worktrees = Worktrees(self.history, self.backups)
         self.hooks = Hooks(

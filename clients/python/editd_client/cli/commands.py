@@ -125,8 +125,18 @@ _ALL = (
             "stats", *_CLIENT, method="stats"),
     Command("call", "method [params]", "cli.call:call", "Call any method with JSON (- for stdin), and print JSON",
             """call read '{"path": "README.md", "limit": 5}'""", _JSON, _ROOT, _NAME),
-    Command("status", "", "cli.daemon:status", "Show what each agent is doing, and the daemon's state",
-            "status", _JSON, _COLOR),
+    Command("status", "", "cli.status:status", "Show each agent's task and uncommitted work, and what it is doing",
+            "status --all", Option("-a --all", "Also other workspaces, and the daemon's own figures"),
+            _JSON, _ROOT, _COLOR),
+    Command("overview", "", "cli.status:overview", "Show only the table of agents and their uncommitted work",
+            "overview --json", *_CLIENT, method="overview"),
+    Command("commit", "[paths...]", "cli.commit:commit", "Commit one agent's work, and nothing else",
+            "commit --client codex -m 'Add tax'",
+            Option("--client", "Whose work, by its name or the start of it. In an agent's shell, its own", "NAME"),
+            Option("-m --message", "The message. Without it, a terminal gets git's editor", "TEXT", repeats=True),
+            Option("--branch", "Commit on this new branch, and leave HEAD, the index and the files alone", "BRANCH"),
+            Option("--maybe", "Also the changes that are only maybe its own"),
+            Option("--dry-run", "Show what would be committed"), *_CLIENT),
     Command("stop", "", "cli.daemon:stop", "Stop the daemon, and wait until it is gone", "stop", _JSON),
     Command("serve", "", "cli.daemon:serve", "Run the daemon in the foreground", "serve"),
     Command("mcp", "", "relay.mcp:mcp", "Speak MCP on stdio, for an agent host",
@@ -155,8 +165,19 @@ _ALL = (
             "doctor", _JSON, _ROOT, _COLOR),
     Command("completions", "[shell]", "cli.completions:completions", "Print a shell's completion script",
             "completions fish > ~/.config/fish/completions/editd.fish",
-            Option("--list", "", "WHAT", choices=("clients", "changes", "points"), listed=False),
+            Option("--list", "", "WHAT", choices=("clients", "authors", "changes", "points"), listed=False),
             choices=("bash", "zsh", "fish")),
 )
 # fmt: on
 COMMANDS = {command.name: command for command in _ALL}
+
+# The order of `editd --help`.
+GROUPS = {
+    "every day": "status diff commit log undo restore blame",
+    "more on the record": "overview stage assign checkpoint show watch changes",
+    "keeping agents in bounds": "protect unprotect pause unpause release",
+    "reading and finding": "read batch-read read-image grep glob search references check",
+    "changing files": "edit batch-edit edit-preview write delete apply replace rename",
+    "setting up": "setup doctor service completions",
+    "the daemon, and what other programs run": "stop serve stats warm clear call mcp lsp hook",
+}

@@ -3,6 +3,7 @@
 import contextlib
 from shlex import quote
 
+from editd.protocol.authors import YOU, for_person
 from editd.protocol.methods import METHODS
 from editd_client.cli.commands import COMMANDS
 from editd_client.cli.grammar import Command, Usage, Values
@@ -60,7 +61,7 @@ if [[ $funcstack[1] == _editd ]]; then _editd "$@"; else compdef _editd editd; f
 
 
 # What the daemon is asked for, by the name of an option or of a command's first argument.
-_LISTS = {"client": "clients", "change_id": "changes"} | dict.fromkeys(("since", "point"), "points")
+_LISTS = {"client": "clients", "change_id": "changes", "to": "authors"} | dict.fromkeys(("since", "point"), "points")
 _PATIENCE_S = 2
 _MAX_CHANGES = 30
 _MAX_LOOKED_AT = 300
@@ -174,8 +175,9 @@ def _candidates(kind: str) -> list[str]:
     with contextlib.suppress(EditdError, OSError):
         root = wire_name(find_root(None))
         session = Session({"root": root, "name": "cli"}, lambda method, params: None, start=False, timeout=_PATIENCE_S)
-        if kind == "clients":
-            return _clients(session, root)
+        if kind in ("clients", "authors"):
+            names = _clients(session, root)
+            return names if kind == "clients" else sorted({*names, "disk", YOU})
         history = session.call("history", {"limit": _MAX_CHANGES, "checkpoints": True})
         changes = [entry["change_id"] for entry in history["entries"]]
         return changes if kind == "changes" else ["commit", *(one["name"] for one in history["checkpoints"]), *changes]
@@ -185,5 +187,6 @@ def _candidates(kind: str) -> list[str]:
 def _clients(session: Session, root: str) -> list[str]:
     names = {client["name"] for client in session.call("status", {})["clients"] if client["root"] == root}
     with contextlib.suppress(EditdError):  # The history may be off.
-        names.update(entry["by"] for entry in session.call("history", {"limit": _MAX_LOOKED_AT})["entries"])
-    return sorted(names - {session.name})
+        for entry in session.call("history", {"limit": _MAX_LOOKED_AT})["entries"]:
+            names.update([entry["by"], *entry.get("maybe", ())])
+    return sorted(map(for_person, names - {session.name}))

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from editd_client.cli.commands import COMMANDS
+from editd_client.cli.commands import COMMANDS, GROUPS
 from editd_client.cli.grammar import Command
 from editd_client.cli.option import Option
 
@@ -10,12 +10,16 @@ _WIDTH = 100
 
 
 def overview() -> str:
+    width = max(map(len, COMMANDS))
+    groups = "".join(
+        f"{title}:\n{_columns([(name.ljust(width), COMMANDS[name].about) for name in names.split()])}\n"
+        for title, names in GROUPS.items()
+    )
     return (
         "editd: one daemon through which agents, editors and shells read and change the same files\n\n"
         "usage: editd COMMAND [OPTIONS]\n       editd --version\n\n"
-        f"commands:\n{_columns([(command.name, command.about) for command in COMMANDS.values()])}\n"
-        "exit status: 0 done, 1 refused or not running, 2 usage, 3 stale\n\n"
-        "example:\n  editd read README.md\n  editd edit --help\n"
+        f"{groups}exit status: 0 done, 1 refused or not running, 2 usage, 3 stale\n\n"
+        "example:\n  editd status\n  editd commit --help\n"
     )
 
 

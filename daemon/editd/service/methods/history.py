@@ -28,6 +28,8 @@ forward(methods.DIFF, lambda hub: hub.reviewer.diff)
 forward(methods.BLAME, lambda hub: hub.reviewer.blame)
 forward(methods.UNDO_HUNKS, lambda hub: hub.reviewer.undo_hunks)
 forward(methods.STAGE, lambda hub: hub.stager.stage)
+forward(methods.PLAN_COMMIT, lambda hub: hub.commit_planner.plan)
+forward(methods.OVERVIEW, lambda hub: hub.overviewer.overview)
 forward(methods.ASSIGN, lambda hub: hub.assigner.assign)
 
 

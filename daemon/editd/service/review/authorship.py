@@ -104,6 +104,9 @@ class Comparison:
         if whose and isinstance(self.base, GitBase):
             self._skip_outside_git(whose, self.base)
 
+    def owners(self) -> dict[str, Owners]:
+        return {one.real: _owners(self, one, file) for one, file in self.files()}
+
     def left_out(self, client: Client) -> tuple[list[replies.Entangled], list[replies.Maybe], list[replies.Skipped]]:
         name = client.name_of
         return (

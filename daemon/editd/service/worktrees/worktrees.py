@@ -16,7 +16,18 @@ from editd.system.history import Query
 
 # These consult a whole workspace, whatever their paths are. Any other method finds each path's workspace by itself.
 _OF_RECORD = {"history", "show", "undo", "restore", "forget"}  # Only these reach a worktree that has been removed.
-_OF_WORKSPACE = {*_OF_RECORD, "diff", "blame", "stage", "undo_hunks", "assign", "check", "references", "rename"}
+_OF_WORKSPACE = {
+    *_OF_RECORD,
+    "diff",
+    "blame",
+    "stage",
+    "undo_hunks",
+    "assign",
+    "plan_commit",
+    "check",
+    "references",
+    "rename",
+}
 
 
 class Worktrees:

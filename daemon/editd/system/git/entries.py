@@ -135,20 +135,26 @@ def unchanged(folder: str, stamps: Mapping[str, Stamp]) -> set[str]:
     return found - {os.path.join(top, name) for name in program.fields(staged)}
 
 
+def write_blobs(top: str, states: Mapping[str, State]) -> dict[str, str]:
+    """Stores files that are in git's form, and gives each one's hash."""
+    with tempfile.TemporaryDirectory(prefix="editd-") as folder:
+        for number, state in enumerate(states.values()):
+            with open(f"{folder}/{number}", "wb") as file:
+                file.write(state.version.data)
+        listed = os.fsencode("".join(f"{folder}/{number}\n" for number in range(len(states))))
+        names = program.run(top, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listed).decode().split()
+    return dict(zip(states, names, strict=True))
+
+
 def write(top: str, states: Mapping[str, State | None]) -> None:
     """Changes all of those entries of the index, or none. The states are in git's form, and None removes an entry."""
     kept = {real: state for real, state in states.items() if state}
-    with tempfile.TemporaryDirectory(prefix="editd-") as folder:
-        for number, state in enumerate(kept.values()):
-            with open(f"{folder}/{number}", "wb") as file:
-                file.write(state.version.data)
-        listed = os.fsencode("".join(f"{folder}/{number}\n" for number in range(len(kept))))
-        names = program.run(top, "hash-object", "-w", "--no-filters", "--stdin-paths", stdin=listed).decode().split()
+    names = write_blobs(top, kept)
     nothing = "0" * (64 if program.run(top, "rev-parse", "--show-object-format").strip() == b"sha256" else 40)
     # Removals come first, since a file may take a folder's place.
     lines = [f"0 {nothing}\t{paths.relative(real, top)}\0" for real in states if real not in kept]
-    for (real, state), name in zip(kept.items(), names, strict=True):
-        lines.append(f"{git_mode(state)} {name}\t{paths.relative(real, top)}\0")
+    for real, state in kept.items():
+        lines.append(f"{git_mode(state)} {names[real]}\t{paths.relative(real, top)}\0")
     program.run(top, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
 
 
