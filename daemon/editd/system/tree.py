@@ -7,6 +7,7 @@ import stat
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from editd.protocol import worktrees
@@ -16,6 +17,7 @@ from editd.system.linux.watcher import Watcher
 
 MAX_ENTRIES = 2_000_000
 _MAX_RELISTED = 1000  # When more files than this have come or gone, sorting anew is quicker.
+_ENTRIES_AT_ONCE = 64
 _ANY_NAME = "\x01"  # Only a pattern that matches every name matches this one.
 
 
@@ -193,20 +195,23 @@ class Tree:
         return folder
 
     def scan(self, folder: str) -> Generator[None, None, None]:
-        """Brings one folder up to date, an entry in each step. Events may be handled between the steps."""
+        """Brings one folder up to date, a few entries in each step. Events may be handled between the steps."""
         if not (known := self._folders.get(folder)):
             return
         self.ignores.reread(folder)
         self._updated = updated = set[str]()
         unseen = {*known.files, *known.others}
         try:
-            for entry in _entries_of(folder):
-                if self._folders.get(folder) is not known or self.is_full:
-                    break
-                unseen.discard(entry.name)
-                if entry.path not in updated:
-                    self._note_type(entry.path, entry.is_file(follow_symlinks=False))
-                    self._set(entry.path, self._kind(entry.path, entry.is_dir(follow_symlinks=False)), known.cause)
+            entries = _entries_of(folder)
+            while self._is_scanning(folder, known) and (some := list(islice(entries, _ENTRIES_AT_ONCE))):
+                for entry in some if unseen or updated else self._add_plain_files(folder, known, some):
+                    if not self._is_scanning(folder, known):
+                        break
+                    unseen.discard(entry.name)
+                    if entry.path not in updated:
+                        self._note_type(entry.path, entry.is_file(follow_symlinks=False))
+                        self._set(entry.path, self._kind(entry.path, entry.is_dir(follow_symlinks=False)), known.cause)
+                    yield
                 yield
         finally:
             self._updated = None
@@ -215,6 +220,22 @@ class Tree:
             self._unscanned.clear()
         elif self._folders.get(folder) is known:
             self._finish_scan(folder, known, unseen)
+
+    def _is_scanning(self, folder: str, known: _Folder) -> bool:
+        return self._folders.get(folder) is known and not self.is_full
+
+    def _add_plain_files(self, folder: str, known: _Folder, entries: list[os.DirEntry[str]]) -> list[os.DirEntry[str]]:
+        """In a first scan, adds the regular files at once if no rule speaks of them. Returns the entries left."""
+        files = {entry.name: entry.path for entry in entries if entry.is_file(follow_symlinks=False)}
+        if known.cause is not Cause.FIRST_SCAN or not 0 < len(files) < MAX_ENTRIES - self.size:
+            return entries
+        if any(map(known.kind_of, files)) or self.ignores.may_exclude_any(folder, list(files)):
+            return entries
+        known.files.update(files)
+        self.size += len(files)
+        for real in files.values():
+            self._relist(real, True, known.cause)
+        return [entry for entry in entries if entry.name not in files]
 
     def _finish_scan(self, folder: str, known: _Folder, unseen: Iterable[str]) -> None:
         known.cause = Cause.DISK

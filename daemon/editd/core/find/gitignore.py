@@ -54,6 +54,10 @@ class IgnoreRules:
         found = self._set.Match((b"d" if is_folder else b"f") + path)
         return self._excludes[max(found)] if found else None
 
+    def speaks_of_any(self, folder: bytes, names: list[bytes]) -> bool:
+        """Whether some of these files has a verdict. `folder` is the start of their paths."""
+        return any(map(self._set.Match, map((b"f" + folder).__add__, names)))
+
 
 def _trimmed(line: bytes) -> bytes:
     kept = _WITHOUT_TRAILING_SPACES.match(line.removesuffix(b"\r"))
