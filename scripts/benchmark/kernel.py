@@ -9,9 +9,9 @@ from pathlib import Path
 
 from benchmark import processes
 from benchmark.finding import wait_for_signatures
-from benchmark.lab import Lab
+from benchmark.lab import Lab, end
 from benchmark.peers import Unavailable
-from benchmark.report import Row, compared, mb, ms, ratio_row
+from benchmark.report import Row, compared, mb, ms
 from benchmark.timing import alternate, check, timed
 from benchmark.wire import Native
 
@@ -19,6 +19,7 @@ VARIABLE = "BENCH_LINUX_TREE"
 RARE = ("kvm_vcpu_reload_apic_access_page", "tcp_rcv_established")
 OTHERS = (r"\w+_timeout_ms\(", "(?i)deprecated since", "TODO|FIXME|XXX", "[0-9]{4}-[0-9]{2}-[0-9]{2}", r"\d{3}\s\w{40}")
 GLOBS = ("**/*.rs", "**/Kconfig", "**/*.c")
+_PATHS = {"": None, ", with no `rg` on its PATH": "/nonexistent"}  # What a client tells the daemon.
 _ALL = 1_000_000
 _RIPGREP = "rg", "--no-config", "--hidden", "--no-require-git", "--glob=!.git", "--null"
 
@@ -54,23 +55,35 @@ def search(lab: Lab) -> Iterator[Row]:
         raise Unavailable("install ripgrep")
     root, rounds = Path(os.environ[VARIABLE]).resolve(), 1 if lab.quick else 3
     check(_list_files(root)[1].count(b"\0") > 50_000, "the last rule of the tree's .gitignore has been removed")
-    _ripgrep(root, RARE[0])  # Fills the kernel's page cache.
-    theirs, expected = _ripgrep(root, RARE[0])
-    daemon = lab.daemon()
-    connecting, client = timed(partial(daemon.client, root))
-    first = connecting + _grep(client, RARE[0], expected)
-    yield ratio_row("Linux: the first grep", ms(first), f"ripgrep: {ms(theirs)}", first / theirs, 3)
-    signing, _ = timed(partial(wait_for_signatures, daemon))
-    yield Row("Linux: signing the files afterwards, in the background", ms(signing))
+    _, expected = _ripgrep(root, RARE[0])  # Fills the kernel's page cache.
 
     def ripgrep_time(pattern: str) -> float:
         return _ripgrep(root, pattern)[0]
 
+    def first_grep(path_env: str | None) -> float:
+        """With a new daemon, so that the search competes with the first listing and the first backup."""
+        daemon = lab.daemon()
+        connecting, client = timed(partial(daemon.client, root, path_env=path_env))
+        seconds = connecting + _grep(client, RARE[0], expected)
+        end(daemon.process)
+        return seconds
+
+    trials = [*(partial(first_grep, path) for path in _PATHS.values()), partial(ripgrep_time, RARE[0])]
+    *firsts, other = alternate(trials, rounds)
+    for how, own in zip(_PATHS, firsts, strict=True):
+        yield compared(f"Linux: the first grep{how}", own, "ripgrep", other, None if how else 2)
+    daemon = lab.daemon()
+    clients = [daemon.client(root, path_env=path) for path in _PATHS.values()]
+    _grep(client := clients[0], RARE[0], expected)
+    signing, _ = timed(partial(wait_for_signatures, daemon))
+    yield Row("Linux: signing and backing up the files afterwards, in the background", ms(signing))
     for pattern in (*RARE, *OTHERS):
         _, expected = _ripgrep(root, pattern)
-        own, other = alternate([partial(_grep, client, pattern, expected), partial(ripgrep_time, pattern)], rounds)
-        measure = f"Linux: warm grep for `{pattern}`, {len(expected):,} lines"
-        yield compared(measure, own, "ripgrep", other, 0.2 if pattern in RARE else 2)
+        trials = [*(partial(_grep, one, pattern, expected) for one in clients), partial(ripgrep_time, pattern)]
+        *warm, other = alternate(trials, rounds)
+        for how, own in zip(_PATHS, warm, strict=True):
+            measure = f"Linux: warm grep for `{pattern}`, {len(expected):,} lines{how}"
+            yield compared(measure, own, "ripgrep", other, None if how else 0.2 if pattern in RARE else 1.5)
     for pattern in GLOBS:
         own, other = alternate([partial(_glob, client, pattern), lambda: _list_files(root)[0]], rounds)
         yield compared(f"Linux: glob `{pattern}`", own, "rg --files", other, 0.5)

@@ -91,8 +91,8 @@ class Daemon:
         lab.callback(self._check_log)
         until(self._listens, "the daemon listens")
 
-    def client(self, root: Path) -> Native:
-        client = Native(self.env["EDITD_SOCKET"], str(root))
+    def client(self, root: Path, path_env: str | None = None) -> Native:
+        client = Native(self.env["EDITD_SOCKET"], str(root), path_env)
         self._lab.callback(client.socket.close)
         return client
 

@@ -75,11 +75,11 @@ class Rpc:
 
 
 class Native(Rpc):
-    def __init__(self, address: str, root: str) -> None:
+    def __init__(self, address: str, root: str, path_env: str | None = None) -> None:
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.connect(address)
         super().__init__(self.socket.fileno(), self.socket.fileno())
-        self.call("hello", root=root, name="bench")
+        self.call("hello", root=root, name="bench", path_env=path_env)
 
     def edit(self, file: Path, old: str, new: str) -> Json:
         return self.call("edit", path=str(file), old_string=old, new_string=new)

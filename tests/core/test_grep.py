@@ -14,10 +14,9 @@ from editd.protocol.errors import Refusal
 
 def grep(pattern, text, context=0, **options):
     body = text.encode() if isinstance(text, str) else text
-    for _, bare, matches in Pattern(pattern, **options).among([body]):
-        if offsets := list(matches):
-            return list(listing(bare, offsets, line_numbers(Version(body), bare, offsets), context, 1000))
-    return []
+    bare, matches = Pattern(pattern, **options).in_lines(body)
+    offsets = list(matches)
+    return list(listing(bare, offsets, line_numbers(Version(body), bare, offsets), context, 1000)) if offsets else []
 
 
 def found(pattern, text, **options):
@@ -97,22 +96,6 @@ def test_the_same_lines_match_as_with_re(pattern, lines):
     assert grep(pattern, "".join(line + "\n" for line in lines)) == expected
 
 
-@settings(max_examples=400)
-@given(
-    expressions | st.sampled_from([r"\Aa", r"a\z", "(?-m:^a)", "^$", "a$"]),
-    st.lists(st.text("aBé \r\n", max_size=6).map(str.encode), max_size=6),
-)
-def test_lines_match_as_they_do_without_clues(expression, bodies):
-    pattern, plain = Pattern(expression), Pattern(expression)
-    plain.spotter = None
-
-    def numbers(one):
-        places = ((index, text, at) for index, text, matches in one.among(bodies) for at in matches)
-        return [(index, text.count(b"\n", 0, at)) for index, text, at in places]
-
-    assert numbers(pattern) == numbers(plain)
-
-
 @pytest.mark.parametrize(
     ("pattern", "text", "expected"),
     [
@@ -144,7 +127,7 @@ def test_a_word_has_no_word_character_on_either_side():
 
 def test_a_class_that_is_too_large_with_unicode_still_matches_ascii():
     pattern = Pattern(r"\w{900}")
-    assert [list(matches) for _, _, matches in pattern.among(["é ".encode() + b"a" * 900])] == [[3]]
+    assert list(pattern.in_lines("é ".encode() + b"a" * 900)[1]) == [3]
     assert pattern.fell_back_to_ascii
 
 
@@ -197,7 +180,7 @@ def test_boundaries_at_the_ends_match_as_with_re(first, middle, last, word, data
     oracle = _EDGES[first] + middle + _EDGES[last]
     oracle = re.compile(rf"(?<!\w){oracle}(?!\w)" if word else oracle)
     pattern = Pattern(first + middle + last, word=word)
-    matching = [index for index, _, matches in pattern.among([line.encode() for line in lines]) if list(matches)]
+    matching = [index for index, line in enumerate(lines) if pattern.occurs_in(line.encode())]
     assert matching == [index for index, line in enumerate(lines) if oracle.search(line)]
 
 

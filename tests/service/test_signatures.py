@@ -8,7 +8,7 @@ from editd.service.watch.signatures import Signatures
 def test_a_change_that_made_no_event_counts_after_the_next_check_of_stamps(tmp_path, monkeypatch):
     file = tmp_path / "one.txt"
     file.write_text("straw\n")
-    reals, choices = [str(file)], Pattern("needle").clues.choices
+    reals, choices = [str(file)], Pattern("needle").clues
 
     async def search(known):
         candidates = known.may_hold(reals, choices)

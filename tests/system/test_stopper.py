@@ -30,7 +30,7 @@ def test_a_long_line_is_searched_whole_by_a_child_that_ends_with_the_search():
 def test_a_search_of_minutes_ends_when_it_is_stopped(separator):
     before = children()
     with ThreadPoolExecutor() as pool, Stopper() as stopper:
-        ((_, _, matches),) = Pattern(HARD, runner=stopper).among([(NOISE + separator) * 300])
+        _, matches = Pattern(HARD, runner=stopper).in_lines((NOISE + separator) * 300)
         search = pool.submit(list, matches)
         until(lambda: children() - before if not separator else matches.gi_running)
         stopper.stop()

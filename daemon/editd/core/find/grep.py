@@ -1,10 +1,12 @@
 """What grep looks through, and the lines that it shows."""
 
+import codecs
 import re
 from array import array
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
+from editd.core.find import clues
 from editd.core.text import lines
 from editd.core.text.text import Text, is_binary, shown
 from editd.core.text.version import Version
@@ -31,6 +33,12 @@ def searchable(version: Version, configured: Callable[[], str | None]) -> bytes 
     if text.label is None and text.body is version.data:
         version.facts[_AS_IT_IS] = True
     return text.body
+
+
+def is_own_body(data: bytes) -> bool:
+    """Whether bytes are UTF-8 text that `searchable` would give as it is."""
+    has_cr_lines = b"\n" not in data and b"\r" in data
+    return clues.apply_to(data) and not has_cr_lines and not data.startswith(codecs.BOM_UTF8)
 
 
 def is_undecoded(version: Version, configured: Callable[[], str | None]) -> bool:

@@ -2,19 +2,21 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
 from editd.core.find import dialects, syntax
 from editd.core.find.boundaries import CheckedProgram, character_after
 from editd.core.find.clues import clues_of
 from editd.core.find.programs import Compiler, Program, Runner, Spans
-from editd.core.find.spotter import Spotter
+from editd.core.find.superset import superset
 from editd.core.text import lines
 from editd.core.text.text import given
 from editd.protocol.errors import Refusal
 
 MAX_PATTERN = 10_000
+_MAX_FILTERED_TOKENS = 2000
+_SURELY_FITS = 400  # The size of a program for ASCII whose form for Unicode is still small enough.
 
 
 class Pattern:
@@ -45,15 +47,16 @@ class Pattern:
         dialects.refuse_misread(tokens)
         compiler = Compiler(runner or Runner(), "", multiline, groups)
         compiler.compile(syntax.for_ascii(tokens))  # The reason for a refusal should quote only what the caller wrote.
-        self.clues = clues_of(tokens, case_sensitive=case_sensitive, multiline=multiline)
-        self.spotter = Spotter(self.clues) if self.clues else None
-        self._leads_are_matches = self.spotter is not None and self.spotter.finds_matches and not word
+        self._can_filter = len(tokens) <= _MAX_FILTERED_TOKENS and syntax.is_read_by_tokens(tokens)
+        self._ignores_case = not case_sensitive or syntax.has_flag(tokens, "i")
+        self.clues = clues_of(tokens, self._ignores_case) if self._can_filter else [[]]
         self._compiler = compiler._replace(flags="(?m)" if case_sensitive else "(?mi)")
         self._tokens = tokens = syntax.simplified(syntax.as_word(tokens) if word else tokens)
         plain = self._compiler.compile(syntax.for_ascii(tokens))
         self.group_count, self.group_names = plain.group_count, plain.group_names
+        self._size = plain.size
 
-        self._multiline = multiline
+        self.multiline = multiline
         self._depends_on_unicode = any(map(syntax.depends_on_unicode, tokens))
         self._exact_for_ascii: Program | CheckedProgram = plain
         if syntax.for_ascii(tokens) != "".join(tokens):
@@ -64,21 +67,20 @@ class Pattern:
         r"""Whether `\w`, `\d` and `\s` have been taken as ASCII in other text, to keep the program small enough."""
         return "_unicode" in vars(self) and not self._unicode.has_unicode_classes
 
-    def occurs_in(self, body: bytes) -> bool:
-        return any(next(matches, None) is not None for _, _, matches in self.among([body]))
+    @cached_property
+    def superset(self) -> str | None:
+        """For ripgrep. A pattern that may fall back to ASCII has none, since any file can make a search say so."""
+        if not self._can_filter or (self._depends_on_unicode and self._size > _SURELY_FITS):
+            return None
+        return superset(self._tokens, ignores_case=self._ignores_case, multiline=self.multiline)
 
-    def among(self, bodies: Iterable[bytes]) -> Iterator[tuple[int, bytes, Iterator[int]]]:
-        """For each body that may match: its index, its text with LF for CRLF, and a place in each matching line."""
-        for index, body in enumerate(bodies):
-            leads, are_all = self.spotter.leads(body) if self.spotter else ([], False)
-            if leads or not are_all:
-                bare = _with_bare_breaks(body)
-                if self._multiline:
-                    yield index, bare, self._in_each_line(bare)
-                    continue
-                if self.spotter and bare is not body:
-                    leads, are_all = self.spotter.leads(bare)
-                yield index, bare, self._in_single_lines(bare, leads, are_all)
+    def occurs_in(self, body: bytes) -> bool:
+        return next(self.in_lines(body)[1], None) is not None
+
+    def in_lines(self, body: bytes) -> tuple[bytes, Iterator[int]]:
+        """The text with LF for CRLF, and a place in each of its lines that match."""
+        bare = _with_bare_breaks(body)
+        return bare, self._in_each_line(bare) if self.multiline else self._in_single_lines(bare)
 
     def occurrences(self, body: bytes) -> Iterator[Spans]:
         """All matches, none overlapping, in a text that may have CRLF. None begins or ends between CR and LF."""
@@ -100,24 +102,11 @@ class Pattern:
                 yield spans
             last_end, at = at, at if start < at else character_after(body, at)
 
-    def _in_single_lines(self, body: bytes, leads: list[int], are_all: bool) -> Iterator[int]:
-        """Tries the lines in which `leads` end. Unless those are all, it then scans the rest."""
-        at, last = 0, len(body) - body.endswith(b"\n") if body else -1
-        for lead in leads:
-            if lead > at:
-                end = found if (found := body.find(b"\n", lead)) >= 0 else last
-                if self._leads_are_matches:
-                    yield lead - 1
-                else:
-                    start = lines.start_of(body, lead)
-                    if spans := self._program_for(body[start:end]).search(body, start, end):
-                        yield spans[0][0]
-                at = end + 1
-        if not are_all:
-            program = self._program_for(body)
-            while at <= last and (spans := program.search(body, at, last)):
-                yield spans[0][0]
-                at = body.find(b"\n", spans[0][0]) + 1 or last + 1
+    def _in_single_lines(self, body: bytes) -> Iterator[int]:
+        program, at, last = self._program_for(body), 0, len(body) - body.endswith(b"\n") if body else -1
+        while at <= last and (spans := program.search(body, at, last)):
+            yield spans[0][0]
+            at = body.find(b"\n", spans[0][0]) + 1 or last + 1
 
     def _in_each_line(self, body: bytes) -> Iterator[int]:
         next_line = 0

@@ -64,7 +64,8 @@ class Program:
 
     def __init__(self, regex: Any, runner: Runner, multiline: bool) -> None:
         self._regex, self._runner, self._multiline = regex, runner, multiline
-        self._window = _STEPS_A_CALL // regex.programsize
+        self.size: int = regex.programsize
+        self._window = _STEPS_A_CALL // self.size
         self.group_count: int = regex.groups
         self.group_names: dict[str, int] = {shown(name): number for name, number in regex.groupindex.items()}
 

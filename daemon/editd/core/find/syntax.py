@@ -13,6 +13,7 @@ WORD_START, WORD_END = r"\b{start}", r"\b{end}"
 NO_WORD_BEFORE, NO_WORD_AFTER = r"\b{start-half}", r"\b{end-half}"
 ASSERTIONS = (BOUNDARY, NO_BOUNDARY, WORD_START, WORD_END, NO_WORD_BEFORE, NO_WORD_AFTER)
 _NEAREST_IN_RE2 = {WORD_START: BOUNDARY, WORD_END: BOUNDARY, NO_WORD_BEFORE: "(?:)", NO_WORD_AFTER: "(?:)"}
+OTHER_CASES_OF_ASCII = {"k": "\N{KELVIN SIGN}".encode(), "s": "\N{LATIN SMALL LETTER LONG S}".encode()}
 
 _ESCAPE = (
     r"\\(?:b\{(?:start|end)(?:-half)?\}|[pPxuU]\{[^}]*\}|[pP].|x\w\w|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[0-7]{1,3}|.)"
@@ -20,6 +21,7 @@ _ESCAPE = (
 _CLASS = r"\[\^?+\]?+(?:\[:\^?\w+:\]|\\.|[^]])*+\]?"
 _OPENER = r"\(\?(?:P?<\w+>|[a-zA-Z-]*[:)])"
 _TOKEN = re.compile(rf"\\Q.*?(?:\\E|\Z)|{_ESCAPE}|{_CLASS}|{_OPENER}|\{{[0-9]+,?[0-9]*\}}|.", re.DOTALL)
+_FLAGS = re.compile(r"\(\?[a-zA-Z-]*[:)]")
 _ESCAPES = re.compile(_ESCAPE, re.DOTALL)
 # A token that matches only word characters, and one that matches only those of ASCII.
 _WORD_TOKEN = re.compile(r"\w|\\[wd]|\[(?:[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]|\\[wd]|\w)++\]")
@@ -61,6 +63,17 @@ def depth_change(token: str) -> int:
 
 def is_repeat(token: str) -> bool:
     return token in ("*", "+", "?") or (token[0] == "{" and len(token) > 1)
+
+
+def has_flag(tokens: list[str], letter: str) -> bool:
+    """Whether a flag is set or cleared anywhere."""
+    return any(letter in token for token in tokens if _FLAGS.fullmatch(token))
+
+
+def is_read_by_tokens(tokens: list[str]) -> bool:
+    r"""Whether RE2 parts the pattern as the tokens do. It does not in `a{\Q2\E}`, or at the repeat in `a(?i)*`."""
+    has_stray_repeat = any(one[0] == "(" and is_repeat(other) for one, other in pairwise(tokens))
+    return not has_stray_repeat and tokens_of("".join(tokens)) == tokens
 
 
 def choices(tokens: list[str]) -> list[list[list[str]]]:

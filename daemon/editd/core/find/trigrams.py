@@ -7,13 +7,15 @@ so many bits that most stay clear, so its size suits its text. Most take 1 KB or
 import re
 from typing import NamedTuple
 
-from editd.core.find.clues import OTHER_CASES_OF_ASCII, Run
+from editd.core.find.clues import Run
+from editd.core.find.syntax import OTHER_CASES_OF_ASCII
 
-_MIN_ORDER, _MAX_ORDER = 6, 16
+_MIN_ORDER, _MAX_ORDER = 6, 17
 _MULTIPLIER = 0x3779B100  # Its last byte is 0, so that the fourth byte of a word drops out of the product.
-_BITS_A_TRIGRAM = 2
+_BITS_A_TRIGRAM = 3
+_BYTES_A_TRIGRAM = 64  # A large file counts as having at least so many, since it costs much to let it through.
 _STEP = 1 << 16
-_OTHER_CASE = re.compile(b"|".join(OTHER_CASES_OF_ASCII))
+_OTHER_CASE = re.compile(b"|".join(OTHER_CASES_OF_ASCII.values()))
 _ALIKE = bytes(range(256)).lower().translate(bytes.maketrans(b"123456789", b"0" * 9))
 
 
@@ -39,7 +41,7 @@ def sign(data: bytes) -> Signature:
         words = numpy.ndarray((len(piece) - 3,), "<u4", piece, strides=(1,))  # Of four bytes, overlapping.
         seen[(words * numpy.uint32(_MULTIPLIER) >> numpy.uint32(32 - finest)).astype(numpy.intp)] = True
     hashes = numpy.flatnonzero(seen)
-    order = _order_for(len(hashes))
+    order = _order_for(max(len(hashes), len(data) // _BYTES_A_TRIGRAM))
     absent = numpy.ones(1 << order, numpy.bool_)
     absent[hashes >> finest - order] = False  # A product's top bits are its best.
     return Signature(int.from_bytes(numpy.packbits(absent, bitorder="little").tobytes(), "little"), order)

@@ -18,7 +18,7 @@ from editd.protocol import advice, params, replies
 from editd.service.finding import misses, selection
 from editd.service.finding.scan import Batch, Scan, body_of
 from editd.service.finding.selection import Selection
-from editd.service.finding.sieve import Sieve
+from editd.service.finding.sieve import MIN_FILES, Sieve
 from editd.service.tasks.threads import in_thread, offload
 from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshot
@@ -45,12 +45,15 @@ class _Found(NamedTuple):
 async def grep(snapshot: Snapshot, asked: params.Grep) -> replies.Grep:
     with Stopper() as stopper:
         pattern = await in_thread(partial(_pattern, asked, stopper))
-        chosen = await selection.for_grep(snapshot, asked.path, asked.glob, asked.exclude, may_be_suffix=True)
-        deadline = asyncio.get_running_loop().call_later(_SECONDS, stopper.stop)
-        try:
-            return await _Grep(snapshot, asked, pattern, chosen).run()
-        finally:
-            deadline.cancel()
+        with Sieve(snapshot, pattern) as sieve:
+            await sieve.start_early(asked.path)
+            chosen = await selection.for_grep(snapshot, asked.path, asked.glob, asked.exclude, may_be_suffix=True)
+            deadline = asyncio.get_running_loop().call_later(_SECONDS, stopper.stop)
+            try:
+                search = _Grep(snapshot, asked, pattern, chosen)
+                return await search.run(sieve if len(chosen.reals) >= MIN_FILES else None)
+            finally:
+                deadline.cancel()
 
 
 def _pattern(asked: params.Grep, stopper: Stopper) -> Pattern:
@@ -77,8 +80,7 @@ class _Grep:
         self._undecoded: Batch = []
         self._is_out_of_time = False
 
-    async def run(self) -> replies.Grep:
-        sieve = Sieve.of(self._snapshot, self._chosen, self._pattern)
+    async def run(self, sieve: Sieve | None) -> replies.Grep:
         scan = Scan(self._snapshot, self._chosen, self._look_through, self._is_too_much, sieve)
         async with contextlib.aclosing(scan.steps("grep", threads=2)) as steps:
             async for found in steps:
@@ -140,12 +142,10 @@ class _Grep:
         return misses.not_decoded(self._client, likely or [real for real, _ in self._undecoded if could_match])
 
     def _look_through(self, batch: Batch) -> Iterable[_Found]:
-        bodies = [
-            version.data if rules.is_known_as_utf8(version) else self._decode(real, version) for real, version in batch
-        ]
         try:
-            for index, body, matches in self._pattern.among(bodies):
-                if found := self._look(*batch[index], body, matches):
+            for real, version in batch:
+                body = version.data if rules.is_known_as_utf8(version) else self._decode(real, version)
+                if found := self._look(real, version, *self._pattern.in_lines(body)):
                     yield found
         except Stopped:
             self._is_out_of_time = True

@@ -50,10 +50,8 @@ class Matches:
             self.skipped[real] = "binary"
 
     def _look_through(self, batch: Batch) -> Iterator[tuple[str, str]]:
-        bodies = [self._body_of(real, version) for real, version in batch]
-        for index, _, matches in self._pattern.among(bodies):
-            if next(matches, None) is not None:
-                real, version = batch[index]
+        for real, version in batch:
+            if self._pattern.occurs_in(self._body_of(real, version)):
                 self._client.resolve_to_change(real)  # Even .git is searched if `path` names it.
                 yield real, version.hash
 

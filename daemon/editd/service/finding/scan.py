@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Generic, TypeAlias, TypeVar
 
 from editd.core.find import grep
@@ -28,7 +29,7 @@ T = TypeVar("T")
 Batch: TypeAlias = list[tuple[str, Version]]  # Real paths of regular files, with their versions.
 _Fresh: TypeAlias = tuple[str, CachedFile | None, Loaded]  # What was read, and what the cache held before.
 
-_FILES_A_STEP = 512
+_FILES_A_STEP, _SIEVED_A_STEP = 512, 4096
 # A scan can stop only between batches, so they grow only while the job is quick. Large ones pass the GIL less often.
 _FIRST_BATCH_BYTES, _MAX_BATCH_BYTES = 32 << 10, 2 << 20
 _QUICK_S = 0.05
@@ -88,8 +89,11 @@ class Scan(Generic[T]):
         """The results in order, a few files' at a time. Close it to stop early."""
         await self._find_unsaved()
         reals = await self._candidates()
-        starts = range(0, len(reals), _FILES_A_STEP)
-        started = (asyncio.ensure_future(self._step(reals[at : at + _FILES_A_STEP])) for at in starts)
+        # The first step is small, and waits for no walk, since it is often enough for a common pattern.
+        size = _SIEVED_A_STEP if self._sieve else _FILES_A_STEP
+        starts = [0, *range(_FILES_A_STEP, len(reals), size)] if reals else []
+        spans = pairwise([*starts, len(reals)])
+        started = (asyncio.ensure_future(self._step(reals[at:end], is_first=not at)) for at, end in spans)
         running = deque(step for _, step in zip(range(threads), started, strict=False))
         try:
             for at in starts:
@@ -118,17 +122,16 @@ class Scan(Generic[T]):
         reals = self._selection.reals
         if not self._sieve:
             return reals
-        kept = await self._sieve.narrow(reals)
+        kept = await self._sieve.narrow(self._selection)
         not_on_disk = [real for real in (*self._unsaved, *self._snapshot.earlier) if _is_among(real, reals)]
         return await in_scan_thread(lambda: sorted({*kept, *not_on_disk})) if not_on_disk else kept
 
-    def _is_ruled_out(self, real: str, room: int) -> bool:
-        if not self._sieve or real in self._files.cache or real in self._unsaved:
-            return False
-        return self._sieve.rules_out(real, room > SMALL) and real not in self._snapshot.earlier
-
-    async def _step(self, reals: list[str]) -> list[T]:
+    async def _step(self, reals: list[str], *, is_first: bool) -> list[T]:
         async with self._client.scan_slots:
+            if self._sieve:
+                cleared = await self._sieve.cleared(reals, may_wait=not is_first)
+                cleared.difference_update(self._unsaved, self._snapshot.earlier)
+                reals = [real for real in reals if real not in cleared]
             results, fresh = await in_scan_thread(self._work, reals, self._room())
         for count, (real, entry, loaded) in enumerate(fresh, 1):
             if entry or self._room() > loaded.stamp.size:
@@ -160,7 +163,7 @@ class Scan(Generic[T]):
         batch, size = [], 0
         for real in reals:
             if (version := unchanged.get(real)) is None:  # A warm search finds nearly all of its files there.
-                if self._is_over or self._is_ruled_out(real, room):
+                if self._is_over:
                     continue
                 entry = self._files.cache.entry(real)
                 loaded = (entry and self._files.peek(real)) or self._load(real)

@@ -40,9 +40,6 @@ class Signatures:
         self._new_links = self._links_checked = 0
         self._is_remote: dict[int, bool] = {}  # By device.
 
-    def __contains__(self, real: str) -> bool:
-        return real in self._known
-
     def forget(self, real: str) -> None:
         self._signing.discard(real)
         if signature := self._known.pop(real, None):
@@ -67,13 +64,17 @@ class Signatures:
     def may_hold(self, reals: list[str], choices: Choices) -> list[str]:
         """The files that no signature rules out, in their order. Safe in any thread."""
         each_needs = list(map(trigrams.needed_bits, choices))
-        if not all(any(needed.values()) for needed in each_needs):
+        if not self._known or not all(any(needed.values()) for needed in each_needs):
             return reals
         signatures = list(map(self._known.get, reals, repeat(trigrams.ANYTHING)))
         kept: set[int] = set()
         for needed in each_needs:
             kept.update([at for at, known in enumerate(signatures) if not known.absent & needed[known.order]])
         return [reals[at] for at in sorted(kept)]
+
+    def plain(self, reals: list[str]) -> list[str]:
+        """Those that are known to be regular files within the limit, and UTF-8 or binary. Safe in any thread."""
+        return [real for real in reals if self._known.get(real, trigrams.ANYTHING) is not trigrams.ANYTHING]
 
     def vouches_for(self, real: str, stamp: disk.Stamp) -> bool:
         """Whether the file had this stamp when it was signed, and so still has. Safe in any thread."""

@@ -3,6 +3,7 @@
 import ctypes
 import errno
 import os
+from typing import BinaryIO
 
 NAME_ONLY = os.O_PATH  # Opens anything at once, without the right to read it, and without breaking a lease.
 NO_REPLACE, EXCHANGE = 1, 2
@@ -42,3 +43,8 @@ def _attributes(descriptor: int) -> dict[str, bytes]:
             raise
         return {}
     return {name: os.getxattr(descriptor, name) for name in names}
+
+
+def memory_file() -> BinaryIO:
+    """A file with no name, which needs no disk."""
+    return open(os.memfd_create("editd"), "w+b")
