@@ -144,7 +144,9 @@ FORGET = Method(
 
 DIFF = Method("diff", params.Diff, replies.Diff, "Show the net change since a point, or one client's share of it.")
 BLAME = Method("blame", params.OnePath, replies.Blame, "Show who last changed each line of a file.", scope="file")
-UNDO_HUNKS = Method("undo_hunks", params.UndoHunks, replies.Applied, "Take back hunks that diff listed.", changes=True)
+UNDO_HUNKS = Method(
+    "undo_hunks", params.UndoHunks, replies.UndoneHunks, "Take back hunks that diff listed.", changes=True
+)
 STAGE = Method("stage", params.Stage, replies.Staged, "Put one client's work into git's index.", changes=True)
 PLAN_COMMIT = Method("plan_commit", params.Stage, replies.CommitPlan, "Give one client's work as git's blobs.")
 OVERVIEW = Method("overview", params.Nothing, replies.Overview, "List each agent's task and uncommitted work.")

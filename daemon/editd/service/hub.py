@@ -43,6 +43,7 @@ from editd.service.review.overview import Overviewer
 from editd.service.review.review import Reviewer
 from editd.service.review.stage import Stager
 from editd.service.review.statuses import Statuses
+from editd.service.review.unstaging import Unstager
 from editd.service.review.weaves import Weaves
 from editd.service.tasks.turns import Turns
 from editd.service.undo.choice import Choices
@@ -109,10 +110,21 @@ class Hub:
         self.renamer = Renamer(self.servers, self.snapshots, self.checker, self.committer)
         record = self.history, self.backups, self.points
         self.assigner = Assigner(*record, self.clients)
-        self.reviewer = Reviewer(*record, self.view, self.clients, self.authorship, self.committer)
+        unstager = Unstager(self.history, weaves, self._statuses, self.turns)
+        self.reviewer = Reviewer(*record, self.view, self.clients, self.authorship, self.committer, unstager)
         self.stager = Stager(self.history, self.backups, self.authorship, self.clients, self.turns)
         choices = Choices(*record, self.clients)
-        self.undoer = Undoer(settings, self.history, self.backups, self.view, choices, self.turns, self.committer)
+        self.undoer = Undoer(
+            settings,
+            self.history,
+            self.backups,
+            self.view,
+            choices,
+            self.turns,
+            self.committer,
+            self.authorship,
+            unstager,
+        )
         self.restorer = Restorer(*record, self.view, self.committer)
         for_files = FileServices(
             self.files,

@@ -8,7 +8,8 @@ from editd_client.cli.changing import show_files
 from editd_client.cli.colors import BOLD, CYAN
 from editd_client.cli.grammar import Usage, Values
 from editd_client.cli.job import Job
-from editd_client.cli.review import show_left_out
+from editd_client.cli.questions import may_ask, with_maybe
+from editd_client.cli.review import show_left_out, show_unstaged
 from editd_client.cli.streams import err, out, say
 
 _HELP = """y - undo this hunk
@@ -25,18 +26,21 @@ def undo_hunks(values: Values) -> int | None:
         raise Usage("-p goes with --client, --since and paths. For a change and all after it, use --since CHANGE.")
     values.pop("show_diff", None)  # Each hunk is shown anyway.
     job = Job(values)
-    scope = {name: job.params[name] for name in ("client", "since", "paths") if name in job.params}
-    listed: replies.Diff = job.call("diff", {**scope, "hunks": True})
+    acting: Values = {name: job.params.pop(name) for name in ("dry_run", "force") if name in job.params}
+    job.params.pop("anyone", None)
+    listed: replies.Diff | None = with_maybe(job, "diff", {"hunks": True}) if may_ask(job) else None
+    listed = listed or job.call("diff", {**job.params, "hunks": True})
     show_left_out(job, listed)
     if not (chosen := list(_chosen(job, listed["files"]))):
         say("Nothing was chosen." if listed["files"] else "There are no changes to choose from.")
         return None
-    job.params["hunks"] = chosen
+    job.params |= {**acting, "hunks": chosen}
     return job.answer("undo_hunks", _show_undone)
 
 
-def _show_undone(job: Job, reply: replies.Applied) -> None:
+def _show_undone(job: Job, reply: replies.UndoneHunks) -> None:
     show_files(job, reply)
+    show_unstaged(job, reply)
     if "change_id" in reply:  # A bare `editd undo` passes over undos.
         say(f"To take that back: editd undo {reply['change_id']}")
 

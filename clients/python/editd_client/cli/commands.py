@@ -88,6 +88,7 @@ _ALL = (
             Option("--since", "All changes after a checkpoint, change, age (10m), ISO time or commit", "POINT"),
             Option("-p --patch", "Choose among the hunks that `editd diff` shows with the same options"),
             Option("--skip-conflicts", "Leave what later changes are in the way of, and take back the rest"),
+            Option("-y --yes", "Do not ask before taking back committed work, nor about --maybe"),
             *_CLIENT, method="undo"),
     Command("checkpoint", "[checkpoint]", "cli.recovery:checkpoint", "Name the present state, to restore it later",
             "checkpoint before-refactor", *_CLIENT, method="checkpoint"),

@@ -15,8 +15,10 @@ from editd_client.cli.diffstat import Counted, diffstat
 from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import Job
 from editd_client.cli.pager import printer
+from editd_client.cli.questions import is_agreed, list_paths, may_ask, show_maybe, with_maybe
 from editd_client.cli.recovery import show_skipped
-from editd_client.cli.streams import out, say
+from editd_client.cli.review import show_unstaged
+from editd_client.cli.streams import err, out, say
 from editd_client.cli.tables import counted
 from editd_client.errors import EditdError
 
@@ -47,9 +49,13 @@ def log(values: Values) -> int | None:
 def undo(values: Values) -> int | None:
     require_filled(values)
     _tell_change_from_path(values)
+    is_sure = values.pop("yes", False)
     if values.pop("patch", False):
         return undo_hunks(values)
     job = Job(values)
+    if "client" in job.params and not is_sure and may_ask(job) and not _is_agreed(job):
+        say("Nothing was changed.")
+        return 1
     is_bare = not job.params.keys() & {"change_id", "client"} and not job.is_agent
     try:
         return job.answer("undo", _show_undone, anyone=is_bare, show_diff=wants_diff(job))
@@ -57,6 +63,15 @@ def undo(values: Values) -> int | None:
         if not job.as_json and len(conflicts := error.data.get("conflicts", [])) > 1:
             _show_conflicts(job, conflicts, "Cannot be undone")
         raise
+
+
+def _is_agreed(job: Job) -> bool:
+    plan = with_maybe(job, "undo", {"dry_run": True, "show_diff": False})
+    if not (plan and plan.get("committed")):
+        return True
+    err("This would also take back work that is committed, in:\n")
+    list_paths(job, plan["committed"])
+    return is_agreed("--since commit would leave that. Undo it too?")
 
 
 def assign(values: Values) -> int | None:
@@ -148,6 +163,10 @@ def _show_undone(job: Job, reply: replies.Undone) -> None:
         say(f"Skipped change {change_id}: it holds secrets, was not backed up, or was forgotten.")
     show_skipped(job, [one for one in skipped if not isinstance(one, str)])
     _show_conflicts(job, reply.get("conflicts", []), "Left, in whole or in part")
+    show_maybe(job, reply.get("maybe", []))
+    if committed := reply.get("committed"):
+        say(f"This takes back committed work in {', '.join(map(job.paths.shown, committed))}.")
+    show_unstaged(job, reply)
     if reply.get("incomplete"):
         say("Some of what was meant is not on record, and so has not been taken back.")
     if "change_id" in reply:  # A bare `editd undo` passes over undos.

@@ -8,6 +8,7 @@ from editd_client.cli.changing import show_files
 from editd_client.cli.colors import YELLOW
 from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import NO_LIMIT, Job
+from editd_client.cli.questions import is_agreed
 from editd_client.cli.reading import say_what_differs
 from editd_client.cli.streams import err, out, say
 from editd_client.cli.tables import files
@@ -62,8 +63,7 @@ def _is_agreed(job: Job) -> bool:
     if len(listed) > _MAX_LISTED:
         err(f"  and {len(listed) - _MAX_LISTED} more, which --dry-run lists\n")
     staying = f" {files(len(plan['skipped']))} will be skipped." if plan["skipped"] else ""
-    err(f"Restore {files(len(listed))} to {job.params['to']}?{staying} `editd undo` takes it back. [y/N] ")
-    return os.read(0, 100).strip().lower() in (b"y", b"yes")
+    return is_agreed(f"Restore {files(len(listed))} to {job.params['to']}?{staying} `editd undo` takes it back.")
 
 
 def _show_checkpoint(job: Job, reply: replies.Checkpoint) -> None:

@@ -11,8 +11,10 @@ from editd_client.cli.diffstat import Counted, diffstat
 from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import NO_LIMIT, Job
 from editd_client.cli.pager import printer
+from editd_client.cli.questions import may_ask, show_maybe, with_maybe
 from editd_client.cli.recovery import show_skipped
 from editd_client.cli.streams import out, say
+from editd_client.cli.tables import files
 from editd_client.cli.words import is_glob
 from editd_client.errors import EditdError
 
@@ -31,7 +33,10 @@ def diff(values: Values) -> int | None:
             say_if_missing(values.get("paths", ()))
         return 1 if "hint" in reply and not reply.get("incomplete") else 0
 
-    return Job(values).answer("diff", show_diff)
+    job = Job(values)
+    if "client" in job.params and may_ask(job) and (reply := with_maybe(job, "diff", {})):
+        return show_diff(job, reply)
+    return job.answer("diff", show_diff)
 
 
 def blame(values: Values) -> int | None:
@@ -52,7 +57,19 @@ def stage(values: Values) -> int | None:
     if not values.get("client"):
         raise Usage("Say whose work to stage, as in: editd stage --client codex. `editd status` lists the names.")
     require_filled(values)
-    return Job(values).answer("stage", _show_staged)
+    job = Job(values)
+    if may_ask(job):
+        with_maybe(job, "stage", {"dry_run": True})
+    return job.answer("stage", _show_staged)
+
+
+def show_unstaged(job: Job, reply: replies.UndoneHunks) -> None:
+    if unstaged := reply.get("unstaged"):
+        say(f"Took the same out of git's index, in {files(len(unstaged))}.")
+    for path in reply.get("still_staged", ()):
+        say(f"Still staged: {job.paths.shown(path)}")
+    if "hint" in reply:
+        say(reply["hint"])
 
 
 def say_if_missing(words: Iterable[str]) -> None:
@@ -66,13 +83,16 @@ def show_left_out(job: Job, reply: replies.Diff) -> None:
     for one in reply["entangled"]:
         other = job.who(one["with"])
         say(f"Left out: {job.paths.shown(one['path'])}:{one['line']} is entangled with changes by {other}.")
+    show_maybe(job, reply.get("maybe", []))
     show_skipped(job, reply.get("skipped", []))
+    if len(names := reply.get("clients", [])) > 1:
+        say(f"This is the work of {len(names)} clients: {', '.join(map(job.who, names))}.")
     if "hint" in reply:
         say(reply["hint"])
 
 
-def _counted(files: list[replies.DiffFile]) -> list[Counted]:
-    return [Counted(file["path"], file["added"], file["removed"]) for file in files]
+def _counted(listed: list[replies.DiffFile]) -> list[Counted]:
+    return [Counted(file["path"], file["added"], file["removed"]) for file in listed]
 
 
 def _annotated(job: Job, content: str, eol: str | None, runs: list[replies.BlamedLines]) -> str:
@@ -98,6 +118,7 @@ def _show_staged(job: Job, reply: replies.Staged) -> None:
         out(f"{verb} the work of {reply['client']}:\n{diffstat(job, _counted(reply['files']))}")
     else:
         say(f"{reply['client']} has no work that is not staged or committed already.")
+    show_maybe(job, reply.get("maybe", []))
     show_skipped(job, reply["skipped"])
     if reply.get("incomplete"):
         say("Some of its changes are no longer on record, and so are not staged. Check with git diff.")

@@ -119,6 +119,10 @@ class Weave:
         found = dict.fromkeys(stroke for line, fate in self._fates.items() for stroke in (line.added, *fate))
         return sorted(filter(None, found), key=lambda stroke: stroke.origin.change_id)
 
+    def change_ids(self) -> set[int]:
+        """Of the changes that it has taken in."""
+        return {origin.change_id for origin, _ in self._steps}
+
     def deletion(self) -> Stroke:
         """The stroke that last deleted the file."""
         removers = (self.fate(line).remover or UNKNOWN for line in self.lines if line.text == content.EXISTS)

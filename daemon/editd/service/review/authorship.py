@@ -168,11 +168,11 @@ class Authorship:
             return await self.with_git(client, asked, is_index=False)
         pasts = await self._points.changed_since(client, point, [client.root])
         base = RecordedBase(self._history.store, pasts, point.id)
-        return await self._comparison(client, base, await self._unsaved(client), asked)
+        return await self._comparison(client, base, await self.unsaved(client), asked)
 
     async def with_git(self, client: Client, asked: list[str] | None, *, is_index: bool) -> Comparison:
         self._view.workspaces.use(client, client.root)
-        unsaved = await self._unsaved(client)
+        unsaved = await self.unsaved(client)
         base = GitBase(*await self._statuses.of(client.root, list(unsaved)), is_index=is_index)
         return await self._comparison(client, base, unsaved, asked)
 
@@ -189,7 +189,8 @@ class Authorship:
         is_chosen = await chooser(self._history, client, asked, base.reals)
         return Comparison(self.comparer, self._history, base, unsaved, is_chosen, client.root)
 
-    async def _unsaved(self, client: Client) -> dict[str, State]:
+    async def unsaved(self, client: Client) -> dict[str, State]:
+        """The unsaved texts that clients have changed."""
         found = {}
         for real in list(self._view.buffers.modified_under(client.root)):
             if await self._history.read(queries.unsaved, real) and (

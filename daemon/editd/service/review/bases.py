@@ -8,12 +8,12 @@ from editd.core.text.version import State
 from editd.protocol.errors import Refusal
 from editd.system import disk
 from editd.system.git import forms
+from editd.system.git.entries import MAX_COMPARED_BYTES
 from editd.system.git.forms import Form
 from editd.system.git.status import Status
 from editd.system.history import Store
 from editd.system.history.queries import Past
 
-_MAX_BYTES = 64 << 20
 _FILTERED = "git would have to run a filter on it, such as LFS's."
 
 
@@ -57,7 +57,7 @@ class GitBase:
 
     def states(self, reals: Collection[str]) -> Mapping[str, State]:
         blobs = {real: blob for real in reals if (blob := self._blobs.get(real))}
-        return forms.states(self.status.top, blobs, _MAX_BYTES)
+        return forms.states(self.status.top, blobs, MAX_COMPARED_BYTES)
 
 
 class RecordedBase:
@@ -89,5 +89,7 @@ class RecordedBase:
 
     def _state(self, real: str) -> State | None:
         if (past := self._pasts[real]).is_disk_unchanged:
-            return (stamp := disk.look(real)) and (loaded := disk.load(real, stamp, _MAX_BYTES)) and loaded.state
+            return (
+                (stamp := disk.look(real)) and (loaded := disk.load(real, stamp, MAX_COMPARED_BYTES)) and loaded.state
+            )
         return self._store.state(past.then)

@@ -18,7 +18,6 @@ from editd.service.review.weaves import Weaves
 from editd.system import disk, paths
 from editd.system.disk import Loaded
 from editd.system.history.lineage import Lineage
-from editd.system.history.records import Note
 
 _AT_ONCE = 100  # Files whose bases are fetched together.
 _MAX_KEPT_BYTES = 12 << 20  # Of the two sides. Their lines take a few times as much.
@@ -72,7 +71,7 @@ class Comparer:
     def compare(
         self, base: Base, candidates: Sequence[Candidate], unsaved: Mapping[str, State]
     ) -> Iterator[tuple[Candidate, ChangedFile | Refusal]]:
-        """Those that differ, and those that cannot be compared. `unsaved` counts where a client has changed it."""
+        """Those that differ, and those that cannot be compared. `unsaved` stands in for the disk."""
         is_real = cache(lambda folder: paths.real(folder) == folder)
         for start in range(0, len(candidates), _AT_ONCE):
             batch = candidates[start : start + _AT_ONCE]
@@ -127,9 +126,7 @@ class Comparer:
         with self._lock:
             kept = self._kept.use(key)
         loaded = self.load(real, kept.loaded if kept else None) if is_in_real_folder else None
-        now = loaded and loaded.state
-        if real in unsaved and any(revision.file.note is Note.UNSAVED for revision in one.lineage.revisions):
-            now = unsaved[real]
+        now = unsaved.get(real) or (loaded and loaded.state)
         if kept and kept.lineage is one.lineage and _is_same(kept.file.now, now):
             file = kept.file
         else:

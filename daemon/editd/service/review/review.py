@@ -2,6 +2,7 @@
 
 from functools import partial
 from operator import itemgetter
+from typing import cast
 
 from editd.core.edit import draft, reviewing
 from editd.core.edit.reviewing import Piece
@@ -19,6 +20,7 @@ from editd.service.history.history import History, change_id
 from editd.service.review.authorship import Authorship, Comparison
 from editd.service.review.changed_file import Whose, Work
 from editd.service.review.scope import authors_named
+from editd.service.review.unstaging import Unstager
 from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
@@ -39,10 +41,11 @@ class Reviewer:
         clients: Clients,
         authorship: Authorship,
         committer: Committer,
+        unstager: Unstager,
     ) -> None:
         self._history, self._backups, self._points = history, backups, points
         self._view, self._clients, self._authorship = view, clients, authorship
-        self._committer = committer
+        self._committer, self._unstager = committer, unstager
 
     async def diff(self, client: Client, asked: params.Diff) -> replies.Diff:
         point = await self._points.resolve(client, asked.since)
@@ -81,7 +84,7 @@ class Reviewer:
         ]
         return {"path": client.name_of(real), "lines": lines, "hash": state.version.hash}
 
-    async def undo_hunks(self, client: Client, asked: params.UndoHunks) -> replies.Applied:
+    async def undo_hunks(self, client: Client, asked: params.UndoHunks) -> replies.UndoneHunks:
         if not asked.hunks:
             raise Refusal("invalid_params", "hunks is empty. Give ids from diff with hunks set.")
         point = await self._points.resolve(client, asked.since)
@@ -115,7 +118,9 @@ class Reviewer:
         targets = [Target(real, as_entry=True) for real in planned]
         request = ChangeRequest("undo", targets, asked.dry_run, needs_thread=True, force=asked.force)
         committed = await self._committer.commit(client, request, make)
-        return committed.reply("would_undo" if asked.dry_run else "undone", asked.dry_run)
+        reply = cast(replies.UndoneHunks, committed.reply("would_undo" if asked.dry_run else "undone", asked.dry_run))
+        await self._unstager.follow(client, committed.drafts, reply)
+        return reply
 
 
 def _diff(client: Client, comparison: Comparison, whose: Whose | None, with_hunks: bool) -> replies.Diff:

@@ -10,9 +10,10 @@ from editd.service.backup.points import Point, Points
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id, number_of
+from editd.service.review.changed_file import Whose
 from editd.service.review.scope import Chooser, authors_named, chooser
 from editd.system import paths
-from editd.system.history import Query, Recorded, queries
+from editd.system.history import DISK, Query, Recorded, queries
 from editd.system.history.records import GIT
 
 _PAGE = 50
@@ -24,6 +25,7 @@ class Choice(NamedTuple):
     changes: list[Recorded]
     is_chosen: Chooser  # Which of their files.
     is_incomplete: bool = False  # Some that were meant are no longer on record, or never were.
+    work: tuple[Whose, Point] | None = None  # If all of a client's work since a point is meant. Then there may be none.
 
 
 class Choices:
@@ -51,7 +53,7 @@ class Choices:
                 if asked.anyone
                 else (await authors_named(self._clients, self._history, client, asked.client or "me")).only()
             )
-            return await self._all_by(client, name, point or Point(0), is_chosen)
+            return await self._all_by(client, name, point or Point(0), is_chosen, asked.maybe)
         return Choice([await self._latest(client, asked, is_chosen)], is_chosen)
 
     async def before(self, client: Client, asked: params.Undo, id: int) -> Recorded | None:
@@ -98,10 +100,15 @@ class Choices:
             )
         return latest
 
-    async def _all_by(self, client: Client, author: str | None, point: Point, is_chosen: Chooser) -> Choice:
+    async def _all_by(
+        self, client: Client, author: str | None, point: Point, is_chosen: Chooser, maybe: bool
+    ) -> Choice:
         """What still stands of an author's work, or of everyone's. Undos of changes among them have cancelled out."""
         history, by, after = self._history, None if author is None else [author], 0 if point.is_commit else point.id
         done = await history.find(Query(client.roots, by, after=after, with_unnamed=True))
+        if maybe:
+            by_disk = await history.find(Query(client.roots, [DISK.name], after=after))
+            done = sorted([*done, *(one for one in by_disk if author in one.author.maybe)], key=lambda one: -one.id)
         own = {change.id for change in done}
         standing = [
             change
@@ -114,11 +121,11 @@ class Choices:
             standing = [change for change in map(partial(_since, point.id), standing) if change]
         if point.is_commit:
             standing = await self._points.uncommitted(client, point, standing)
-        if not standing:
-            who = "Nobody has a" if author is None else f"{author[:80]} has no"
-            raise Refusal("not_found", f"{who} change here to undo. {advice.LIST_CHANGES}")
+        if not standing and author is None:
+            raise Refusal("not_found", f"Nobody has a change here to undo. {advice.LIST_CHANGES}")
         was_pruned = await history.read(queries.was_pruned, by or (), point.id)
-        return Choice(standing, is_chosen, was_pruned or history.last_unrecorded(client.root, author) > point.id)
+        is_incomplete = was_pruned or history.last_unrecorded(client.root, author) > point.id
+        return Choice(standing, is_chosen, is_incomplete, (Whose(frozenset(by), maybe), point) if by else None)
 
     async def _rests_on(self, undo: Recorded, own: set[int]) -> bool:
         """Whether an undo took back some of those changes, or an undo of them."""

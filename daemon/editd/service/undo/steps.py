@@ -1,10 +1,12 @@
 """Turns the changes that an `undo` means into steps, and makes those in a plan. All of it blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from editd.core.authorship.weave import Origin
 from editd.core.edit import reverting
+from editd.core.edit.draft import Draft
 from editd.core.text.version import State, size_of
 from editd.protocol.errors import Refusal
 from editd.service.backup import points
@@ -29,6 +31,10 @@ class Step:
     after: Ref | None
     parts: list[_Part]
     moved_from: str | None = None
+    # These three are for an undo by lines: see `lines.py`.
+    by_lines: Callable[[Draft], list["Blocked"]] | None = None  # It makes the step, in place of `before` and `after`.
+    is_only_move: bool = False  # Another step has dealt with the text.
+    in_the_way: Origin | None = None
 
 
 class Blocked(NamedTuple):
@@ -45,7 +51,7 @@ class Steps:
     changes: Sequence[Recorded]
     steps: list[Step] = field(default_factory=list)
     skipped: dict[_Part, str] = field(default_factory=dict)
-    carried: set[_Part] = field(default_factory=set)  # Files with no copy, which go back with their folder.
+    carried: set[_Part] = field(default_factory=set)  # Those that are undone with no step, as by their folder's.
     back: FoldersBack = field(default_factory=FoldersBack)
 
     @property
@@ -71,7 +77,7 @@ class Steps:
 def steps_for(store: Store, changes: Sequence[Recorded], is_chosen: Chooser) -> Steps:
     found, ids = Steps(changes), {change.id for change in changes}
     later_moves: dict[str, list[tuple[int, str]]] = {}
-    for id, old, new in store.read(queries.moves_after, changes[-1].id):
+    for id, old, new in store.read(queries.moves_after, changes[-1].id) if changes else ():
         if id not in ids:
             later_moves.setdefault(old, []).append((id, new))
     last_step: dict[str, Step] = {}
@@ -108,14 +114,21 @@ def make_steps(store: Store, found: Steps, max_bytes: int, plan: Plan) -> list[B
     blocked, size = [], 0
     last = {step.moved_from or step.real: step for step in found.steps}
     for step in (step for step in found.steps if not (step.moved_from and is_folder_ref(step.after))):
-        before, after = states_of(store, step)
-        if (size := size + size_of(before, after)) > max_bytes:
+        draft, reason = plan.drafts[step.moved_from or step.real], None
+        if step.by_lines:
+            blocked += step.by_lines(draft)
+            size += size_of(draft.found, draft.state)
+        elif step.is_only_move:  # A file that the client created has no name to go back to.
+            reason = reverting.move_back(plan.drafts[step.real], draft) if plan.drafts[step.real].state else None
+        else:
+            before, after = states_of(store, step)
+            size += size_of(before, after)
+            reason = reverting.move_back(plan.drafts[step.real], draft) if step.moved_from else None
+            reason = reason or reverting.revert(draft, before, after, is_strict=not step.change.is_outside)
+        if size > max_bytes:
             message = "That is too much to undo at once. Undo some paths first, or use restore."
             raise Refusal("too_large", message, size=size, limit=max_bytes)
-        draft = plan.drafts[step.moved_from or step.real]
-        reason = reverting.move_back(plan.drafts[step.real], draft) if step.moved_from else None
-        if reason := reason or reverting.revert(draft, before, after, is_strict=not step.change.is_outside):
-            blocked.append(Blocked(step, reason))
+        blocked += [Blocked(step, reason)] if reason else []
         if last[draft.real] is step:
             plan.spool(draft)
     latest = {step.real: step for step in reversed(found.steps)} | last

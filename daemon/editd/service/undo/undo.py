@@ -11,15 +11,21 @@ from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.protocol.settings import Settings
 from editd.service.backup.backups import Backups
+from editd.service.backup.points import Point
 from editd.service.change.commit import Committed, Committer
 from editd.service.change.plan import Plan
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.history.history import History, change_id
+from editd.service.review.authorship import Authorship
+from editd.service.review.changed_file import Whose
+from editd.service.review.scope import Chooser
+from editd.service.review.unstaging import Unstager
 from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
 from editd.service.undo import obstacles
 from editd.service.undo.choice import Choices, not_kept
+from editd.service.undo.lines import AWAY, LinesBack
 from editd.service.undo.steps import Blocked, Step, Steps, VersionLost, make_steps, states_of, steps_for
 from editd.service.view.current import View
 from editd.system.history import DISK, Query, Recorded, Ref, Store, Unavailable, Undoes, queries
@@ -47,32 +53,47 @@ class Undoer:
         choices: Choices,
         turns: Turns,
         committer: Committer,
+        authorship: Authorship,
+        unstager: Unstager,
     ) -> None:
         self._settings, self._history, self._backups = settings, history, backups
         self._view, self._choices, self._turns = view, choices, turns
-        self._committer = committer
+        self._committer, self._authorship, self._unstager = committer, authorship, unstager
 
     async def undo(self, client: Client, asked: params.Undo) -> replies.Undone:
         is_bare = not (asked.change_id or asked.client or asked.since or asked.paths)
         # Clients with different roots can reach the same change, and it must not be undone twice.
         async with self._turns.take(("undo", root) for root in self._backups.roots_around(client.reach())):
-            chosen, is_chosen, is_incomplete = await self._choices.choose(client, asked)
+            chosen, is_chosen, is_incomplete, work = await self._choices.choose(client, asked)
             changes = [change for change in chosen if change.files or not change.is_partial]
-            if not changes:
+            if chosen and not changes:
                 raise not_kept(chosen[0].id)
             steps = await self._history.run(lambda: steps_for(self._history.store, changes, is_chosen))
+            lines = work and await self._by_lines(client, *work, steps, is_chosen)
+            left_out = _left_out(client, lines)
             if steps.skipped and not steps.steps:
                 earlier = await self._choices.before(client, asked, changes[0].id) if is_bare else None
                 raise _nothing_kept(client, steps, earlier)
+            if work and lines and not steps.steps:
+                raise _no_work(client, min(work[0].names), lines, asked)
             if asked.paths and not steps.steps:
                 raise Refusal("not_found", f"No change to those paths is left to undo. {advice.LIST_CHANGES}")
-            committed, undoes = await self._commit(client, asked, steps)
+            committed, undoes = await self._commit(client, asked, steps, left_out)
         status = "would_undo" if asked.dry_run else "undone"
         reply = cast(replies.Undone, committed.reply(status, asked.dry_run))
+        if lines:
+            await self._unstager.follow(client, committed.drafts, reply)
+            if left_out:
+                reply["maybe"] = left_out
+            if lines.committed:
+                reply["committed"] = sorted(map(client.name_of, lines.committed))
         undone = {*undoes.whole, *(id for id, _ in undoes.files)}
         reply["undid"] = [change_id(change.id) for change in changes if change.id in undone]
         ids = {change.id for change in changes}
-        if skipped := [*(change_id(one.id) for one in chosen if one.id not in ids), *_skipped_files(client, steps)]:
+        if skipped := [
+            *(change_id(one.id) for one in chosen if one.id not in ids),
+            *_skipped_files(client, steps, lines),
+        ]:
             reply["skipped"] = cast(list[str | replies.Skipped], skipped)
         if committed.outcome or asked.skip_conflicts:
             reply["conflicts"] = await self._conflicts(client, committed.outcome, ids)
@@ -81,8 +102,18 @@ class Undoer:
             reply["incomplete"] = True
         return reply
 
+    async def _by_lines(
+        self, client: Client, whose: Whose, point: Point, steps: Steps, is_chosen: Chooser
+    ) -> LinesBack:
+        lines = LinesBack(self._history, self._authorship, whose, point, await self._authorship.unsaved(client))
+        try:
+            await self._history.run(partial(lines.rewrite, steps, client.roots, is_chosen))
+        except VersionLost as lost:
+            raise not_kept(lost.change) from None
+        return lines
+
     async def _commit(
-        self, client: Client, asked: params.Undo, steps: Steps
+        self, client: Client, asked: params.Undo, steps: Steps, maybe: list[replies.Maybe]
     ) -> tuple[Committed[list[Blocked]], Undoes]:
         store, undoes = self._history.store, Undoes()
         max_bytes = _LIMIT_IN_FILES * self._settings.limits.file_bytes
@@ -98,7 +129,9 @@ class Undoer:
         await steps.back.list_contents(self._view, self._history, client, steps.reals, self._settings.limits.file_bytes)
         reals = steps.reals
         await in_thread(_require_within_reach, client, reals)
-        is_sweeping = all(change.is_outside or change.author.method == "restore" for change in steps.changes)
+        is_sweeping = bool(steps.changes) and all(
+            change.is_outside or change.author.method == "restore" for change in steps.changes
+        )
         request = ChangeRequest(
             "undo",
             await in_thread(obstacles.targets_for, reals),
@@ -115,13 +148,15 @@ class Undoer:
         try:
             return await self._committer.commit(client, request, make), undoes
         except _InTheWay as refused:
-            raise await self._refusal(client, refused.blocked, {change.id for change in steps.changes}) from None
+            raise await self._refusal(client, refused.blocked, {change.id for change in steps.changes}, maybe) from None
         except VersionLost as lost:
             raise not_kept(lost.change) from None
         except Unavailable as error:
             raise Refusal("io", str(error)) from None
 
-    async def _refusal(self, client: Client, blocked: list[Blocked], ids: set[int]) -> Refusal:
+    async def _refusal(
+        self, client: Client, blocked: list[Blocked], ids: set[int], maybe: list[replies.Maybe]
+    ) -> Refusal:
         conflicts = await self._conflicts(client, blocked, ids)
         first, (step, reason) = conflicts[0], blocked[0]
         message = f"Change {change_id(step.change.id)} cannot be undone in {client.name_of(step.real)}: {reason}."
@@ -131,7 +166,10 @@ class Undoer:
             message += " A change that is not on record is in the way."
         if len(conflicts) > 1:
             message += f" There are {len(conflicts)} conflicts in all."
-        return Refusal("stale", f"{message} {advice.SKIP_CONFLICTS}", **first, conflicts=conflicts)
+        if {one["change_id"] for one in maybe} & {conflict.get("change_id") for conflict in conflicts}:
+            message += f" Some of what is in the way may be that client's. {advice.INCLUDE_MAYBE} Otherwise:"
+        facts = {**first, "conflicts": conflicts, **({"maybe": maybe} if maybe else {})}
+        return Refusal("stale", f"{message} {advice.SKIP_CONFLICTS}", **facts)
 
     async def _conflicts(self, client: Client, blocked: Sequence[Blocked], ids: set[int]) -> list[replies.Conflict]:
         """One for each file and change in the way. A step that only follows on a blocked one adds none."""
@@ -157,8 +195,28 @@ def _require_within_reach(client: Client, reals: Collection[str]) -> None:
         raise Refusal("outside_root", message, path=outside)
 
 
-def _skipped_files(client: Client, steps: Steps) -> list[replies.Skipped]:
-    reasons = {real: reason for (_, real), reason in steps.skipped.items()}
+def _left_out(client: Client, lines: LinesBack | None) -> list[replies.Maybe]:
+    return [
+        {"path": client.name_of(real), "change_id": change_id(id)} for real, id in sorted(lines.maybe if lines else ())
+    ]
+
+
+def _no_work(client: Client, name: str, lines: LinesBack, asked: params.Undo) -> Refusal:
+    message = "No change to those paths is left to undo." if asked.paths else f"{name[:80]} has no change here to undo."
+    facts: dict[str, object] = {}
+    if lines.away:
+        facts["skipped"] = _skipped_files(client, Steps([]), lines)
+        message += f" As for {client.name_of(min(lines.away))}, {AWAY}."
+    if maybe := _left_out(client, lines):
+        facts["maybe"] = maybe
+        more = f" and {len(maybe) - 1} more" if len(maybe) > 1 else ""
+        message += f" A change of {maybe[0]['path']}{more} may be {name[:80]}'s. {advice.INCLUDE_MAYBE}"
+    return Refusal("not_found", f"{message} {advice.LIST_CHANGES}", **facts)
+
+
+def _skipped_files(client: Client, steps: Steps, lines: LinesBack | None = None) -> list[replies.Skipped]:
+    reasons = dict.fromkeys(lines.away if lines else (), AWAY)
+    reasons |= {real: reason for (_, real), reason in steps.skipped.items()}
     return [{"path": client.name_of(real), "reason": reason} for real, reason in sorted(reasons.items())]
 
 
@@ -177,10 +235,12 @@ def _nothing_kept(client: Client, steps: Steps, earlier: Recorded | None) -> Ref
 
 def _in_the_way(store: Store, step: Step, ids: set[int], may_investigate: bool) -> tuple[Recorded | None, bool]:
     """The first later change after which the step no longer fits, or else the likeliest. The flag says which it is."""
+    if step.in_the_way:
+        return store.read(queries.by_id, step.in_the_way.change_id, step.real), True
     under = [step.real, *([step.moved_from] if step.moved_from else ())]
     later = store.read(queries.find, Query(under, after=step.change.id, only_standing=True, only_files_under=True))
     suspects = [change for change in reversed(later) if change.id not in ids]
-    if may_investigate and not step.moved_from:
+    if may_investigate and not (step.moved_from or step.by_lines):
         fits = partial(_fits, store, *states_of(store, step))
         for change in suspects[:_MAX_SUSPECTS]:
             if any(file.real == step.real and fits(file.before) and not fits(file.after) for file in change.files):

@@ -16,6 +16,7 @@ from editd.system.disk import Stamp
 from editd.system.git import program, sources
 
 SUBMODULE = 0o160000
+MAX_COMPARED_BYTES = 64 << 20  # A larger blob is not read to compare it with a file.
 
 _BATCH_BYTES = 8 << 20
 _INDEX_ENTRY = re.compile(rb"([^\0]*)\0  ctime: .*\n  mtime: (\d+):(\d+)\n.*\n.*\n  size: (\d+)\t.*\n")

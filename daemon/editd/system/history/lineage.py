@@ -66,6 +66,23 @@ def touched_by(
     return {os.fsdecode(path): id for path, id in db.execute(sql, values)}
 
 
+def with_later_names(db: sqlite3.Connection, reals: Collection[str]) -> set[str]:
+    """Those files, and the names that they were moved to."""
+    found = set(reals)
+    for old, new in db.execute("SELECT moved_from, path FROM files WHERE moved_from NOT NULL ORDER BY change"):
+        if os.fsdecode(old) in found:
+            found.add(os.fsdecode(new))
+    return found
+
+
+def standing(db: sqlite3.Connection, revisions: Sequence[Revision]) -> list[Revision]:
+    """Those that no undo has taken back."""
+    changes = ((one, queries.by_id(db, one.id, one.file.real)) for one in revisions)
+    return [
+        one for one, change in changes if change and not (change.is_undone or any(f.is_undone for f in change.files))
+    ]
+
+
 def _rows(db: sqlite3.Connection, real: str) -> tuple[Any, ...]:
     sql = """
         SELECT id, author, method, inferred, maybe, before, before_mode, after, after_mode, moved_from, note, time
