@@ -1,5 +1,6 @@
 """`editd commit`, judged by real git."""
 
+import contextlib
 import json
 import os
 import pty
@@ -10,6 +11,7 @@ import subprocess
 import pytest
 
 from hooks.fakes import Claude
+from support.daemon import EDITD
 from support.waiting import PATIENCE, until
 from support.work import numbered
 
@@ -138,6 +140,58 @@ def test_a_line_that_the_client_staged_and_then_removed_is_not_left_staged(two, 
     assert git(work, "diff", "--cached", "--name-only") == "c.txt\n"
 
 
+def test_the_index_keeps_conflicts_intents_and_what_a_sparse_checkout_leaves_out(two, editd, work):
+    alpha, _ = two
+    work.put("far/away.txt", "far\n")
+    work.git("add", "far")
+    work.git("commit", "-qm", "Far")
+    work.git("sparse-checkout", "set", "--cone", "--sparse-index", "near")
+    alpha.write(path="new.txt", content="new\n")
+    work.put("later.txt", "later\n")
+    work.git("add", "-N", "new.txt", "later.txt")
+    blob = git(work, "rev-parse", ":b.txt").strip()
+    stages = f"0 {'0' * 40}\tb.txt\n" + "".join(f"100644 {blob} {stage}\tb.txt\n" for stage in (1, 2, 3))
+    work.git("update-index", "--index-info", stdin=stages.encode())
+    assert succeeds(editd("commit", "--client", "alpha", "-m", "Work")).stderr == b""
+    assert git(work, "show", "--name-status", "--format=") == "M\ta.txt\nA\tnew.txt\n"
+    assert git(work, "status", "--porcelain") == " M a.txt\nUU b.txt\n A later.txt\n"
+
+
+def test_line_ends_odd_names_and_a_folder_in_a_files_place_are_committed_as_git_would(daemon, editd, work):
+    init(work)
+    work.git("config", "core.autocrlf", "input")
+    alpha = daemon.client(work.root)
+    alpha.checkpoint()
+    alpha.delete(path="a.txt")
+    for name in ("a.txt/inner", "-dash\ttab", "[id].tsx", "caf\udce9"):
+        alpha.write(path=name, content="one\r\ntwo\r\n")
+    succeeds(editd("commit", "--client", "alpha", "-m", "Work"))
+    assert (work.git("status", "--porcelain"), work.git("show", "HEAD:[id].tsx")) == (b"", b"one\ntwo\n")
+
+
+def test_work_that_a_hook_sets_aside_keeps_its_authors(two, daemon, work):
+    """As pre-commit does. The log in between puts the files on record while the work is away."""
+    alpha, _ = two
+    aside = "git diff > .git/aside && git checkout -q -- ."
+    hook(work, "pre-commit", f"{aside} && {EDITD} log >/dev/null && git apply .git/aside")
+    before = [one.diff(client="me")["diff"] for one in two]
+    with contextlib.closing(Claude(daemon, work.root)) as agent:
+        agent.write("own.txt", "own\n")
+        assert agent.editd("commit -m Mine")[0] == 0
+        assert [one.diff(client="me")["diff"] for one in two] == before
+        (entry,) = (one for one in alpha.overview()["agents"] if one["running"])
+    assert (entry["files"], entry["maybe"]) == ([], [])
+
+
+def test_no_gc_runs_on_the_private_index(two, editd, work):
+    for key, value in {"gc.autoPackLimit": "1", "gc.autoDetach": "false", "gc.pruneExpire": "now"}.items():
+        work.git("config", key, value)
+    for name in ("a.txt", "b.txt"):
+        work.git("pack-objects", "-q", ".git/objects/pack/pack", stdin=work.git("hash-object", "-w", name))
+    succeeds(editd("commit", "--client", "alpha", "-m", "Work"))
+    assert git(work, "show", ":c.txt") == "the person's\n"
+
+
 @pytest.mark.parametrize("is_first", [True, False])
 def test_a_branch_and_a_first_commit_work_in_each_git(git_daemon, work, is_first):
     init(work, () if is_first else ("a.txt",))
@@ -211,7 +265,7 @@ def test_a_plain_commit_during_the_hooks_is_kept(two, editd, work):
 
 def test_a_commit_that_lands_just_before_git_starts_is_not_taken_back(two, editd, work, tmp_path, needs):
     plain = f"env -u GIT_INDEX_FILE {needs('git')} commit -qm Plain"
-    once = f'test "$1" != commit || test -e .git/once || {{ touch .git/once; {plain}; }}'
+    once = f'test "$5" != commit || test -e .git/once || {{ touch .git/once; {plain}; }}'
     (tmp_path / "git").write_text(f'#!/bin/sh\n{once}\nexec {needs("git")} "$@"\n')
     (tmp_path / "git").chmod(0o755)
     succeeds(editd("commit", "--client", "alpha", "-m", "Work", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}))
@@ -266,16 +320,13 @@ def test_only_a_terminal_gets_the_editor(two, daemon, spawn, editd, work):
 
 
 def test_an_agent_commits_its_own_work_and_hears_of_what_is_only_maybe_its(two, daemon, work):
-    agent = Claude(daemon, work.root)
-    try:
+    with contextlib.closing(Claude(daemon, work.root)) as agent:
         agent.write("own.txt", "own\n")
         agent.shell("python3 -c \"open('made.txt', 'w').write('made')\"")
         assert "only your own" in agent.editd("commit --client beta -m Theirs")[1]
         status, said = agent.editd("commit -m Mine")
         assert status == 0 and "made.txt" in said and "--maybe" in said
         assert agent.editd("commit --maybe -m More")[0] == 0
-    finally:
-        agent.quit()
     assert git(work, "log", "-2", "--name-only", "--format=%s").split() == ["More", "made.txt", "Mine", "own.txt"]
 
 

@@ -50,7 +50,7 @@ def test_it_shows_each_agents_work_in_every_worktree(start, daemon, client, work
     assert all(mender[field] == diff[field] != [] for field in ("files", "maybe", "entangled"))
     assert reply["unowned"] == ["made.txt", f"{tmp_path.resolve()}/unseen/a.txt"]
     shown = daemon.cli("status", cwd=work.root).stdout.decode()
-    rows = {line.split("  ")[-1]: " ".join(line.split()[1:]) for line in shown.split("\n\n")[0].splitlines()}
+    rows = {line.split("  ")[-1].strip(): " ".join(line.split()[1:]) for line in shown.split("\n\n")[0].splitlines()}
     assert rows["Add a tax"] == "not running 1 file +1 -1 ../task Add a tax"
     assert rows["Think"].startswith("in a command for")
     assert "'s: made.txt\n" in shown and shown.count("are entangled: b.txt") == 1 and "memory" not in shown

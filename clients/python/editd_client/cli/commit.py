@@ -36,6 +36,8 @@ from editd_client.errors import EditdError, Exists, InvalidParams, IOFailure, No
 
 _ATTEMPTS = 3
 _HOOK_PATIENCE_S = 30
+# A gc would see only the private index, and could prune what others have staged.
+_NO_GC = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 _SCRATCH = "editd-commit"  # In the worktree's git folder.
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 _UNDER_WAY_FILES = {
@@ -233,7 +235,7 @@ class _Attempt:
 
     def _run_git(self, private: Git) -> tuple[int, str]:
         """With --json, all that git and its hooks print is kept for the error."""
-        words = ["git", "commit", "--quiet", *(f"--message={message}" for message in self._request.messages)]
+        words = ["git", *_NO_GC, "commit", "--quiet", *(f"--message={message}" for message in self._request.messages)]
         with open(f"{self._scratch}/output", "w+b") as kept:
             # The editor needs the terminal. Otherwise stdout is for the result alone.
             stdout = kept.fileno() if self._job.as_json else 2

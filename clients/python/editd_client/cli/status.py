@@ -89,15 +89,16 @@ def _overview(job: Job, reply: replies.Overview, clients: list[replies.ClientSta
     for overlap in reply["overlaps"]:
         notes.append((f"{' and '.join(overlap['agents'])} would not merge:", _printable(overlap["path"])))
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
-    heading, *lines = table(list(zip(*columns, strict=True))) or [
-        "No agent is running here, and none has uncommitted work."
-    ]
-    return [[job.paint(BOLD, heading) if lines else heading, *lines], [" ".join(note) for note in dict.fromkeys(notes)]]
+    lines = table(list(zip(*columns, strict=True)))
+    shown = [job.paint(BOLD, lines[0]), *lines[1:]] if lines else ["No agent is running or has uncommitted work here."]
+    return [shown, [" ".join(note) for note in dict.fromkeys(notes)]]
 
 
 def _state(agent: replies.AgentWork, client: replies.ClientStatus | None) -> str:
     if agent["name"] == PERSON:
         return ""
+    if client and client["kind"] in ("native", "editor"):
+        return _KINDS.get(client["kind"], client["kind"])
     if not (agent["running"] and client):
         return "running" if agent["running"] else "not running"
     doing = f"in a command for {duration(client['command_s'])}" if "command_s" in client else "running"
