@@ -17,7 +17,14 @@ from support.waiting import PATIENCE
 
 @pytest.fixture(autouse=True)
 def _no_real_host_config(monkeypatch):
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "DBUS_SESSION_BUS_ADDRESS"):
+    for name in (
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+        "COPILOT_HOME",
+        "PI_CODING_AGENT_DIR",
+        "DBUS_SESSION_BUS_ADDRESS",
+    ):
         monkeypatch.delenv(name, raising=False)
 
 

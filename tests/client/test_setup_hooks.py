@@ -16,6 +16,8 @@ FILES = {
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
     "opencode": "config/opencode/plugins/editd.js",
+    "copilot": ".copilot/hooks/editd.json",
+    "pi": ".pi/agent/extensions/editd.js",
     "cursor": ".cursor/hooks.json",
 }
 USERS_HOOKS = """{
@@ -49,7 +51,7 @@ def put(own_daemon):
     return write
 
 
-@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "cursor"])
+@pytest.mark.parametrize("host", ["claude", "codex", "gemini", "copilot", "cursor"])
 def test_the_users_hooks_stay_first_and_removing_restores_every_byte(setup, put, host):
     path = put(FILES[host], USERS_HOOKS)
     setup(host, "--approve")
@@ -96,7 +98,9 @@ def test_a_missing_or_older_editd_denies_nothing(setup, own_daemon, work, progra
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
-@pytest.mark.parametrize(("host", "text"), [("claude", '{"hooks": {"Stop": {}}}'), ("opencode", "// mine\n")])
+@pytest.mark.parametrize(
+    ("host", "text"), [("claude", '{"hooks": {"Stop": {}}}'), ("opencode", "// mine\n"), ("pi", "// mine\n")]
+)
 def test_a_hooks_file_that_is_not_understood_leaves_the_whole_host_alone(setup, put, own_daemon, host, text):
     path = put(FILES[host], text)
     done = setup(host)

@@ -12,7 +12,16 @@ from faults.rig.dialects import Mcp
 
 TOP = Path(__file__).parents[2]
 PIECES = re.compile(r"(?ms)^```(\w+)\n(.*?)^```$|^<!-- The agents work. -->$")
-MOVING = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PIPX_", "GIT_", "UV_")
+MOVING = (
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "COPILOT_HOME",
+    "PI_CODING_AGENT_DIR",
+    "PIPX_",
+    "GIT_",
+    "UV_",
+)
 DONE = "-- done --\n"
 
 

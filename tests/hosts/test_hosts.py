@@ -84,7 +84,7 @@ def test_built_in_tools_lose_and_damage_nothing(set_up, work, name):
     host.finish()
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "opencode"])
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode", "copilot"])
 def test_a_parent_does_not_erase_its_sub_agents_work(set_up, sandbox, work, name):
     work.put("a.txt", TEXT)
     work.put("b.txt", TEXT)
@@ -102,7 +102,7 @@ def test_a_parent_does_not_erase_its_sub_agents_work(set_up, sandbox, work, name
     assert first == second and first.startswith(name)
 
 
-@pytest.mark.parametrize("names", [("claude", "codex"), ("gemini", "opencode")])
+@pytest.mark.parametrize("names", [("claude", "codex"), ("gemini", "opencode"), ("copilot", "pi")])
 def test_two_hosts_work_in_one_file_at_once(set_up, sandbox, work, names):
     work.put("a.txt", "first=0\n" + numbered(10) + "second=0\n")
     sandbox.editd("checkpoint")

@@ -1,4 +1,4 @@
-"""The one mapping for caches and tables that must not grow without end."""
+"""The mappings for caches and tables that must not grow without end."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, MutableMapping
@@ -6,6 +6,7 @@ from typing import TypeVar
 
 K = TypeVar("K")
 V = TypeVar("V")
+Owner = TypeVar("Owner")
 
 
 class Bounded(MutableMapping[K, V]):
@@ -54,3 +55,31 @@ class Bounded(MutableMapping[K, V]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+
+class BoundedEach(MutableMapping[tuple[Owner, K], V]):
+    """A `Bounded` for each owner, so that a busy owner pushes out only its own entries. Keys are (owner, key).
+
+    Whoever uses it removes an owner's entries when that owner is gone.
+    """
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._owners: dict[Owner, Bounded[K, V]] = {}
+
+    def __setitem__(self, key: tuple[Owner, K], value: V) -> None:
+        self._owners.setdefault(key[0], Bounded(self._most))[key[1]] = value
+
+    def __delitem__(self, key: tuple[Owner, K]) -> None:
+        del self._owners[key[0]][key[1]]
+        if not self._owners[key[0]]:
+            del self._owners[key[0]]
+
+    def __getitem__(self, key: tuple[Owner, K]) -> V:
+        return self._owners[key[0]][key[1]]
+
+    def __iter__(self) -> Iterator[tuple[Owner, K]]:
+        return ((owner, key) for owner, entries in self._owners.items() for key in entries)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._owners.values()))

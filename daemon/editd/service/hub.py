@@ -29,6 +29,7 @@ from editd.service.hooks.agents import Agents
 from editd.service.hooks.callers import Callers
 from editd.service.hooks.hooks import Hooks
 from editd.service.hooks.names import Names
+from editd.service.hooks.receipts import Receipts
 from editd.service.language.baselines import Baselines
 from editd.service.language.change_log import ChangeLog
 from editd.service.language.checker import Checker
@@ -141,7 +142,8 @@ class Hub:
         self.commit_planner = CommitPlanner(
             self.history, self.backups, self.authorship, self.stager, self.clients, self.fences
         )
-        self.callers = Callers(self.agents, self.clients)
+        self.receipts = Receipts()
+        self.callers = Callers(self.agents, self.clients, self.receipts)
         self.worktrees = Worktrees(self.history, self.backups)
         self.hooks = Hooks(
             self.agents,
@@ -193,7 +195,7 @@ class Hub:
             self.callers.on_leave,
             self.agents.on_leave,  # Last, since an agent whose relay has gone joins again.
         )
-        self.agents.on_end.append(self.hooks.on_end)
+        self.agents.on_end += [self.hooks.on_end, self.callers.on_end]
 
     def _note_changed(self, event: ChangeEvent) -> None:
         if event.change_id or event.source is Source.AUTHOR:

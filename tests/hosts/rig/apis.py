@@ -3,17 +3,23 @@
 import json
 from typing import NamedTuple
 
-_LAST_WORDS = "Finished."
+TASK = "Tidy the greenhouse notes"
+_LAST_WORDS = f"Finished for now: {TASK}."  # They are also its summary, by which a compacted conversation is known.
 
 
 class Call(NamedTuple):
     id: str
     tool: str
     input: dict | str
+    tokens: int = 10  # How long the model says that the conversation is.
+
+
+def _tokens(call):
+    return call.tokens if call else 10
 
 
 def anthropic_messages(call):
-    tokens = {"input_tokens": 10, "output_tokens": 10}
+    tokens = {"input_tokens": _tokens(call), "output_tokens": 10}
     if call:
         block = {"type": "tool_use", "id": call.id, "name": call.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.input)}
@@ -39,9 +45,10 @@ def openai_responses(call):
         namespace, name = call.tool.split(".")
         item = {"type": "function_call", "call_id": call.id, "namespace": namespace, "name": name}
         item["arguments"] = json.dumps(call.input)
+    usage = {"input_tokens": _tokens(call), "output_tokens": 0, "total_tokens": _tokens(call)}
     return [
         {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": "r"}},
+        {"type": "response.completed", "response": {"id": "r", "usage": usage}},
     ]
 
 
@@ -50,7 +57,9 @@ def openai_chat(call):
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.input)}
         delta = {"tool_calls": [{"index": 0, "type": "function", "id": call.id, "function": function}]}
-    return [{"choices": [{"index": 0, "delta": delta, "finish_reason": "tool_calls" if call else "stop"}]}]
+    usage = {"prompt_tokens": _tokens(call), "completion_tokens": 1, "total_tokens": _tokens(call) + 1}
+    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if call else "stop"}
+    return [{"choices": [choice], "usage": usage}]
 
 
 def gemini_content(call):

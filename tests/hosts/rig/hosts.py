@@ -15,7 +15,7 @@ from hosts.rig.model import Model
 
 _MODULES = Path(__file__).resolve().parents[3] / ".tools/hosts/node_modules"
 _KEY = "not-a-real-key"
-TASK, SUBTASK = "Tidy the greenhouse notes", "Water the seedlings"
+TASK, SUBTASK = apis.TASK, "Water the seedlings"
 
 
 def _installed(pattern):
@@ -27,17 +27,20 @@ def _installed(pattern):
 class Host:
     """A subclass gives `api`, `configure`, `command` and its tools. Each tool returns what the model was told."""
 
+    resuming = ("--continue",)
+
     def __init__(self, sandbox):
         self.sandbox = sandbox
         self.model = Model(sandbox.listen(), *self.api)
-        self.conversation = self.model.converse(TASK)
         self.env = self.configure()
 
-    def start(self, folder="."):
-        """Returns at once. The first tool waits for the host."""
+    def start(self, folder=".", *words, prompt=TASK):
+        """Returns at once. The first tool waits for the host. `words` go on its command line."""
+        self.model.conversations.clear()
+        self.conversation = self.model.converse(TASK)
         self.folder = self.sandbox.work.root / folder
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        self.process = self.sandbox.start(self.command(), folder, self.env, **pipes)
+        self.process = self.sandbox.start(self.command(prompt, words), folder, self.env, **pipes)
         self._watch = threading.Thread(target=self._await_exit, daemon=True)
         self._watch.start()
         return self
@@ -46,6 +49,10 @@ class Host:
         self.conversation.end()
         self._watch.join(60)
         assert self.process.returncode == 0
+
+    def resume(self, prompt=TASK):
+        """Starts the host again, in the session that has finished."""
+        return self.start(".", *self.resuming, prompt=prompt)
 
     def use(self, tool, arguments):
         return self.conversation.result(self.conversation.begin(tool, arguments))
@@ -79,8 +86,9 @@ class Claude(Host):
             "DISABLE_AUTOUPDATER": "1",
         }
 
-    def command(self):
-        return [_installed("@anthropic-ai/claude-code-linux-*64/claude"), "--permission-mode=default", "-p", TASK]
+    def command(self, prompt, words):
+        program = _installed("@anthropic-ai/claude-code-linux-*64/claude")
+        return [program, "--permission-mode=default", *words, "-p", prompt]
 
     def read(self, path):
         return self.use("Read", {"file_path": str(self.folder / path)})
@@ -105,6 +113,8 @@ class Claude(Host):
 class Codex(Host):
     name = "codex"
     api = "/responses", apis.openai_responses
+    resuming = "resume", "--last"
+    trust = ("--dangerously-bypass-hook-trust",)  # Without a terminal there is no `/hooks`, where a person would.
 
     def configure(self):
         online = ("apps", "plugins", "remote_plugin", "daemon_auto_start", "daemon_updates", "api_key_model_discovery")
@@ -121,10 +131,9 @@ class Codex(Host):
         self.sandbox.configure(".codex/config.toml", tomlkit.dumps(config))
         return {"SCRIPTED_KEY": _KEY}
 
-    def command(self):
+    def command(self, prompt, words):
         program = _installed("@openai/codex-linux-*/vendor/*/bin/codex")
-        # Without a terminal there is no `/hooks`, where a person would trust them.
-        return [program, "exec", "--sandbox=workspace-write", "--dangerously-bypass-hook-trust", TASK]
+        return [program, "exec", "--sandbox=workspace-write", *self.trust, *words, prompt]
 
     def read(self, path):
         return self.shell(f"cat {path}")
@@ -160,6 +169,7 @@ def _signed(sign, text):
 class Gemini(Host):
     name = "gemini"
     api = ":streamGenerateContent", apis.gemini_content
+    resuming = "--resume", "latest"
 
     def configure(self):
         settings = {
@@ -171,9 +181,9 @@ class Gemini(Host):
         self.sandbox.configure(".gemini/settings.json", settings)
         return {"GEMINI_API_KEY": _KEY, "GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
 
-    def command(self):
+    def command(self, prompt, words):
         program = _installed("@google/gemini-cli/bundle/gemini.js")
-        return [shutil.which("node"), program, "--model=gemini-2.5-pro", "--approval-mode=yolo", "--prompt", TASK]
+        return [shutil.which("node"), program, "--model=gemini-2.5-pro", "--approval-mode=yolo", *words, "-p", prompt]
 
     def read(self, path):
         return self.use("read_file", {"file_path": path})
@@ -203,21 +213,16 @@ class Opencode(Host):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": self.model.url, "apiKey": _KEY},
-            "models": {"model": {}, "gpt-5": {}},
+            "models": {"model": {"limit": {"context": 200_000, "output": 8000}}, "gpt-5": {}},
         }
         config = {"provider": {"scripted": provider}, "enabled_providers": ["scripted"]}
         self.sandbox.configure(".config/opencode/opencode.json", {**config, "lsp": False, "share": "disabled"})
         online = ("AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "MODELS_FETCH")
         return {"npm_config_offline": "true", **{f"OPENCODE_DISABLE_{feature}": "1" for feature in online}}
 
-    def command(self):
-        return [
-            _installed("opencode-linux-*64/bin/opencode"),
-            "run",
-            "--title=Test",
-            f"--model=scripted/{self.model_name}",
-            TASK,
-        ]
+    def command(self, prompt, words):
+        program = _installed("opencode-linux-*64/bin/opencode")
+        return [program, "run", "--title=Test", f"--model=scripted/{self.model_name}", prompt, *words]
 
     def read(self, path):
         return self.use("read", {"filePath": str(self.folder / path)})
@@ -238,4 +243,74 @@ class Opencode(Host):
         return self.conversation.begin("task", {"subagent_type": "general", "description": "Help", "prompt": SUBTASK})
 
 
-HOSTS = {host.name: host for host in (Claude, Codex, Gemini, Opencode)}
+class Copilot(Host):
+    name = "copilot"
+    api = "/chat/completions", apis.openai_chat
+    model_name = "gpt-5.4"  # It has `apply_patch`. Other models have `edit`, and a `create` that replaces no file.
+
+    def configure(self):
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": self.model.url,
+            "COPILOT_PROVIDER_API_KEY": _KEY,
+            "XDG_CACHE_HOME": "/run/cache",  # It unpacks 235 MB, which go with the sandbox there.
+        }
+
+    def command(self, prompt, words):
+        program = _installed("@github/copilot-linux-*64/copilot")
+        return [program, f"--model={self.model_name}", "--allow-all", *words, "--prompt", prompt]
+
+    def read(self, path):
+        return self.use("view", {"path": str(self.folder / path)})
+
+    def edit(self, path, old, new):
+        return self.patch(f"*** Update File: {path}", "@@", *_signed("-", old), *_signed("+", new))
+
+    def write(self, path, text):
+        removal = [f"*** Delete File: {path}"] if (self.folder / path).exists() else []
+        return self.patch(*removal, f"*** Add File: {path}", *_signed("+", text))
+
+    def patch(self, *lines):
+        return self.use("apply_patch", {"input": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
+
+    def shell(self, command):
+        return self.use("bash", {"command": command, "description": "Run"})
+
+    def editd(self, tool, **arguments):
+        return self.use(f"editd-{tool}", arguments)
+
+    def delegate(self):
+        job = {"agent_type": "general-purpose", "name": "help", "description": "Help", "prompt": SUBTASK}
+        return self.conversation.begin("task", {**job, "mode": "sync"})
+
+
+class Pi(Host):
+    name = "pi"
+    api = "/chat/completions", apis.openai_chat
+
+    def configure(self):
+        provider = {"baseUrl": self.model.url, "api": "openai-completions", "apiKey": _KEY, "models": [{"id": "model"}]}
+        self.sandbox.configure(".pi/agent/models.json", {"providers": {"scripted": provider}})
+        return {"PI_OFFLINE": "1"}
+
+    def command(self, prompt, words):
+        program = _installed("@earendil-works/pi-coding-agent/dist/bundle/cli.js")
+        return [_installed("../node/bin/node"), program, "--model", "scripted/model", *words, "--print", prompt]
+
+    def read(self, path):
+        return self.use("read", {"path": path})
+
+    def edit(self, path, old, new):
+        return self.use("edit", {"path": path, "edits": [{"oldText": old, "newText": new}]})
+
+    def write(self, path, text):
+        return self.use("write", {"path": path, "content": text})
+
+    def shell(self, command):
+        return self.use("bash", {"command": command})
+
+    def editd(self, tool, **arguments):
+        return self.use(f"mcp__editd__{tool}", arguments)
+
+
+HOSTS = {host.name: host for host in (Claude, Codex, Gemini, Opencode, Copilot, Pi)}

@@ -28,9 +28,9 @@ class Conversation:
         assert isinstance(self._waiting, dict), self._waiting
         return self._waiting
 
-    def begin(self, tool, arguments):
+    def begin(self, tool, arguments, **more):
         """Has the model call a tool, without waiting for the result."""
-        self._answer(call := Call(f"call_{next(_numbers)}_", tool, arguments))
+        self._answer(call := Call(f"call_{next(_numbers)}_", tool, arguments, **more))
         return call
 
     def result(self, call):

@@ -1,5 +1,8 @@
 """Claude Code."""
 
+import os
+
+from editd_client import codec
 from editd_client.hook import forms
 from editd_client.hook.forms import Json, member
 
@@ -9,10 +12,12 @@ MOMENTS = {
     "PreToolUse": "before",
     "PostToolUse": "after",
     "PostToolUseFailure": "failed",
+    "PreCompact": "compact",
     "SubagentStop": "stop",
     "Stop": "stop",
     "SessionEnd": "end",
 }
+TELLING = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
 _CHANGING = "Edit|MultiEdit|Write|NotebookEdit|Bash"
 MATCHERS = {
     "before": f"^({_CHANGING}|mcp__editd__.*)$",
@@ -26,7 +31,30 @@ answer = forms.common_answer
 
 
 def event(payload: Json) -> Json | None:
-    return None if _is_foreign(payload) else forms.common_event(payload, MOMENTS, _tool)
+    if _is_foreign(payload) or (found := forms.common_event(payload, MOMENTS, TELLING, _tool)) is None:
+        return None
+    mentioned = [word[1:].partition("#")[0] for word in (found["prompt"] or "").split() if word.startswith("@")]
+    is_command = found["moment"] == "before" and payload["tool_name"] == "Bash"
+    return found | {
+        "attached": forms.attached(mentioned),
+        "is_fork": payload.get("agent_type") == "fork",
+        "is_sandboxed": is_command and not payload["tool_input"].get("dangerouslyDisableSandbox") and _has_sandbox(),
+    }
+
+
+def _has_sandbox() -> bool:
+    """The payload does not say, so this goes by the settings. The most specific file decides."""
+    project = os.environ.get("CLAUDE_PROJECT_DIR", ".") + "/.claude"
+    user = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    for path in (f"{project}/settings.local.json", f"{project}/settings.json", f"{user}/settings.json"):
+        try:
+            with open(path, "rb") as file:
+                enabled = member(codec.decode(file.read()), "sandbox", "enabled")
+        except (OSError, ValueError):
+            continue
+        if enabled is not None:
+            return bool(enabled)
+    return False
 
 
 def _is_foreign(payload: Json) -> bool:

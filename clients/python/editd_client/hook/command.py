@@ -35,7 +35,9 @@ def _run(host: str, name: str | None) -> None:
     if (event := dialect.event(payload)) is None:
         return
     verdict = _ask({**event, "host": host, "name": name, "root": _root_of(event["cwd"])})
-    if verdict.get("denial") or verdict.get("context"):
+    if verdict.get("denial") and verdict.get("context"):
+        verdict["denial"] += "\n" + verdict["context"]
+    if verdict.get("denial") or (verdict.get("context") and event["takes_context"]):
         sys.stdout.buffer.write(codec.encode(dialect.answer(payload, verdict)))
         sys.stdout.buffer.flush()
 

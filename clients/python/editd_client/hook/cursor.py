@@ -1,4 +1,8 @@
-"""Cursor, going by its documentation. It has not been tried in Cursor itself."""
+"""Cursor, going by its documentation. It has not been tried in Cursor itself.
+
+To let a call through without approving it, the hook prints nothing. Cursor blocks a call for an answer that lacks a
+`permission`, such as `{}`. It takes no answer at all for a failure of the hook, which blocks only with `failClosed`.
+"""
 
 from editd_client.hook import forms
 from editd_client.hook.forms import Json
@@ -10,9 +14,11 @@ MOMENTS = {
     "postToolUse": "after",
     "postToolUseFailure": "failed",
     "afterFileEdit": "after",
+    "preCompact": "compact",
     "stop": "stop",
     "sessionEnd": "end",
 }
+TELLING = ("sessionStart", "postToolUse")
 MATCHERS = dict.fromkeys(("before", "after", "failed"), "Read|Write|Delete|Shell")
 
 
@@ -23,7 +29,7 @@ def event(payload: Json) -> Json | None:
         "cwd": payload.get("cwd") or payload["workspace_roots"][0],
         "prompt_id": payload.get("generation_id"),
     }
-    return forms.common_event(common, MOMENTS, _tool)
+    return forms.common_event(common, MOMENTS, TELLING, _tool)
 
 
 def answer(payload: Json, verdict: Json) -> Json:

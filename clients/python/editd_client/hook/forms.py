@@ -45,10 +45,24 @@ def member(value: object, *keys: str) -> Any:
     return value
 
 
-def common_event(payload: Json, moments: dict[str, str], tool_in: Callable[[Json], Json | None]) -> Json | None:
+def attached(paths: list[str], text: str = "") -> Json | None:
+    """Files that come with a prompt. `text` holds as much of them as the model is known to be shown."""
+    return {"paths": paths, "text": text} if paths else None
+
+
+def between(text: str, start: str, end: str) -> list[str]:
+    """What stands after each `start`, up to the next `end`."""
+    return [part.partition(end)[0] for part in text.split(start)[1:] if end in part]
+
+
+def common_event(
+    payload: Json, moments: dict[str, str], telling: tuple[str, ...], tool_in: Callable[[Json], Json | None]
+) -> Json | None:
     """The event in a payload of the form that Claude Code, Codex and Gemini CLI share."""
     if (moment := moments.get(payload["hook_event_name"])) is None:
         return None
+    if moment == "start" and payload.get("source") == "compact":
+        moment = "compact"
     is_about_tool = moment in ("before", "after", "failed")
     tool = tool_in(payload) if is_about_tool else None
     if is_about_tool and tool is None:
@@ -62,6 +76,7 @@ def common_event(payload: Json, moments: dict[str, str], tool_in: Callable[[Json
         "prompt_id": payload.get("prompt_id") or payload.get("turn_id") or payload.get("timestamp"),
         "call_id": payload.get("tool_use_id"),
         "tool": tool,
+        "takes_context": payload["hook_event_name"] in telling,
     }
 
 

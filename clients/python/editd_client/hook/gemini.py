@@ -8,20 +8,28 @@ MOMENTS = {
     "BeforeAgent": "prompt",
     "BeforeTool": "before",
     "AfterTool": "after",
+    "PreCompress": "compact",
     "AfterAgent": "stop",
     "SessionEnd": "end",
 }
+TELLING = ("SessionStart", "BeforeAgent", "AfterTool")
 _CHANGING = "replace|write_file|run_shell_command"
-MATCHERS = {"before": f"^({_CHANGING})$", "after": f"^({_CHANGING}|read_file)$"}
+# The automatic `PreCompress` comes before every turn of the model, whether or not anything is then compressed.
+MATCHERS = {"before": f"^({_CHANGING})$", "after": f"^({_CHANGING}|read_file)$", "compact": "manual"}
 
 _PART_NOTICE, _PART_START = "\nIMPORTANT: The file content has been truncated.", "--- FILE CONTENT (truncated) ---\n"
+_ATTACHED = "--- Content from referenced files ---"
 _APPENDED = "\n\n--- Newly Discovered Project Context ---\n"
 _LONGEST_OUTPUT, _KEPT_HEAD = 40_000, 8000  # After the hook, a longer output loses its middle.
 
 
 def event(payload: Json) -> Json | None:
-    found = forms.common_event(payload, MOMENTS, _tool)
-    return {**found, "moment": "failed"} if found and member(payload, "tool_response", "error") else found
+    if payload.get("trigger") == "auto" or (found := forms.common_event(payload, MOMENTS, TELLING, _tool)) is None:
+        return None
+    if found["prompt"]:
+        prompt, _, text = found["prompt"].partition(_ATTACHED)
+        found |= {"prompt": prompt, "attached": forms.attached(forms.between(text, "Content from @", ":\n"), text)}
+    return found | {"moment": "failed"} if member(payload, "tool_response", "error") else found
 
 
 def answer(payload: Json, verdict: Json) -> Json:

@@ -8,15 +8,18 @@ MOMENTS = {
     "tool.execute.before": "before",
     "tool.execute.after": "after",
     "tool.error": "failed",
+    "session.compacted": "compact",
     "session.idle": "stop",
     "session.deleted": "end",
 }
+TELLING = ("chat.message", "tool.execute.after")
 
 answer = forms.common_answer
 
 
 def event(payload: Json) -> Json | None:
-    return forms.common_event(payload, MOMENTS, _tool)
+    found = forms.common_event(payload, MOMENTS, TELLING, _tool)
+    return found and found | {"attached": forms.attached(payload.get("files", []), payload.get("files_text", ""))}
 
 
 def _tool(payload: Json) -> Json | None:

@@ -71,7 +71,7 @@ def _keys(host: Host) -> Keys:
 
 
 def _new_entry(host: Host) -> dict[str, Any]:
-    kind = {"claude": "stdio", "cursor": "stdio", "opencode": "local"}.get(host.name)
+    kind = {"claude": "stdio", "cursor": "stdio", "copilot": "stdio", "opencode": "local"}.get(host.name)
     entry = ({"type": kind} if kind else {}) | _running(host, [*_arguments(host), _COMPACT]) | _options(host)
     if (places := chosen_places()) and not host.project:
         entry["environment" if host.name == "opencode" else "env"] = places
@@ -86,7 +86,7 @@ def _renew(config: Config, host: Host, arguments: list[str]) -> None:
         config.put((*keys, key), value)
     for key, value in _options(host).items():
         found = config.get((*keys, key))
-        if isinstance(found, list):
+        if key == "env_vars" and isinstance(found, list):
             config.put((*keys, key), [*found, *(item for item in value if item not in found)])
         elif found is None:
             config.put((*keys, key), value)
@@ -103,6 +103,11 @@ def _running(host: Host, arguments: list[str]) -> dict[str, Any]:
 
 
 def _options(host: Host) -> dict[str, Any]:
-    """Without `alwaysLoad`, Claude Code hides the tools behind a search, and may start its first turn without them."""
-    options: dict[str, dict[str, Any]] = {"claude": {"alwaysLoad": True}, "codex": {"env_vars": _PLACE_VARIABLES}}
+    """Claude Code and pi would otherwise hide the tools behind a search, and start their first turn without them."""
+    options: dict[str, dict[str, Any]] = {
+        "claude": {"alwaysLoad": True},
+        "codex": {"env_vars": _PLACE_VARIABLES},
+        "copilot": {"tools": ["*"]},
+        "pi": {"exposure": "direct"},
+    }
     return options.get(host.name, {})

@@ -1,4 +1,4 @@
-"""editd's hooks in a host's settings, and its plugin for opencode. The user's own hooks stay as and where they are."""
+"""editd's hooks in a host's settings, or its plugin for one. The user's own hooks stay as and where they are."""
 
 import json
 import re
@@ -6,28 +6,29 @@ import shlex
 from importlib import resources
 from typing import Any
 
-from editd_client.hook import claude, codex, cursor, gemini
+from editd_client.hook import claude, codex, copilot, cursor, gemini
 from editd_client.hook.command import LIMIT_S
 from editd_client.install.config import Config
 from editd_client.install.hosts import Host
 from editd_client.install.jsonc import Keys
 from editd_client.install.program import chosen_places, portable_program, program
 
-_DIALECTS = {"claude": claude, "codex": codex, "gemini": gemini, "cursor": cursor}
+_DIALECTS = {"claude": claude, "codex": codex, "gemini": gemini, "copilot": copilot, "cursor": cursor}
+_UNGROUPED = ("copilot", "cursor")  # Their files have a version, and list each event's hooks without groups.
 _TIMEOUT_S = LIMIT_S + 2
 _CODEX_END_TIMEOUT_S = 3  # It allows no more.
-_PLUGIN_MARK = "// editd's plugin for opencode."
+_PLUGIN_MARK = "// editd's plugin for "
 _PLUGIN_COMMAND = re.compile(r"^const COMMAND = (\".*\");$", re.MULTILINE)
 
 
 def add(config: Config, host: Host) -> None:
-    if host.name == "opencode":
+    if host.has_plugin:
         if config.text and not config.text.startswith(_PLUGIN_MARK):
             raise ValueError("it is not editd's plugin")
-        source = resources.files("editd_client.hook").joinpath("opencode.js").read_text()
+        source = resources.files("editd_client.hook").joinpath(f"{host.name}.js").read_text()
         config.text = _PLUGIN_COMMAND.sub(lambda _: f"const COMMAND = {json.dumps(_command(host))};", source)
         return
-    if host.name == "cursor" and config.get(("version",)) is None:
+    if host.name in _UNGROUPED and config.get(("version",)) is None:
         config.put(("version",), 1)
     dialect = _DIALECTS[host.name]
     for event, moment in dialect.MOMENTS.items():
@@ -35,14 +36,16 @@ def add(config: Config, host: Host) -> None:
 
 
 def remove(config: Config, host: Host) -> None:
-    if host.name == "opencode":
+    if host.has_plugin:
         config.text = "" if config.text.startswith(_PLUGIN_MARK) else config.text
         return
-    # Codex and Cursor have a file for hooks alone, and expect the key in it.
-    emptied = 1 if host.name in ("codex", "cursor") else 2
+    # These have a file for hooks alone, and expect the key in it.
+    emptied = 1 if host.name in ("codex", *_UNGROUPED) else 2
     for keys in reversed(installed(config, host)):
-        is_alone_in_group = host.name != "cursor" and len(config.get(keys[:-1])) == 1
+        is_alone_in_group = host.name not in _UNGROUPED and len(config.get(keys[:-1])) == 1
         config.remove(keys[:3] if is_alone_in_group else keys, emptied=emptied)
+    if host.name == "copilot" and "".join(config.text.split()) == '{"version":1,"hooks":{}}':
+        config.text = ""  # The file is editd's own.
 
 
 def installed(config: Config, host: Host) -> list[Keys]:
@@ -58,7 +61,7 @@ def installed(config: Config, host: Host) -> list[Keys]:
 
 def programs(config: Config, host: Host) -> set[str]:
     """Each `editd` that the installed hooks run."""
-    if host.name == "opencode":
+    if host.has_plugin:
         commands = [json.loads(found) for found in _PLUGIN_COMMAND.findall(config.text)]
     else:
         commands = [config.get((*keys, "command")) for keys in installed(config, host)]
@@ -66,7 +69,7 @@ def programs(config: Config, host: Host) -> set[str]:
 
 
 def missing_events(config: Config, host: Host) -> list[str]:
-    if host.name == "opencode":
+    if host.has_plugin:
         return []
     covered = {keys[1] for keys in installed(config, host)}
     return [event for event in _DIALECTS[host.name].MOMENTS if event not in covered]
@@ -85,14 +88,18 @@ def are_trusted_in_codex(config: Config, host: Host, users_config: Config) -> bo
 
 def _add_to_event(config: Config, host: Host, event: str, matcher: str | None) -> None:
     """A hook that is there is renewed in its place, because Codex remembers its trust in each hook by position."""
+    matching = {"matcher": matcher} if matcher and event != "afterFileEdit" else {}
     if found := [keys for keys in installed(config, host) if keys[1] == event]:
         for keys in found:
             options = _parse(config.get((*keys, "command")), host)[3:]
             config.put((*keys, "command"), _command(host, *options))
+            if matching and (len(keys) == 3 or len(config.get(keys[:-1])) == 1):
+                config.put((*keys[:3], "matcher"), matcher)
+            if config.get((*keys, "failClosed")):
+                config.put((*keys, "failClosed"), False)
         return
     hook: dict[str, Any] = {"command": _command(host), "timeout": _timeout(host, event)}
-    matching = {"matcher": matcher} if matcher and event != "afterFileEdit" else {}
-    item = matching | (hook if host.name == "cursor" else {"hooks": [{"type": "command", **hook}]})
+    item = matching | (hook if host.name in _UNGROUPED else {"hooks": [{"type": "command", **hook}]})
     config.append(("hooks", event), item)
 
 

@@ -50,6 +50,8 @@ def _hooks(config: Config, host: Host) -> Iterator[Finding]:
         yield Finding("problem", f"{config.path} has no hook for {', '.join(missing)}. Run: {host.setup_command}")
     if host.name == "claude" and config.get(("disableAllHooks",)):
         yield Finding("note", f"disableAllHooks in {config.path} turns editd's hooks off too.")
+    if host.name == "cursor" and any(config.get((*keys, "failClosed")) for keys in hooks.installed(config, host)):
+        yield Finding("problem", f"failClosed in {config.path} blocks what editd lets pass. Run: {host.setup_command}")
     if host.name == "gemini":
         yield Finding("note", TRUST_IN_GEMINI)
     if host.name == "codex":

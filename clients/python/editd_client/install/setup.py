@@ -72,7 +72,7 @@ def _save(config: Config, host: Host, values: Values) -> str:
     """Returns what to tell the person."""
     if values.get("dry_run"):
         return f"would change {config.path}\n" + Paint(values.get("color", "auto")).diff(_diff(config))
-    if config.path.suffix == ".js" and not config.text:
+    if config.path.stem == "editd" and not config.text:
         config.path.unlink()
     else:
         files.save(config.path, config.text.encode(), config.data, 0o666 if host.project else 0o600)
@@ -89,9 +89,13 @@ def _next_steps(host: Host, values: Values) -> list[str]:
         steps.append(TRUST_IN_GEMINI)
     if host.name == "gemini" and host.project:
         steps.append(f"It reads these settings only when it is started in {host.project} itself.")
+    if host.name in ("copilot", "pi") and host.project:
+        steps.append("It reads these settings only in a project that you have trusted.")
     if host.name == "cursor":
         steps.append("The hooks follow Cursor's documentation, and are untested. Approve the tools in its settings.")
-    elif host.name != "opencode" and not values.get("approve"):
+    elif host.name == "copilot":
+        steps.append("It will ask before it uses editd's tools. To allow them, start it with --allow-tool editd")
+    elif not host.has_plugin and not values.get("approve"):
         steps.append(f"It will ask before it uses editd's tools. To allow them: {host.setup_command} --approve")
     return steps
 

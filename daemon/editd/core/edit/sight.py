@@ -27,7 +27,7 @@ class Sight(NamedTuple):
     """Each hash is None until the client is first shown something of that kind."""
 
     known: str | None = None  # The text that the client is up to date with.
-    unread: Spans | None = None  # The parts of that text that it never saw. None if it has read nothing at all.
+    unread: Spans | None = None  # The parts of that text that it never saw. None if none of it counts as shown.
     earlier: tuple[str, ...] = ()  # What `known` was before.
     catching_up: tuple[str, Spans] | None = None  # While it is behind: a newer version, and the parts shown of it.
     read_numbers: str | None = None  # The version whose line numbers its last read or change gave it.
@@ -53,6 +53,10 @@ class Sight(NamedTuple):
         """Up to date with that text, which ends any catching up."""
         earlier = self.earlier if self.known in (None, hash) else (*self.earlier, str(self.known))[-_MAX_EARLIER:]
         return Sight(hash, unread and unread[:_MAX_SPANS], earlier, None, *self[4:])
+
+    def without_text(self) -> "Sight":
+        """The client no longer holds what it was shown. It still falls behind as before."""
+        return self._replace(unread=None, catching_up=None)
 
     def with_numbers(self, hash: str) -> "Sight":
         return Sight(*self[:4], hash, None, self.blind and _without(self.blind, hash))

@@ -49,10 +49,13 @@ class Answerer:
             size, cut = form.size(part), fitting.cut_files(reply, part)
         if self._sizes.is_cut_by_host(size) and ("content" in part or "diff" in part):
             part, cut = fitting.for_host_to_cut(part), fitting.cut_files(reply, {})
+        before = {each.real: client.sights[each.real] for each in shown if each.form == "text" or each.missed}
         await showing.note(hub.view, hub.invalidator, client, shown, cut)
         hashed = {name for name, entry in fitting.entries(part).items() if trimming.hash_of(entry)}
         news = await hub.news.take(client, room - size, hashed)
-        return form.result(part, news)
+        result = form.result(part, news)
+        hub.receipts.add(client.sights, max((each.get("text", "") for each in result["content"]), key=len), before)
+        return result
 
     def _room(self, form: Form, given: object) -> int:
         """A read, or a `show`, may give a size of its own."""

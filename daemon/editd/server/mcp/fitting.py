@@ -3,6 +3,7 @@
 Handlers that send a file's text stop at the client's `max_size` by themselves. Every other long reply is cut here.
 """
 
+import re
 from bisect import bisect_right
 from typing import Any, NamedTuple
 
@@ -11,11 +12,9 @@ from editd.server.mcp.trimming import HASHES, Json, has_lost_text, marked, trimm
 
 MAX_LINE_NUMBERS = 1000
 DEFAULT = 100_000
-FOR_CUTTING_HOSTS = 30_000
 
-# The starts of the names in `clientInfo` of the hosts that cut a long result, and the smallest size at which one does.
-_CUTTING_HOSTS = ("claude-code", "codex", "gemini", "opencode")
-_HOSTS_CUT_AT = 40_000
+# The hosts that cut a long result, by their names in `clientInfo`: a size that is safe, and the smallest that one cuts.
+_CUTTING_HOSTS = {"(claude-code|codex|gemini|opencode).*": (30_000, 40_000), "copilot-cli|pi": (18_000, 20_000)}
 _MIN_RESULT = 1000  # Less would not hold a first line that says what was left out.
 _MIN_HEADER, _MAX_HEADER = 500, 1000
 _STEPS = 128  # The search for the largest cut that fits tries multiples of this fraction of its range.
@@ -47,9 +46,8 @@ class Sizes(NamedTuple):
     @classmethod
     def for_host(cls, name: str, chosen: int | None) -> "Sizes":
         """`chosen` is the relay's --max-size. Whoever sets it knows the host's limit, and may have raised it."""
-        if chosen or not name.lower().startswith(_CUTTING_HOSTS):
-            return cls(chosen or DEFAULT)
-        return cls(FOR_CUTTING_HOSTS, _HOSTS_CUT_AT)
+        known = (cls(*sizes) for names, sizes in _CUTTING_HOSTS.items() if re.fullmatch(names, name.lower()))
+        return cls(chosen) if chosen else next(known, cls(DEFAULT))
 
     @property
     def result(self) -> int:

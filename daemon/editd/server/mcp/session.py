@@ -89,6 +89,7 @@ class _Session:
         if self._lane.client and request.method == "tools/call":
             name, given = request.params["name"], request.params.get("arguments")
             caller = self._hub.callers.of_call(self._lane.client, request.params.get("_meta"), name, given)
+            caller.notify = partial(self._on_notice, caller)
             run = partial(self._answer_call, request.id, caller, name, given, result)
             await self._lane.add(Job(run, self.tools[name], given, request.id, size))
         else:
@@ -104,18 +105,19 @@ class _Session:
     def _join(self, host: str) -> None:
         """The client comes into being with the first request that can say the host's name."""
         opening = self._opening
-        name = opening.name or host or "mcp"
+        name = opening.name or host.removesuffix("-mcp-client").removesuffix("-cli") or "mcp"
         hello = params.Hello(
             root=opening.root, name=name, path_env=opening.path_env, resume=opening.resume, label=opening.label
         )
-        client = self._hub.agents.join_relay(hello, host, self._connection.peer.pid, is_named=bool(opening.name))
-        self._lane.client = client
-        client.notify = self._on_notice
+        self._hub.agents.join_relay(hello, host, self._connection.peer.pid, opening.name, self._on_client)
         self._answerer = Answerer(self._hub, Sizes.for_host(host, opening.max_size), opening.compact)
+
+    def _on_client(self, client: Client) -> None:
+        self._lane.client = client
         _tell_relay(self._connection, {"client": client.name})
 
-    def _on_notice(self, method: str, notice: Mapping[str, Any]) -> None:
+    def _on_notice(self, client: Client, method: str, notice: Mapping[str, Any]) -> None:
         """A host would not show a notification to its model, so a stale claim becomes news."""
-        if self._lane.client and method == "claims/invalidated":
-            real = os.path.join(self._lane.client.root, notice["path"])
-            self._hub.news.note_stale_claim(self._lane.client, real, notice["known_hash"], notice["by"])
+        if method == "claims/invalidated":
+            real = os.path.join(client.root, notice["path"])
+            self._hub.news.note_stale_claim(client, real, notice["known_hash"], notice["by"])

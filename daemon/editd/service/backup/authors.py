@@ -21,6 +21,7 @@ from typing import NamedTuple
 from editd.core.authorship import is_formatting
 from editd.core.shell.reading import Reading, Relation
 from editd.protocol import worktrees
+from editd.service.backup import placeholders
 from editd.system.git import GitError, entries, forms, head
 from editd.system.history import (
     DISK,
@@ -81,7 +82,10 @@ def of_outside_change(commands: Sequence[Command], file: RecordedFile) -> Author
     """The first judgement. A file that has arrived with no event of its own has only stopped being ignored."""
     if not commands or (file.note is Note.ARRIVED and not file.time):
         return DISK
-    names = {one.name for one in commands if one.reading.relation(file.real, _Step(file)) is not Relation.CANNOT}
+    relations = [(one.name, one.reading.relation(file.real, _Step(file))) for one in commands]
+    names = {name for name, relation in relations if relation is not Relation.CANNOT}
+    if placeholders.may_be(file):
+        names = {name for name, relation in relations if relation is Relation.NAMES}
     return DISK._replace(maybe=tuple(sorted(names)))
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from editd.core.text.version import State, Version, hash_in, size_of
 from editd.protocol.errors import Refusal
-from editd.service.backup import precious
+from editd.service.backup import placeholders, precious
 from editd.service.backup.batch import Batch, Listing
 from editd.service.backup.filling import OUT_OF_RESOURCES, Copier, Copy
 from editd.service.history.history import History
@@ -192,6 +192,8 @@ class Scan:
             return None
         if self._is_first and not entry and real in self._listing.listed and not is_secret:
             return self._first_entry(file)
+        if stamp and not entry and placeholders.is_sure(real.removeprefix(self._root), stamp):
+            return None
         if file.recorded_at >= self._batch.id or self._history.is_being_saved(real):
             raise _Later
         if stamp and not is_secret and real in self._listing.listed:

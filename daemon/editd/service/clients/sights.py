@@ -71,6 +71,11 @@ class Sights:
         """The files that the client has read or changed."""
         return self._tables.read.items()
 
+    def forget_text(self) -> None:
+        """Nothing counts as shown any more, as after a compaction."""
+        read = self._tables.read
+        read.update({real: sight.without_text() for real, sight in read.items()})
+
     def saw(self, real: str, hash: str | None) -> None:
         """The client has all of that version, or with None has found the file missing."""
         self[real] = self[real].after_whole(hash)

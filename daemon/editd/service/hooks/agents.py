@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import msgspec
+
 from editd.core.bounded import Bounded
 from editd.protocol import params
 from editd.protocol.errors import Refusal
@@ -23,13 +25,19 @@ _LABEL_LENGTH = 60
 
 @dataclass(eq=False)
 class Relay:
-    """A connected `editd mcp`. `host` is the name in its MCP `clientInfo`, and `label` that of its `--label`."""
+    """A connected `editd mcp`. `host` is the name in its MCP `clientInfo`. `name` and `label` are its options."""
 
     client: Client
     host: str
     process: Process | None
+    name: str | None
     label: str | None
+    on_client: Callable[[Client], object]  # Tells its connection which client it is, at first and after a change.
     agent: "Agent | None" = None
+
+    @property
+    def is_free(self) -> bool:
+        return self.agent is None or self.agent.has_ended
 
 
 @dataclass(eq=False)
@@ -41,7 +49,7 @@ class Agent:
     client: Client
     process: Process | None = None
     relay: Relay | None = None
-    had_relay: bool = False
+    had_relay: bool = False  # Since its session last started or was resumed.
     has_ended: bool = False
     label: str | None = None
     prompts: int = 0
@@ -58,14 +66,16 @@ class Agent:
 class Agents:
     """Pairs each session that sends hooks with a relay that the same host process started, whichever comes first.
 
-    The pair goes by the name of the one that came first, unless the relay has a `--name`. A session takes one relay at
-    a time, and a relay one session: another session gets it only after that one has ended. Without a relay, an agent
-    is a client for as long as its host runs. `on_end` is told when a session ends or its host is gone.
+    A session that has a name keeps it, also when it is resumed, and a new session takes its relay's. A relay's `--name`
+    wins over both. A session takes one relay at a time, and a relay one session: another session gets it only after
+    that one has ended. Without a relay of its own, an agent is a client for as long as its host runs. Codex's threads
+    are sessions even without hooks. `on_end` is told when a session ends or its host is gone.
     """
 
     def __init__(self, clients: Clients, names: Names) -> None:
         self._clients, self._names = clients, names
         self._agents: Bounded[tuple[str, str], Agent] = Bounded(_MAX_AGENTS, on_drop=self.end)
+        self._tops: Bounded[tuple[str, str], str] = Bounded(_MAX_AGENTS)  # The session of each sub-agent.
         self._relays: dict[Client, Relay] = {}
         self.on_end: list[Callable[[Agent], object]] = []
 
@@ -91,36 +101,57 @@ class Agents:
     def relay_of(self, client: Client) -> Relay | None:
         return self._relays.get(client)
 
+    def with_top_session(self, event: HookEvent) -> HookEvent:
+        """For a sub-agent's own sub-agent, Copilot names only the parent."""
+        if event.sub_agent is None:
+            return event
+        top = self._tops[event.host, event.sub_agent] = self._tops.get((event.host, event.session), event.session)
+        return msgspec.structs.replace(event, session=top)
+
     def sender_of(self, event: HookEvent, pid: int) -> Agent:
         """The agent that an event comes from, with a client that is connected. `pid` is that of `editd hook`."""
         agent = self.find(event.host, event.session) or self._new_agent(
             event.host, event.session, event.root, event.cwd
         )
-        agent.process, agent.has_ended, agent.heard_at = processes.starter_of(pid), False, time.monotonic()
+        self._hear(agent, processes.starter_of(pid))
         agent.last_prompt = agent.last_prompt if event.moment == "prompt" else None
-        self._agents.use((agent.host, agent.session))
         if (agent.relay is None or agent.relay.process != agent.process) and (relay := self._free_relay(agent)):
             self._pair(agent, relay)
         elif agent.relay is None and agent.client not in self._clients:
             self._join_alone(agent, event.name)
         return agent
 
-    def join_relay(self, hello: params.Hello, host: str, pid: int, *, is_named: bool) -> Client:
-        """`Clients.join` for a relay."""
+    def of_thread(self, relay: Relay, session: str) -> Agent:
+        """The Codex thread that has made a call through that relay. Its hooks may never run."""
+        root = relay.client.joined_root
+        agent = self.find("codex", session) or self._new_agent("codex", session, root, relay.client.cwd or root)
+        is_running = not agent.has_ended and agent.process and processes.is_running(agent.process)
+        self._hear(agent, agent.process if is_running else relay.process)
+        if agent.relay is None and relay.is_free and agent.client.joined_root == root:
+            self._pair(agent, relay)
+        elif agent.relay is None and agent.client not in self._clients:
+            self._join_alone(agent, relay.name, "mcp")
+        return agent
+
+    def join_relay(
+        self, hello: params.Hello, host: str, pid: int, name: str | None, on_client: Callable[[Client], object]
+    ) -> None:
+        """`Clients.join` for a relay. `name` is that of its `--name`."""
         process = processes.starter_of(pid)
         alone = [agent for agent in reversed([*self._agents.values()]) if not (agent.relay or agent.has_ended)]
         resumed = (agent for agent in alone if agent.client.name == hello.resume)
         related = (agent for agent in alone if agent.belongs_with(host, process, paths.real(hello.root)))
         if agent := next(resumed, None) or next(related, None):
             self._clients.leave(agent.client)
-            if not (hello.resume or is_named or agent.had_relay):
+            if not (hello.resume or name or agent.had_relay):
                 hello = params.Hello(**{**vars(hello), "resume": agent.client.name})
         client = self._clients.join(hello, "mcp")
         client.pid, client.cwd = process.pid if process else pid, processes.folder_of(pid)
-        relay = self._relays[client] = Relay(client, host, process, hello.label and as_label(hello.label))
+        relay = Relay(client, host, process, name, hello.label and as_label(hello.label), on_client)
+        self._relays[client] = relay
+        on_client(client)
         if agent:
             self._pair(agent, relay)
-        return client
 
     def on_leave(self, client: Client) -> None:
         """An agent whose relay goes away keeps its name and what it was shown."""
@@ -144,8 +175,7 @@ class Agents:
         self._remember(agent)
         for listener in self.on_end:
             listener(agent)
-        if agent.relay is None and agent.client.kind == "hook":
-            self._clients.leave(agent.client)
+        self._leave_if_alone(agent)
 
     def poll(self) -> None:
         """Ends the agents whose hosts are gone. If a host cannot be seen, a day of silence counts as its end."""
@@ -154,6 +184,19 @@ class Agents:
                 is_silent = time.monotonic() - agent.heard_at > KEPT_S
                 if not processes.is_running(agent.process) if agent.process else is_silent:
                     self.end(agent)
+
+    def _hear(self, agent: Agent, process: Process | None) -> None:
+        """A session that had ended, or that was in another process, has been resumed."""
+        if agent.has_ended or process != agent.process:
+            agent.had_relay = False
+            if agent.relay is None and process:
+                agent.client.pid = process.pid
+        agent.process, agent.has_ended, agent.heard_at = process, False, time.monotonic()
+        self._agents.use((agent.host, agent.session))
+
+    def _leave_if_alone(self, agent: Agent) -> None:
+        if agent.client in self._clients and agent.client not in self._relays:
+            self._clients.leave(agent.client)
 
     def _new_agent(self, host: str, session: str, root: str, cwd: str) -> Agent:
         """Its client is a stand-in, which only holds the root and any name from before the daemon's restart."""
@@ -168,25 +211,39 @@ class Agents:
         free = [
             relay
             for relay in reversed(self._relays.values())
-            if (relay.agent is None or relay.agent.has_ended)
-            and agent.belongs_with(relay.host, relay.process, relay.client.joined_root)
+            if relay.is_free and agent.belongs_with(relay.host, relay.process, relay.client.joined_root)
         ]
         return max(free, key=lambda relay: relay.client.name == agent.client.name, default=None)
 
     def _pair(self, agent: Agent, relay: Relay) -> None:
         if agent.relay:
             agent.relay.agent = None
-        elif agent.client.kind == "hook" and agent.client in self._clients:
-            self._clients.leave(agent.client)
+        self._leave_if_alone(agent)
         if earlier := relay.agent:
             earlier.relay = None
+        own = agent.client.name
+        is_wanted = own and not agent.had_relay and relay.name in (None, own.rpartition("-")[0])
+        if is_wanted and not any(client.name == own for client in self._clients):
+            self._rename(relay, own)
+        elif earlier:
             agent.prompts = max(agent.prompts, earlier.prompts)  # Their checkpoints share the relay's name.
+            relay.client.sights.forget_text()  # That was shown in another conversation.
         agent.relay, agent.had_relay, relay.agent = relay, True, agent
         self._move(agent, relay.client)
 
-    def _join_alone(self, agent: Agent, name: str | None) -> None:
+    def _rename(self, relay: Relay, name: str) -> None:
+        """Its connection goes on as the client of that name."""
+        old = relay.client
+        del self._relays[old]
+        self._clients.leave(old)
+        relay.client = self._clients.join(params.Hello(root=old.joined_root, resume=name, path_env=old.path_env), "mcp")
+        relay.client.pid, relay.client.cwd = old.pid, old.cwd
+        self._relays[relay.client] = relay
+        relay.on_client(relay.client)
+
+    def _join_alone(self, agent: Agent, name: str | None, kind: str = "hook") -> None:
         hello = params.Hello(root=agent.client.joined_root, name=name or agent.host, resume=agent.client.name)
-        client = self._clients.join(hello, "hook")
+        client = self._clients.join(hello, kind)
         client.pid, client.cwd = agent.process and agent.process.pid, agent.client.cwd
         self._move(agent, client)
 

@@ -20,7 +20,7 @@ from editd.system.history import RecordedFile
 from editd.system.shell_disk import ShellDisk
 
 MAX_COMMAND_S = 600.0
-_MAX_RUNNING = 256
+_MAX_RUNNING = 64  # For each agent or sub-agent.
 
 _Key = tuple[Caller, Hashable]
 
@@ -52,8 +52,8 @@ class Commands:
         self._end(key)
         timer = asyncio.get_running_loop().call_later(MAX_COMMAND_S, self._end, key)
         self._running[key] = _Running(client, command, reads, timer, reading)
-        if len(self._running) > _MAX_RUNNING:
-            self._end(next(iter(self._running)))
+        if len(own := [each for each in self._running if each[0] == caller]) > _MAX_RUNNING:
+            self._end(own[0])
 
     async def after(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> list[str]:
         """Returns the files that have become the agent's, if that is known in time."""

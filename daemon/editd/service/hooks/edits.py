@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from editd.core.bounded import Bounded
+from editd.core.bounded import BoundedEach
 from editd.core.edit.draft import Draft
 from editd.core.edit.sight import MISSING
 from editd.core.text.version import State, size_of
@@ -44,7 +44,7 @@ class Edits:
 
     def __init__(self, view: View, permissions: Permissions) -> None:
         self._view, self._permissions = view, permissions
-        self._calls: Bounded[tuple[Caller, Hashable], _Call | None] = Bounded(_MAX_CALLS)  # None once it has ended.
+        self._calls: BoundedEach[Caller, Hashable, _Call | None] = BoundedEach(_MAX_CALLS)  # None once it has ended.
 
     async def before(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> str | None:
         """The reason to deny the call, if there is one."""

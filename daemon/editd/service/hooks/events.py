@@ -29,6 +29,7 @@ class Edit(Struct, tag="edit"):
     path: str
     replacements: list[Replacement]
     original: str | None = None
+    is_at_once: bool = False  # Every anchor is looked for in the old text, and not in what the one before has made.
 
 
 class Write(Struct, tag="write"):
@@ -75,11 +76,28 @@ class Relayed(Struct, tag="relayed"):
 Change = Edit | Write | Delete | Patch | Cell
 
 
+class Attached(Struct):
+    """The files that a prompt names for its host to show, and the text that the host has added for them, if it says."""
+
+    paths: list[str]
+    text: str
+
+
+class Transcript(Struct):
+    """A host's record of what its model was sent: how long it is now, and the latest tool outputs with their places."""
+
+    size: int
+    outputs: list[tuple[int, str]]
+
+
 class HookEvent(Struct):
-    """Relative paths in `tool` start at `cwd`. `name` is that of `editd hook --name`."""
+    """Relative paths in `tool` start at `cwd`. `name` is that of `editd hook --name`.
+
+    The moment "compact" is any at which the model loses text that it had: a compaction, or a rewind.
+    """
 
     host: str
-    moment: Literal["start", "prompt", "before", "after", "failed", "stop", "end"]
+    moment: Literal["start", "prompt", "before", "after", "failed", "compact", "stop", "end"]
     session: str
     root: str
     cwd: str
@@ -89,10 +107,15 @@ class HookEvent(Struct):
     prompt_id: str | None = None
     call_id: str | None = None
     tool: Read | Change | Shell | Relayed | None = None
+    attached: Attached | None = None
+    transcript: Transcript | None = None
+    is_fork: bool = False  # The sub-agent may have started with its parent's conversation.
+    takes_context: bool = False  # The host passes this hook's `context` on to its model.
+    is_sandboxed: bool = False  # `editd` in this shell command could not reach the daemon.
 
 
 class Verdict(TypedDict, total=False):
-    """Texts for the model: why its call is denied, or what it should know after the call. There is no "allow"."""
+    """Texts for the model: why its call is denied, or what else it should know. There is no "allow"."""
 
     denial: str
     context: str

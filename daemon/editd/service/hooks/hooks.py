@@ -66,17 +66,18 @@ class Hooks:
     ) -> None:
         self._agents, self._callers, self._view = agents, callers, view
         self._backups, self._news, self._activities = backups, news, activities
-        self._worktrees, self._reads = worktrees, Reads(view)
+        self._worktrees, self._reads = worktrees, Reads(view, callers.receipts)
         self.commands = Commands(backups, self._reads)
         self.edits = Edits(view, permissions)
         self._answering: list[str] = []  # The root of each event that is being answered.
 
     async def answer(self, event: HookEvent, pid: int) -> Verdict:
         """`pid` is that of `editd hook`. A Refusal or an OSError means that editd has nothing to say."""
+        event = self._agents.with_top_session(event)
         if event.moment in ("stop", "end") and self._agents.find(event.host, event.session) is None:
             return {}
         caller = Caller(self._agents.sender_of(event, pid), event.sub_agent)
-        own = self._callers.client_of(caller)
+        own = self._callers.client_of(caller, event)
         own.follow(paths.real(event.cwd))
         client = own.for_hook()
         if method := _METHODS.get(type(event.tool)):
@@ -99,7 +100,7 @@ class Hooks:
     async def _apply_rules(self, caller: Caller, client: Client, event: HookEvent) -> Verdict:
         match event.tool:
             case None:
-                await self._between_turns(caller, event)
+                await self._between_turns(caller, client, event)
             case Relayed() as call if event.moment == "before":
                 self._callers.announce(caller, event, call)
             case Read() as read if event.moment != "before":
@@ -113,9 +114,11 @@ class Hooks:
                 return await self._around_change(caller, client, event, change)
         return {}
 
-    async def _between_turns(self, caller: Caller, event: HookEvent) -> None:
+    async def _between_turns(self, caller: Caller, client: Client, event: HookEvent) -> None:
         agent = caller.agent
-        if event.moment != "start" and (ending := self._end_turn(caller.__eq__)):
+        if event.attached:
+            await self._reads.at_prompt(client, event.cwd, event.attached)
+        if event.moment not in ("start", "compact") and (ending := self._end_turn(caller.__eq__)):
             await asyncio.wait(ending, timeout=HOOK_WAIT_S / 2)
         if caller.sub_agent:
             return

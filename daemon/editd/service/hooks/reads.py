@@ -1,4 +1,4 @@
-"""Notes what an agent has been shown by its host's read tool, or by a plain read in its shell."""
+"""Notes what an agent has been shown by its host's read tool, by a plain read in its shell, or with a prompt."""
 
 import contextlib
 import itertools
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from editd.core.edit.sight import Learned, as_expected
+from editd.core.edit.sight import Learned, Sight, as_expected
 from editd.core.shell.reads import ShellRead
 from editd.core.text import lines
 from editd.core.text.spans import Spans
@@ -18,7 +18,8 @@ from editd.core.text.text import Text
 from editd.core.text.version import State
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.hooks.events import Read
+from editd.service.hooks.events import Attached, Read
+from editd.service.hooks.receipts import Receipts
 from editd.service.hooks.steps import encoded, plain
 from editd.service.tasks.threads import offload
 from editd.service.view import showing
@@ -50,8 +51,8 @@ class _Printed(NamedTuple):
 class Reads:
     """A file may change between the host's read and its hook, so the file is checked against what the host showed."""
 
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, receipts: Receipts) -> None:
+        self._view, self._receipts = view, receipts
 
     async def after_read(self, client: Client, cwd: str, read: Read, *, has_failed: bool) -> None:
         real = client.resolve(os.path.join(cwd, read.path))
@@ -70,6 +71,12 @@ class Reads:
             sight = client.sights[real].knowing(expected.hash, None).with_numbers(expected.hash)
             showing.keep(self._view, client, real, Learned(sight, expected))
 
+    async def at_prompt(self, client: Client, cwd: str, attached: Attached) -> None:
+        """As after `cat`, only the lines that are in the text count. The agent can fall behind on the file anyway."""
+        reads = [ShellRead(os.path.join(cwd, os.path.expanduser(path))) for path in attached.paths]
+        planned = [each for each in await self.before_command(client, reads) if each.state]
+        await self.after_command(client, planned, attached.text)
+
     async def before_command(self, client: Client, reads: Sequence[ShellRead]) -> list[Planned]:
         planned = []
         for read in reads[:_MAX_SHELL_READS]:
@@ -81,6 +88,7 @@ class Reads:
 
     async def after_command(self, client: Client, planned: Sequence[Planned], output: str | None) -> None:
         """The command may have read the file as it was at its start or as it is now. The output tells which."""
+        otherwise: dict[str, Sight] = {}
         for read, real, before in planned:
             with contextlib.suppress(Refusal, OSError):
                 states = [state for state in (before, await self._on_disk(client, real)) if state]
@@ -89,7 +97,11 @@ class Reads:
                     continue
                 printed = await offload(len(states[0].version.data), _best_printed, real, states, read, output)
                 if printed.is_complete or printed.size or client.sights[real].known is None:
+                    if client.sights[real].known is None:
+                        await showing.note_parts(self._view, client, real, printed.text, ())
+                    otherwise.setdefault(real, client.sights[real])
                     await showing.note_parts(self._view, client, real, printed.text, printed.spans)
+        self._receipts.add(client.sights, output or "", otherwise)
 
     async def _on_disk(self, client: Client, real: str) -> State | None:
         return (await self._view.current(client, real)).on_disk

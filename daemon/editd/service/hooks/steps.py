@@ -59,7 +59,7 @@ def steps_of(change: Change) -> list[ToolStep]:
         case Edit(path, [Replacement("", content)]):  # This is how an edit tool creates a file.
             return [_whole(path, plain(encoded(content)))]
         case Edit(path, replacements):
-            return [ToolStep(path, path, partial(_replace, replacements))]
+            return [ToolStep(path, path, partial(_replace_at_once if change.is_at_once else _replace, replacements))]
         case Cell(path):
             return [ToolStep(path, path, Result)]
     return [_step_of(file) for file in patch.parse(encoded(change.text))]
@@ -113,6 +113,11 @@ def _replace(replacements: Sequence[Replacement], text: bytes) -> Result:
         text = text.replace(old, new, -1 if replacement.replace_all and old else 1)
         is_rough |= missed or not new  # Claude Code takes the line break away with a line's text.
     return Result(text, missed, is_rough)
+
+
+def _replace_at_once(replacements: Sequence[Replacement], text: bytes) -> Result:
+    """From the last to the first, so that no anchor is found in new text."""
+    return _replace(sorted(replacements, key=lambda each: -text.find(plain(encoded(each.old_string)))), text)
 
 
 def _without_whitespace(text: bytes) -> bytes:
