@@ -145,7 +145,7 @@ def test_a_folder_that_did_not_change_is_checked_too(client, work):
     client.checkpoint()
     client.edit(**BREAK)
     assert set(places(client.check(paths=["tools"]))) == {("tools/run.py", 3)}
-    assert client.check(paths=["*.md"])["status"] == "no_server"
+    assert "no server was asked" in client.check(paths=["*.md"])["hint"]
 
 
 def test_the_first_change_is_remembered_over_a_restart(own_daemon, work):

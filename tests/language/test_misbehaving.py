@@ -22,11 +22,11 @@ class Script:
     def __init__(self, daemon, work):
         self._daemon, self._work = daemon, work
         self._file = daemon.home / "script.json"
+        self.command = json.dumps([sys.executable, "-S", str(SERVER), str(self._file)])
         self.tell({})
 
     def start(self, settings=""):
-        command = json.dumps([sys.executable, "-S", str(SERVER), str(self._file)])
-        self._daemon.configure(f'[servers]\n{settings}\n"*.toy" = {command}\n').start()
+        self._daemon.configure(f'[servers]\n{settings}\n"*.toy" = {self.command}\n').start()
         self._work.put("a.toy", "let name\nuse name\n")
         return self._daemon.client(self._work.root)
 
@@ -262,3 +262,27 @@ def test_a_rename_is_never_made_to_a_version_that_the_server_did_not_see(script,
     script.tell(renaming((file, 0, 4, 8), (file, 1, 4, 8)))
     assert client.receive(lambda message: message.get("id") == number)["error"]["data"]["kind"] == "unavailable"
     assert work.text("a.toy") == "let name\nuse this, not name\n"
+
+
+def test_a_server_that_is_still_loading_is_not_believed(script, work):
+    script.tell({"loading": True})
+    client = script.start("timeout_s = 1.5")
+    check = client.write(**SPOIL)["check"]
+    assert (check["status"], check["unchecked"]) == ("timeout", ["a.toy"])
+    assert "still loading" in client.refused("unavailable", "references", path="a.toy", symbol="name").message
+    script.tell({})
+    assert places(client.check()) == [("a.toy", 3)]
+
+
+def test_references_from_a_server_that_is_still_loading_are_unchecked(script, work):
+    script.tell({"loading": True})
+    client = script.start('timeout_s = 3\n"*.lua" = ' + script.command)
+    work.put("a.lua", "function wrap() end\n")
+    work.put("b.lua", "wrap()\n")
+    reply = client.references(path="a.lua", symbol="wrap")
+    assert (reply["complete"], reply["unchecked"], "still loading" in reply["hint"]) == (
+        False,
+        ["a.lua", "b.lua"],
+        True,
+    )
+    assert "still loading" in client.refused("unavailable", "rename", path="a.lua", symbol="wrap", new_name="x").message

@@ -66,7 +66,7 @@ def test_a_rename_is_one_change_and_names_what_it_left(client, work, path):
     reply = client.rename(path=path, symbol="wrap", new_name="clip")
     renamed = {name: FILES[name].replace("wrap", "clip", 2) for name in ("lib.py", "app.py")}
     assert texts(work) == FILES | renamed
-    assert (reply["status"], reply["replaced"], "warning" in reply) == ("renamed", 4, False)
+    assert (reply["status"], reply["replaced"], "warning" in reply) == ("renamed", 4, True)
     assert reply["files"] == [{"path": "app.py", "replaced": 2}, {"path": "lib.py", "replaced": 2}]
     assert numbers(reply["leftovers"]) == {"README.md": [1], "app.py": [3], "gift.py": [4]}
     assert places(reply["check"]) == []  # The old error about wrap(1) now quotes the new name.
@@ -138,3 +138,64 @@ def test_a_rename_is_no_sight_of_anothers_change(client, other):
     other.write(path="app.py", content="# theirs\n", append=True)
     client.rename(path="lib.py", symbol="wrap", new_name="clip")
     client.refused("stale", "write", path="app.py", content="mine\n")
+
+
+SHAPES = {
+    "shape.py": "class Shape[T]:\n    def area(self): ...\n",
+    "middle.py": "import shape\n\n\nclass Flat(shape.Shape[int]): ...\n",
+    "square.py": "from middle import Flat\n\n\nclass Square(Flat):\n    def area(self):\n        super().area()\n",
+    "dot.py": "from shape import Shape\n\n\nclass Dot(Shape):\n    area = Shape.area\n",
+    "mixin.py": "class Cached:\n    def area(self): ...\n\n\nCached().area()\n",
+    "mixed.py": "from mixin import Cached\nfrom square import Square\n\n\nclass Fast(Cached, Square): ...\n",
+}
+
+
+@pytest.mark.parametrize(("path", "symbol"), [("shape.py", "Shape.area"), ("square.py", "Square.area")])
+def test_overrides_and_mixins_are_renamed_together_and_a_namesake_is_not(client, work, path, symbol):
+    for name, text in SHAPES.items():
+        work.put(name, text)
+    work.put("town.py", town := "class Town:\n    def area(self): ...\n")
+    reply = client.rename(path=path, symbol=symbol, new_name="size")
+    assert {name: work.text(name) for name in SHAPES} == {n: text.replace("area", "size") for n, text in SHAPES.items()}
+    assert (work.text("town.py"), "town.py:2" in reply["warning"]) == (town, True)
+
+
+def test_a_method_that_overrides_a_librarys_is_not_renamed(client, work):
+    work.put("out.py", text := "import io\n\n\nclass Out(io.StringIO):\n    def isatty(self): ...\n")
+    refusal = client.refused("invalid_params", "rename", path="out.py", symbol="Out.isatty", new_name="is_terminal")
+    assert ("overrides" in refusal.message, work.text("out.py")) == (True, text)
+
+
+def test_a_rename_goes_through_re_exports(client, work):
+    files = {
+        "pkg/core.py": "def echo(): ...\n",
+        "pkg/__init__.py": "from .core import echo as echo\n",
+        "listed.py": 'from pkg import echo\n\n__all__ = ["echo"]\n',
+        "use.py": "import pkg\nfrom listed import echo as say\n\npkg.echo()\nsay()\n",
+    }
+    for name, text in files.items():
+        work.put(name, text)
+    reply = client.rename(path="use.py", symbol="echo", line=4, new_name="emit")
+    assert {name: work.text(name) for name in files} == {n: text.replace("echo", "emit") for n, text in files.items()}
+    assert (places(reply["check"]), "warning" in reply) == ([], False)
+
+
+def test_only_leftovers_in_code_earn_a_warning(client, work):
+    work.put("notes.py", '"""LIMIT is low."""\n\nname = "LIMIT"  # LIMIT\n')
+    work.put("notes.md", "LIMIT\n")
+    rename = {"path": "lib.py", "symbol": "LIMIT", "new_name": "MOST", "dry_run": True}
+    assert "warning" not in client.rename(**rename)
+    work.put("loose.py", 'def f(module):\n    return f"{module.LIMIT}"\n')
+    assert "loose.py:2" in client.rename(**rename)["warning"]
+    assert "loose.py:2" in client.references(path="lib.py", symbol="LIMIT")["hint"]
+
+
+def test_prose_data_and_configuration_are_not_unchecked_but_other_code_is(client, work):
+    names = ("b.py", "CHANGES.md", "c.json", "LICENSE", ".gitignore", "ci.yml", "go.mod", "uv.lock", ".env.example")
+    ops = [{"op": "write", "path": name, "content": "1\n"} for name in names]
+    assert client.apply(ops=ops, check=True)["check"] == {"status": "complete", "errors": [], "total": 0}
+    assert client.references(path="lib.py", symbol="wrap")["complete"]
+    client.write(path="fast.pyx", content="wrap('a')\n")
+    assert client.check()["unchecked"] == ["fast.pyx"]
+    reply = client.references(path="lib.py", symbol="wrap")
+    assert (reply["complete"], reply["unchecked"]) == (False, ["fast.pyx"])

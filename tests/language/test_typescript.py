@@ -78,3 +78,30 @@ def test_no_process_outlives_a_killed_daemon(own_daemon, work):
     assert running_in(work.root)
     own_daemon.process.kill()
     until(lambda: not running_in(work.root))
+
+
+@pytest.mark.parametrize("path", ["price.ts", "index.ts", "till.ts"])
+def test_a_rename_goes_through_re_exports(daemon, work, path):
+    files = {
+        "price.ts": "function gross(n: number) { return n }\nexport { gross }\n",
+        "inner.ts": "import { gross } from './price'\nexport { gross }\n",
+        "index.ts": "export { gross } from './inner'\nexport { gross as total } from './price'\n",
+        "till.ts": "import { gross, total } from './index'\ngross(total(1))\n",
+        "all.ts": "import * as all from './index'\nall.gross(1)\n",
+    }
+    for name, text in {**files, "tsconfig.json": f"{{{OPTIONS}}}"}.items():
+        work.put(name, text)
+    reply = agent(daemon, work, "tsc").rename(path=path, symbol="gross", line=1, new_name="net")
+    assert {name: work.text(name) for name in files} == {n: text.replace("gross", "net") for n, text in files.items()}
+    assert (places(reply["check"]), "warning" in reply) == ([], False)
+
+
+def test_components_that_tsc_does_not_read_are_named(client, work):
+    work.put("src/Till.vue", '<script setup lang="ts">\nimport { wrap } from "./index"\n</script>\n')
+    work.put("src/Plain.svelte", "<p>Hello</p>\n")
+    reply = client.references(path="src/lib.ts", symbol="wrap")
+    assert (reply["complete"], reply["unchecked"]) == (False, ["src/Till.vue"])
+    check = client.edit(path="src/lib.ts", old_string="text: string", new_string="text: any", check=True)["check"]
+    assert (check["status"], check["unchecked"]) == ("no_server", ["src/Till.vue"])
+    assert places(client.edit(path="src/aliased.ts", old_string='"b"', new_string='"c"', check=True)["check"]) == []
+    assert "src/Till.vue:2" in client.rename(path="src/lib.ts", symbol="wrap", new_name="clip")["warning"]

@@ -2,16 +2,19 @@
 
 Its argument is a JSON file, read again at each request, that maps a method or a file's URI to what it should do
 instead: "hang", "exit", "wait" or "compute" (until the entry changes), {"raw": TEXT}, {"result": …} or {"error": …}.
+While the file has "loading", it reports that as progress, and answers that there is nothing.
 """
 
 import json
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 SCRIPT = Path(sys.argv[1])
 texts = {}
+loading = threading.Event()
 
 
 def send(raw):
@@ -27,6 +30,8 @@ def post(**message):
 def result(method, params):
     if method == "initialize":
         return {"capabilities": {"diagnosticProvider": {}}}
+    if loading.is_set():
+        return {"kind": "full", "items": []} if method == "textDocument/diagnostic" else None
     if method == "textDocument/diagnostic":
         lines = texts.get(params["textDocument"]["uri"], "").split("\n")
         starts = ({"line": number, "character": 0} for number, line in enumerate(lines) if "BAD" in line)
@@ -34,6 +39,13 @@ def result(method, params):
     if method == "textDocument/references":
         return [{"uri": params["textDocument"]["uri"], "range": dict.fromkeys(("start", "end"), params["position"])}]
     return None
+
+
+def load():
+    while "loading" in json.loads(SCRIPT.read_text()):
+        time.sleep(0.01)
+    loading.clear()
+    post(method="$/progress", params={"token": 1, "value": {"kind": "end"}})
 
 
 def told_about(message):
@@ -60,7 +72,11 @@ while header := sys.stdin.buffer.readline():
     sys.stdin.buffer.readline()
     message = json.loads(sys.stdin.buffer.read(int(header.split(b":")[1])))
     params = message.get("params", {})
-    if "id" in message:
+    if message["method"] == "initialized" and "loading" in json.loads(SCRIPT.read_text()):
+        loading.set()
+        post(method="$/progress", params={"token": 1, "value": {"kind": "begin", "title": "Indexing"}})
+        threading.Thread(target=load).start()
+    elif "id" in message:
         answer(message)
     elif message["method"] == "textDocument/didClose":
         del texts[params["textDocument"]["uri"]]

@@ -5,12 +5,16 @@ import pytest
 
 from editd.protocol.settings import Format
 from editd.system.formatters import FormatError, format_text
+from editd.system.trust import Caller
 from support.formatters import PATH, require, script
 from support.waiting import until
 
 
 async def formatted(work, name, text, path=PATH, **settings):
-    return (await format_text(str(work.root / name), str(work.root), text.encode(), path, Format(**settings))).decode()
+    caller = Caller(is_agent=False, untrusted=(), path=path)
+    return (
+        await format_text(str(work.root / name), str(work.root), text.encode(), caller, Format(**settings))
+    ).decode()
 
 
 def is_gone(pid):

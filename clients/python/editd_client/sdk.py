@@ -177,6 +177,8 @@ class Client:
     unprotect = _bind(methods.UNPROTECT)
     pause = _bind(methods.PAUSE)
     unpause = _bind(methods.UNPAUSE)
+    trust = _bind(methods.TRUST)
+    untrust = _bind(methods.UNTRUST)
     changes = _bind(methods.CHANGES)
     subscribe = _bind(methods.SUBSCRIBE)
     unsubscribe = _bind(methods.UNSUBSCRIBE)

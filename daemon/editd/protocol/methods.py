@@ -101,6 +101,10 @@ PAUSE = Method(
     "pause", params.Pause, replies.Paused, "Refuse all changes by an agent, or by all.", changes=True, for_person=True
 )
 UNPAUSE = Method("unpause", params.Pause, replies.Paused, "End a pause.", changes=True, for_person=True)
+TRUST = Method(
+    "trust", params.Nothing, replies.Trust, "Let this repository's code run for agents.", changes=True, for_person=True
+)
+UNTRUST = Method("untrust", params.Nothing, replies.Trust, "End that trust.", changes=True, for_person=True)
 CHANGES = Method(
     "changes", params.Changes, replies.Changes, "List files changed since a clock, and by whom. No since: get a clock."
 )

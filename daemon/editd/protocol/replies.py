@@ -318,6 +318,12 @@ class Paused(TypedDict):
     hint: NotRequired[str]
 
 
+class Trust(TypedDict):
+    root: str
+    trusted: bool
+    needs_trust: list[str]
+
+
 class FileChange(TypedDict):
     path: str
     kind: Literal["created", "modified", "deleted"]
@@ -359,6 +365,7 @@ class References(TypedDict):
     definition: Place
     complete: bool
     files: list[GrepFile]
+    unchecked: NotRequired[list[str]]
     hint: NotRequired[str]
 
 

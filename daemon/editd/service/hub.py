@@ -94,7 +94,7 @@ class Hub:
         )
         self.news = News(self.view)
         self.snapshots = Snapshots(self.view)
-        self.servers = Servers(settings.servers, self.view)
+        self.servers = Servers(settings.servers, self.view, self.fences)
         self.change_log = ChangeLog(self.servers.catalog.may_serve)
         self.baselines = Baselines(self.servers, self.change_log, self.history, self.points)
         self.checker = Checker(self.servers, self.view, self.snapshots, self.baselines)
@@ -102,7 +102,14 @@ class Hub:
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.backups, self.events)
         self.permissions = Permissions(self.fences, self.reservations)
         planner = Planner(
-            self.view, self.history, self.permissions, self.invalidator, settings.format, self.counters, state_folder
+            self.view,
+            self.history,
+            self.permissions,
+            self.invalidator,
+            settings.format,
+            self.fences,
+            self.counters,
+            state_folder,
         )
         self.committer = Committer(self.turns, planner, lander, self.view)
         self.reader = Reader(self.view, self.counters)

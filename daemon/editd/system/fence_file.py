@@ -1,4 +1,4 @@
-"""The file that keeps protected paths and paused agents across restarts. docs/control.md describes its format."""
+"""The file that keeps protections, pauses and trust across restarts. docs/control.md describes its format."""
 
 import json
 import logging
@@ -27,6 +27,7 @@ class StoredFences(msgspec.Struct, frozen=True):
     protected: list[Protection] = []
     paused_clients: list[str] = []
     paused_roots: dict[str, list[str]] = {}  # Each with the clients that have been let go on since.
+    trusted: list[str] = []  # For each repository, the top of one worktree. For a folder in none, itself.
 
 
 def load(state_folder: str) -> tuple[StoredFences, str | None]:
@@ -38,7 +39,7 @@ def load(state_folder: str) -> tuple[StoredFences, str | None]:
     except (FileNotFoundError, NotADirectoryError):
         return StoredFences(), None
     except (OSError, ValueError):
-        problem = f"{path} cannot be read, so nothing is protected or paused. Mend it, or protect the paths again."
+        problem = f"{path} cannot be read, so nothing is protected, paused or trusted. Mend it, or set those again."
         log.warning("%s", problem)
         return StoredFences(), problem
 

@@ -1,6 +1,7 @@
 """Running a file type's formatter over text, through stdin and stdout, with no shell.
 
-Command lines come from the table here or from the user's settings, never from a file in the workspace.
+Command lines come from the table here or from the user's settings, never from a file in the workspace. `trust` says
+which of them may run.
 """
 
 import asyncio
@@ -9,7 +10,7 @@ import os
 import re
 import signal
 import tomllib
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -17,7 +18,7 @@ from editd.core.code.lookalikes import lookalike
 from editd.core.find.globs import Glob
 from editd.protocol import settings as config
 from editd.protocol.errors import Refusal
-from editd.system import programs
+from editd.system import programs, trust
 from editd.system.programs import Command
 
 _RUFF = ("ruff", "format", "--no-cache", "--force-exclude", "--stdin-filename", "{path}", "-")
@@ -43,21 +44,35 @@ class FormatError(Exception):
     """Why the text stays unformatted."""
 
 
-async def format_text(real: str, root: str, body: bytes, path_env: str | None, settings: config.Format) -> bytes:
+async def format_text(real: str, root: str, body: bytes, caller: trust.Caller, settings: config.Format) -> bytes:
     """`body` as the formatter for the file `real` prints it. Both are UTF-8."""
     if not settings.enabled:
         raise FormatError("Formatting is turned off: see `enabled` under [format] in editd's settings.")
-    folders = programs.folders_above(real, root)
-    path = path_env or os.environ.get("PATH", os.defpath)
-    candidates = _configured(real, root, settings) or await asyncio.to_thread(_built_in, real, body, folders)
-    program, *words = _installed(candidates, folders, path)
+    program, *words = await asyncio.to_thread(_choose, real, root, body, caller, settings)
     command = [program, *(word.replace("{path}", real) for word in words)]
-    run = partial(_run, body=body, folder=_working_folder(program, folders), path=path, seconds=settings.timeout_s)
+    folder = _working_folder(program, programs.folders_above(real, root))
+    run = partial(_run, body=body, folder=folder, env=caller.environment(), seconds=settings.timeout_s)
     output = await (_run_shfmt(command, run) if _APPLY_IGNORE in command else run(command))
     if output is None:
         return body
     _check(os.path.basename(program), body, output)
     return output
+
+
+def candidates(real: str, root: str, body: bytes, settings: config.Format) -> Sequence[Command]:
+    """The file's formatters, the preferred one first. It raises FormatError if there is none."""
+    return _configured(real, root, settings) or _built_in(real, body, programs.folders_above(real, root))
+
+
+def _choose(real: str, root: str, body: bytes, caller: trust.Caller, settings: config.Format) -> Command:
+    wanted, folders = candidates(real, root, body, settings), programs.folders_above(real, root)
+    try:
+        if command := trust.first_allowed(programs.installed(wanted, folders, caller.path), folders, caller):
+            return command
+    except trust.Untrusted as untrusted:
+        raise FormatError(untrusted.message) from None
+    names = " or ".join(command[0] for command in wanted)
+    raise FormatError(f"{names} was found neither in the project's environment nor on PATH. Install it to format.")
 
 
 async def _run_shfmt(command: Command, run: Callable[[Command], Awaitable[bytes]]) -> bytes | None:
@@ -95,7 +110,6 @@ def _configured(real: str, root: str, settings: config.Format) -> Sequence[Comma
 
 
 def _built_in(real: str, body: bytes, folders: list[str]) -> Sequence[Command]:
-    """The formatters for the file's extension, the preferred one first."""
     extension = os.path.splitext(real)[1].lower()
     if not (commands := _BY_EXTENSION.get(extension)):
         raise FormatError(
@@ -152,13 +166,6 @@ def _setting(table: Any, *keys: str) -> Any:
     return table
 
 
-def _installed(candidates: Sequence[Command], folders: list[str], path: str) -> Command:
-    if command := next(programs.installed(candidates, folders, path), None):
-        return command
-    names = " or ".join(command[0] for command in candidates)
-    raise FormatError(f"{names} was found neither in the project's environment nor on PATH. Install it to format.")
-
-
 class _Output(asyncio.SubprocessProtocol):
     """Collects what a formatter prints, and ends the wait when it exits or prints too much."""
 
@@ -183,10 +190,10 @@ class _Output(asyncio.SubprocessProtocol):
         self.closed.set()
 
 
-async def _run(command: Command, body: bytes, folder: str, path: str, seconds: float) -> bytes:
+async def _run(command: Command, body: bytes, folder: str, env: Mapping[str, str], seconds: float) -> bytes:
     name = os.path.basename(command[0])
     output = _Output(limit=8 * len(body) + config.MIB)
-    starting = asyncio.create_task(_start(command, folder, path, output))
+    starting = asyncio.create_task(_start(command, folder, env, output))
     try:
         transport = await asyncio.shield(starting)  # If cancelled here, asyncio would wait for the program's children.
         stdin = transport.get_pipe_transport(0)
@@ -209,10 +216,10 @@ async def _run(command: Command, body: bytes, folder: str, path: str, seconds: f
     return bytes(output.printed)
 
 
-async def _start(command: Command, folder: str, path: str, output: _Output) -> asyncio.SubprocessTransport:
+async def _start(command: Command, folder: str, env: Mapping[str, str], output: _Output) -> asyncio.SubprocessTransport:
     try:
         transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: output, *command, cwd=folder, env=programs.environment(path), start_new_session=True
+            lambda: output, *command, cwd=folder, env=env, start_new_session=True
         )
     except (OSError, ValueError) as error:
         raise FormatError(f"{command[0]} could not be started: {error}. Install it again.") from None

@@ -3,7 +3,15 @@
 import os
 from collections.abc import Iterator, Sequence
 
+from editd.protocol import worktrees
+
 _PROJECT_BINS = ("node_modules/.bin", ".venv/bin", "venv/bin")
+# systemd's variables are for the daemon alone. The others lead into the project in which it happened to be started.
+_NOT_INHERITED = (
+    *("NOTIFY_", "LISTEN_", "WATCHDOG_"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONPATH", "NODE_PATH", "NODE_OPTIONS"),
+)
+_SET = {"NO_COLOR": "1", "RUSTUP_AUTO_INSTALL": "0"}
 
 Command = Sequence[str]
 
@@ -23,8 +31,12 @@ def folders_above(real: str, root: str) -> list[str]:
 
 
 def installed(candidates: Sequence[Command], folders: list[str], path: str) -> Iterator[Command]:
-    """Each candidate with its program's full path: those in the project's `folders`, then those on `path`."""
-    project = [f"{folder}/{name}" for folder in folders for name in _PROJECT_BINS]
+    """Each candidate with its program's full path: those in the project's `folders`, then those on `path`.
+
+    A fresh worktree has no environment yet, so the main checkout's counts as the project's too.
+    """
+    tops = worktrees.of_repository(folders[-1])[:1]
+    project = [f"{folder}/{name}" for folder in dict.fromkeys([*folders, *tops]) for name in _PROJECT_BINS]
     for places in (project, [place for place in path.split(":") if os.path.isabs(place)]):
         for name, *words in candidates:
             name = os.path.expanduser(name)
@@ -33,7 +45,7 @@ def installed(candidates: Sequence[Command], folders: list[str], path: str) -> I
                     yield [program, *words]
 
 
-def environment(path_env: str | None) -> dict[str, str]:
-    """The daemon's own, with the client's PATH, and without systemd's variables, which are for the daemon alone."""
-    env = {key: value for key, value in os.environ.items() if not key.startswith(("NOTIFY_", "LISTEN_", "WATCHDOG_"))}
-    return {**env, "PATH": path_env or env.get("PATH", os.defpath), "NO_COLOR": "1"}
+def environment(path: str) -> dict[str, str]:
+    """The daemon's own, with the given PATH."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
+    return {**env, **_SET, "PATH": path}

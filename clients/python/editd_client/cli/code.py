@@ -30,6 +30,8 @@ def rename(values: Values) -> int | None:
 
 def _show_references(job: Job, reply: replies.References) -> None:
     _show_lines(job, reply["files"])
+    if unchecked := reply.get("unchecked"):
+        say(f"Not checked: {', '.join(map(job.paths.shown, unchecked))}.")
     if not reply["complete"]:
         say(f"There may be more uses. {reply.get('hint', '')}")
 

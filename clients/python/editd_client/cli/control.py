@@ -1,4 +1,4 @@
-"""protect, unprotect, pause, unpause and release."""
+"""protect, unprotect, pause, unpause, trust, untrust and release."""
 
 from editd.protocol import replies
 from editd_client.cli.colors import DIM
@@ -21,6 +21,14 @@ def pause(values: Values) -> int | None:
 
 def unpause(values: Values) -> int | None:
     return _job(values).answer("unpause", _show_paused)
+
+
+def trust(values: Values) -> int | None:
+    return _job(values).answer("trust", _show_trust)
+
+
+def untrust(values: Values) -> int | None:
+    return _job(values).answer("untrust", _show_trust)
 
 
 def release(values: Values) -> int | None:
@@ -50,6 +58,13 @@ def _show_paused(job: Job, reply: replies.Paused) -> int:
     elif not reply["paused"]:
         say("No running agent is paused here.")
     return _exit_status(reply.get("hint"))
+
+
+def _show_trust(job: Job, reply: replies.Trust) -> None:
+    out(f"{'trusted' if reply['trusted'] else 'untrusted'} {reply['root']}\n")
+    if reply["needs_trust"]:
+        lead = "Agents' requests may now start these:" if reply["trusted"] else "Agents' requests do not start these:"
+        say("\n  ".join([lead, *reply["needs_trust"]]))
 
 
 def _show_released(job: Job, reply: replies.Released) -> None:

@@ -1,9 +1,12 @@
 """What `editd doctor` looks at. A check changes nothing, and words each problem together with its fix."""
 
+import json
 import os
 import re
 import shutil
 import stat
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -100,6 +103,23 @@ def config(root: Path) -> Iterator[Finding]:
         yield Finding("problem", str(error))
     else:
         yield Finding("ok", path if os.path.exists(path) else "the defaults")
+
+
+def trust(root: Path) -> Iterator[Finding]:
+    """The daemon's own rule answers, in a process of its own, since no daemon may be running."""
+    command = [sys.executable, "-P", "-m", "editd.system.trust_survey", str(root)]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, cwd="/")
+    if done.returncode:
+        yield Finding("note", "This could not be checked. Mend the settings first, if they have a problem.")
+        return
+    found: replies.Trust = json.loads(done.stdout)
+    if found["trusted"]:
+        yield Finding("ok", f"{found['root']} is trusted, until `editd untrust`")
+        yield from (Finding("ok", f"That allows {need}") for need in found["needs_trust"])
+    elif found["needs_trust"]:
+        yield from (Finding("note", f"For agents, `editd trust` would allow {need}.") for need in found["needs_trust"])
+    else:
+        yield Finding("ok", "not trusted; no formatter or server was found that needs `editd trust`")
 
 
 def state(root: Path) -> Iterator[Finding]:

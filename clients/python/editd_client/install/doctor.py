@@ -20,6 +20,7 @@ _CHECKS = {
     "service": checks.service,
     "inotify": checks.inotify,
     "filesystem": checks.filesystem,
+    "trust": checks.trust,
     "hosts": host_checks.agent_hosts,
     "plugins": checks.plugins,
 }

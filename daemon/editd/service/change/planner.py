@@ -22,6 +22,7 @@ from editd.service.change.plan import Plan
 from editd.service.change.report import Report
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
+from editd.service.clients.fences import Fences
 from editd.service.counters import Counters
 from editd.service.files.events import DISK
 from editd.service.history.history import History, change_id
@@ -88,6 +89,7 @@ class Planner:
     permissions: Permissions
     invalidator: Invalidator
     formatting: settings.Format
+    fences: Fences
     counters: Counters
     state_folder: str
 
@@ -137,7 +139,7 @@ class Planner:
 
     async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
         wanted = (draft for draft in drafts if draft.wants_format and draft.state)
-        return {draft.real: await format_draft(client, draft, self.formatting) for draft in wanted}
+        return {draft.real: await format_draft(client, draft, self.fences, self.formatting) for draft in wanted}
 
     async def _warn_of_overwrites(self, client: Client, request: ChangeRequest, plan: Plan) -> None:
         """Two agents that each create `helpers.py` know nothing of each other, so no guard tells the second one."""
@@ -190,7 +192,7 @@ def _merged(files: dict[str, Changed], formatted: dict[str, Changed], landed: La
     return files
 
 
-async def format_draft(client: Client, draft: Draft, chosen: settings.Format) -> Changed:
+async def format_draft(client: Client, draft: Draft, fences: Fences, chosen: settings.Format) -> Changed:
     """Returns what the reply says of it. Whatever goes wrong, the draft keeps its unformatted change."""
     said: Changed = {"path": draft.name, "status": ""}
     try:
@@ -198,7 +200,7 @@ async def format_draft(client: Client, draft: Draft, chosen: settings.Format) ->
         if not encodings.is_utf8(text.body):
             raise formatters.FormatError(f"A formatter would damage undecoded bytes. {text.how_to_name_encoding()}")
         root = client.root_of(draft.real) or client.root
-        body = await formatters.format_text(draft.real, root, text.body, client.path_env, chosen)
+        body = await formatters.format_text(draft.real, root, text.body, fences.caller(client), chosen)
         body = text.with_own_breaks(body)
         text.check_new(body)
         draft.splice(text, await offload(len(body), diff.splices_between, text.body, body))

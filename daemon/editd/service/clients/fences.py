@@ -1,4 +1,4 @@
-"""What a person keeps agents from doing: protected paths, and paused agents."""
+"""What a person keeps agents from doing: protected paths, paused agents, and running a project's code."""
 
 import asyncio
 import os
@@ -13,7 +13,7 @@ from editd.service.clients.client import Client
 from editd.service.clients.scopes import Scope, ScopeIndex, scope_of
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import in_thread
-from editd.system import fence_file, paths
+from editd.system import fence_file, paths, trust
 from editd.system.fence_file import Protection, StoredFences
 
 _MAX_PROTECTED = 5000
@@ -21,7 +21,7 @@ _MAX_PAUSED = 1000
 
 
 class Fences:
-    """Protections and pauses. Each change to them is stored before it counts, so they outlive the daemon.
+    """Protections, pauses and trust. Each change to them is stored before it counts, so they outlive the daemon.
 
     They are guard rails, not a sandbox: they bind what agents do through editd and through their hosts' hooks.
     """
@@ -64,6 +64,23 @@ class Fences:
     def protected_near(self, roots: list[str]) -> list[Protection]:
         """The protections that may cover a file beneath one of `roots`."""
         return [found for found in self._stored.protected if any(paths.are_nested(found.top, root) for root in roots)]
+
+    def caller(self, client: Client) -> trust.Caller:
+        """The client, as far as it decides which programs may run."""
+        roots = dict.fromkeys([*client.roots, client.joined_root])
+        return trust.caller(client.is_agent, roots, client.path_env, self._stored.trusted)
+
+    def is_trusted(self, root: str) -> bool:
+        return any(top in self._stored.trusted for top in trust.folders_of(root))
+
+    async def set_trust(self, tops: list[str], is_trusted: bool) -> None:
+        """`tops` are a project's folders, as `trust.folders_of` gives them."""
+
+        def change(stored: StoredFences) -> StoredFences:
+            others = [top for top in stored.trusted if top not in tops]
+            return replace(stored, trusted=others + tops[:1] if is_trusted else others)
+
+        await self._change(change)
 
     async def protect(self, wanted: list[Protection]) -> None:
         def change(stored: StoredFences) -> StoredFences:

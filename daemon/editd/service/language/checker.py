@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from editd.core.code.prose import is_code_file
 from editd.core.text.version import State, hash_in, is_folder
 from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
@@ -113,15 +114,19 @@ class Checker:
 
     def _one_for_each_server(self, client: Client, reals: list[str]) -> list[str]:
         """A change elsewhere may have broken these files, so their servers are asked. With none, the reply says so."""
-        by_language = {self._servers.catalog.language_of(real, client.root): real for real in reversed(reals)}
+        code_last = sorted(reals, key=is_code_file)
+        by_language = {self._servers.catalog.language_of(real, client.root): real for real in code_last}
         return [real for language, real in by_language.items() if language or len(by_language) == 1]
 
     async def _compare(self, client: Client, changes: Mapping[str, Transition], question: Question) -> replies.Check:
         verdict = _Verdict()
         groups = await self._by_server(client, changes)
-        if unserved := list(filter(question.is_about, groups.pop(None, ()))):
-            verdict.leave_out(unserved, self._servers.catalog.why_none(client.name_of(min(unserved))))
-        wanted = (edits for edits in groups.values() if any(map(question.is_about, edits)))
+        unserved = groups.pop(None, {})
+        wanted = [edits for edits in groups.values() if any(map(question.is_about, edits))]
+        if code := [real for real in unserved if question.is_about(real) and is_code_file(real)]:
+            verdict.leave_out(code, self._servers.catalog.why_none(client.name_of(min(code))))
+        elif not wanted and any(map(question.is_about, unserved)):
+            verdict.hints.append("Only prose, data or configuration is concerned, so no server was asked.")
         await asyncio.gather(*(self._try(client, edits, question, verdict) for edits in wanted))
         return _reply(client, verdict)
 
@@ -152,7 +157,6 @@ class Checker:
     async def _ask(self, client: Client, edits: dict[str, FileEdit], question: Question, verdict: _Verdict) -> None:
         first = next(iter(edits))
         server = self._servers.server_for(client, first)
-        name = server.language.name
         try:
             async with server.turn(client, first) as turn:
                 with self._snapshots.take(client) as snapshot:
@@ -161,14 +165,17 @@ class Checker:
                         await diagnosis.run(question)
                     finally:
                         verdict.errors += (error for error in diagnosis.errors if client.root_of(error[0]))
+                doubtful = edits.keys() if turn.session.loading.trouble else turn.passed_over & edits.keys()
+                if unseen := [*filter(question.is_about, doubtful), *diagnosis.unseen]:
+                    verdict.leave_out(unseen, await turn.session.why_passed_over())
         except ServerDeclined as declined:
             if declined.is_unsupported:
-                raise Refusal("unavailable", f"{name} lacks pull diagnostics, so it cannot check.") from None
-            raise NoAnswer(f"{name} failed: {declined}") from None
-        if passed_over := list(filter(question.is_about, turn.passed_over & edits.keys())):
-            verdict.leave_out(passed_over, f"The project's configuration keeps {name} from checking some files.")
+                raise Refusal("unavailable", f"{server.name} lacks pull diagnostics, so it cannot check.") from None
+            raise NoAnswer(f"{server.name} failed: {declined}") from None
         if diagnosis.is_approximate:
-            verdict.hints.append(_APPROXIMATE.format(name))
+            verdict.hints.append(_APPROXIMATE.format(server.name))
+        if turn.language.caveat:
+            verdict.hints.append(turn.language.caveat)
 
 
 def wants_check(asked: object) -> bool:
@@ -188,7 +195,7 @@ def _reply(client: Client, verdict: _Verdict) -> replies.Check:
         "total": len(errors),
     }
     if verdict.unchecked:
-        reply["unchecked"] = [client.name_of(real) for real in sorted(verdict.unchecked)[:_MAX_UNCHECKED]]
+        reply["unchecked"] = [client.name_of(real) for real in sorted(set(verdict.unchecked))[:_MAX_UNCHECKED]]
     if verdict.hints:
         reply["hint"] = " ".join(verdict.hints)
     return reply

@@ -12,7 +12,7 @@ from editd.service.finding.scan import Scan, each
 from editd.service.language import imports
 from editd.service.language.comparison import FileEdit, Problems, new_problems
 from editd.service.language.documents import as_document
-from editd.service.language.server import Server
+from editd.service.language.server import Server, still_loading
 from editd.service.language.turn import ChangeStart, ServerTurn
 from editd.service.tasks.threads import in_thread
 from editd.service.view.snapshots import Snapshot
@@ -24,7 +24,10 @@ _FEW_FILES = 20  # If more are far from the change, the near ones get a round of
 _FILES_A_ROUND = 250
 _MAX_SINGLE_PULLS = 20  # From a server that can also check the whole project. With more, that may well be quicker.
 _TS_CONFIG = re.compile(r"/[tj]sconfig[^/]*\.json$")
-_UNRESOLVED = re.compile(r"imported module `([\w.]+)`|^Module `[\w.]+` has no member `(\w+)`")
+_UNRESOLVED = re.compile(
+    r"imported module `([\w.]+)`|^Module `[\w.]+` has no member `(\w+)`"  # ty's words, and then pyright's.
+    r'|^Import "([\w.]+)" could not be|^"(\w+)" is unknown import symbol'
+)
 
 
 class Question(NamedTuple):
@@ -43,21 +46,44 @@ class Diagnosis:
 
     def __init__(self, server: Server, turn: ServerTurn, snapshot: Snapshot, edits: Mapping[str, FileEdit]) -> None:
         self._server, self._turn, self._snapshot, self._edits = server, turn, snapshot, edits
-        self._language = server.language
+        self._language = turn.language
         self._unchanged: dict[str, ServerText] = {}  # Other files that the server must have open to check them.
         self._opens_each_round = False  # Those are only the files that it is being asked about.
         self._old = {real: edit.before for real, edit in edits.items()}
         self._new = {real: edit.after for real, edit in edits.items()}
         self.errors: list[tuple[str, Problem]] = []  # The new ones so far, which stand even if time runs out.
         self.is_approximate = False  # The server could not follow imports of a file that is not on disk.
+        self.unseen: set[str] = set()  # Other files that may depend on the change, and that the server does not read.
 
     async def run(self, question: Question) -> None:
         await self._turn.find_excluded(real for real, document in self._new.items() if document)
         for reals in _rounds(*await self._dependants()):
-            if self._opens_each_round:
-                self._unchanged = await self._documents([real for real in reals if real not in self._edits])
-            self.errors += await self._new_errors(reals, question)
+            await self._judge(reals, question)
+        if self._language.imports == "go" and self._turn.passed_over:
+            await self._judge_other_builds(question)
         self._turn.forget_answers()
+
+    async def _judge(self, reals: list[str], question: Question) -> None:
+        if self._opens_each_round:
+            self._unchanged = await self._documents([real for real in reals if real not in self._edits])
+        errors = await self._new_errors(reals, question)
+        if self._turn.session.was_loading:
+            raise still_loading(self._language.name)
+        self.errors += errors
+
+    async def _judge_other_builds(self, question: Question) -> None:
+        """gopls checks a file for another system, such as a_windows.go, only while it is open."""
+        others = await self._documents(sorted(self._turn.passed_over - self._edits.keys()))
+        bodies = {real: document.body for real, document in others.items()}
+        users: set[str] = set()
+        for real, edit in self._edits.items():
+            before, after = (document.body if document else b"" for document in edit)
+            users |= await in_thread(imports.go_users, real, before, after, bodies) if bodies else set()
+        if users:
+            self._turn.passed_over -= users
+            self._opens_each_round = True
+            await self._judge(sorted(users), question)
+            self.unseen = users & self._turn.passed_over
 
     async def _new_errors(self, reals: list[str], question: Question) -> list[tuple[str, Problem]]:
         edits, old, new = self._edits, self._old, self._new
@@ -111,11 +137,19 @@ class Diagnosis:
         if not listed.is_complete:
             raise Refusal("unavailable", "The workspace has too many files to check. Open a folder within it.")
         served = listed._replace(reals=await in_thread(self._served, listed.reals))
-        if self._language.has_es_imports:
+        if self._language.imports == "es":
             # tsc judges a closed file by any loaded project that holds it, and only an open one always by its own.
             self._opens_each_round = await in_thread(_has_several_projects, listed.reals)
-            files = dict(await Scan(self._snapshot, served, each(_imports_of)).all("check"))
-            return await in_thread(self._importers, files)
+            components = {real for real in listed.reals if real.endswith(imports.COMPONENTS)}.difference(served.reals)
+            read = served._replace(reals=[*served.reals, *components])
+            files = dict(await Scan(self._snapshot, read, each(_imports_of)).all("check"))
+            near, far = await in_thread(self._importers, files)
+            self.unseen = components & (near | far)
+            return near - components, far - components
+        if self._language.imports == "include":
+            self._opens_each_round = True
+            bodies = {real: document.body for real, document in (await self._documents(served.reals)).items()}
+            return set(self._edits), await in_thread(imports.includers, self._edits, bodies) - self._edits.keys()
         reals = set(served.reals)
         if not self._language.checks_closed_files:
             self._unchanged = await self._documents(served.reals)
@@ -154,12 +188,15 @@ def _has_several_projects(reals: list[str]) -> bool:
 def _imports_of(real: str, version: Version) -> tuple[str, imports.Imports] | None:
     if "imports" not in version.facts:
         document = as_document(real, version)
-        version.facts["imports"] = document and imports.imports_in(document.body)
+        found = document and imports.imports_in(document.body)
+        version.facts["imports"] = (
+            found._replace(is_global=False) if found and real.endswith(imports.COMPONENTS) else found
+        )
     return (real, version.facts["imports"]) if version.facts["imports"] else None
 
 
 def _without_failed_imports(problems: Problems, unreal: list[str]) -> Problems:
-    """Leaves out what ty says only because these files are not on disk: that nothing can import them."""
+    """Leaves out what a server says only because these files are not on disk: that nothing can import them."""
     names = set()
     for real in unreal:
         while not os.path.exists(real):
@@ -168,7 +205,7 @@ def _without_failed_imports(problems: Problems, unreal: list[str]) -> Problems:
 
     def is_false(real: str, problem: Problem) -> bool:
         match = _UNRESOLVED.search(problem.message)
-        module = (match[1] or match[2]) if match else ""
+        module = match[match.lastindex or 0] if match else ""
         return bool(names.intersection(module.split("."))) or (module.startswith(".") and real in unreal)
 
     return {real: [one for one in found if not is_false(real, one)] for real, found in problems.items()}

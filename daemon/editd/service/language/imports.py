@@ -1,10 +1,11 @@
-"""Which TypeScript and JavaScript files a change can affect, judged by their text.
+"""Which files a change can affect, judged by their text. Most of this is about TypeScript and JavaScript.
 
 tsc checks one file at a time, and takes many seconds over a large project. So it is asked only about the changed files
 and those that import them, directly or not. In doubt a file counts as affected:
 
 - An alias such as `@/lib/url` leads to every file of that last name, and if there is none, to any file at all.
 - A script, or a file with `declare global` or `declare module`, affects all files, unless it is a test.
+- In C, an `#include` leads to every file of that last name.
 """
 
 import os
@@ -12,6 +13,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
+
+from editd.core.code import grammars
 
 # Examples in comments import too. Only JSDoc's types count there.
 _COMMENT_LINE = re.compile(rb"^[ \t]*+(?:\*(?!/| as |.*(?:@import|import\())|//(?!/)).*", re.MULTILINE)
@@ -24,6 +27,14 @@ _AUGMENTS = re.compile(rb"declare\s++(?:global|module)\b|export\s++as\s++namespa
 _ENDING = re.compile(r"(?:\.d)?\.[cm]?[jt]sx?$")
 _TEST = re.compile(r"\.(?:test|spec)\.\w+$")
 _ANY_FILE = ""
+_INCLUDE = re.compile(
+    rb"""^[ \t]*+#[ \t]*+(?:include|import)\w*+[ \t]*+(?:["<](?:[^">\n]*/)?([^">/\n]++))?""", re.MULTILINE
+)
+_GO_PACKAGE = re.compile(rb"^package\s++(\w+?)(?:_test)?\b", re.MULTILINE)
+_GO_COMMON = frozenset((b"func", b"type", b"var", b"const", b"struct", b"string", b"int", b"bool", b"error", b"_"))
+_WORD = re.compile(rb"[\w\x80-\xff]++")
+_PARSE_S = 2
+COMPONENTS = (".vue", ".svelte", ".astro")  # They import TypeScript, but tsc does not read them.
 
 
 class Imports(NamedTuple):
@@ -54,6 +65,46 @@ def affected(changed: Collection[str], files: Mapping[str, Imports]) -> tuple[se
         newest = importing(newest) - found
         found = found | newest
     return near, found - near
+
+
+def includers(changed: Collection[str], bodies: Mapping[str, bytes]) -> set[str]:
+    """The changed C files, and those that include one, directly or not. A macro in a name's place may mean any."""
+    included = {real: set(map(os.fsdecode, _INCLUDE.findall(body))) for real, body in bodies.items()}
+    found = newest = set(changed)
+    while newest:
+        names = {_ANY_FILE, *map(os.path.basename, newest)}
+        newest = {real for real in included.keys() - found if names & included[real]}
+        found = found | newest
+    return found
+
+
+def go_users(changed: str, before: bytes, after: bytes, bodies: Mapping[str, bytes]) -> set[str]:
+    """The Go files that can reach the changed file's package, and that hold a name whose declaration has changed."""
+    package, folder = _GO_PACKAGE.findall(before or after)[:1], os.path.dirname(changed)
+    last_names = b"|".join(map(re.escape, (os.fsencode(os.path.basename(folder)), *package)))
+    importing = re.compile(rb'["/](?:%s)(?:/v\d+)?"' % last_names)
+    old, new = _go_declarations(before), _go_declarations(after)
+    names = {name for text in old.keys() ^ new.keys() for name in (old[text] if text in old else new[text])}
+    return {
+        real
+        for real, body in bodies.items()
+        if (importing.search(body) or (os.path.dirname(real), _GO_PACKAGE.findall(body)[:1]) == (folder, package))
+        and not names.isdisjoint(_WORD.findall(body))
+    }
+
+
+def _go_declarations(body: bytes) -> dict[bytes, list[bytes]]:
+    """The names in each declaration, by its text. A function's body is left out, since it can break no other file."""
+    if not (tree := grammars.parse("go", body, _PARSE_S)):
+        return {body: _WORD.findall(body)}
+    found = {}
+    for node in tree.root_node.named_children:
+        if node.type not in ("comment", "import_declaration", "package_clause"):
+            block, name = node.child_by_field_name("body"), node.child_by_field_name("name")
+            text = body[node.start_byte : block.start_byte if block else node.end_byte]
+            words = _WORD.findall(body[node.start_byte : name.end_byte] if name else text)
+            found[text] = [word for word in words if word not in _GO_COMMON]
+    return found
 
 
 def _importers(files: Mapping[str, Imports]) -> dict[str, list[str]]:

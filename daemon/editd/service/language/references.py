@@ -5,6 +5,7 @@ from editd.protocol import params, replies
 from editd.service.clients.client import Client
 from editd.service.language.documents import listing
 from editd.service.language.lookup import Lookup, Symbol, looking_up
+from editd.service.language.server import still_loading
 from editd.service.language.servers import Servers
 from editd.service.tasks.ordering import stop_blocking
 from editd.service.tasks.threads import in_thread
@@ -13,6 +14,8 @@ from editd.service.view.snapshots import Snapshots
 from editd.system.language.session import Place
 
 _MAX_LINES = 1000
+_MAX_UNCHECKED = 50
+_MAX_NAMED = 10
 
 
 async def references(
@@ -22,10 +25,12 @@ async def references(
     stop_blocking()
     async with looking_up(servers, snapshots, client, symbol) as lookup:
         place, definition = await lookup.locate()
-        places = [found for found in await lookup.references(place) or [place] if client.root_of(found.real)]
+        uses = await lookup.uses(place, definition)
+        places = [found for found in uses.places if client.reaches(found.real)]
         reals = {found.real for found in places}
         await lookup.open_too(reals - lookup.open.keys())
-        await lookup.turn.find_excluded(lookup.open.keys() - (reals - {symbol.real}))
+        await lookup.turn.find_excluded((lookup.open.keys() & lookup.mentions.keys()) - (reals - {symbol.real}))
+        unchecked, hints = await _unchecked(lookup)
     files, is_all = await in_thread(_listing, lookup, places)
     for real in files:
         show(Shown(real, "listing", lookup.open[real].hash))
@@ -34,14 +39,37 @@ async def references(
         line = lines.number(document.body, document.offset(definition.position))
     reply: replies.References = {
         "definition": {"path": client.name_of(definition.real), "line": line},
-        "complete": is_all and lookup.is_complete and not lookup.turn.passed_over,
+        "complete": is_all and lookup.is_complete and not unchecked,
         "files": list(files.values()),
     }
-    if excluded := sorted(map(client.name_of, lookup.turn.passed_over)):
-        reply["hint"] = f"The project's configuration excludes {', '.join(excluded[:5])}. Look there with grep."
-    elif not reply["complete"]:
-        reply["hint"] = "The name is in too many places to search or list them all. Use grep, folder by folder."
+    if unchecked:
+        reply["unchecked"] = [client.name_of(real) for real in sorted(unchecked)[:_MAX_UNCHECKED]]
+        more = f", and in {len(unchecked) - _MAX_UNCHECKED} more" if len(unchecked) > _MAX_UNCHECKED else ""
+        hints.append(f"Look with grep in the unchecked files{more}.")
+    if uses.unresolved:
+        where = list(dict.fromkeys(f"{client.name_of(real)}:{at.line + 1}" for real, at in uses.unresolved))
+        more = f" and {len(where) - _MAX_NAMED} more lines" if len(where) > _MAX_NAMED else ""
+        hints.append(
+            f"For lack of types, {symbol.word} may or may not be this one at {', '.join(where[:_MAX_NAMED])}{more}."
+        )
+    if not (is_all and lookup.is_complete):
+        hints.append("The name is in too many places to search or list them all. Use grep, folder by folder.")
+    if hints:
+        reply["hint"] = " ".join(hints)
     return reply
+
+
+async def _unchecked(lookup: Lookup) -> tuple[set[str], list[str]]:
+    """The code files that hold the word and for which the server has not answered, and why."""
+    session, name = lookup.turn.session, lookup.turn.language.name
+    unserved, served = set(lookup.unserved()), lookup.open.keys() & lookup.mentions.keys()
+    if session.was_loading:
+        return unserved | served, [still_loading(name).message]
+    unseen = served if session.loading.trouble else lookup.turn.passed_over
+    hints = [await session.why_passed_over()] if unseen else []
+    if unserved:
+        hints.append(f"{name} does not read files such as {lookup.client.name_of(min(unserved))}.")
+    return unserved | unseen, hints
 
 
 def _listing(lookup: Lookup, places: list[Place]) -> tuple[dict[str, replies.GrepFile], bool]:

@@ -1,10 +1,15 @@
-"""`rename`: a server's edits as one change, which is made only to the very versions that the server was shown."""
+"""`rename`: a server's edits as one change, which is made only to the very versions that the server was shown.
+
+The server is asked at each of the symbol's seeds (see `lookup`). It stops at a re-export, and keeps the old name there
+with `new as old`. So it is asked at that `old` too, and the two answers together leave just `new`.
+"""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, cast
 
+from editd.core.code import prose
 from editd.core.edit.draft import Basis
 from editd.core.text import splice
 from editd.core.text.splice import Splice
@@ -12,6 +17,7 @@ from editd.core.text.text import given
 from editd.core.text.version import hash_in
 from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
+from editd.protocol.replies import GrepFile
 from editd.service.change.commit import Committer
 from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
@@ -19,6 +25,7 @@ from editd.service.clients.client import Client
 from editd.service.language.checker import Checker
 from editd.service.language.documents import has_word, listing, occurrences
 from editd.service.language.lookup import MAX_FILES, Lookup, Symbol, looking_up
+from editd.service.language.server import still_loading
 from editd.service.language.servers import Servers
 from editd.service.tasks.threads import in_thread
 from editd.service.view.showing import Shown, show
@@ -28,6 +35,7 @@ from editd.system.language.messages import TextEdit
 from editd.system.language.session import Place
 
 _MAX_LEFTOVERS = 100
+_MAX_NAMED = 5
 _ATTEMPTS = 3
 
 
@@ -72,8 +80,8 @@ class Renamer:
 
     async def _commit(self, asked: params.Rename, lookup: Lookup, renames: Mapping[str, FileRename]) -> replies.Renamed:
         client, targets = lookup.client, [Target(real) for real in renames]
-        leftovers, is_all = await in_thread(_leftovers, lookup, renames)
-        clashing = await in_thread(_clashing, given(asked.new_name), renames)
+        leftovers, is_all, in_code = await in_thread(_leftovers, lookup, renames)
+        warning = await in_thread(_warning, lookup, asked.new_name, renames, in_code)
         request = ChangeRequest(
             "rename", targets, asked.dry_run, asked.show_diff, gives_hashes=False, needs_thread=True
         )
@@ -93,11 +101,8 @@ class Renamer:
             reply["dry_run"] = True
         if not is_all:
             reply["hint"] = f"Only {_MAX_LEFTOVERS} leftover lines are listed. Find the rest with grep."
-        if clashing:
-            names = ", ".join(map(client.name_of, clashing[:5]))
-            reply["warning"] = (
-                f"{asked.new_name} already occurs in {names}. If the two clash, undo takes the rename back."
-            )
+        if warning:
+            reply["warning"] = warning
         return reply
 
 
@@ -118,42 +123,132 @@ def _file(said: replies.Changed, replaced: int) -> replies.RenamedFile:
     return cast(replies.RenamedFile, {**kept, "replaced": replaced})
 
 
-def _leftovers(lookup: Lookup, renames: Mapping[str, FileRename]) -> tuple[dict[str, replies.GrepFile], bool]:
-    """If not all fit, those in code come before those in other files."""
-    reals = sorted(lookup.mentions, key=lambda real: (real not in lookup.open, real))
+def _remaining(lookup: Lookup, renames: Mapping[str, FileRename]) -> list[tuple[str, ServerText, list[int]]]:
+    """The files that will still hold the old name, and where. Those in the symbol's language come first."""
+    reals = sorted(lookup.mentions, key=lambda real: (real not in lookup.open, not prose.is_code_file(real), real))
     documents = ((real, renames[real].after() if real in renames else lookup.mentions[real]) for real in reals)
-    found = ((real, document, occurrences(document.body, lookup.word)) for real, document in documents)
-    return listing(lookup.client, found, _MAX_LEFTOVERS)
+    return [(real, document, list(occurrences(document.body, lookup.word))) for real, document in documents]
 
 
-def _clashing(new_name: bytes, renames: Mapping[str, FileRename]) -> list[str]:
+def _warning(lookup: Lookup, new_name: str, renames: Mapping[str, FileRename], in_code: Mapping[str, GrepFile]) -> str:
     """Servers accept a name that is taken, and in Python the later definition then hides the earlier in silence."""
-    return [real for real, file in renames.items() if has_word(file.before.body, new_name)]
+    sentences = []
+    if lines := [f"{file['path']}:{line.partition(':')[0]}" for file in in_code.values() for line in file["lines"]]:
+        where = ", ".join(lines[:_MAX_NAMED]) + (" and more" if len(lines) > _MAX_NAMED else "")
+        sentences.append(
+            f"{lookup.word.decode()} remains in code at {where}. Each is another symbol, or a use that "
+            f"{lookup.turn.language.name} could not follow and that is now broken. Read them."
+        )
+    if clashing := [real for real, file in renames.items() if has_word(file.before.body, given(new_name))]:
+        names = ", ".join(map(lookup.client.name_of, clashing[:_MAX_NAMED]))
+        sentences.append(f"{new_name} already occurs in {names}. If the two clash, undo takes the rename back.")
+    return " ".join(sentences)
+
+
+def _leftovers(
+    lookup: Lookup, renames: Mapping[str, FileRename]
+) -> tuple[dict[str, GrepFile], bool, dict[str, GrepFile]]:
+    """The lines that still hold the old name, whether those are all, and the first few that hold it in code."""
+    remaining = _remaining(lookup, renames)
+    in_code = ((real, document, prose.in_code(real, document.body, at)) for real, document, at in remaining)
+    return *listing(lookup.client, remaining, _MAX_LEFTOVERS), listing(lookup.client, in_code, _MAX_NAMED + 1)[0]
 
 
 async def _plan_rename(lookup: Lookup, new_name: str) -> dict[str, FileRename]:
     """By real path. Nothing is changed yet."""
     word, server = lookup.word.decode(), lookup.turn.language.name
+    named, definition = await lookup.locate()
+    # At an import, a server would rename only this file's name for it, with `as`.
+    uses = await lookup.uses(definition if lookup.holds_word(definition) else named, definition)
+    seeds = uses.seeds
     if not lookup.is_complete:
         files = f"Over {MAX_FILES} files, or ones that cannot be read, may hold {word!r}"
         raise Refusal("too_large", f"{files}, so some uses could be missed. Use replace.")
-    place, definition = await lookup.locate()
-    # At an import, a server would rename only this file's name for it, with `as`.
-    if (defining := lookup.open.get(definition.real)) and defining.body.startswith(
-        lookup.word, defining.offset(definition.position)
-    ):
-        place = definition
-    edits = await _edits(lookup, place, new_name)
-    if unopened := edits.keys() - lookup.open.keys():
-        await lookup.open_too(unopened)
-        edits = await _edits(lookup, place, new_name)
-    if not edits:
-        message = f"{server} will not rename {word!r} there. It may be defined outside the project: see references."
-        raise Refusal("invalid_params", message)
+    if outside := next((seed for seed in seeds if seed.real not in lookup.mentions), None):
+        raise Refusal(
+            "invalid_params",
+            f"{word!r} overrides, or is overridden by, a member in {lookup.client.name_of(outside.real)}, which is "
+            "not the project's to change. A new name would cut it off, so nothing was renamed.",
+        )
+    edits = _Edits(lookup, new_name)
     try:
-        return await in_thread(_as_splices, edits, lookup.open, lookup.word)
+        for seed in seeds:
+            await edits.reach(seed)
+        if edits.covers(seeds[0]):
+            if lookup.is_python(definition):
+                edits.add_plain(filter(lookup.holds_word, uses.places))  # ty keeps both names in `import a as a`.
+            await edits.reach(named)
+        if lookup.turn.session.was_loading:
+            raise still_loading(server)
+        if missed := next((seed for seed in (named, *seeds) if not edits.covers(seed)), None):
+            where = f"{lookup.client.name_of(missed.real)}:{missed.position.line + 1}"
+            message = f"{server} will not rename {word!r} at {where}. It may be defined outside the project"
+            raise Refusal("invalid_params", f"{message}: see references.")
+        return edits.by_file()
     except (KeyError, ValueError):
         raise Refusal("unavailable", f"{server} sent edits that do not fit the files. Use replace.") from None
+
+
+class _Edits:
+    """The server's edits for several places, put together. Those that do not fit raise ValueError."""
+
+    def __init__(self, lookup: Lookup, new_name: str) -> None:
+        self._lookup, self._new = lookup, new_name
+        self._splices: dict[str, dict[tuple[int, int], bytes]] = {}  # For each file, the new text of each range.
+
+    def covers(self, place: Place) -> bool:
+        at = self._lookup.open[place.real].offset(place.position)
+        return any(
+            start <= at + len(self._lookup.word) and at <= end for start, end in self._splices.get(place.real, ())
+        )
+
+    async def reach(self, place: Place) -> None:
+        """Adds the edits for a place unless it has one, and goes on through the re-exports at which they stop."""
+        waiting = [] if self.covers(place) else [place]
+        for seed in waiting:
+            edits = await _edits(self._lookup, seed, self._new)
+            if unopened := edits.keys() - self._lookup.open.keys():
+                await self._lookup.open_too(unopened)
+                edits = await _edits(self._lookup, seed, self._new)
+            for real, some in edits.items():
+                waiting += (stop for stop in await in_thread(self._add, real, some) if stop not in waiting)
+
+    def add_plain(self, places: Iterable[Place]) -> None:
+        """Replaces the word at those of the places that have no edit yet."""
+        for place in itertools.filterfalse(self.covers, places):
+            start = self._lookup.open[place.real].offset(place.position)
+            self._splices.setdefault(place.real, {})[start, start + len(self._lookup.word)] = self._new.encode()
+
+    def by_file(self) -> dict[str, FileRename]:
+        renames = {}
+        for real, ranges in sorted(self._splices.items()):
+            splices = [Splice(start, end, new) for (start, end), new in sorted(ranges.items())]
+            if any(first.end > second.start for first, second in itertools.pairwise(splices)):
+                raise ValueError
+            renames[real] = FileRename(self._lookup.open[real], splices)
+        return renames
+
+    def _add(self, real: str, edits: Sequence[TextEdit]) -> list[Place]:
+        """Returns where the old name would be kept as an alias."""
+        document, word, new = self._lookup.open[real], self._lookup.word, self._new.encode()
+        ranges, stops = self._splices.setdefault(real, {}), []
+        for edit in edits:
+            start, end, text = (
+                document.offset(edit.range.start),
+                document.offset(edit.range.end),
+                edit.new_text.encode(),
+            )
+            if not _is_at(document.body, word, start, end):
+                raise ValueError
+            if text == b"%s as %s" % (new, word):
+                text = new
+                stops.append(start)
+            # A file that is in two projects, or has two names, may get each edit twice.
+            if ranges.setdefault((start, end), text) != text:
+                if not (new in text and new in ranges[start, end]):
+                    raise ValueError
+                ranges[start, end] = new  # One answer renames what it refers to, and the other what it declares.
+        return [Place(real, document.position(stop)) for stop in stops]
 
 
 async def _edits(lookup: Lookup, place: Place, new_name: str) -> dict[str, list[TextEdit]]:
@@ -166,27 +261,6 @@ async def _edits(lookup: Lookup, place: Place, new_name: str) -> dict[str, list[
         if some:
             edits.setdefault(lookup.client.resolve_to_change(path), []).extend(some)
     return edits
-
-
-def _as_splices(
-    edits: Mapping[str, Sequence[TextEdit]], documents: Mapping[str, ServerText], word: bytes
-) -> dict[str, FileRename]:
-    """It raises ValueError for edits that overlap, or that are not at the old name."""
-    renames = {}
-    for real in sorted(edits):
-        document = documents[real]
-        # A file that is in two projects, or has two names, may get each edit twice.
-        splices = sorted(
-            {
-                Splice(document.offset(edit.range.start), document.offset(edit.range.end), edit.new_text.encode())
-                for edit in edits[real]
-            }
-        )
-        overlaps = any(first.end > second.start for first, second in itertools.pairwise(splices))
-        if overlaps or not all(_is_at(document.body, word, start, end) for start, end, _ in splices):
-            raise ValueError
-        renames[real] = FileRename(document, splices)
-    return renames
 
 
 def _is_at(body: bytes, word: bytes, start: int, end: int) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Hashable
 from editd.protocol import settings
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
+from editd.service.clients.fences import Fences
 from editd.service.files.events import ChangeEvent, Source
 from editd.service.language.turn import Memory, ServerTurn
 from editd.service.tasks.threads import in_thread, spawn
@@ -19,13 +20,18 @@ from editd.system.language.connection import ServerFailure
 from editd.system.language.session import ServerSession
 
 _MAX_UNREPORTED = 20_000  # Past this many changed files, starting again is quicker.
+_WAIT_FOR_LOADING = 0.8  # This share of the time limit. The rest is for an answer that says what it lacks.
 
 
 class NoAnswer(Refusal):
-    """The server is installed, but it hung, died or sent nonsense."""
+    """The server is installed, but it hung, died, sent nonsense or is still loading."""
 
     def __init__(self, message: str) -> None:
         super().__init__("unavailable", message)
+
+
+def still_loading(name: str) -> NoAnswer:
+    return NoAnswer(f"{name} is still loading the project. Ask again in a while: it goes on meanwhile.")
 
 
 class Server:
@@ -35,10 +41,14 @@ class Server:
     nothing, and a server is never told of a change in the middle of a request.
     """
 
-    def __init__(self, language: Language, root: str, catalog: Catalog, view: View, chosen: settings.Servers) -> None:
+    def __init__(
+        self, language: Language, root: str, catalog: Catalog, view: View, fences: Fences, chosen: settings.Servers
+    ) -> None:
         self.language, self.root = language, root
         self._catalog = catalog
-        self._view, self._settings = view, chosen
+        self._view, self._fences, self._settings = view, fences, chosen
+        self.name = language.name  # That of its fallback, once that has been started instead.
+        self._started_as: tuple[bool, bool] | None = None  # What `_standing` gave for the process.
         self._lock = asyncio.Lock()
         self._session: ServerSession | None = None
         self._memory = Memory()
@@ -72,11 +82,13 @@ class Server:
     @contextlib.asynccontextmanager
     async def turn(self, client: Client, real: str) -> AsyncIterator[ServerTurn]:
         """The wait for the turn and all work in it share one time limit. `real` is a file that needs the server."""
-        name, seconds = self.language.name, self._settings.timeout_s
+        seconds = self._settings.timeout_s
+        patience = asyncio.get_running_loop().time() + seconds * _WAIT_FOR_LOADING
         self._users += 1
         try:
             async with asyncio.timeout(seconds), self._lock:
                 session = await self._running_session(client, real)
+                session.patience, session.was_loading = patience, False
                 self._report_disk(session)
                 turn = ServerTurn(client, self._view, session, self._memory)
                 try:
@@ -85,10 +97,12 @@ class Server:
                 finally:
                     turn.end()
         except TimeoutError:
+            if self._session and not self._session.loading.is_over:
+                raise still_loading(self.name) from None
             advice = "Ask again, since its work so far is kept, or raise timeout_s under [servers] in editd's settings."
-            raise NoAnswer(f"{name} did not finish in {seconds:g} s. {advice}") from None
+            raise NoAnswer(f"{self.name} did not finish in {seconds:g} s. {advice}") from None
         except ServerFailure as failure:
-            raise NoAnswer(f"{name} {failure}. It is started again at the next use.") from None
+            raise NoAnswer(f"{self.name} {failure}. It is started again at the next use.") from None
         finally:
             self._users -= 1
             self._restart_idle_timer()
@@ -98,6 +112,14 @@ class Server:
             self._session, self._unreported = None, {}
             spawn(session.end())
 
+    def follow_trust(self) -> None:
+        if self._session and self._started_as and self._started_as[0] != self._fences.is_trusted(self.root):
+            self._session.connection.fail("was stopped, because the project's trust has changed")
+
+    def _standing(self, client: Client) -> tuple[bool, bool]:
+        """Whether the project is trusted, and whether the client is barred from it. Both can change at any await."""
+        return self._fences.is_trusted(self.root), self._fences.caller(client).is_barred_from(self.root)
+
     async def _running_session(self, client: Client, real: str) -> ServerSession:
         if self._session:
             await self._session.connection.settled()
@@ -106,17 +128,22 @@ class Server:
         # A workspace that was closed in between is another object. Without a watch, anything may have changed.
         watch: Hashable = workspace if workspace.is_watched else object()
         surroundings = (watch, packages_stamp(self.language, self.root))
-        if not (self._session and self.is_running and surroundings == self._surroundings):
+        is_current = (surroundings, self._standing(client)) == (self._surroundings, self._started_as)
+        if not (self._session and self.is_running and is_current):
             return await self._start(client, real, surroundings)
         return self._session
 
     async def _start(self, client: Client, real: str, surroundings: object) -> ServerSession:
         self.stop()
-        if not (launch := await in_thread(find_launch, self.language, real, self.root, client.path_env)):
+        standing = self._standing(client)
+        if not (found := await in_thread(find_launch, self.language, real, self.root, self._fences.caller(client))):
             missing = f"{client.name_of(real)} needs the language server {self.language.name}, which was not found."
             raise Refusal("unavailable", f"{missing} {self.language.how_to_install}")
-        session = self._session = ServerSession(self.language, self.root)
-        self._memory, self._surroundings = Memory(), surroundings
+        if standing != self._standing(client):
+            return await self._start(client, real, surroundings)
+        language, launch = found
+        session = self._session = ServerSession(language, self.root)
+        self._memory, self._surroundings, self._started_as, self.name = Memory(), surroundings, standing, language.name
         spawn(session.connection.run(launch))
         try:
             await session.initialize()

@@ -14,7 +14,6 @@ from editd.service.files.events import ChangeEvent
 from editd.service.language.comparison import Problems
 from editd.service.language.documents import document_of
 from editd.service.view.current import View
-from editd.system.language.connection import ServerDeclined
 from editd.system.language.document import ServerText
 from editd.system.language.session import Problem, ServerSession
 
@@ -51,7 +50,7 @@ class Memory:
     def on_change(self, event: ChangeEvent) -> None:
         if len(self.changes) < 2:
             self.changes.add(event.change_id)
-        if event.real.endswith((".toml", "ignore")) or len(self.included) > _MAX_INCLUDED:
+        if event.real.endswith((".toml", ".json", "ignore")) or len(self.included) > _MAX_INCLUDED:
             self.included.clear()
 
 
@@ -94,12 +93,20 @@ class ServerTurn:
             await asyncio.sleep(0)
 
     async def pull(self, reals: Collection[str], answers: Answers) -> None:
-        """Adds each file's errors with what is shown now to `answers`, as soon as they come."""
+        """Adds each file's errors with what is shown now to `answers`, as soon as they come.
+
+        It ends early if the server is still loading.
+        """
         waiting = iter(reals)
 
         async def work() -> None:
             for real in waiting:
-                if (problems := await self._pull_one(real)) is not None:
+                problems = await self.session.problems_in(real)
+                if self.session.was_loading:
+                    return
+                if problems is None:
+                    self.passed_over.add(real)
+                else:
                     answers[real] = problems
 
         workers = [asyncio.ensure_future(work()) for _ in range(min(len(reals), _PULLS_AT_ONCE))]
@@ -133,7 +140,7 @@ class ServerTurn:
         """If the files really have these texts now, keeps them open, and the project's errors for the next change."""
         if len(documents) <= _MAX_KEPT_OPEN and all([await self._is_current(*entry) for entry in documents.items()]):
             self._standing.update({real: document for real, document in documents.items() if document})
-            if in_project is not None:
+            if in_project is not None and not self.session.was_loading:
                 self._memory.pull = _Pull(in_project, time.monotonic())
 
     async def find_excluded(self, reals: Iterable[str]) -> None:
@@ -162,13 +169,3 @@ class ServerTurn:
         for real in self.session.open.keys() - wanted.keys():
             self.session.close(real)
             yield
-
-    async def _pull_one(self, real: str) -> list[Problem] | None:
-        """None for a file that is in no project."""
-        try:
-            return await self.session.problems_in(real)
-        except ServerDeclined as declined:
-            if not (self.language.not_in_project and self.language.not_in_project in str(declined)):
-                raise
-            self.passed_over.add(real)
-            return None

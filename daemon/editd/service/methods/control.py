@@ -1,4 +1,4 @@
-"""The methods that keep clients from changing files: reservations, and a person's protections and pauses."""
+"""The methods that keep clients in bounds: reservations, and a person's protections, pauses and trust."""
 
 from editd.core.find.globs import Glob
 from editd.protocol import methods, params, replies
@@ -9,7 +9,8 @@ from editd.service.clients.scopes import Scope, scope_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
 from editd.service.review.scope import authors_named, names_here
-from editd.system import paths
+from editd.service.tasks.threads import in_thread
+from editd.system import paths, trust, trust_survey
 
 _MAX_REASON = 500
 
@@ -59,6 +60,24 @@ async def unpause(hub: Hub, client: Client, asked: params.Pause) -> replies.Paus
     authors = await authors_named(hub.clients, hub.history, client, asked.client, needs_history=False)
     await hub.fences.unpause(authors.names, [])
     return _paused(hub, client, None if authors.names else authors.hint)
+
+
+@handles(methods.TRUST)
+async def give_trust(hub: Hub, client: Client, asked: params.Nothing) -> replies.Trust:
+    return await _set_trust(hub, client, is_trusted=True)
+
+
+@handles(methods.UNTRUST)
+async def end_trust(hub: Hub, client: Client, asked: params.Nothing) -> replies.Trust:
+    return await _set_trust(hub, client, is_trusted=False)
+
+
+async def _set_trust(hub: Hub, client: Client, *, is_trusted: bool) -> replies.Trust:
+    tops = trust.folders_of(client.root)
+    await hub.fences.set_trust(tops, is_trusted)
+    hub.servers.follow_trust()
+    needs = await in_thread(trust_survey.needing_trust, client.root, client.path_env, hub.settings)
+    return {"root": tops[0], "trusted": is_trusted, "needs_trust": needs}
 
 
 def _protected(hub: Hub, client: Client) -> replies.Protected:

@@ -1,6 +1,7 @@
 """Which server a file has, what is particular to that server, and where its program is.
 
-Command lines come from the table here or from the user's settings, never from a file in the workspace.
+Command lines come from the table here or from the user's settings, never from a file in the workspace. `trust` says
+which of them may run.
 """
 
 import contextlib
@@ -9,14 +10,16 @@ import json
 import keyword
 import os
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal, TypeAlias
 
 from editd.core.find.globs import Glob
 from editd.protocol import settings
 from editd.protocol.errors import Refusal
-from editd.system import programs
+from editd.system import code_loading, programs, trust
 from editd.system.language.process import Launch
+from editd.system.programs import Command
 
 _IDS = {
     "python": "py pyi",
@@ -33,8 +36,8 @@ _IDS = {
     "shellscript": "sh bash",
 }
 _ID_BY_EXTENSION = {extension: name for name, extensions in _IDS.items() for extension in extensions.split()}
-# The daemon serves many projects, so the environment of the one in which it was started must not count.
-_STARTERS_OWN = ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV", "PYTHONPATH")
+
+Readiness: TypeAlias = Literal["waits", "status", "progress"]  # See loading.py.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class Language:
     """One kind of server. The defaults assume the least, and so suit one from the user's settings."""
 
     commands: tuple[tuple[str, ...], ...]  # The first that is installed is used.
+    fallback: "Language | None" = None  # Another server for the same files, should none of those be.
     how_to_install: str = "Install it, or correct [servers] in editd's settings."
     section: str = ""  # Under which the server asks for `options`.
     options: Mapping[str, object] = field(default_factory=dict)
@@ -55,10 +59,18 @@ class Language:
     as_uncreated: bytes = b""
 
     checks_closed_files: bool = False  # Some servers call any file clean that is not open.
+    overlooks_opening: bool = False  # Only a change to an open file makes it check that file's dependants again.
     excludes_silently: bool = False  # It calls a file clean that its configuration excludes.
     imports_from_disk: bool = False  # An open file cannot be imported unless it is on disk too.
-    has_es_imports: bool = False  # See service/language/imports.py.
-    not_in_project: str | None = None  # Its error message for a file that is in no build.
+    imports: Literal["es", "include", "go"] | None = None  # See service/language/imports.py.
+    not_in_project: str | None = None  # Its error message, or its diagnostic's code, for a file that is in no build.
+    manifests: tuple[str, ...] = ()  # It pushes an error for such a file when it cannot load the project.
+    caveat: str = ""  # What its checks cannot see.
+
+    readiness: Readiness = "progress"
+    only_pushes: bool = False  # It has no pulls, but pushes once for a file that is opened, when it has parsed it.
+    resolves_every_name: bool = False  # So code that it cannot resolve is code that it does not see.
+    links_overrides: bool = False  # It takes a method and its overrides for one symbol.
 
     @property
     def name(self) -> str:
@@ -77,18 +89,26 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_TY = Language(
-    commands=(("ty", "server"),),
-    how_to_install="Install ty in the project's environment or on PATH, or install editd as editd[python].",
-    section="ty",
-    options={"diagnosticMode": "workspace"},
-    packages=(".venv/lib/*/site-packages", "venv/lib/*/site-packages"),
+_PYRIGHT = Language(
+    commands=(("pyright-langserver", "--stdio"),),
+    packages=(".venv/lib/*/site-packages", "venv/lib/*/site-packages", *code_loading.PROJECT_PYTHONS),
     keywords=frozenset(keyword.kwlist),
     name_marks="",
     as_uncreated=b"def __getattr__(name): ...\n",  # The new file may hide a module that has what it lacks.
-    checks_closed_files=True,
+    overlooks_opening=True,
     excludes_silently=True,
     imports_from_disk=True,
+    readiness="waits",
+)
+_TY = replace(
+    _PYRIGHT,
+    commands=(("ty", "server"),),
+    fallback=_PYRIGHT,
+    how_to_install="Install ty or pyright in the project's environment or on PATH, or install editd as editd[python].",
+    section="ty",
+    options={"diagnosticMode": "workspace"},
+    checks_closed_files=True,
+    overlooks_opening=False,
 )
 _TSC = Language(
     commands=(("tsc", "--lsp", "--stdio"), ("tsgo", "--lsp", "--stdio")),
@@ -102,8 +122,10 @@ _TSC = Language(
     ),
     name_marks="$#",
     checks_closed_files=True,
-    has_es_imports=True,
+    imports="es",
     not_in_project="no project found",
+    readiness="waits",
+    links_overrides=True,
 )
 _NO_GO_FILE = b"//go:build ignore\n\npackage ignore\n"
 _GOPLS = Language(
@@ -121,14 +143,61 @@ _GOPLS = Language(
     as_deleted=_NO_GO_FILE,
     as_uncreated=_NO_GO_FILE,
     checks_closed_files=True,
+    imports="go",
     not_in_project="no package metadata",
+    manifests=("go.mod", "go.work"),
+    readiness="waits",
+    resolves_every_name=True,
+    links_overrides=True,
 )
-_BUILT_IN = {
-    extension: language
-    for extensions, language in (("py pyi", _TY), ("ts tsx mts cts js jsx mjs cjs", _TSC), ("go", _GOPLS))
-    for extension in extensions.split()
+_RUST_ANALYZER = Language(
+    commands=(("rust-analyzer",),),
+    how_to_install="Install it with: rustup component add rust-analyzer rust-src",
+    section="rust-analyzer",
+    # `cargo check` sees only the disk, and its results are only pushed. Unresolved names count as experimental.
+    options={
+        "checkOnSave": False,
+        "cachePriming": {"enable": False},
+        "diagnostics": {"experimental": {"enable": True}},
+    },
+    env={"CARGO_NET_OFFLINE": "true"},
+    keywords=_words(
+        "as async await break const continue crate dyn else enum extern false fn for if impl in let loop match mod "
+        "move mut pub ref return self Self static struct super trait true type unsafe use where while"
+    ),
+    name_marks="",
+    not_in_project="unlinked-file",
+    caveat="rust-analyzer finds only some of the compiler's errors, and none of borrowing. `cargo check` finds all.",
+    readiness="status",
+    resolves_every_name=True,
+    links_overrides=True,
+)
+_CLANGD = Language(
+    # Every file that matters is opened, so its index, which it would write into the project, is not needed.
+    commands=(
+        (
+            *("clangd", "--background-index=false", "--use-dirty-headers", "--clang-tidy=false"),
+            *("--limit-references=0", "--rename-file-limit=0"),
+        ),
+    ),
+    how_to_install="Install clangd 14 or later with your system's package manager.",
+    name_marks="",
+    as_deleted=b'#error "This file has been deleted."\n',
+    imports="include",
+    readiness="waits",
+    only_pushes=True,
+    resolves_every_name=True,
+)
+_EXTENSIONS = {
+    _TY: "py pyi",
+    _TSC: "ts tsx mts cts js jsx mjs cjs",
+    _GOPLS: "go",
+    _RUST_ANALYZER: "rs",
+    _CLANGD: "c h cc cpp cxx hh hpp hxx",
 }
-_BY_PROGRAM = {command[0]: language for language in _BUILT_IN.values() for command in language.commands}
+_BUILT_IN = {extension: language for language, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+_BY_PROGRAM = {command[0]: language for language in (*_EXTENSIONS, _PYRIGHT) for command in language.commands}
+_BY_PROGRAM["basedpyright-langserver"] = _PYRIGHT
 
 
 class Catalog:
@@ -162,14 +231,30 @@ class Catalog:
         return f"No language server is known for {name}. {advice}{self._mistakes}"
 
 
-def find_launch(language: Language, real: str, root: str, path_env: str | None) -> Launch | None:
-    """How to start the server for the file `real`, if it is installed. Call it in a thread."""
-    env = {name: value for name, value in programs.environment(path_env).items() if name not in _STARTERS_OWN}
-    places = f"{env['PATH']}:{sysconfig.get_path('scripts')}"  # The last is where editd[python] puts ty.
-    for command in programs.installed(language.commands, programs.folders_above(real, root), places):
-        if not _is_old_typescript(command[0]):
-            return Launch(command, root, {**env, **language.env})
-    return None
+def installed(language: Language, folders: list[str], path: str) -> Iterator[Command]:
+    """The language's servers that are installed, the preferred one first."""
+    places = f"{path}:{sysconfig.get_path('scripts')}"  # The last is where editd[python] puts ty.
+    yield from (one for one in programs.installed(language.commands, folders, places) if not _is_old_typescript(one[0]))
+    if language.fallback:
+        yield from installed(language.fallback, folders, path)
+
+
+def find_launch(language: Language, real: str, root: str, caller: trust.Caller) -> tuple[Language, Launch] | None:
+    """Which server to start for the file `real`, and how, if one is installed. Call it in a thread.
+
+    It raises Untrusted if none may run.
+    """
+    folders = programs.folders_above(real, root)
+    if not (command := trust.first_allowed(installed(language, folders, caller.path), folders, caller)):
+        return None
+    program = code_loading.name_of(command[0])
+    if language.fallback and program == language.fallback.name:
+        language = language.fallback
+    env = {**caller.environment(), **language.env}
+    pythons = (f"{root}/{python}" for python in code_loading.PROJECT_PYTHONS)
+    if program == _PYRIGHT.name and not caller.is_barred_from(root):  # It takes the first Python on PATH.
+        env["PATH"] = ":".join([*map(os.path.dirname, filter(os.path.isfile, pythons)), env["PATH"]])
+    return language, Launch(command, root, env)
 
 
 def packages_stamp(language: Language, root: str) -> dict[str, int]:
@@ -183,9 +268,11 @@ def packages_stamp(language: Language, root: str) -> dict[str, int]:
 
 
 def _configured(command: tuple[str, ...]) -> Language:
-    """A built-in server keeps its options when the user gives its path or its arguments."""
-    known = _BY_PROGRAM.get(os.path.basename(command[0]))
-    return replace(known, commands=(command,)) if known else Language((command,))
+    """A built-in server keeps its options when the user gives its path, and its arguments unless they give some."""
+    if not (known := _BY_PROGRAM.get(code_loading.name_of(command[0]))):
+        return Language((command,), overlooks_opening=True)
+    arguments = command[1:] or known.commands[0][1:]
+    return replace(known, commands=((command[0], *arguments),), fallback=None, how_to_install=Language.how_to_install)
 
 
 def _extension(real: str) -> str:

@@ -25,6 +25,11 @@ _WATCH_PERIOD_S, _WATCH_PERIODS = 3, 40
 _IDLE_TICKS = 3
 
 
+def brief(reason: str) -> str:
+    """A server's words, fit to be quoted in a message."""
+    return " ".join(reason[:_MAX_REASON].split())
+
+
 class ServerFailure(Exception):
     """The server cannot be used any more. The message follows its name in a sentence."""
 
@@ -33,14 +38,14 @@ class ServerDeclined(Exception):
     """The server answered a request with an error."""
 
     def __init__(self, code: int, reason: str) -> None:
-        super().__init__(" ".join(reason[:_MAX_REASON].split()))
+        super().__init__(brief(reason))
         self.is_unsupported = code == METHOD_NOT_FOUND
 
 
 class ServerConnection(asyncio.SubprocessProtocol):
     """Matches replies to requests. After the first failure, every request raises it, and `run` ends the process.
 
-    `answer` gives the result for a request from the server, by its method and parameters.
+    `answer` gives the result for a request from the server, by its method and parameters. It hears notifications too.
     """
 
     def __init__(self, answer: Callable[[str, msgspec.Raw], object]) -> None:
@@ -53,11 +58,13 @@ class ServerConnection(asyncio.SubprocessProtocol):
         self._watch: asyncio.Task[None] | None = None
         self._started, self.ended = asyncio.Event(), asyncio.Event()
         self.failure: str | None = None
+        self.on_failure: Callable[[], None] = lambda: None
 
     async def run(self, launch: Launch) -> None:
         try:
-            async with guarded(launch, self):
-                await self.ended.wait()
+            if not self.failure:
+                async with guarded(launch, self):
+                    await self.ended.wait()
         except (OSError, ValueError) as error:
             self.fail(f"could not be started ({error})")
         finally:
@@ -69,6 +76,7 @@ class ServerConnection(asyncio.SubprocessProtocol):
         self.ended.set()
         while self._awaited:
             self._awaited.popitem()[1].set_result(None)
+        self.on_failure()
         return ServerFailure(self.failure)
 
     def notify(self, method: str, params: object = msgspec.UNSET) -> None:
@@ -163,10 +171,12 @@ class ServerConnection(asyncio.SubprocessProtocol):
         return body
 
     def _dispatch(self, message: Envelope) -> None:
-        if message.id is None:
-            return  # No notification is of use. Pushed diagnostics, in particular, cannot be known to be final.
         if message.method is not None:
-            self._send(id=message.id, result=self._answer(message.method, message.params))
+            result = self._answer(message.method, message.params)
+            if message.id is not None:
+                self._send(id=message.id, result=result)
+        elif message.id is None:
+            return
         elif (awaited := self._awaited.pop(message.id, None)) is None:
             raise ValueError
         else:

@@ -1,6 +1,6 @@
 """The parts of a server's messages that editd reads. Decoding checks their shape, and passes over other fields."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
 
@@ -79,6 +79,23 @@ class DiagnosticReport(_Camel, frozen=True):
     """No earlier result is ever named, so a report that only says "unchanged" is as wrong as any without `items`."""
 
     items: list[Diagnostic] | None
+
+
+class Pushed(_Camel, frozen=True):
+    uri: str
+    diagnostics: list[Diagnostic]
+    version: int | None = None
+
+
+class Progress(_Camel, frozen=True):
+    token: int | str
+    value: Any = None
+
+
+class ServerStatus(_Camel, frozen=True):
+    quiescent: bool
+    health: str = "ok"
+    message: str | None = None
 
 
 class FileReport(DiagnosticReport, frozen=True):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import math
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -12,13 +13,15 @@ import msgspec
 from editd.protocol import VERSION
 from editd.system.language import messages
 from editd.system.language.catalog import Language
-from editd.system.language.connection import ServerConnection, ServerDeclined, ServerFailure
+from editd.system.language.connection import ServerConnection, ServerDeclined, ServerFailure, brief
 from editd.system.language.document import ServerText, path_of, uri_of
+from editd.system.language.loading import Loading
 from editd.system.language.messages import Position, TextEdit
 
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _ERROR = 1
 _GOODBYE_S = 1
+_COMPLAINS_WITHIN_S = 3
 _CAPABILITIES = {
     "workspace": {
         "configuration": True,
@@ -29,11 +32,17 @@ _CAPABILITIES = {
     # With relatedInformation, a server keeps other files' line numbers out of its messages.
     "textDocument": {
         "diagnostic": {"relatedInformation": True},
-        "publishDiagnostics": {"relatedInformation": True},
+        "publishDiagnostics": {"relatedInformation": True, "versionSupport": True},
         "definition": {},
+        "implementation": {},
         "references": {},
         "rename": {"prepareSupport": True},
     },
+}
+_REPORTS = {
+    "waits": {},
+    "status": {"experimental": {"serverStatusNotification": True}},
+    "progress": {"experimental": {"serverStatusNotification": True}, "window": {"workDoneProgress": True}},
 }
 
 
@@ -57,6 +66,9 @@ class ServerSession:
 
     For an open file the server uses the text that it was shown, and for any other it reads the disk. Each request
     raises Declined or ServerFailure, and waits for as long as its caller does.
+
+    A question waits for the server to finish loading, but only until `patience`. After that it is asked all the same,
+    and `was_loading` says that the answer may lack anything.
     """
 
     def __init__(self, language: Language, root: str) -> None:
@@ -67,6 +79,12 @@ class ServerSession:
         self.open: dict[str, ServerText] = {}  # The one shown last comes last.
         self.checks_project = False  # One request gives the errors of all files.
         self._prepares_renames = False
+        self.loading = Loading(language.readiness)
+        self.patience, self.was_loading = math.inf, False
+        self._pushes: dict[str, tuple[int, asyncio.Future[messages.Pushed | None]]] = {}  # Awaited, with a version.
+        self._manifest_errors: dict[str, str] = {}
+        self._has_loaded = asyncio.Event()  # It has answered for a file, or has said why it cannot.
+        self.connection.on_failure = self._end_waits
 
     async def initialize(self) -> None:
         params = {
@@ -75,7 +93,7 @@ class ServerSession:
             "rootUri": uri_of(self.root),
             "workspaceFolders": self._folders(),
             "initializationOptions": self.language.options,
-            "capabilities": _CAPABILITIES,
+            "capabilities": _CAPABILITIES | _REPORTS[self.language.readiness],
         }
         try:
             reply = await self.connection.request("initialize", params, messages.Initialized)
@@ -97,15 +115,12 @@ class ServerSession:
     def show(self, real: str, document: ServerText) -> None:
         earlier = self.open.pop(real, None)
         self.open[real] = document
-        if earlier and earlier.body == document.body:
-            return
-        name = {"uri": uri_of(real), "version": next(self._versions)}
-        if earlier:
+        if not earlier:
+            self._send_open(real)
+        if earlier.body != document.body if earlier else self.language.overlooks_opening:
+            name = {"uri": uri_of(real), "version": next(self._versions)}
             changed = {"textDocument": name, "contentChanges": [{"text": document.text()}]}
             self.connection.notify("textDocument/didChange", changed)
-        else:
-            opened = {**name, "languageId": self.language.id_of(real), "text": document.text()}
-            self.connection.notify("textDocument/didOpen", {"textDocument": opened})
 
     def close(self, real: str) -> None:
         if self.open.pop(real, None):
@@ -116,34 +131,59 @@ class ServerSession:
         if changes := [{"uri": uri_of(real), "type": kind} for kind, reals in kinds for real in reals]:
             self.connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
 
-    async def problems_in(self, real: str) -> list[Problem]:
-        return _problems(
-            await self.connection.request("textDocument/diagnostic", _about(real), messages.DiagnosticReport)
-        )
+    async def problems_in(self, real: str) -> list[Problem] | None:
+        """None for a file that is in no build."""
+        try:
+            if self.language.only_pushes:
+                found = await self._pushed_for(real)
+            else:
+                found = (await self._ask("textDocument/diagnostic", _about(real), messages.DiagnosticReport)).items
+        except ServerDeclined as declined:
+            if self.is_about_build(declined):
+                return None
+            raise
+        is_unlinked = self.language.not_in_project and any(self.language.not_in_project == d.code for d in found or ())
+        return None if is_unlinked else _problems(found)
+
+    def is_about_build(self, declined: ServerDeclined) -> bool:
+        """Whether the server declined because the file is in no build."""
+        return bool(self.language.not_in_project and self.language.not_in_project in str(declined))
+
+    async def why_passed_over(self) -> str:
+        """A sentence on why the server does not see some files."""
+        name = self.language.name
+        if self.language.manifests:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._has_loaded.wait(), _COMPLAINS_WITHIN_S)
+        if not (error := next(iter(self._manifest_errors.values()), self.loading.trouble)):
+            return f"{name} does not see all of the code: the project's configuration or build leaves some out."
+        error = brief(error.rpartition("stderr: ")[2]).rstrip(".")
+        advice = " Install a newer Go: editd downloads no toolchain." if "requires go >=" in error else ""
+        return f"{name} could not load the project: {error}.{advice}"
 
     async def problems_in_project(self) -> dict[str, list[Problem]]:
         # A server holds this request open while it has nothing new to say, as in a project without errors.
         # An earlier result for a file that does not exist gives it something to take back.
         params = {"previousResultIds": [{"uri": uri_of(f"{self.root}/.editd-no-such-file"), "value": "0"}]}
-        reply = await self.connection.request("workspace/diagnostic", params, messages.ProjectReport)
-        return {real: found for file in reply.items if (found := _problems(file)) and (real := path_of(file.uri))}
+        reply = await self._ask("workspace/diagnostic", params, messages.ProjectReport)
+        return {real: found for file in reply.items if (found := _problems(file.items)) and (real := path_of(file.uri))}
 
-    async def definitions(self, place: Place) -> list[Place]:
+    async def definitions(self, place: Place, kind: str = "definition") -> list[Place]:
         shape = list[messages.Location] | messages.Location | None
-        reply = await self.connection.request("textDocument/definition", _at(place), shape)
+        reply = await self._ask(f"textDocument/{kind}", _at(place), shape)
         return _places([reply] if isinstance(reply, messages.Location) else reply)
 
     async def references(self, place: Place) -> list[Place]:
         params = {**_at(place), "context": {"includeDeclaration": True}}
-        return _places(await self.connection.request("textDocument/references", params, list[messages.Location] | None))
+        return _places(await self._ask("textDocument/references", params, list[messages.Location] | None))
 
     async def rename(self, place: Place, new_name: str) -> Mapping[str, list[TextEdit]]:
         """The edits for each URI. There are none if the server will not rename what stands there."""
         # Without this question, ty renames the uses of a built-in such as `print`.
-        if self._prepares_renames and not await self.connection.request("textDocument/prepareRename", _at(place), Any):
+        if self._prepares_renames and not await self._ask("textDocument/prepareRename", _at(place), Any):
             return {}
         params = {**_at(place), "newName": new_name}
-        reply = await self.connection.request("textDocument/rename", params, messages.WorkspaceEdit | None)
+        reply = await self._ask("textDocument/rename", params, messages.WorkspaceEdit | None)
         if reply is None or reply.document_changes is None:
             return (reply and reply.changes) or {}
         edits: dict[str, list[TextEdit]] = {}
@@ -153,10 +193,71 @@ class ServerSession:
             edits.setdefault(change.text_document.uri, []).extend(change.edits)
         return edits
 
+    async def _ask(self, method: str, params: object, shape: Any) -> Any:
+        """A server may begin to load just as it is asked, so an answer that comes during loading is asked for again.
+
+        One that comes twice stands, since the work that the server reports may be the request's own.
+        """
+        earlier: object = msgspec.UNSET
+        while True:
+            self.was_loading |= not await self.loading.wait(self.patience)
+            try:
+                answer = await self.connection.request(method, params, shape)
+            except ServerDeclined as declined:
+                if self.loading.is_over or self.was_loading or earlier == declined.args:
+                    raise
+                earlier = declined.args
+                continue
+            if self.loading.is_over or self.was_loading or answer == earlier:
+                self._has_loaded.set()
+                return answer
+            earlier = answer
+
+    async def _pushed_for(self, real: str) -> list[messages.Diagnostic]:
+        """Opens the file anew. After a mere change, the first push may rest on headers as they were before."""
+        if real not in self.open:
+            return []
+        self.connection.notify("textDocument/didClose", _about(real))
+        coming = asyncio.Future[messages.Pushed | None]()
+        self._pushes[real] = (self._send_open(real), coming)
+        try:
+            if self.connection.failure or not (pushed := await coming):
+                raise ServerFailure(self.connection.failure)
+        finally:
+            self._pushes.pop(real, None)
+        return pushed.diagnostics
+
+    def _send_open(self, real: str) -> int:
+        version, text = next(self._versions), self.open[real].text()
+        opened = {"uri": uri_of(real), "version": version, "languageId": self.language.id_of(real), "text": text}
+        self.connection.notify("textDocument/didOpen", {"textDocument": opened})
+        return version
+
+    def _hear_push(self, pushed: messages.Pushed) -> None:
+        real = path_of(pushed.uri) or ""
+        version, coming = self._pushes.get(real, (None, None))
+        if coming and version == pushed.version and not coming.done():
+            coming.set_result(pushed)
+        if os.path.basename(real) in self.language.manifests:
+            self._manifest_errors.pop(real, None)
+            if errors := _problems(pushed.diagnostics):
+                self._manifest_errors[real] = errors[0].message
+                self._has_loaded.set()
+
+    def _end_waits(self) -> None:
+        self.loading.abandon()
+        for _, coming in self._pushes.values():
+            if not coming.done():
+                coming.set_result(None)
+
     def _folders(self) -> list[dict[str, str]]:
         return [{"uri": uri_of(self.root), "name": "workspace"}]
 
     def _answer(self, method: str, params: msgspec.Raw) -> object:
+        if self.language.readiness != "waits":
+            self.loading.hear(method, params)
+        if method == "textDocument/publishDiagnostics" and (self._pushes or self.language.manifests):
+            self._hear_push(msgspec.json.decode(params, type=messages.Pushed))
         if method == "workspace/configuration":
             items = msgspec.json.decode(params, type=messages.ConfigurationRequest).items
             return [self.language.options if item.section == self.language.section else None for item in items]
@@ -177,6 +278,6 @@ def _places(locations: list[messages.Location] | None) -> list[Place]:
     return [Place(real, one.range.start) for one in locations or () if (real := path_of(one.uri))]
 
 
-def _problems(report: messages.DiagnosticReport) -> list[Problem]:
-    errors = (one for one in report.items or () if one.severity in (_ERROR, None))
+def _problems(diagnostics: list[messages.Diagnostic] | None) -> list[Problem]:
+    errors = (one for one in diagnostics or () if one.severity in (_ERROR, None))
     return sorted(Problem(one.range.start.line + 1, str(one.code), one.message) for one in errors)

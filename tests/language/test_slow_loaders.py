@@ -1,0 +1,78 @@
+"""With the real rust-analyzer, clangd and pyright, and no settings. Each is asked at once after its start."""
+
+import shutil
+
+import pytest
+
+from support.servers import BIN, PATH, agent, numbers, places, require
+
+
+def test_rust_analyzer_is_waited_for(own_daemon, work):
+    work.put("Cargo.toml", '[package]\nname = "x"\nversion = "0.1.0"\nedition = "2021"\n')
+    work.put(".gitignore", "target\n")
+    work.put("src/lib.rs", "mod app;\npub fn wrap(n: i32) -> i32 { n }\n")
+    work.put("src/app.rs", "pub fn run() -> i32 { crate::wrap(1) }\n")
+    work.put("src/loose.rs", "fn f() { crate::wrap(2); }\n")
+    client = agent(own_daemon.configure("[servers]\ntimeout_s = 200\n").start(), work, "rust-analyzer")
+    reply = client.references(path="src/lib.rs", symbol="wrap")
+    assert numbers(reply["files"]) == {"src/app.rs": [1], "src/lib.rs": [2]}
+    assert (reply["complete"], reply["unchecked"]) == (False, ["src/loose.rs"]), reply
+    edit = {"path": "src/lib.rs", "old_string": "n: i32", "new_string": "n: i32, m: i32", "check": True}
+    assert places(client.edit(**edit, dry_run=True)["check"]) == [("src/app.rs", 1)]
+    assert client.write(path="src/loose.rs", content="fn f() {}\n", check=True)["check"]["unchecked"] == [
+        "src/loose.rs"
+    ]
+    assert places(client.rename(path="src/app.rs", symbol="wrap", new_name="clip")["check"]) == []
+    assert "clip(1)" in work.text("src/app.rs") and "fn clip" in work.text("src/lib.rs")
+    assert client.references(path="src/lib.rs", symbol="clip")["complete"]
+
+
+def test_clangd_answers_for_every_file_and_leaves_nothing_behind(daemon, work):
+    files = {"lib.h": "int wrap(int n);\n", "lib.c": '#include "lib.h"\nint wrap(int n) { return n; }\n'}
+    files["all.h"] = '#include "lib.h"\n'
+    files |= {f"use{n}.c": f'#include "all.h"\nint use{n}(void) {{ return wrap(1); }}\n' for n in range(12)}
+    for name, text in files.items():
+        work.put(name, text)
+    client = agent(daemon, work, "clangd")
+    reply = client.references(path="lib.c", symbol="wrap")
+    assert (set(numbers(reply["files"])), reply["complete"]) == (files.keys() - {"all.h"}, True)
+    preview = client.edit(path="lib.h", old_string="int n", new_string="int n, int m", check=True, dry_run=True)
+    assert {path for path, _ in places(preview["check"])} == files.keys() - {"all.h", "lib.h"}
+    assert places(client.rename(path="use3.c", symbol="wrap", new_name="clip")["check"]) == []
+    assert {name: work.text(name) for name in work.names()} == {n: t.replace("wrap", "clip") for n, t in files.items()}
+    work.put("other.c", '#include "lib.h"\n#ifdef _WIN32\nint f(void) { return clip(1); }\n#endif\n')
+    assert client.references(path="lib.c", symbol="clip")["unchecked"] == ["other.c"]
+
+
+@pytest.mark.parametrize("start", [("shape.hpp", "Shape.area"), ("square.cpp", "Square.area")])
+def test_clangd_renames_overrides(daemon, work, start):
+    files = {"shape.hpp": "struct Shape { virtual int area(); };\n"}
+    for name in ("Square", "Circle"):
+        files[f"{name.lower()}.cpp"] = (
+            f'#include "shape.hpp"\nstruct {name} : Shape {{ int area() {{ return 1; }} }};\n'
+        )
+    for name, text in files.items():
+        work.put(name, text)
+    agent(daemon, work, "clangd").rename(path=start[0], symbol=start[1], new_name="size")
+    assert {name: work.text(name) for name in files} == {name: files[name].replace("area", "size") for name in files}
+
+
+def test_pyright_stands_in_for_ty_and_checks_after_references(daemon, work, tmp_path):
+    require("pyright-langserver")
+    (folder := tmp_path / "bin").mkdir()
+    (folder / "pyright-langserver").symlink_to(BIN / "pyright-langserver")
+    (folder / "node").symlink_to(shutil.which("node", path=PATH))
+    work.put("lib.py", "class Box:\n    def wrap(self, n: int) -> None: ...\n")
+    work.put("gift.py", "from lib import Box\n\n\nclass Gift(Box):\n    def wrap(self, n: int) -> None: ...\n")
+    work.put("app.py", "from lib import Box\n\nBox().wrap(1)\n")
+    client = daemon.client(work.root, path_env=str(folder))
+    reply = client.references(path="lib.py", symbol="wrap")
+    assert (numbers(reply["files"]), reply["complete"]) == ({"app.py": [3], "gift.py": [5], "lib.py": [2]}, True), reply
+    for _ in range(2):
+        client.references(path="lib.py", symbol="wrap")
+        check = client.edit(path="lib.py", old_string="int", new_string="str", check=True, dry_run=True)["check"]
+        assert places(check) == [("app.py", 3), ("gift.py", 5)]
+        assert 'parameter "n"' in check["errors"][0]["message"]  # pyright's words.
+    assert client.rename(path="app.py", symbol="wrap", new_name="clip")["replaced"] == 3
+    check = client.edit(path="lib.py", old_string="int", new_string="str", check=True)["check"]
+    assert places(check) == [("app.py", 3), ("gift.py", 5)]
