@@ -75,7 +75,7 @@ class Files:
             "bytes": {r for r, data in self.data.items() if grep.is_own_body(data) and not pattern.occurs_in(data)},
         }
         if pattern.superset:
-            searcher = Ripgrep(self.program, pattern.superset, pattern.multiline)
+            searcher = Ripgrep(self.program, pattern.superset)
             verdicts["names"] = searcher.clear_files(list(self.signatures), 1)
             verdicts["walk"] = searcher.clear_folder(self.folder, 1 << 20)
         for name, spared in verdicts.items():
@@ -140,6 +140,9 @@ def test_no_filter_hides_words_that_share_letters_on_lines_of_any_length(seed, t
         (r"a\nb", {"multiline": True}, b"a\rb"),
         ("(?s)a.b", {"multiline": True}, b"a\r\nb"),
         ("a.b", {}, b"_\n" * 50_000 + b"a\0b"),
+        (r"\x{feff}a", {}, codecs.BOM_UTF8 * 2 + b"a"),
+        ("^.a", {}, "\ufeffa".encode("utf-16")),
+        ("a?", {}, codecs.BOM_UTF8 * 2),
         ("--version", {}, b"--version"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -9,13 +9,16 @@ import os
 import subprocess
 from collections.abc import Sequence
 
+from editd.core.find.superset import Superset
 from editd.system import paths
 from editd.system.linux.files import memory_file
 
 _ALWAYS = "--no-config", "--no-messages", "--no-mmap", "--no-unicode", "--files-without-match", "--null"
 _WALKING = "--hidden", "--no-require-git", "--no-ignore-dot", "--glob=!.git"
-# With --encoding, invalid bytes become U+FFFD. A walk never names a file with a NUL, but a PDF may lack one.
-_NOT_PLAIN = r"\xef\xbf\xbd|%PDF-"
+# A walk never names a file with a NUL. These make any other file match if it is not plain text. The first is far
+# quicker, since it looks only for the U+FFFD that stands for invalid bytes. But it drops a BOM that follows a BOM.
+_UNLESS_UNICODE = "--encoding=utf-8", r"--regexp=%PDF-|\xef\xbf\xbd"
+_UNLESS_ASCII = "--encoding=none", r"--regexp=%PDF-|[\x80-\xff]"
 _MAX_SECONDS = 20  # It would wait for ever on a file that has just become a FIFO.
 
 
@@ -33,8 +36,9 @@ def installed(path: str, workspaces: Sequence[str]) -> str | None:
 class Ripgrep:
     """Searches with one regex of bytes. Its searches block, and any number of threads may make them."""
 
-    def __init__(self, program: str, regex: str, multiline: bool) -> None:
-        self._command = [program, *_ALWAYS, *["--multiline"] * multiline, f"--regexp={regex}"]
+    def __init__(self, program: str, superset: Superset) -> None:
+        self._command = [program, *_ALWAYS, *["--multiline"] * superset.multiline, f"--regexp={superset.regex}"]
+        self._plain_text = _UNLESS_ASCII if superset.may_need_bom else _UNLESS_UNICODE
         self._running: set[subprocess.Popen[bytes]] = set()
         self._is_stopped = False
 
@@ -46,7 +50,7 @@ class Ripgrep:
 
     def clear_folder(self, real: str, limit: int) -> set[str]:
         """Of the regular files beneath a folder that are Unicode text, and have at most `limit` bytes."""
-        return self._run(*_WALKING, f"--max-filesize={limit}", "--encoding=utf-8", f"--regexp={_NOT_PLAIN}", "--", real)
+        return self._run(*_WALKING, f"--max-filesize={limit}", *self._plain_text, "--", real)
 
     def stop(self) -> None:
         """Each search returns what it has cleared so far. This does not wait, so the event loop may call it."""

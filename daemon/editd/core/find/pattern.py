@@ -9,7 +9,7 @@ from editd.core.find import dialects, syntax
 from editd.core.find.boundaries import CheckedProgram, character_after
 from editd.core.find.clues import clues_of
 from editd.core.find.programs import Compiler, Program, Runner, Spans
-from editd.core.find.superset import superset
+from editd.core.find.superset import Superset, superset
 from editd.core.text import lines
 from editd.core.text.text import given
 from editd.protocol.errors import Refusal
@@ -56,7 +56,7 @@ class Pattern:
         self.group_count, self.group_names = plain.group_count, plain.group_names
         self._size = plain.size
 
-        self.multiline = multiline
+        self._multiline = multiline
         self._depends_on_unicode = any(map(syntax.depends_on_unicode, tokens))
         self._exact_for_ascii: Program | CheckedProgram = plain
         if syntax.for_ascii(tokens) != "".join(tokens):
@@ -68,11 +68,11 @@ class Pattern:
         return "_unicode" in vars(self) and not self._unicode.has_unicode_classes
 
     @cached_property
-    def superset(self) -> str | None:
+    def superset(self) -> Superset | None:
         """For ripgrep. A pattern that may fall back to ASCII has none, since any file can make a search say so."""
         if not self._can_filter or (self._depends_on_unicode and self._size > _SURELY_FITS):
             return None
-        return superset(self._tokens, ignores_case=self._ignores_case, multiline=self.multiline)
+        return superset(self._tokens, ignores_case=self._ignores_case, multiline=self._multiline)
 
     def occurs_in(self, body: bytes) -> bool:
         return next(self.in_lines(body)[1], None) is not None
@@ -80,7 +80,7 @@ class Pattern:
     def in_lines(self, body: bytes) -> tuple[bytes, Iterator[int]]:
         """The text with LF for CRLF, and a place in each of its lines that match."""
         bare = _with_bare_breaks(body)
-        return bare, self._in_each_line(bare) if self.multiline else self._in_single_lines(bare)
+        return bare, self._in_each_line(bare) if self._multiline else self._in_single_lines(bare)
 
     def occurrences(self, body: bytes) -> Iterator[Spans]:
         """All matches, none overlapping, in a text that may have CRLF. None begins or ends between CR and LF."""

@@ -10,6 +10,7 @@ The regex runs on UTF-8 with the file's own line ends, which may be CRLF or CR.
 import re
 import unicodedata
 from functools import lru_cache
+from typing import NamedTuple
 
 from editd.core.find import syntax
 from editd.core.find.programs import Compiler, Runner
@@ -19,12 +20,19 @@ _ANY_NOT_ASCII = r"[\xc0-\xff][\x80-\xbf]+"
 _ONLY_ASCII = re.compile(
     r"[^.\\\x80-\U0010ffff]|\\[ -/:-@\[-`{-~nrt]|\[(?!\^)(?:\\[ -/:-@\[-`{-~nrt]|[ -\[_-~])*\]", re.DOTALL
 )
+_NEVER_BOM = re.compile(rf"(?![$])(?:{_ONLY_ASCII.pattern})|\w|\\[wds]")
 _REPEAT = re.compile(r"[*+?]|\{(?:0|[1-9][0-9]{0,3})(?:,(?:0|[1-9][0-9]{0,3})?)?\}")
 _LINE_START, _LINE_END = "(?mR:^)", "(?mR:$)"  # With R, a CR ends a line too.
 _OPERATORS = {"^": _LINE_START, r"\A": _LINE_START, "$": _LINE_END, r"\z": _LINE_END, "|": "|", ")": ")"}
 
 
-def superset(tokens: list[str], *, ignores_case: bool, multiline: bool) -> str | None:
+class Superset(NamedTuple):
+    regex: str
+    multiline: bool
+    may_need_bom: bool  # A match may be empty, or start with U+FEFF.
+
+
+def superset(tokens: list[str], *, ignores_case: bool, multiline: bool) -> Superset | None:
     """For a valid pattern, of which some part may ignore case. None if it has a token that is not understood."""
     flags = ["", *["(?i)"] * ignores_case, *["(?s)"] * syntax.has_flag(tokens, "s")]
     parts = []
@@ -36,7 +44,7 @@ def superset(tokens: list[str], *, ignores_case: bool, multiline: bool) -> str |
         elif not (part := _OPERATORS.get(token) or _other(token, tuple(flags), multiline)):
             return None
         parts.append(part)
-    return "".join(parts)
+    return Superset("".join(parts), multiline, may_need_bom=not syntax.starts_with(tokens, _NEVER_BOM))
 
 
 @lru_cache(maxsize=1024)

@@ -129,6 +129,11 @@ def implies_ascii_boundary(tokens: list[str], at: int) -> bool:
     return tokens[at] == BOUNDARY and any(_is_beside(tokens, at, side, _ASCII_WORD_TOKEN) for side in (1, -1))
 
 
+def starts_with(tokens: list[str], wanted: re.Pattern[str]) -> bool:
+    """Whether every match is sure to have a first character, and a `wanted` token to take it."""
+    return all(_begins_with(items, 1, wanted, _MAX_DEPTH) for items in choices([one for one in tokens if one != "^"]))
+
+
 def depends_on_unicode(token: str) -> bool:
     if token[0] != "[":
         return token in _UNICODE or token in ASSERTIONS

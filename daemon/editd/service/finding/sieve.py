@@ -134,6 +134,6 @@ class Sieve:
 
         def prepare() -> Ripgrep | None:
             program = ripgrep.installed(client.path_env or os.environ.get("PATH", os.defpath), workspaces)
-            return Ripgrep(program, pattern.superset, pattern.multiline) if program and pattern.superset else None
+            return Ripgrep(program, pattern.superset) if program and pattern.superset else None
 
         return await in_thread(prepare)
