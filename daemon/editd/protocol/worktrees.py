@@ -117,7 +117,7 @@ def _configured_top(own: str, default: str) -> str | None:
 
 def _read(path: str) -> str:
     """The text without its final line break, or "" if it is no plain file. It never waits for a FIFO or a lease."""
-    if not os.path.isfile(path):
+    if not (os.access(path, os.F_OK) and os.path.isfile(path)):  # The first is quick to say no: it raises nothing.
         return ""
     try:
         with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:

@@ -25,6 +25,7 @@ from editd.system.paths import is_transient
 log = logging.getLogger("editd")
 
 _DESCRIPTORS = 65536  # An `apply` keeps a few open for each of its files.
+_PAGES_A_RELEASE = 256  # Free memory is given back once the daemon has taken this many new pages.
 _SWITCH_S = 0.0001  # How soon a thread that is busy with a large file must let the event loop run.
 
 
@@ -101,10 +102,13 @@ def _log_loop_failure(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) 
 
 
 async def _tend(hub: Hub, endpoint: Endpoint, listener: Listener, exit_when_idle: bool) -> None:
-    pause = POLL_S
+    pause, faults = POLL_S, 0
     while await asyncio.sleep(pause, True) and not hub.stopping.is_set():
         with contextlib.suppress(OSError):  # Such as descriptors running out. The next poll tries again.
             pause = hub.poll()
+        if (now := resource.getrusage(resource.RUSAGE_SELF).ru_minflt) - faults > _PAGES_A_RELEASE:
+            faults = now
+            processes.release_free_memory()
         if not endpoint.is_in_place():
             log.warning("The socket was removed or replaced, so no client can find this daemon any more.")
             hub.stopping.set()

@@ -1,6 +1,5 @@
 """Loads files. It is safe in any thread."""
 
-import contextlib
 import errno
 import os
 import stat
@@ -70,10 +69,11 @@ def still_has(real: str, stamp: Stamp) -> bool:
 
 def identity(real: str) -> Hashable:
     """What changes take turns by: the path, or for hard links the file that they share."""
-    with contextlib.suppress(OSError):
-        if (stamp := look(real)) and stamp.links > 1:
-            return stamp.device, stamp.inode
-    return real
+    try:
+        found = os.lstat(real)
+    except OSError:
+        return real
+    return (found.st_dev, found.st_ino) if found.st_nlink > 1 else real
 
 
 def load(real: str, stamp: Stamp, limit: int, known: Version | None = None, *, may_wait: bool = True) -> Loaded | None:
@@ -136,12 +136,12 @@ def require_file(real: str, stamp: Stamp, limit: int) -> None:
         raise too_large(f"{os.path.basename(real)} has", stamp.size, limit)
 
 
-def pin(real: str, until: contextlib.ExitStack) -> None:
-    """Keeps a file's blocks in use for now. Freeing them takes as long as a sync, and no reply need wait for it."""
-    with contextlib.suppress(OSError):
-        descriptor = os.open(real, NAME_ONLY | os.O_NOFOLLOW)
-        until.enter_context(contextlib.suppress(OSError))
-        until.callback(os.close, descriptor)
+def pin(real: str) -> int | None:
+    """A descriptor that only keeps the file's blocks in use, if one can be had."""
+    try:
+        return os.open(real, NAME_ONLY | os.O_NOFOLLOW)
+    except OSError:
+        return None
 
 
 def is_writable(real: str, mode: int) -> bool:

@@ -33,7 +33,7 @@ def temporary_name() -> str:
 
 def store_in(path: str) -> str | None:
     """The first of `STORES` among the names of a path, in any case, since a filesystem may not tell those apart."""
-    return next((name for name in path.lower().split("/") if name in STORES), None)
+    return next(filter(STORES.__contains__, path.lower().split("/")), None)
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from editd.core.diff import alignment
 from editd.core.text import lines
@@ -13,6 +13,7 @@ from editd.core.text.splice import Splice
 from editd.core.text.text import shown
 
 CONTEXT = 3
+_STEPS = (lines.STEP, 4096)  # Equal blocks are passed over many times quicker than rapidfuzz compares bytes.
 # Lines times differences. Past this, the differing middle counts as one block: the search would hold the GIL too long.
 _MAX_WORK = 1 << 30
 _NEEDS_QUOTES = re.compile(r'[\x00-\x1f"\\\x7f\udc80-\udcff]')
@@ -29,22 +30,17 @@ class Block(NamedTuple):
 
 def common_ends(a: bytes, b: bytes) -> tuple[int, int]:
     """The lengths of the common prefix, and of the common suffix after it."""
-    most = min(len(a), len(b))
-    first_step = min(lines.STEP, 1 << most.bit_length() >> 1)
-    prefix, step = 0, first_step
-    while step:
-        if prefix + step <= most and a.startswith(b[prefix : prefix + step], prefix):
+    most, prefix, suffix = min(len(a), len(b)), 0, 0
+    for step in _STEPS:
+        while prefix + step <= most and a.startswith(b[prefix : prefix + step], prefix):
             prefix += step
-        else:
-            step >>= 1
-    suffix, step = 0, first_step
-    while step:
-        reach = suffix + step
-        if prefix + reach <= most and a.startswith(b[len(b) - reach : len(b) - suffix], len(a) - reach):
-            suffix = reach
-        else:
-            step >>= 1
-    return prefix, suffix
+    prefix += Prefix.similarity(a[prefix : prefix + step], b[prefix : prefix + step])
+    most, a_end, b_end = most - prefix, len(a), len(b)
+    for step in _STEPS:
+        while suffix + step <= most and a.endswith(b[b_end - step : b_end], 0, a_end):
+            suffix, a_end, b_end = suffix + step, a_end - step, b_end - step
+    step = min(step, most - suffix)
+    return prefix, suffix + Postfix.similarity(a[a_end - step : a_end], b[b_end - step : b_end])
 
 
 def splices_between(old: bytes, new: bytes) -> list[Splice]:

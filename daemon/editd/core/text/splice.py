@@ -17,6 +17,8 @@ class Splice(NamedTuple):
 
 def apply(body: bytes, splices: Sequence[Splice]) -> bytes:
     """A large result is written in steps, so that neither the GIL is held for long nor the text copied twice."""
+    if len(splices) == 1 and len(body) + len(splices[0].new) <= _STEP:
+        return body[: splices[0].start] + splices[0].new + body[splices[0].end :]
     result, view = BytesIO(bytes(len(body) + growth(splices))), memoryview(body)
     at = 0
     for start, end, new in (*splices, Splice(len(body), len(body), b"")):

@@ -26,6 +26,7 @@ from editd.protocol.errors import Refusal
 T = TypeVar("T")
 
 SNIFFED = 8192
+_UTF8 = Charset(UTF8, UTF8)
 _UNDECODED = "\udcff"
 _PDF = re.compile(rb"%PDF-\d\.\d")
 _CONTROLS = re.compile(r"\x00+|[\x01-\x08\x0e-\x1a\x1c-\x1f]")
@@ -109,6 +110,8 @@ class Text:
     def of(version: Version, encoding: str | None = None, configured: Configured = _unconfigured) -> "Text":
         """`encoding` is the codec that the caller named."""
         data = version.data
+        if not encoding and "plain" in version.facts:
+            return Text(version, _UTF8, configured=configured)
         if marked := encodings.by_bom(data):
             return Text(version, marked[1], marked[0], is_named=bool(encoding))
         if encoding in supersets.MULTIBYTE and encodings.decoded_start(data, encoding) is None:
@@ -116,11 +119,11 @@ class Text:
         if encoding:
             return Text(version, encodings.WITH_BOM.get(encoding, encoding), is_named=True)
         is_utf8 = _fact(version, "utf8", lambda: encodings.is_utf8(data))
-        if (not is_utf8 or data.find(0, 0, SNIFFED) >= 0) and (
-            utf16 := encodings.unmarked_utf16(data[:SNIFFED], configured)
-        ):
+        if is_utf8 and data.find(0, 0, SNIFFED) < 0:
+            version.facts["plain"] = True  # No setting can make it anything but UTF-8.
+        elif utf16 := encodings.unmarked_utf16(data[:SNIFFED], configured):
             return Text(version, utf16)
-        return Text(version, UTF8 if is_utf8 else encodings.declared(data, configured), configured=configured)
+        return Text(version, _UTF8 if is_utf8 else encodings.declared(data, configured), configured=configured)
 
     @staticmethod
     def blank(encoding: str | None, configured: Configured) -> "Text":

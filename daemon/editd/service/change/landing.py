@@ -25,7 +25,7 @@ from editd.service.view.snapshots import Snapshots
 from editd.system import disk
 from editd.system.disk import Loaded
 from editd.system.history import Author, FileChange
-from editd.system.saving import Interference, Saver, Step
+from editd.system.saving import Interference, Saver, Step, calls
 from editd.system.saving.folders import sweep
 from editd.system.subtree import and_above
 
@@ -125,7 +125,7 @@ class Lander:
             places = [self._backups.begin_save(plan.client.root, [real]) for plan, _ in changes]
             unpublished = zip(changes, drafts, places, strict=True)
             try:
-                stamp = await self._in_save_thread([real], save_and_record) if changes else None
+                stamp = await self._in_save_thread(real, save_and_record) if changes else None
                 yield publish_next
             finally:
                 for place in places:
@@ -140,22 +140,32 @@ class Lander:
 
     async def _store(self, landing: _Landing, place: Place) -> _Saved:
         try:
-            first = [step.real for step in landing.steps[:1]]
+            first = landing.steps[0].real if landing.steps else None
             return await self._in_save_thread(first, partial(self._save_and_record, landing, place))
         except OSError as error:
             raise landing.plan.refusal_for(error) from None
 
-    async def _in_save_thread(self, reals: list[str], save: Callable[[], T]) -> T:
-        """Puts off, until the reply is on its way, the watcher's events for `reals` and freeing their old blocks."""
-        pins = contextlib.ExitStack()
+    async def _in_save_thread(self, real: str | None, save: Callable[[], T]) -> T:
+        """Puts two things off until the reply is on its way.
+
+        One is freeing the old blocks of `real`, which takes as long as a sync. The other is the save's own events, each
+        of which would wake the loop, which would take the GIL from the save.
+        """
+        pinned: int | None = None
 
         def pin_and_save() -> T:
-            for real in reals:
-                disk.pin(real, pins)
+            nonlocal pinned
+            pinned = disk.pin(real) if real else None
             return save()
 
-        with self._view.workspaces.events_paused(reals):
-            return await in_save_thread(pin_and_save, pins.close)
+        workspaces = self._view.workspaces.holding(real) if real else []
+        for workspace in workspaces:
+            workspace.pause_events()
+        try:
+            return await in_save_thread(pin_and_save, lambda: pinned is None or calls.close(pinned))
+        finally:
+            for workspace in workspaces:
+                workspace.resume_events()
 
     def _save_and_record(self, landing: _Landing, place: Place) -> _Saved:
         changed = {draft.real for draft in landing.changed}

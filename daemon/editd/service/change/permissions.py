@@ -15,8 +15,9 @@ class Permissions:
         self._fences, self._reservations, self._may_make_root = fences, reservations, may_make_root
 
     def require_changeable(self, client: Client, real: str) -> None:
-        # Saving would make it again, as a parent.
-        if not self._may_make_root and (root := client.root_of(real)) and not os.path.isdir(root):
+        # Saving would make a missing root again, as a parent.
+        may_lack_root = not (self._may_make_root or os.access(real, os.F_OK))
+        if may_lack_root and (root := client.root_of(real)) and not os.path.isdir(root):
             message = f"The workspace {root} has been moved or deleted. Start again in the folder where it is now."
             raise Refusal("not_found", message)
         self._fences.require_open(client, real)

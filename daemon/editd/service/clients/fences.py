@@ -34,6 +34,8 @@ class Fences:
 
     def require_open(self, client: Client, real: str) -> None:
         """Refuses a change that a fence forbids."""
+        if not (self._stored.protected or self._stored.paused_clients or self._stored.paused_roots):
+            return
         name = client.name_of(real)
         if self.is_paused(client, real):
             message = f"The user has paused you, so {name} was not changed. Change no files, and tell the user."

@@ -48,6 +48,8 @@ class Reservations:
         self.listeners: list[Callable[[], None]] = []  # Told whenever a reservation begins or ends.
 
     def covering(self, real: str, besides: Client | None = None) -> Reservation | None:
+        if not self._held:
+            return None
         own = besides and besides.name
         found = self._index.covering(real)
         return next((held for held in found if held.holder.name != own and held.seconds_left > 0), None)

@@ -48,8 +48,10 @@ def _could_mean_other(path: str, folder: str, root: str) -> bool:
 
 def _paths_in(asked: object) -> Iterator[str]:
     arguments = vars(asked) if isinstance(asked, Record) else asked if isinstance(asked, dict) else {}
-    for value in map(arguments.get, _PATH_NAMES):
-        yield from (path for path in (value if isinstance(value, list) else [value]) if path and isinstance(path, str))
+    for value in filter(None, map(arguments.get, _PATH_NAMES)):
+        for path in value if isinstance(value, list) else [value]:
+            if path and isinstance(path, str):
+                yield path
     if isinstance(ops := arguments.get("ops"), list):
         for op in ops:
             yield from _paths_in(op)

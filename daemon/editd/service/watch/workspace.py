@@ -87,16 +87,15 @@ class Workspace:
     def pause_events(self) -> None:
         """Leaves events unread until `resume_events`, but only briefly. `drain` still gets them."""
         if self.tree.watcher and not self._resume_timer:
-            loop = asyncio.get_running_loop()
-            loop.remove_reader(self.tree.watcher.descriptor)
-            self._resume_timer = loop.call_later(_MAX_PAUSE_S, self.resume_events)
+            self.tree.watcher.mute(True)
+            self._resume_timer = asyncio.get_running_loop().call_later(_MAX_PAUSE_S, self.resume_events)
 
     def resume_events(self) -> None:
         if self._resume_timer:
             self._resume_timer.cancel()
             self._resume_timer = None
             if self.tree.watcher:
-                asyncio.get_running_loop().add_reader(self.tree.watcher.descriptor, self._read_events)
+                self.tree.watcher.mute(False)
 
     def check_root(self) -> None:
         """A root that was moved with a folder above it, or that has come back, makes no event."""
@@ -137,11 +136,12 @@ class Workspace:
         await self.list_all(progress)
         await self._refresher.catch_up([self.root])
 
-    def record(self, real: str, by: str) -> None:
-        """Notes a change that the watcher may be yet to report."""
+    def record(self, real: str, by: str, *, is_update: bool) -> None:
+        """Notes a change that the watcher may be yet to report. An update leaves a file where there was one."""
         self.signatures.forget(real)
         try:
-            self.tree.update(real)
+            if not (is_update and self.tree.lists(real)):
+                self.tree.update(real)
             self.feed.record_writer(real, by, self.tree.lists(real))
             self._start_scanner()
         except OSError as error:  # The change is made, and must be acknowledged all the same.

@@ -1,10 +1,8 @@
 """The workspaces in use. Each is watched from its first client until some time after its last."""
 
-import asyncio
-import contextlib
 import os
 import time
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 
 from editd.protocol import settings
 from editd.service.clients.client import Client
@@ -85,33 +83,23 @@ class Workspaces:
     def covers(self, real: str) -> bool:
         return any(workspace.covers(real) for workspace in self._open.values())
 
-    @contextlib.contextmanager
-    def events_paused(self, reals: Iterable[str]) -> Iterator[None]:
-        """Lets a save's own events queue up. Each would wake the loop, which would take the GIL from the save."""
-        workspaces = [workspace for real in reals for workspace in self._holding(real)]
-        for workspace in workspaces:
-            workspace.pause_events()
-        try:
-            yield
-        finally:
-            for workspace in workspaces:
-                asyncio.get_running_loop().call_soon(workspace.resume_events)
+    def holding(self, real: str) -> list[Workspace]:
+        return [workspace for root, workspace in self._open.items() if paths.is_within(real, root) and real != root]
 
     def on_change(self, event: ChangeEvent) -> None:
         """Writes the feeds. A workspace has already put the events that it published itself into its own."""
         real, source = event.real, event.source
         if source is Source.FIRST_LOAD:
-            for workspace in self._holding(real):
+            for workspace in self.holding(real):
                 workspace.drain()
         elif source in (Source.SAVE, Source.OUTSIDE, Source.DROPPED):
-            for workspace in self._holding(real):
-                workspace.record(real, event.by)
+            before, after = event.before, event.after
+            is_update = source is Source.SAVE and bool(before and after and before.mode == after.mode)
+            for workspace in self.holding(real):
+                workspace.record(real, event.by, is_update=is_update)
         elif source is Source.AUTHOR:
-            for workspace in self._holding(real):
+            for workspace in self.holding(real):
                 workspace.feed.attribute(real, event.by)
-
-    def _holding(self, real: str) -> list[Workspace]:
-        return [workspace for root, workspace in self._open.items() if paths.is_within(real, root) and real != root]
 
     def _close(self, root: str) -> None:
         del self._left_at[root]

@@ -11,7 +11,8 @@ from pathlib import Path
 
 _CLOCK_REALTIME_COARSE = 5
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
-_STATX_SIZE, _BTIME_OFFSET = 256, 80
+_BTIME_OFFSET = 80
+_Statx = ctypes.c_char * 256
 
 _statx = getattr(ctypes.CDLL(None), "statx", None)  # Python has no binding.
 
@@ -32,7 +33,7 @@ def boot_id() -> str:
 
 def of(real: str) -> int | None:
     """Microseconds since 1970, or None if the file is gone or its filesystem does not say."""
-    found = ctypes.create_string_buffer(_STATX_SIZE)
+    found = _Statx()
     if _statx is None or _statx(_AT_FDCWD, os.fsencode(real), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, found):
         return None
     (mask,), (seconds, nanoseconds) = struct.unpack_from("I", found), struct.unpack_from("qI", found, _BTIME_OFFSET)

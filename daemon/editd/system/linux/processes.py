@@ -78,6 +78,16 @@ def own_memory() -> int:
     return int(Path("/proc/self/statm").read_bytes().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+def release_free_memory() -> None:
+    """Gives back the free pages between blocks that are in use. By itself glibc shortens its heap only from the end.
+
+    The cache's texts come and go in all sizes, and small blocks that last settle between them. Without this, the holes
+    grow in a long run, while what is in use does not.
+    """
+    if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        malloc_trim(0)
+
+
 def release_memory_early() -> None:
     """By itself glibc raises both thresholds, and each thread then keeps the memory of its largest text so far."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):

@@ -8,6 +8,7 @@ once `events` returns nothing, every change that was complete before has been se
 import enum
 import errno
 import os
+import select
 from collections.abc import Callable
 from ctypes import get_errno
 from pathlib import Path
@@ -56,25 +57,34 @@ class Watcher:
 
     The kernel watches a folder, not a name. Several names can lead to one folder, for a moment after a move or for good
     by a bind mount, so an event is given for each of them.
+
+    `descriptor` is readable while there are events, unless they are muted.
     """
 
     def __init__(self, hides: Callable[[str], bool]) -> None:
         self._hides = hides  # Says which names get no events.
-        self.descriptor = inotify_init()
-        if self.descriptor < 0:
+        self._gate = select.epoll(1)
+        self.descriptor, self._queue = self._gate.fileno(), inotify_init()
+        if self._queue < 0:
             raise OSError(get_errno(), os.strerror(get_errno()))
-        os.set_blocking(self.descriptor, False)
-        os.set_inheritable(self.descriptor, False)
+        os.set_blocking(self._queue, False)
+        os.set_inheritable(self._queue, False)
+        self._gate.register(self._queue, select.EPOLLIN)
         self._folders: dict[WatchDescriptor, set[str]] = {}
         self._watches: dict[str, WatchDescriptor] = {}
         self._moved: tuple[int, str | None] = (0, None)  # The first half of the latest rename.
 
     def close(self) -> None:
-        os.close(self.descriptor)
+        self._gate.close()
+        os.close(self._queue)
+
+    def mute(self, is_muted: bool) -> None:
+        """One system call, where taking a descriptor out of the event loop and back costs many times that."""
+        self._gate.modify(self._queue, 0 if is_muted else select.EPOLLIN)
 
     def watch(self, folder: str) -> bool:
         """False if the user's limit of watches is reached. A folder that is gone or unreadable needs no watch."""
-        watch = inotify_add_watch(self.descriptor, os.fsencode(folder), _MASK)
+        watch = inotify_add_watch(self._queue, os.fsencode(folder), _MASK)
         if watch < 0:
             return get_errno() not in (errno.ENOSPC, errno.ENOMEM)
         if self._watches.get(folder, watch) != watch:
@@ -88,18 +98,19 @@ class Watcher:
             self._folders[watch].remove(folder)
             if not self._folders[watch]:
                 del self._folders[watch]
-                inotify_rm_watch(self.descriptor, watch)
+                inotify_rm_watch(self._queue, watch)
 
     def covers(self, folder: str) -> bool:
         return folder in self._watches
 
     def events(self) -> list[WatchEvent] | None:
-        """The next events, or None if the queue is empty."""
+        """The next events, or None if the queue is empty. A file that is exchanged with a hidden one only moves in."""
         try:
-            data = os.read(self.descriptor, 8192)
+            data = os.read(self._queue, 8192)
         except BlockingIOError:
             return None
-        events = []
+        events: list[WatchEvent] = []
+        hidden_cookie, hidden_at = 0, -1  # Of the latest hidden name, and the length of `events` when a file took one.
         for watch, mask, cookie, raw in InotifyFD._parse_event_buffer(data):
             name, folders = os.fsdecode(raw), self._folders.get(watch, ())
             if mask & In.IN_Q_OVERFLOW:
@@ -107,10 +118,18 @@ class Watcher:
             elif mask & (_SELF | In.IN_IGNORED):
                 is_moved = mask & In.IN_MOVE_SELF
                 events += [WatchEvent(WatchKind.UNWATCHED, one, True, one if is_moved else None) for one in folders]
-            elif name and not self._hides(name):
+            elif self._hides(name):
+                hidden_cookie = cookie
+                if cookie and cookie == self._moved[0]:
+                    hidden_at = len(events)
+            elif name:
                 kind, is_folder = _KINDS[mask & _WANTED or In.IN_ATTRIB], bool(mask & In.IN_ISDIR)
                 source = self._moved[1] if cookie and cookie == self._moved[0] else None
-                events += [WatchEvent(kind, f"{folder.rstrip('/')}/{name}", is_folder, source) for folder in folders]
+                reals = [f"{folder.rstrip('/')}/{name}" for folder in folders]
+                is_exchange = mask == In.IN_MOVED_TO and cookie == hidden_cookie and hidden_at == len(events) > 0
+                if is_exchange and [events[-1].real] == reals and not events[-1].is_folder:
+                    events.pop()
+                events += [WatchEvent(kind, real, is_folder, source) for real in reals]
                 if mask & In.IN_MOVED_FROM and folders:
                     self._moved = cookie, events[-1].real
         return events
