@@ -39,6 +39,7 @@ def found(extension, text):
         ("cs", "class A {\n  int P { get; }\n«  int P { get; set; }\n»}\n"),
         ("java", "import a.B;\n«import a.B;\n»"),
         ("java", "class A {\n  void f(int a) {}\n«  public int f(int b) { return g(b); }\n»}\n"),
+        ("java", "interface A {\n  void f();\n«  void f();\n»}\n"),
         ("kt", "import a.B\n«import a.B\n»"),
         ("kt", "@A(1)\nfun f(a: Int) {}\n«fun f(b: Int) {}\n»"),
         ("rb", "require 'a'\n«require \"a\"\n»"),
@@ -93,6 +94,7 @@ def test_the_new_line_is_quoted(extension, text):
         ("java", "class A {\n  void f(int a) {}\n«  void f(long a) {}\n  void f(int... a) {}\n»}\n"),
         ("kt", "fun A.f() {}\n«fun B.f() {}\nfun A.f(a: Int) {}\n»"),
         ("rb", "class A\n  def f; end\n«  def self.f; end\n  def f=(a); end\nend\nclass A\n»end\n"),
+        pytest.param("rs", "«use a::" + "{b::" * 1500 + "c" + "}" * 1500 + ";»", id="deep"),
         ("md", "# A\n«# A\n»"),
     ],
 )

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from editd.core.code import syntax_data, syntax_python, syntax_trees
+from editd.core.code import syntax, syntax_data, syntax_python, syntax_trees
 from editd.core.code.verdicts import TextChange
 
 PYTHON = '''\
@@ -169,6 +169,18 @@ def test_an_excerpt_of_python(eol):
 @pytest.mark.parametrize("shortcut", [syntax_data._only_changes_values, syntax_data._changed_tables_parse])
 def test_a_part_of_toml(shortcut):
     agrees(shortcut, syntax_data._TOML.new_fault, changes(TOML, TOML_LINES, 1000), least=5)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "old", "new"),
+    [
+        ("a.py", "import os\nfrom a import annotations\n", " a ", " __future__ "),
+        ("a.toml", '[a]\nb = 1\n["\\u0061".c]\n', "b = 1", "c = 1"),
+        ("a.toml", '[a]\nb = """\n[c]\n"""\nd = 1\n[e]\nf = [\n["g"]\n]\n', '["g"]', '["g"]\nh = 1'),
+    ],
+)
+def test_a_break_that_depends_on_distant_lines(name, text, old, new):
+    assert syntax.broken_by(name, text.encode(), text.replace(old, new).encode())
 
 
 def test_the_words_of_yaml():

@@ -6,8 +6,10 @@ another line seems to define too. Any thread may call.
 """
 
 import re
+import time
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from editd.core.code import conditionals, grammars, imports, outline_trees, readings
@@ -26,7 +28,7 @@ _QUOTED = 3
 _NAME = rb"([\w$\x80-\xff]++)"
 _BY_KEYWORD = re.compile(
     rb"(?<![\w.])(?:def|class|fn|func|fun|function\*?|struct|union|enum|trait|interface|type|typealias|record|object"
-    rb"|mod|const|static)[ \t]++(?:\([^()\n]*+\) *+|<[^(\n]*> *+|(?:class|struct|fn|mut) )?+(?:[\w<>?]++[.:])*`?"
+    rb"|mod|const|static)[ \t]++(?:\([^()\n]*+\) *+|<[^(\n]{0,200}> *+|(?:class|struct|fn|mut) )?+(?:[\w<>?]++[.:])*`?"
     + _NAME
 )
 # A line that begins with types or modifiers and a name, and is no statement.
@@ -34,7 +36,7 @@ _BY_SHAPE = re.compile(
     rb"(?m)^[ \t]*+(?!(?:if|for|foreach|while|switch|catch|return|else|await|new|throw)\b|\w++\(.*\);\s*$)"
     rb"(?:[\w:<>,\[\]*&?~@#. ]{0,200}?[ *&:~#])??"
     + _NAME
-    + rb"(?:(?:<[^(\n]*>)? ?\(|(?:\(.*\))? ?(?:=>|\{ get)|[ :=]++(?:async |function\b|\(.*=>))"
+    + rb"(?:(?:<[^(\n]{0,200}>)? ?\(|(?:\(.*\))? ?(?:=>|\{ get)|[ :=]++(?:async |function\b|\(.*=>))"
 )
 _HAVE_KEYWORDS = ("python", "go", "rust", "ruby", "php")
 
@@ -83,20 +85,20 @@ def added_by(name: str, before: bytes | None, after: bytes) -> list[str]:
     try:
         pairs = _pairs(language, after)
         had = Counter(first.key for first, _ in _pairs(language, before)) if pairs and before else Counter()
-    except TimeoutError:
+    except (TimeoutError, RecursionError):
         return []
     surplus = Counter(first.key for first, _ in pairs) - had
 
     def is_changed(one: _Declared) -> bool:
         return change.prefix <= lines.end_of(after, one.at) and one.at <= len(after) - change.suffix
 
-    clauses = []
+    clauses: list[str] = []
     for first, second in sorted(pairs, key=lambda pair: not any(map(is_changed, pair))):
-        if surplus[first.key] > 0:
+        if surplus[first.key] > 0 and len(clauses) < _QUOTED:
             surplus[first.key] -= 1
             old, new = (second, first) if is_changed(first) and not is_changed(second) else (first, second)
             clauses.append(_clause(after, old, new))
-    return list(dict.fromkeys(clauses))[:_QUOTED]
+    return list(dict.fromkeys(clauses))
 
 
 def _clause(body: bytes, old: _Declared, new: _Declared) -> str:
@@ -119,14 +121,17 @@ def _may_define_again(language: str, change: TextChange) -> bool:
 
 
 def _pairs(language: str, body: bytes) -> list[tuple[_Declared, _Declared]]:
-    """Each repetition, with the one before it."""
+    """Each repetition, with the one before it. It raises TimeoutError if that takes too long."""
+    deadline = time.thread_time() + _SECONDS
     read = readings.of(language, body, _SECONDS)
     pairs = {}
     for root in read.roots:
         latest: dict[Hashable, _Declared] = {}
         imported = (_Declared(*each) for each in imports.in_tree(language, root, body))
         defined = _definitions(language, outline_trees.located(language, root, read.annotations, body), body)
-        for one in (*imported, *defined):
+        for one in chain(imported, defined):
+            if time.thread_time() > deadline:
+                raise TimeoutError
             if (scope := one.statement.parent) is None or scope.is_error:
                 continue
             if (earlier := latest.get((scope.id, one.key))) and _clash(language, earlier, one, read, body):

@@ -87,9 +87,13 @@ def _next_statement(text: bytes, start: int, at: int, indent: bytes) -> int:
     closed, tries = start, 0
     for line in re.compile(rb"\n[ \t]{0,%d}[A-Za-z_@]" % len(indent)).finditer(text, at):
         end = line.start() + 1
-        if (found := _STATEMENT.match(text, end)) and (closed := _closed_until(text, closed, end)) == end:
-            if found["definition"] or (tries < _MAX_TRIES and _is_outside_brackets(text, start, end)):
-                return end
+        if end < closed or not (found := _STATEMENT.match(text, end)):
+            continue
+        if (closed := _closed_until(text, closed, end)) < end:
+            closed = string.end() if (string := _NOT_CODE.match(text, closed)) else len(text)
+        elif found["definition"] or (tries < _MAX_TRIES and _is_outside_brackets(text, start, end)):
+            return end
+        else:
             tries += 1
     return len(text)
 

@@ -29,7 +29,7 @@ _BLANKED = {  # Each pattern's group.
 _KOTLIN_TOKEN = re.compile(
     rb'"""(?s:.*?)"{3,}|`[^`\n]*+`|' + grammars.STRING_OR_COMMENT + rb"|(?<![\w@])@(?!file:)(?:\w++:)?+[\w.]++\(?|[()]"
 )
-_RUST_ITEM = re.compile(rb"(?m)^\s*+(?:pub\S*+ )?(?:(?:const|async|unsafe) )*+(?:fn|struct|enum|trait) \w")
+_RUST_ITEM = re.compile(rb"(?m)^[ \t]*+(?:pub\S*+ )?(?:(?:const|async|unsafe) )*+(?:fn|struct|enum|trait) \w")
 
 _Range = tuple[int, int]
 

@@ -22,6 +22,8 @@ _NEAR = 2  # Lines of code.
 _BRACKETS = ("(", ")", "[", "]", "{", "}", "${")
 _CONDITIONAL = re.compile(rb"(?m)^[ \t]*+#[ \t]*+(?:if|el)")
 _NOT_CODE = re.compile(rb"`(?:[^`\\]|\\(?s:.))*+`|" + grammars.STRING_OR_COMMENT)
+# Rust's strings may span lines, and a quote may begin a lifetime.
+_NOT_RUST_CODE = re.compile(rb"""(?s)\bb?r(#*+)".*?"\1|"(?:[^"\\]|\\.)*+"|'(?:[^\\]|\\.)'|//[^\n]*+|/\*.*?\*/""")
 
 # Valid code that a grammar rejects. An error near a changed line that has any of this is not reported.
 _SCRIPT = rb"\bimport\s+(?:defer|source)\s|\b(?:with|assert)\s*\{\s*type\b|\busing\s+\w|\baccessor\s|^\s*\[\.\.\."
@@ -126,13 +128,13 @@ def _first_fault(root: "Node", body: bytes) -> Fault | None:
 
 def _beyond_grammar(language: str, change: TextChange, fault: Fault, root: "Node") -> bool:
     """Whether the new text may be valid though the grammar rejects it."""
-    if _leaves_bracket_unpaired(change, root):
+    if _leaves_bracket_unpaired(language, change, root):
         return False
     unknown = re.compile(_UNKNOWN_TO_GRAMMAR[language])
     return any(unknown.search(line[:500]) for line in _suspects(change, fault.line, root))
 
 
-def _leaves_bracket_unpaired(change: TextChange, root: "Node") -> bool:
+def _leaves_bracket_unpaired(language: str, change: TextChange, root: "Node") -> bool:
     """No grammar's gap explains that, though an #if can. After an error the parser may take a string for code, and
     a pattern may take code for a string, so both have to see it.
     """
@@ -141,7 +143,8 @@ def _leaves_bracket_unpaired(change: TextChange, root: "Node") -> bool:
         return False
     tokens = (node.type for outer in _with_errors(root) for node in outer.children if not node.is_missing)
     brackets = "".join(token[-1] for token in tokens if token in _BRACKETS).encode()
-    old, new = (unpaired(_NOT_CODE.sub(b"", text)) for text in (before, after))
+    not_code = _NOT_RUST_CODE if language == "rust" else _NOT_CODE
+    old, new = (unpaired(not_code.sub(b"", text)) for text in (before, after))
     return any(unpaired(brackets)) and old != new
 
 
