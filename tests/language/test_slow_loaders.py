@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from support.formatters import script
 from support.servers import BIN, PATH, agent, numbers, places, require
 
 
@@ -14,6 +15,7 @@ def test_rust_analyzer_is_waited_for(own_daemon, work):
     work.put("src/app.rs", "pub fn run() -> i32 { crate::wrap(1) }\n")
     work.put("src/loose.rs", "fn f() { crate::wrap(2); }\n")
     client = agent(own_daemon.configure("[servers]\ntimeout_s = 200\n").start(), work, "rust-analyzer")
+    client.socket.settimeout(200)
     reply = client.references(path="src/lib.rs", symbol="wrap")
     assert numbers(reply["files"]) == {"src/app.rs": [1], "src/lib.rs": [2]}
     assert (reply["complete"], reply["unchecked"]) == (False, ["src/loose.rs"]), reply
@@ -25,6 +27,23 @@ def test_rust_analyzer_is_waited_for(own_daemon, work):
     assert places(client.rename(path="src/app.rs", symbol="wrap", new_name="clip")["check"]) == []
     assert "clip(1)" in work.text("src/app.rs") and "fn clip" in work.text("src/lib.rs")
     assert client.references(path="src/lib.rs", symbol="clip")["complete"]
+
+
+def test_rustups_stand_in_is_no_server(daemon, work):
+    script(work, "../bin/rust-analyzer", "exit 1")
+    client = daemon.client(work.root, path_env=str(work.root.parent / "bin"))
+    check = client.write(path="a.rs", content="fn f() {}\n", check=True)["check"]
+    assert (check["status"], "rustup component add" in check["hint"]) == ("no_server", True)
+
+
+def test_clangd_hides_no_new_error_behind_many_old_ones(daemon, work):
+    work.put("a.c", "".join(f"int a{n} = b{n};\n" for n in range(30)))
+    client = agent(daemon, work, "clangd")
+    spoil = {"path": "a.c", "content": "int z = missing;\n", "append": True, "check": True, "dry_run": True}
+    assert places(client.write(**spoil)["check"]) == [("a.c", 31)]
+    work.put("built/compile_flags.txt", "-ferror-limit=5\n")
+    work.put("built/a.c", work.text("a.c"))
+    assert client.write(**spoil | {"path": "built/a.c"})["check"]["unchecked"] == ["built/a.c"]
 
 
 def test_clangd_answers_for_every_file_and_leaves_nothing_behind(daemon, work):

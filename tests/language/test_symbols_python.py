@@ -186,7 +186,7 @@ def test_only_leftovers_in_code_earn_a_warning(client, work):
     rename = {"path": "lib.py", "symbol": "LIMIT", "new_name": "MOST", "dry_run": True}
     assert "warning" not in client.rename(**rename)
     work.put("loose.py", 'def f(module):\n    return f"{module.LIMIT}"\n')
-    assert "loose.py:2" in client.rename(**rename)["warning"]
+    assert "Start with loose.py:2" in client.rename(**rename)["warning"]
     assert "loose.py:2" in client.references(path="lib.py", symbol="LIMIT")["hint"]
 
 

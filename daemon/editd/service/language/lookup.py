@@ -43,6 +43,7 @@ _MAX_BYTES = 64 << 20
 _MAX_OCCURRENCES, _MAX_CANDIDATES = 1000, 50
 _MAX_SYMBOL = 500
 _MAX_PROBES = 2000
+_MAX_NAMED = 10
 _SEPARATOR = re.compile(r"::|->|\.|(?<=\w)#")
 
 
@@ -63,7 +64,6 @@ class Uses(NamedTuple):
 
     seeds: list[Place]
     places: set[Place]
-    unresolved: list[Place]  # In Python, where it cannot tell what the word means, as on a value of unknown type.
 
 
 class Lookup:
@@ -76,6 +76,7 @@ class Lookup:
         self.mentions: dict[str, ServerText] = {}
         self.open: dict[str, ServerText] = {}
         self.is_complete = True  # No file that may mention the word was left out.
+        self.unresolved: list[Place] = []  # In Python, where the word is used on a value of unknown type.
         self._libraries: dict[str, ServerText] = {}  # Files beyond the client's reach that the server has open too.
 
     async def open_mentions(self, own: ServerText) -> None:
@@ -107,7 +108,7 @@ class Lookup:
 
     async def uses(self, place: Place, definition: Place) -> Uses:
         """It adds to the turn's `passed_over` the files in which the server cannot tell what the word means."""
-        uses, language = Uses([place], set(), []), self.turn.language
+        uses, language = Uses([place], set()), self.turn.language
         is_python = self.is_python(definition)
         if is_python:
             await self._add_python_family(definition, uses)
@@ -132,6 +133,10 @@ class Lookup:
         document = self.open.get(place.real)
         return bool(document and document.body.startswith(self.word, document.offset(place.position)))
 
+    def unresolved_lines(self) -> str:
+        where = list(dict.fromkeys(f"{self.client.name_of(real)}:{at.line + 1}" for real, at in self.unresolved))
+        return ", ".join(where[:_MAX_NAMED]) + (f" and {len(where) - _MAX_NAMED} more" if where[_MAX_NAMED:] else "")
+
     def unserved(self) -> list[str]:
         """The files that hold the word and are code, though not for this server."""
         return [real for real in self.mentions if real not in self.open and prose.is_code_file(real)]
@@ -149,7 +154,7 @@ class Lookup:
             elif meant and not is_static:
                 uses.places.add(place)
             elif not is_static:
-                uses.unresolved.append(place)
+                self.unresolved.append(place)
             elif meant and place in (more := await self.references(place)):
                 uses.seeds.append(place)
                 uses.places.update(more)

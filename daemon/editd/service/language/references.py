@@ -15,7 +15,6 @@ from editd.system.language.session import Place
 
 _MAX_LINES = 1000
 _MAX_UNCHECKED = 50
-_MAX_NAMED = 10
 
 
 async def references(
@@ -46,12 +45,8 @@ async def references(
         reply["unchecked"] = [client.name_of(real) for real in sorted(unchecked)[:_MAX_UNCHECKED]]
         more = f", and in {len(unchecked) - _MAX_UNCHECKED} more" if len(unchecked) > _MAX_UNCHECKED else ""
         hints.append(f"Look with grep in the unchecked files{more}.")
-    if uses.unresolved:
-        where = list(dict.fromkeys(f"{client.name_of(real)}:{at.line + 1}" for real, at in uses.unresolved))
-        more = f" and {len(where) - _MAX_NAMED} more lines" if len(where) > _MAX_NAMED else ""
-        hints.append(
-            f"For lack of types, {symbol.word} may or may not be this one at {', '.join(where[:_MAX_NAMED])}{more}."
-        )
+    if lookup.unresolved:
+        hints.append(f"For lack of types, {symbol.word} may or may not be this one at {lookup.unresolved_lines()}.")
     if not (is_all and lookup.is_complete):
         hints.append("The name is in too many places to search or list them all. Use grep, folder by folder.")
     if hints:

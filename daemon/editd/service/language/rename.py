@@ -139,6 +139,8 @@ def _warning(lookup: Lookup, new_name: str, renames: Mapping[str, FileRename], i
             f"{lookup.word.decode()} remains in code at {where}. Each is another symbol, or a use that "
             f"{lookup.turn.language.name} could not follow and that is now broken. Read them."
         )
+    if lookup.unresolved:
+        sentences.append(f"Start with {lookup.unresolved_lines()}, where the type is unknown.")
     if clashing := [real for real, file in renames.items() if has_word(file.before.body, given(new_name))]:
         names = ", ".join(map(lookup.client.name_of, clashing[:_MAX_NAMED]))
         sentences.append(f"{new_name} already occurs in {names}. If the two clash, undo takes the rename back.")

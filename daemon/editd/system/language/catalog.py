@@ -9,6 +9,7 @@ import glob
 import json
 import keyword
 import os
+import subprocess
 import sysconfig
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -47,6 +48,7 @@ class Language:
     commands: tuple[tuple[str, ...], ...]  # The first that is installed is used.
     fallback: "Language | None" = None  # Another server for the same files, should none of those be.
     how_to_install: str = "Install it, or correct [servers] in editd's settings."
+    may_be_stub: bool = False  # rustup puts a program of that name on PATH, even if it lacks the server.
     section: str = ""  # Under which the server asks for `options`.
     options: Mapping[str, object] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
@@ -63,7 +65,7 @@ class Language:
     excludes_silently: bool = False  # It calls a file clean that its configuration excludes.
     imports_from_disk: bool = False  # An open file cannot be imported unless it is on disk too.
     imports: Literal["es", "include", "go"] | None = None  # See service/language/imports.py.
-    not_in_project: str | None = None  # Its error message, or its diagnostic's code, for a file that is in no build.
+    not_in_project: str | None = None  # Its error message, or its diagnostic's code, for a file that it does not check.
     manifests: tuple[str, ...] = ()  # It pushes an error for such a file when it cannot load the project.
     caveat: str = ""  # What its checks cannot see.
 
@@ -153,6 +155,7 @@ _GOPLS = Language(
 _RUST_ANALYZER = Language(
     commands=(("rust-analyzer",),),
     how_to_install="Install it with: rustup component add rust-analyzer rust-src",
+    may_be_stub=True,
     section="rust-analyzer",
     # `cargo check` sees only the disk, and its results are only pushed. Unresolved names count as experimental.
     options={
@@ -183,7 +186,9 @@ _CLANGD = Language(
     how_to_install="Install clangd 14 or later with your system's package manager.",
     name_marks="",
     as_deleted=b'#error "This file has been deleted."\n',
+    options={"fallbackFlags": ["-ferror-limit=0"]},
     imports="include",
+    not_in_project="fatal_too_many_errors",  # It has given up on the rest of the file.
     readiness="waits",
     only_pushes=True,
     resolves_every_name=True,
@@ -254,7 +259,8 @@ def find_launch(language: Language, real: str, root: str, caller: trust.Caller) 
     pythons = (f"{root}/{python}" for python in code_loading.PROJECT_PYTHONS)
     if program == _PYRIGHT.name and not caller.is_barred_from(root):  # It takes the first Python on PATH.
         env["PATH"] = ":".join([*map(os.path.dirname, filter(os.path.isfile, pythons)), env["PATH"]])
-    return language, Launch(command, root, env)
+    launch = Launch(command, root, env)
+    return None if language.may_be_stub and _is_stub(launch) else (language, launch)
 
 
 def packages_stamp(language: Language, root: str) -> dict[str, int]:
@@ -277,6 +283,14 @@ def _configured(command: tuple[str, ...]) -> Language:
 
 def _extension(real: str) -> str:
     return os.path.splitext(real)[1][1:].lower()
+
+
+def _is_stub(launch: Launch) -> bool:
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        command = (launch.command[0], "--version")
+        done = subprocess.run(command, input=b"", capture_output=True, cwd=launch.folder, env=launch.env, timeout=2)
+        return done.returncode != 0
+    return False
 
 
 def _is_old_typescript(program: str) -> bool:
