@@ -273,7 +273,8 @@ def test_a_commit_that_lands_just_before_git_starts_is_not_taken_back(two, editd
 
 
 def test_two_commits_at_once_both_succeed(two, daemon, spawn, work):
-    hook(work, "pre-commit", "touch .git/began; until test -e .git/go; do sleep 0.02; done")
+    waiting = "touch .git/began; until test -e .git/go; do sleep 0.02; done"
+    hook(work, "pre-commit", f"git diff > .git/aside; git checkout -q -- .; {waiting}; git apply .git/aside")
     first = spawn(daemon, "commit", "--client", "alpha", "-m", "alpha")
     until((work.root / ".git/began").exists)
     second = spawn(daemon, "commit", "--client", "beta", "-m", "beta")
@@ -328,6 +329,17 @@ def test_an_agent_commits_its_own_work_and_hears_of_what_is_only_maybe_its(two, 
         assert status == 0 and "made.txt" in said and "--maybe" in said
         assert agent.editd("commit --maybe -m More")[0] == 0
     assert git(work, "log", "-2", "--name-only", "--format=%s").split() == ["More", "made.txt", "Mine", "own.txt"]
+
+
+def test_a_terminal_is_asked_about_what_is_only_maybe_the_agents(two, daemon, spawn, work):
+    with contextlib.closing(Claude(daemon, work.root)) as agent:
+        agent.shell("python3 -c \"open('made.txt', 'w').write('made')\"")
+    ours, theirs = pty.openpty()
+    os.write(ours, b"y\n")
+    process = spawn(daemon, "commit", "--client", "claude", "-m", "Made", stdin=theirs, stderr=theirs)
+    assert process.wait(PATIENCE) == 0
+    os.close(ours), os.close(theirs)
+    assert git(work, "show", "--name-only", "--format=") == "made.txt\n"
 
 
 def test_a_path_leads_to_another_worktree(two, daemon, editd, work, tmp_path):

@@ -2,7 +2,7 @@
 
 The daemon says what the work is, as blobs on top of HEAD. The rest happens here, in this order:
 
-1. Wait for this worktree's other `editd commit`, if there is one. Each then starts from the last one's commit.
+1. Wait for this worktree's other `editd commit`, if there is one. Its hooks may have set this client's work aside.
 2. Put HEAD and the work into a private index, and run `git commit` on that, so that hooks, the editor and signing work.
    With `--branch`, git also gets a private HEAD.
 3. Look at what git made. A commit on top of another HEAD than the plan's would take that one's changes back, and a hook
@@ -20,7 +20,7 @@ import select
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from editd.protocol import replies, worktrees
@@ -29,9 +29,10 @@ from editd_client.cli.diffstat import Counted, diffstat
 from editd_client.cli.git import Entries, Entry, Git
 from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import Job, print_json
+from editd_client.cli.questions import may_ask, show_maybe, with_maybe
 from editd_client.cli.recovery import show_skipped
 from editd_client.cli.shared_index import bring_up_to_date
-from editd_client.cli.streams import err, out, say
+from editd_client.cli.streams import out, say
 from editd_client.errors import EditdError, Exists, InvalidParams, IOFailure, NoChange, Overlap, Stale
 
 _ATTEMPTS = 3
@@ -59,7 +60,7 @@ class _HeadMoved(Exception):
     """Somebody else has committed meanwhile, and nothing of this attempt is left."""
 
 
-def commit(values: Values) -> int | None:
+def commit(values: Values) -> None:
     require_filled(values)
     request = _Request(values.pop("message", []), values.pop("branch", None))
     job = Job(values)
@@ -68,38 +69,20 @@ def commit(values: Values) -> int | None:
             "Say whose work to commit, as in: editd commit --client codex -m MESSAGE. `editd status` lists the names."
         )
     job.params.setdefault("client", "me")
-    has_terminal = os.isatty(0) and os.isatty(2) and not (job.as_json or job.is_agent)
-    if not (request.messages or has_terminal or job.params.get("dry_run")):
+    if not (request.messages or may_ask(job) or job.params.get("dry_run")):
         raise Usage("Give the message with -m. Only a terminal gets git's editor.")
-    _require_no_operation(job.root)  # Its conflicts would otherwise be refused first, as entangled work.
-    plan: replies.CommitPlan = _preview(job, has_terminal)
-    git = _git_at(plan["top"])
-    _require_new(git, request.branch)
-    made: dict[str, Any] = {"status": "would_commit"}
-    if not job.params.get("dry_run"):
-        plan, made = _commit(job, git, request)
-    _show(job, plan, made)
-    return None
+    git = Git(_worktree(job, values.get("paths", ())))
+    _require_possible(git, request.branch)
+    if may_ask(job):
+        with_maybe(job, "plan_commit", {"dry_run": True})
+    if job.params.get("dry_run"):
+        _show(job, _plan(job), {"status": "would_commit"})
+    else:
+        _show(job, *_commit(job, git, request))
 
 
-def _preview(job: Job, has_terminal: bool) -> replies.CommitPlan:
-    if has_terminal and not job.params.keys() & {"maybe", "dry_run"}:
-        try:
-            maybe = job.call("plan_commit", {**job.params, "dry_run": True})["maybe"]
-        except Overlap as refusal:
-            maybe = refusal.data.get("maybe", [])
-        if maybe:
-            err(f"Changes to {_named(job, maybe)} may be that agent's. Commit them too? [y/N] ")
-            job.params["maybe"] = os.read(0, 100).strip().lower() in (b"y", b"yes")
-    return _plan(job, dry_run=True)
-
-
-def _named(job: Job, maybe: list[replies.Maybe]) -> str:
-    return ", ".join(dict.fromkeys(job.paths.shown(one["path"]) for one in maybe))
-
-
-def _plan(job: Job, *, dry_run: bool) -> replies.CommitPlan:
-    plan: replies.CommitPlan = job.call("plan_commit", {**job.params, "dry_run": dry_run})
+def _plan(job: Job) -> replies.CommitPlan:
+    plan: replies.CommitPlan = job.call("plan_commit", job.params)
     if not plan["files"]:
         _say_what_is_left_out(job, plan)
         where = " in those paths" if "paths" in job.params else ""
@@ -110,22 +93,25 @@ def _plan(job: Job, *, dry_run: bool) -> replies.CommitPlan:
     return plan
 
 
-def _git_at(top: str) -> Git:
-    if (worktree := worktrees.at(os.fsdecode(top.encode("utf-8", "surrogateescape")))) is None:
-        raise InvalidParams(f"{top} is no longer a git worktree, so nothing was committed.")
-    return Git(worktree)
+def _worktree(job: Job, words: Sequence[str]) -> worktrees.Worktree:
+    """The root's, unless the paths lead into another of its repository's."""
+    tops = sorted(worktrees.of_repository(job.root), key=len, reverse=True)
+    reals = (os.path.join(os.path.realpath(os.path.dirname(word)), os.path.basename(word)) for word in words)
+    named = {
+        next((top for top in tops if f"{os.path.normpath(real)}/".startswith(f"{top}/")), job.root) for real in reals
+    }
+    if len(named) > 1:
+        raise InvalidParams("Those paths lie in several worktrees. Commit in one at a time.")
+    if (worktree := worktrees.around(named.pop() if named else job.root)) is None:
+        raise InvalidParams(f"{job.root} is in no git repository, so nothing can be committed.")
+    return worktree
 
 
-def _require_no_operation(root: str) -> None:
-    if (worktree := worktrees.around(root)) is None:
-        return
-    found = [what for name, what in _UNDER_WAY_FILES.items() if os.path.exists(f"{worktree.own}/{name}")]
-    found += (what for name, what in _UNDER_WAY_REFS.items() if Git(worktree).ask("rev-parse", "-q", "--verify", name))
+def _require_possible(git: Git, branch: str | None) -> None:
+    found = [what for name, what in _UNDER_WAY_FILES.items() if os.path.exists(f"{git.worktree.own}/{name}")]
+    found += (what for name, what in _UNDER_WAY_REFS.items() if git.commit_of(name))
     if found:
         raise InvalidParams(f"{found[0]} is under way, so nothing was committed. Finish or abort it with git first.")
-
-
-def _require_new(git: Git, branch: str | None) -> None:
     if branch is None:
         return
     ref = f"refs/heads/{branch}"
@@ -138,7 +124,7 @@ def _require_new(git: Git, branch: str | None) -> None:
 def _commit(job: Job, git: Git, request: _Request) -> tuple[replies.CommitPlan, dict[str, Any]]:
     with _turn(git, is_quiet=job.as_json) as scratch:
         for _ in range(_ATTEMPTS):
-            _require_no_operation(git.worktree.top)
+            _require_possible(git, request.branch)
             with contextlib.suppress(_HeadMoved):
                 return _Attempt(job, git, request, scratch).run()
     raise Stale("Others keep committing meanwhile, so nothing was committed. Try again.")
@@ -185,7 +171,9 @@ class _Attempt:
             with git.index_locked():  # Better to wait, or to fail, now than after the commit.
                 pass
         staged = git.differences("diff-index", "--cached", self._base)[1]
-        plan = _plan(self._job, dry_run=False)
+        plan = _plan(self._job)
+        if _local(plan["top"]) != git.worktree.top:
+            raise InvalidParams(f"Those paths lead to {plan['top']}, so nothing was committed. Run the command there.")
         if (plan["head"] or "") != self._head:
             raise _HeadMoved
         work = _entries(plan["entries"])
@@ -342,8 +330,7 @@ def _show(job: Job, plan: replies.CommitPlan, made: dict[str, Any]) -> None:
 def _say_what_is_left_out(job: Job, plan: replies.CommitPlan) -> None:
     if job.as_json:
         return
-    if plan["maybe"]:
-        say(f"Left out: changes to {_named(job, plan['maybe'])} are only maybe its own. --maybe includes them.")
+    show_maybe(job, plan["maybe"])
     show_skipped(job, plan["skipped"])
     if plan.get("incomplete"):
         say("Some of its changes are no longer on record, and so are left out. Check with git diff.")

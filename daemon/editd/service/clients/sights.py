@@ -75,6 +75,7 @@ class Sights:
         """Nothing counts as shown any more, as after a compaction."""
         read = self._tables.read
         read.update({real: sight.without_text() for real, sight in read.items()})
+        vars(self).pop("in_shell", None)
 
     def saw(self, real: str, hash: str | None) -> None:
         """The client has all of that version, or with None has found the file missing."""
