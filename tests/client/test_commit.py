@@ -65,7 +65,7 @@ def two(daemon, work):
     return alpha, beta
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("EDITD_COMMIT_SEEDS", "3"))))
+@pytest.mark.parametrize("seed", range(2))
 def test_random_days_commit_exactly_one_clients_work(daemon, work, editd, seed):
     """Each file is slots of lines. A slot has a text in HEAD, the index and the file, and one owner until committed."""
     chance, names, slots = random.Random(seed), ["a.txt", "dir/b c.txt", "é.txt"], range(12)

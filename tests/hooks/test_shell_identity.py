@@ -68,7 +68,16 @@ def test_an_agents_shell_is_bound_as_the_agent_is(claude, editd, work):
     editd("protect", "a.txt")
     assert "protected" in claude.editd("replace line row a.txt")[1] and "row" not in work.text("a.txt")
     assert claude.editd("protect") == (0, "protected a.txt\n")
-    forbidden = "unprotect a.txt", "protect b.txt", "pause", "unpause", "log --forget a.txt", "release --force"
+    forbidden = (
+        "unprotect a.txt",
+        "protect b.txt",
+        "pause",
+        "unpause",
+        "trust",
+        "untrust",
+        "log --forget a.txt",
+        "release --force",
+    )
     for words in (*forbidden, "trust", "untrust", """call unprotect '{"paths": ["a.txt"]}'"""):
         status, said = claude.editd(words)
         assert status == 1 and "Only the user" in said, words

@@ -170,9 +170,10 @@ def version_of(db: sqlite3.Connection, real: str, hash: str) -> Version | None:
 
 
 def authors(db: sqlite3.Connection, under: Sequence[str] | None = None) -> list[str]:
-    """Who has a record: of a file at or beneath one of those paths, or of any."""
+    """Who has a record, or is named in one as `maybe`: of a file at or beneath one of those paths, or of any."""
     touches, bounds = _touching(db, under) if under else ("1", [])
-    return [author for (author,) in db.execute(f"SELECT DISTINCT author FROM changes WHERE {touches}", bounds)]
+    rows = db.execute(f"SELECT DISTINCT author, maybe FROM changes WHERE {touches}", bounds)
+    return list(dict.fromkeys(name for author, maybe in rows for name in (author, *maybe.split("\n")) if name))
 
 
 def last_id(db: sqlite3.Connection) -> int:
