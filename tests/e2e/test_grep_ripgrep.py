@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -106,6 +107,24 @@ def test_unsaved_text_counts_in_a_file_that_ripgrep_clears(hay, daemon, work):
     editor.type(file, "needle\n")
     reply = daemon.client(work.root, path_env=os.path.dirname(ripgrep.program())).grep(pattern="needle")
     assert reply["files"] == [{"path": "z/open.txt", "lines": ["1:needle"]}]
+
+
+def test_a_change_to_several_files_is_not_half_seen_while_ripgrep_runs(hay, daemon, other, work, tmp_path):
+    work.put("hay/0.txt", "needle\n")
+    until(lambda: is_signed(daemon, other))
+    other.clear()
+    gate = tmp_path / "gate"
+    waiting = f": >{gate}.reached; until [ -e {gate} ]; do /bin/sleep 0.01; done"
+    (tmp_path / "rg").write_text(f'#!/bin/sh\n{waiting}\nexec {ripgrep.program()} "$@"\n')
+    (tmp_path / "rg").chmod(0o755)
+    with ThreadPoolExecutor() as pool:
+        search = pool.submit(daemon.client(work.root, path_env=str(tmp_path)).grep, pattern="n.e.l")
+        until(gate.with_suffix(".reached").exists)
+        texts = {"hay/0.txt": "straw\n", "hay/99.txt": "needle\n"}
+        other.apply(ops=[{"op": "write", "path": name, "content": text} for name, text in texts.items()])
+        other.clear()
+        gate.touch()
+        assert [file["path"] for file in search.result()["files"]] == ["hay/0.txt"]
 
 
 def test_an_rg_of_the_workspace_is_never_run(hay, logged, daemon, work, tmp_path):

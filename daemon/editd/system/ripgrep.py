@@ -19,7 +19,7 @@ _WALKING = "--hidden", "--no-require-git", "--no-ignore-dot", "--glob=!.git"
 # quicker, since it looks only for the U+FFFD that stands for invalid bytes. But it drops a BOM that follows a BOM.
 _UNLESS_UNICODE = "--encoding=utf-8", r"--regexp=%PDF-|\xef\xbf\xbd"
 _UNLESS_ASCII = "--encoding=none", r"--regexp=%PDF-|[\x80-\xff]"
-_MAX_SECONDS = 20  # It would wait for ever on a file that has just become a FIFO.
+_MAX_SECONDS = 30  # It would wait for ever on a file that has just become a FIFO.
 
 
 def installed(path: str, workspaces: Sequence[str]) -> str | None:

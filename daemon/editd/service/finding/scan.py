@@ -89,7 +89,7 @@ class Scan(Generic[T]):
         """The results in order, a few files' at a time. Close it to stop early."""
         await self._find_unsaved()
         reals = await self._candidates()
-        # The first step is small, and waits for no walk, since it is often enough for a common pattern.
+        # The first step is small, since it is often enough for a common pattern.
         size = _SIEVED_A_STEP if self._sieve else _FILES_A_STEP
         starts = [0, *range(_FILES_A_STEP, len(reals), size)] if reals else []
         spans = pairwise([*starts, len(reals)])
@@ -129,7 +129,7 @@ class Scan(Generic[T]):
     async def _step(self, reals: list[str], *, is_first: bool) -> list[T]:
         async with self._client.scan_slots:
             if self._sieve:
-                cleared = await self._sieve.cleared(reals, may_wait=not is_first)
+                cleared = await self._sieve.cleared(reals, is_first=is_first)
                 cleared.difference_update(self._unsaved, self._snapshot.earlier)
                 reals = [real for real in reals if real not in cleared]
             results, fresh = await in_scan_thread(self._work, reals, self._room())

@@ -4,16 +4,17 @@ Signatures come first, and rule files out without a look at the disk. ripgrep, i
 left on every core, in one of two ways:
 
 - A file that has a signature is known to be small enough, regular and UTF-8, so ripgrep gets its name.
-- If many files have none, ripgrep walks their folder, which lets it pass over whatever is not such a file. In a
+- If many files of a folder have none, ripgrep walks it, which lets it pass over whatever is not such a file. In a
   workspace that is still being listed, the walk starts at once, and runs beside the listing.
 
-Without ripgrep, the pattern is tried on a file's bare bytes, which takes half as long as loading the file.
+On any other file the pattern is tried on the bare bytes, which is quicker than loading the file.
 
 All of this speaks only of what is on disk. The scan sees to unsaved text and to its snapshot.
 """
 
 import asyncio
 import contextlib
+import math
 import os
 from functools import partial
 from typing import Self
@@ -32,7 +33,8 @@ from editd.system.stopper import Stopped
 MIN_FILES = 500  # Fewer are quick to search one by one, which needs no trust in the watch.
 _MIN_NAMED = 24  # Fewer are loaded in the time that ripgrep takes to start.
 _FILES_A_STEP = 20_000
-_SECONDS_A_FILE = 0.0002  # A walk is cut short once the scan would have been through its files.
+_WALKED_A_FILE = 4  # A walk that would read more files than this for each that is wanted does not pay.
+_SECONDS_A_FILE = 0.001  # A walk is cut short after this: it may be in a large folder that only editd ignores.
 _THREADS = max(len(os.sched_getaffinity(0)) // 2, 1)  # Of each ripgrep that gets names. A scan runs two at once.
 
 
@@ -75,19 +77,23 @@ class Sieve:
             reals, unsigned = self._candidates, 0
             for at in range(0, len(chosen.reals), _FILES_A_STEP):
                 unsigned += await in_scan_thread(self._add_candidates, chosen.reals[at : at + _FILES_A_STEP])
-        if unsigned >= MIN_FILES and not self._walk:
+        beneath = len(self._workspace.tree.sorted_files_under(chosen.top)) if unsigned >= MIN_FILES else math.inf
+        walk_pays = beneath <= unsigned * _WALKED_A_FILE
+        if walk_pays and not self._walk:
             await self._start_walk(chosen.top)
         if self._walker:
-            self._timer = asyncio.get_running_loop().call_later(unsigned * _SECONDS_A_FILE, self._walker.stop)
+            seconds = unsigned * _SECONDS_A_FILE if walk_pays else 0
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._walker.stop)
         self._by_name = await self._ripgrep() if len(reals) >= _MIN_NAMED else None
         return reals
 
-    async def cleared(self, reals: list[str], *, may_wait: bool) -> set[str]:
-        """Those of some candidates that were read and have no match. A walk counts only if it `may_wait` for that."""
-        walked = (await asyncio.shield(self._walk)).intersection(reals) if self._walk and may_wait else set()
-        if self._by_name:
-            return walked | await in_scan_thread(self._clear_by_name, self._by_name, reals, walked)
-        return await in_scan_thread(self._clear_here, reals) if may_wait and not self._walk else walked
+    async def cleared(self, reals: list[str], *, is_first: bool) -> set[str]:
+        """Those of some candidates that were read and have no match.
+
+        The first few are often enough for a common pattern, so they wait for no walk, and are not read twice.
+        """
+        walked = (await asyncio.shield(self._walk)).intersection(reals) if self._walk and not is_first else set()
+        return walked | await in_scan_thread(self._clear, reals, walked, is_first)
 
     def unchanged(self, reals: list[str]) -> dict[str, Version]:
         """The cached files of which the watch shows that they are still as cached. Safe in any thread."""
@@ -109,19 +115,18 @@ class Sieve:
         self._candidates += kept
         return len(kept) - len(self._signatures.plain(kept))
 
-    def _clear_by_name(self, searcher: Ripgrep, reals: list[str], done: set[str]) -> set[str]:
-        plain = self._signatures.plain(reals) if self._is_watched else []
-        named = [real for real in plain if real not in done and real not in self._files.cache]
-        return searcher.clear_files(named, _THREADS) if len(named) >= _MIN_NAMED else set()
-
-    def _clear_here(self, reals: list[str]) -> set[str]:
-        cleared, cache, limit = set(), self._files.cache, self._files.limits.file_bytes
+    def _clear(self, reals: list[str], walked: set[str], is_first: bool) -> set[str]:
+        rest = [real for real in reals if real not in walked and real not in self._files.cache]
+        named, cleared = self._signatures.plain(rest) if self._is_watched else [], set()
+        if self._by_name and len(named) >= _MIN_NAMED:
+            rest, cleared = list(set(rest).difference(named)), self._by_name.clear_files(named, _THREADS)
         with contextlib.suppress(Stopped):
-            for real in filter(self._workspace.tree.lists_regular, reals):
-                read = None if real in cache else plain_files.read(real, limit)
-                if read and is_own_body(read.data) and not self._pattern.occurs_in(read.data):
-                    cleared.add(real)
+            cleared.update(() if is_first else filter(self._has_no_match, rest))
         return cleared
+
+    def _has_no_match(self, real: str) -> bool:
+        read = self._workspace.tree.lists_regular(real) and plain_files.read(real, self._files.limits.file_bytes)
+        return bool(read and is_own_body(read.data) and not self._pattern.occurs_in(read.data))
 
     async def _start_walk(self, top: str) -> None:
         if walker := await self._ripgrep():
