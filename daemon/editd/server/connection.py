@@ -20,16 +20,24 @@ class TooLong(Exception):
         self.head = head
 
 
+def _leave_line(line: bytes) -> bool:
+    return False
+
+
 class Connection(asyncio.BufferedProtocol):
     """Lines and bytes from one client, and replies to it.
 
     Reads raise EOFError once the client has sent all that it will. The client may then still wait for answers, so
     those in `on_gone` are called only when it has closed its end altogether.
+
+    Most clients send one line and wait. If `read_line` is waiting for just such a line, it is offered to `take_line`,
+    which spares it a turn of the event loop. If that returns true, the line is done with, and `read_line` waits on.
     """
 
     def __init__(self, on_open: "Callable[[Connection], None]", hangups: Hangups) -> None:
         self._on_open, self._hangups = on_open, hangups
         self.on_gone: list[Callable[[], None]] = []
+        self.take_line: Callable[[bytes], bool] = _leave_line
         self.is_gone = False
         self.is_stopping = False  # The daemon is stopping, and starts no more of this client's requests.
         self._loop = asyncio.get_running_loop()
@@ -109,7 +117,11 @@ class Connection(asyncio.BufferedProtocol):
         return _inbox
 
     def buffer_updated(self, nbytes: int) -> None:
-        self._buffer += _inbox[:nbytes]
+        data = _inbox[:nbytes].tobytes()
+        is_awaited = self._more and not (self._more.done() or self._buffer or self._is_skipping)
+        if is_awaited and data.find(b"\n") == nbytes - 1 and self.take_line(data):
+            return
+        self._buffer += data
         if len(self._buffer) > _MAX_UNREAD_BYTES:
             self._is_paused = True
             self._transport.pause_reading()
@@ -121,6 +133,7 @@ class Connection(asyncio.BufferedProtocol):
         return True  # Replies can still be sent.
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self.take_line = _leave_line  # Or the session would wait for the garbage collector.
         self.eof_received()
         self._writable.set()
         self.closed.set()

@@ -1,10 +1,10 @@
-"""JSON-RPC messages: decoding within the limits, and encoding."""
+"""JSON-RPC messages: reading and decoding them within the limits, and encoding."""
 
 import asyncio
-import contextlib
 import json
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import Callable, Mapping
+from itertools import count
 from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
@@ -14,6 +14,7 @@ from editd.protocol import values
 from editd.protocol.errors import INVALID_REQUEST, PARSE_ERROR, Refusal
 from editd.protocol.settings import Limits
 from editd.server.connection import Connection, TooLong
+from editd.server.lane import Lane
 
 Id: TypeAlias = int | float | str | None
 
@@ -75,19 +76,39 @@ def request(message: object) -> Request:
     return Request(message["method"], message.get("params"), id, "id" not in message)
 
 
-async def messages(connection: Connection, limits: Limits) -> AsyncIterator[tuple[Any, int]]:
-    """Each line's message and size, until the input ends. It answers those that cannot be decoded."""
-    with contextlib.suppress(EOFError):
-        while True:
-            for _ in range(_MESSAGES_A_TURN):
-                if connection.is_behind:
-                    await connection.drain()
-                try:
-                    if not (line := await _read_line(connection, limits)).isspace():
-                        yield decode(line, limits), len(line)
-                except BadMessage as bad:
-                    connection.write(failure(bad.id, bad.error) + b"\n")
-            await asyncio.sleep(0)  # A flood never has to wait for input, and would otherwise keep the loop.
+async def serve(connection: Connection, lane: Lane, limits: Limits, dispatch: Callable[[Any, int], None]) -> None:
+    """Gives `dispatch` each line's message and size, and returns once the input has ended and all is answered.
+
+    It answers the lines that cannot be decoded, and reads none while the client's replies or requests are piling up.
+    """
+
+    def take(line: bytes) -> None:
+        try:
+            if not line.isspace():
+                dispatch(decode(line, limits), len(line))
+        except BadMessage as bad:
+            connection.write(failure(bad.id, bad.error) + b"\n")
+
+    def take_if_room(line: bytes) -> bool:
+        if has_room := len(line) <= limits.message_bytes and not (connection.is_behind or lane.is_full):
+            take(line)
+        return has_room
+
+    connection.take_line = take_if_room
+    try:
+        for number in count(1):
+            await connection.drain()
+            await lane.wait_for_room()
+            try:
+                take(await connection.read_line(limits.message_bytes))
+            except TooLong as long:
+                connection.write(failure(_id_in(long.head), _too_long(limits)) + b"\n")
+            if number % _MESSAGES_A_TURN == 0:
+                await asyncio.sleep(0)  # A flood never has to wait for input, and would otherwise keep the loop.
+    except EOFError:
+        await lane.finish()
+    finally:
+        lane.leave()
 
 
 def encode(value: object) -> bytes:
@@ -110,20 +131,17 @@ def notification(method: str, params: Mapping[str, Any]) -> bytes:
     return encode({"jsonrpc": "2.0", "method": method, "params": params})
 
 
-async def _read_line(connection: Connection, limits: Limits) -> bytes:
-    try:
-        return await connection.read_line(limits.message_bytes)
-    except TooLong as long:
-        message = f"The message has more than {limits.message_bytes} bytes. Send the text in parts, with append."
-        raise BadMessage(Refusal("too_large", message).as_error(), _id_in(long.head)) from None
-
-
 def _error(code: int, message: str) -> dict[str, Any]:
     return {"code": code, "message": message}
 
 
 def _reject(constant: str) -> None:
     raise ValueError(constant)
+
+
+def _too_long(limits: Limits) -> dict[str, Any]:
+    message = f"The message has more than {limits.message_bytes} bytes. Send the text in parts, with append."
+    return Refusal("too_large", message).as_error()
 
 
 def _too_deep(data: bytes, limits: Limits) -> BadMessage:

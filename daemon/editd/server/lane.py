@@ -55,10 +55,18 @@ class Lane:
         self._running: dict[asyncio.Task[None], Job] = {}
         self._unblocked: set[asyncio.Task[None]] = set()  # Running, but later requests need not follow them.
 
-    async def add(self, job: Job) -> None:
-        """Returns at once, unless the queue is full."""
-        while len(self._waiting) >= _MAX_WAITING or self._waiting_bytes > _MAX_WAITING_BYTES:
+    @property
+    def is_full(self) -> bool:
+        """The last request does not count, so that even a large one can be cancelled while it waits."""
+        if not (waiting := self._waiting):
+            return False
+        return len(waiting) > _MAX_WAITING or self._waiting_bytes - waiting[-1].size > _MAX_WAITING_BYTES
+
+    async def wait_for_room(self) -> None:
+        while self.is_full:
             await asyncio.wait(self._running, return_when=asyncio.FIRST_COMPLETED)
+
+    def add(self, job: Job) -> None:
         self._waiting.append(job)
         self._waiting_bytes += job.size
         self._start_ready()
@@ -91,8 +99,9 @@ class Lane:
     def _start_ready(self) -> None:
         while self._waiting and len(self._running) < _MAX_RUNNING:
             job = self._waiting[0]
-            if any(self._must_follow(job, other, task in self._unblocked) for task, other in self._running.items()):
-                return
+            for task, other in self._running.items():
+                if self._must_follow(job, other, task in self._unblocked):
+                    return
             self._waiting_bytes -= self._waiting.popleft().size
             if not (self._connection.is_stopping or (self._connection.is_gone and job.only_reads)):
                 self._start(job)

@@ -13,6 +13,7 @@ from editd.server.lane import Job, Lane
 from editd.service.hub import Hub
 from editd.service.methods import call
 from editd.service.methods.status import status
+from editd.service.tasks.eager import start_eagerly
 
 
 async def serve(hub: Hub, connection: Connection) -> None:
@@ -28,20 +29,15 @@ class _Session:
         self._lane, self._batch_lane = Lane(connection, hub.clients), Lane(connection, hub.clients)
 
     async def run(self) -> None:
-        try:
-            async for message, size in jsonrpc.messages(self._connection, self._limits):
-                await self._dispatch(message, size)
-            await self._lane.finish()
-        finally:
-            self._lane.leave()
+        await jsonrpc.serve(self._connection, self._lane, self._limits, self._dispatch)
 
-    async def _dispatch(self, message: Any, size: int) -> None:
+    def _dispatch(self, message: Any, size: int) -> None:
         if isinstance(message, list):
-            await self._lane.add(Job(lambda: self._reply_to_batch(message), size=size))
+            self._lane.add(Job(lambda: self._reply_to_batch(message), size=size))
         elif (method := _method_of(message)) in (None, methods.PING, methods.STATUS):
-            await self._reply(message)
+            start_eagerly(self._reply(message))
         else:
-            await self._lane.add(Job(lambda: self._reply(message), method, message.get("params"), size=size))
+            self._lane.add(Job(lambda: self._reply(message), method, message.get("params"), size=size))
 
     async def _reply_to_batch(self, batch: list[Any]) -> None:
         self._send(await self._batch(batch))
@@ -66,7 +62,7 @@ class _Session:
                 answers.append(answer)
 
         for message in batch:
-            await self._batch_lane.add(Job(partial(run, message), _method_of(message)))
+            self._batch_lane.add(Job(partial(run, message), _method_of(message)))
             await self._batch_lane.finish()
         return b"[" + b",".join(answers) + b"]" if answers else None
 

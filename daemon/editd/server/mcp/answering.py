@@ -5,7 +5,7 @@ import contextlib
 from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
-from editd.server.mcp import fitting, results, trimming
+from editd.server.mcp import fitting, results
 from editd.server.mcp.fitting import Sizes
 from editd.server.mcp.results import Form
 from editd.server.mcp.trimming import Json
@@ -41,7 +41,7 @@ class Answerer:
             form, reply = Form(tool, self._is_compact, is_refusal=True), results.as_reply(refusal)
         part = reply = fitting.with_fewer_line_numbers(reply)
         room = self._room(form, given)
-        size = await in_thread(form.size, reply) if form.has_plain_lines(reply) else form.size(reply)
+        result, size = await in_thread(form.laid_out, reply) if form.has_plain_lines(reply) else form.laid_out(reply)
         cut = {}
         if size > room:
             # A reply that is cut anyway makes way for news. Any other leaves the news what is left.
@@ -49,12 +49,14 @@ class Answerer:
             size, cut = form.size(part), fitting.cut_files(reply, part)
         if self._sizes.is_cut_by_host(size) and ("content" in part or "diff" in part):
             part, cut = fitting.for_host_to_cut(part), fitting.cut_files(reply, {})
-        before = {each.real: client.sights[each.real] for each in shown if each.form == "text" or each.missed}
+        vouched = shown if client.sights in hub.receipts else ()
+        before = {each.real: client.sights[each.real] for each in vouched if each.form == "text" or each.missed}
         await showing.note(hub.view, hub.invalidator, client, shown, cut)
-        hashed = {name for name, entry in fitting.entries(part).items() if trimming.hash_of(entry)}
-        news = await hub.news.take(client, room - size, hashed)
-        result = form.result(part, news)
-        hub.receipts.add(client.sights, max((each.get("text", "") for each in result["content"]), key=len), before)
+        news = await hub.news.take(client, room - size, lambda: fitting.hashed_files(part))
+        if news or part is not reply:
+            result = form.result(part, news)
+        if client.sights in hub.receipts:
+            hub.receipts.add(client.sights, max((each.get("text", "") for each in result["content"]), key=len), before)
         return result
 
     def _room(self, form: Form, given: object) -> int:

@@ -8,7 +8,7 @@ from bisect import bisect_right
 from typing import Any, NamedTuple
 
 from editd.server.mcp.results import Form
-from editd.server.mcp.trimming import HASHES, Json, has_lost_text, marked, trimmed
+from editd.server.mcp.trimming import HASHES, Json, has_lost_text, hash_of, marked, trimmed
 
 MAX_LINE_NUMBERS = 1000
 DEFAULT = 100_000
@@ -108,7 +108,11 @@ def cut_files(whole: Json, part: Json) -> dict[str, Any]:
     return cut
 
 
-def entries(reply: Json) -> dict[str, Json]:
+def hashed_files(reply: Json) -> set[str]:
+    return {name for name, entry in _entries(reply).items() if hash_of(entry)}
+
+
+def _entries(reply: Json) -> dict[str, Json]:
     """What a reply says of each file that it is about, by path: the reply itself, or an entry of its list."""
     return _listed(reply, "") | _listed(reply, "files") | _listed(reply, "matches")
 
@@ -143,6 +147,6 @@ def _advice(form: Form, whole: Json, part: Json) -> str:
         return "Read the file in smaller parts, with offset and limit."
     if "change_id" not in whole:
         return _HOW_TO_GET_THE_REST.get(form.tool, _ASK_FOR_LESS)
-    if any("missed" in entry for entry in entries(whole).values()):
+    if any("missed" in entry for entry in _entries(whole).values()):
         return "The change itself is whole. Read a rebased file that has no missed here, to see others' changes."
     return "The change itself is whole: history with its change_id and a path shows each file."

@@ -11,6 +11,7 @@ from editd.server.mcp.trimming import Json
 
 # Fields that say nothing when they are empty or 0. Elsewhere, as in `errors`, an empty list is the answer.
 _USUALLY_EMPTY = ("failed", "failures", "skipped")
+_NEWS_FIELDS_BYTES = len(',"stale_files":[],"news":[]')
 
 
 class Form(NamedTuple):
@@ -27,9 +28,15 @@ class Form(NamedTuple):
             blocks.insert(0, {"type": "image", "data": reply["data"], "mimeType": reply["mime"]})
         return {"content": blocks, "isError": self.is_refusal}
 
+    def laid_out(self, reply: Json) -> tuple[Json, int]:
+        """The result, and the bytes of its text, with a line break between blocks and with the fields for news."""
+        result, size = self.result(reply), _NEWS_FIELDS_BYTES
+        for block in result["content"]:  # Beside an image, news comes in a block that names it.
+            size += _utf8_size(block["text"] if "text" in block else _text({"path": reply["path"]})) + 1
+        return result, size
+
     def size(self, reply: Json) -> int:
-        """The bytes of text in the result, with a line break between blocks, and with the fields for news."""
-        return sum(_utf8_size(text) + 1 for text in self._texts(reply, {"stale_files": [], "news": []}))
+        return self.laid_out(reply)[1]
 
     def has_plain_lines(self, reply: Json) -> bool:
         """Whether laying out the reply takes a step in Python for each entry of a list, which may be long."""

@@ -62,27 +62,21 @@ class _Session:
         self._answerer: Answerer | None = None
 
     async def run(self) -> None:
-        try:
-            async for message, size in jsonrpc.messages(self._connection, self._hub.settings.limits):
-                if not (isinstance(message, dict) and "method" not in message and message.keys() & {"result", "error"}):
-                    await self._dispatch(message, size)
-            await self._lane.finish()
-        finally:
-            self._lane.leave()
+        await jsonrpc.serve(self._connection, self._lane, self._hub.settings.limits, self._dispatch)
 
-    async def _dispatch(self, message: object, size: int) -> None:
+    def _dispatch(self, message: object, size: int) -> None:
+        if isinstance(message, dict) and "method" not in message and message.keys() & {"result", "error"}:
+            return
         try:
             request = jsonrpc.request(message)
             if not request.is_notification:
-                await self._answer(request, size)
+                self._answer(request, size)
             elif request.method == "notifications/cancelled" and isinstance(request.params, dict):
                 self._lane.cancel(request.params.get("requestId"))
-        except BadMessage as bad:
-            self._connection.write(jsonrpc.failure(bad.id, bad.error) + b"\n")
         except Refusal as refusal:
             self._connection.write(jsonrpc.failure(request.id, refusal.as_error()) + b"\n")
 
-    async def _answer(self, request: Request, size: int) -> None:
+    def _answer(self, request: Request, size: int) -> None:
         result = self._revisions.result(request)
         if self._lane.client is None and request.method != "ping":
             self._join(revisions.host_name(request))
@@ -91,7 +85,7 @@ class _Session:
             caller = self._hub.callers.of_call(self._lane.client, request.params.get("_meta"), name, given)
             caller.notify = partial(self._on_notice, caller)
             run = partial(self._answer_call, request.id, caller, name, given, result)
-            await self._lane.add(Job(run, self.tools[name], given, request.id, size))
+            self._lane.add(Job(run, self.tools[name], given, request.id, size))
         else:
             self._connection.write(jsonrpc.success(request.id, result) + b"\n")
 

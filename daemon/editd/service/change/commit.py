@@ -1,7 +1,6 @@
 """Runs a change from its turn to its report."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -22,7 +21,7 @@ from editd.service.view.showing import Shown, show
 from editd.system import disk
 from editd.system.saving import Interference
 
-__all__ = ["Committed", "Committer", "observe_commits"]
+__all__ = ["Committed", "Committer", "collect_commits", "commits_so_far"]
 
 T = TypeVar("T")
 
@@ -93,15 +92,11 @@ class Committer:
         return refusal
 
 
-@contextlib.contextmanager
-def observe_commits() -> Iterator[list[Draft]]:
-    """The list gets the drafts of each commit that this task makes within the block."""
-    drafts: list[Draft] = []
-    outer = _observed.get()
-    _observed.set(drafts)
-    try:
-        yield drafts
-    finally:
-        _observed.set(outer)  # Not `reset`: a read that has to wait goes on in a copy of its context.
-        if outer is not None:
-            outer += drafts
+def collect_commits() -> list[Draft]:
+    """Starts the list of the current request, which gets the drafts of each commit that it makes."""
+    _observed.set(drafts := list[Draft]())
+    return drafts
+
+
+def commits_so_far() -> list[Draft]:
+    return _observed.get() or []

@@ -46,6 +46,9 @@ class Receipts:
     def __init__(self) -> None:
         self._open: WeakKeyDictionary[Sights, _Open] = WeakKeyDictionary()
 
+    def __contains__(self, sights: Sights) -> bool:
+        return sights in self._open
+
     def on_compaction(self, sights: Sights) -> None:
         """No sight may go back to a time when its text counted as shown."""
         if own := self._open.get(sights):

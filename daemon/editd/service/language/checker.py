@@ -12,7 +12,7 @@ from editd.core.code.prose import is_code_file
 from editd.core.text.version import State, hash_in, is_folder
 from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.commit import observe_commits
+from editd.service.change.commit import commits_so_far
 from editd.service.clients.client import Client
 from editd.service.finding import selection
 from editd.service.history.history import number_of
@@ -69,8 +69,8 @@ class Checker:
     async def with_check(self, client: Client, change: Awaitable[Any], renamed: tuple[str, str] | None = None) -> Any:
         """Makes a change, and adds its `check` to the reply."""
         began_at = time.monotonic()
-        with observe_commits() as drafts:
-            reply = await change
+        reply = await change
+        drafts = commits_so_far()
         stop_blocking()
         origin = ChangeStart(began_at, number_of(reply["change_id"]) if "change_id" in reply else None)
         changes = {draft.real: Transition(draft.found, draft.state) for draft in drafts if draft.found or draft.state}
@@ -181,7 +181,7 @@ class Checker:
 def wants_check(asked: object) -> bool:
     """An op's own `check` counts for the whole `apply`."""
     ops = getattr(asked, "ops", None) or ()
-    return getattr(asked, "check", False) or any(wants_check(op.params) for op in ops)
+    return getattr(asked, "check", False) or (bool(ops) and any(wants_check(op.params) for op in ops))
 
 
 def _reply(client: Client, verdict: _Verdict) -> replies.Check:

@@ -10,7 +10,7 @@ from editd.protocol import arguments
 from editd.protocol.declare import Method, Record
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS, PROTECT
-from editd.service.change.commit import observe_commits
+from editd.service.change.commit import collect_commits
 from editd.service.clients.client import Client
 from editd.service.hooks.folder_warning import folder_warning, with_warning
 from editd.service.hub import Hub
@@ -38,15 +38,16 @@ async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str,
     """Runs a method on arguments as they came over the wire. It raises nothing but a Refusal."""
     warning = None
     try:
-        params = arguments.parse(METHODS[method].params, given, hub.settings.limits.operations, client.has_entry)
+        declared = METHODS[method]
+        params = arguments.parse(declared.params, given, hub.settings.limits.operations, client.has_entry)
         if client.is_agent:
-            _require_agents_right(METHODS[method], params)
+            _require_agents_right(declared, params)
         hub.activities.note_call(client.name, method, getattr(params, "path", None))
         warning = folder_warning(client, params)
         served = await hub.worktrees.client_for(client, method, params)
         work = HANDLERS[method](hub, served, params)
-        with observe_commits() as drafts:
-            reply: dict[str, Any] = await (hub.checker.with_check(served, work) if wants_check(params) else work)
+        drafts = collect_commits()
+        reply: dict[str, Any] = await (hub.checker.with_check(served, work) if wants_check(params) else work)
         if drafts and not reply.get("dry_run"):
             for note in await hub.worktrees.after_request(client, served, method, [draft.real for draft in drafts]):
                 reply = with_warning(reply, note)

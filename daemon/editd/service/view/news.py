@@ -8,7 +8,7 @@ import asyncio
 import contextlib
 import json
 from collections import OrderedDict
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, takewhile
@@ -111,20 +111,24 @@ class News:
     def may_have_some(self, client: Client) -> bool:
         return bool(self._reader(client).waiting)
 
-    async def take(self, client: Client, room: int = 20_000, besides: Container[str] = ()) -> list[NewsItem]:
+    async def take(
+        self, client: Client, room: int = 20_000, besides: Callable[[], Container[str]] = frozenset
+    ) -> list[NewsItem]:
         """The news that takes at most `room` bytes as JSON, if each path is given twice. The rest waits.
 
-        `besides` are the names of files of which the caller itself is about to tell the client.
+        `besides` gives the names of files of which the caller itself is about to tell the client.
         """
         files = self._view.files
-        if any(real not in files.turns for real in files.reported):
+        if files.reported and any(real not in files.turns for real in files.reported):
             await asyncio.sleep(0)  # A claimed file that was reported just now is loaded in the loop's next turn.
-        reader = self._reader(client)
+        if not (reader := self._reader(client)).waiting:
+            return []
         news: list[_Found] = []
+        told_otherwise = besides()
         for real, by in list(islice(reader.waiting.items(), MAX_FILES)):
             current, version = await self._current(client, real)
             if (known := self._untold(client, reader, real, current)) is not None:
-                if (name := client.name_of(real)) not in besides:
+                if (name := client.name_of(real)) not in told_otherwise:
                     item: NewsItem = {"path": name, "by": by}
                     if current == MISSING:
                         item["deleted"] = True
@@ -143,6 +147,8 @@ class News:
         """The client's record, in which each file that it has seen and that has changed since is now waiting."""
         reader = self._readers.get(client.sights) or self._readers.setdefault(client.sights, _Reader())
         since, reader.number = reader.number, self._number
+        if since == self._number:
+            return reader
         recent = list(takewhile(lambda entry: entry[1].number > since, reversed(self._log.items())))
         for real, change in reversed(recent):
             if (known := client.sights[real].known) is None:
