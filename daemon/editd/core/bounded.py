@@ -28,6 +28,12 @@ class Bounded(MutableMapping[K, V]):
             self._entries.move_to_end(key)
         return self._entries.get(key)
 
+    def drop_all(self) -> None:
+        for value in self._entries.values():
+            self._on_drop(value)
+        self._entries.clear()
+        self.weight = 0
+
     def __setitem__(self, key: K, value: V) -> None:
         if key in self._entries:
             del self[key]

@@ -14,6 +14,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextvars import ContextVar
 from itertools import compress, count, pairwise
+from operator import ne
 from typing import NamedTuple
 
 from editd.core.text.line_index import Lines, backwards
@@ -132,11 +133,10 @@ def _reach(a: Lines, b: Lines, most_steps: int) -> _Table | None:
 
 def _equal_lines(a: Lines, x: int, b: Lines, y: int) -> int:
     most = min(len(a) - x, len(b) - y)
-    same, step, growing = 1, 1, True
-    while step:
-        if same + step <= most and a[x + same : x + same + step] == b[y + same : y + same + step]:
-            same += step
-            step = min(step * 2, 512) if growing else step // 2
-        else:
-            step, growing = step // 2, False
-    return same
+    same, step = 1, 4
+    while same < most:
+        these, those = a[x + same : x + same + step], b[y + same : y + same + step]
+        if these != those:
+            return same + next(compress(count(), map(ne, these, those)), most - same)
+        same, step = same + step, min(step * 4, 256)
+    return most

@@ -3,6 +3,11 @@
 When in doubt a hunk is refused: a refusal costs one retry, and a change in the wrong place costs much more.
 """
 
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+
 from rapidfuzz import fuzz
 
 from editd.core.diff import nesting
@@ -41,9 +46,19 @@ class Theirs(Comparison):
 
     def __init__(self, base: bytes, current: bytes) -> None:
         super().__init__(lines_of(base), lines_of(current))
-        self.offsets = offsets_of(self.version)  # Of each line in the current text.
+        growth = (sum(map(len, hunk.new)) - sum(map(len, hunk.old)) for hunk in self.hunks)
+        self._growth = list(accumulate(growth, initial=0))
         self._additions = Additions(self)
         self._swapped = {line for _, body in nesting.swapped_bodies(self, nesting.moved_lines(self)) for line in body}
+
+    @cached_property
+    def offsets(self) -> Sequence[int]:
+        """Of each line in the current text."""
+        return offsets_of(self.version)
+
+    def growth_above(self, line: int) -> int:
+        """By how many bytes a kept line of the base has moved."""
+        return self._growth[bisect_right(self._ends, line)]
 
     def check_lines(self, start: int, end: int) -> None:
         """Those lines of the base must be kept, and together."""

@@ -61,7 +61,7 @@ def unified(name: str, old: bytes | None, new: bytes | None) -> str:
         return f"diff --git {before} {after}\n{'new' if old is None else 'deleted'} file mode 100644\n{head}"
     start, a, b, blocks = _compare(old or b"", new or b"", CONTEXT)
     skipped = lines.count(old or b"", b"\n", 0, start)
-    return head + shown(b"".join(line for group in _groups(blocks) for line in _hunk(a, b, group, skipped)))
+    return head + shown(b"".join([part for group in _groups(blocks) for part in _hunk(a, b, group, skipped)]))
 
 
 def _compare(old: bytes, new: bytes, context: int) -> tuple[int, Lines, Lines, list[Block]]:
@@ -127,20 +127,22 @@ def _hunk(a: Lines, b: Lines, group: list[Block], skipped: int) -> Iterator[byte
     yield f"@@ -{old} +{new} @@\n".encode()
     at = first.old_start - above
     for i, j, k, m in group:
-        yield from _marked(b" ", a[at:i])
-        yield from _marked(b"-", a[i:j])
-        yield from _marked(b"+", b[k:m])
+        yield _marked(b" ", a[at:i])
+        yield _marked(b"-", a[i:j])
+        yield _marked(b"+", b[k:m])
         at = j
-    yield from _marked(b" ", a[at : at + below])
+    yield _marked(b" ", a[at : at + below])
 
 
 def _range(start: int, end: int) -> str:
     return str(end) if end - start == 1 else f"{start + (end > start)},{end - start}"
 
 
-def _marked(mark: bytes, some: list[bytes]) -> Iterator[bytes]:
-    for line in some:
-        yield mark + line if line.endswith(b"\n") else mark + line + b"\n\\ No newline at end of file\n"
+def _marked(mark: bytes, some: list[bytes]) -> bytes:
+    if not some:
+        return b""
+    marked = mark + mark.join(some)
+    return marked if marked.endswith(b"\n") else marked + b"\n\\ No newline at end of file\n"
 
 
 def quoted(name: str) -> str:

@@ -6,6 +6,7 @@ are, the more they must share.
 
 import re
 from collections import defaultdict
+from functools import cached_property
 from itertools import islice
 
 from editd.core.diff import nesting
@@ -23,8 +24,8 @@ class Additions:
 
     def __init__(self, theirs: Comparison) -> None:
         self._theirs = theirs
+        self._new_lines = {line for hunk in theirs.hunks for line in hunk.new}
         self._has_grown = any(hunk.grows for hunk in theirs.hunks)
-        self._by_line = self._index()
 
     def has(self, mine: LineChange, neighbours: list[LineChange]) -> bool:
         """Whether they added what `mine` adds. `neighbours` are their hunks that only blank lines part from it."""
@@ -33,12 +34,15 @@ class Additions:
         added = _added(mine)
         if mine.grows and any(_either_contains(added, _added(hunk)) for hunk in neighbours if hunk.grows):
             return True
+        if self._new_lines.isdisjoint(added):
+            return False
         outermost = min(map(nesting.depth, added), default=0)
         shared = ((line, hunk) for line in added for hunk in self._by_line.get(line, ()) if mine.grows or hunk.grows)
         suspects = islice(((line, hunk) for line, hunk in shared if nesting.depth(line) == outermost), _MAX_SUSPECTS)
         return any(hunk in neighbours or self._is_same(line, mine, hunk) for line, hunk in suspects)
 
-    def _index(self) -> dict[bytes, list[LineChange]]:
+    @cached_property
+    def _by_line(self) -> dict[bytes, list[LineChange]]:
         """Their hunks, by each of their lines that the base has nowhere."""
         found = defaultdict(list)
         for hunk in self._theirs.hunks:

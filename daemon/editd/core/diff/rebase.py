@@ -51,7 +51,7 @@ class Rebase:
                 hunk, checked = LineChange(first, theirs.base[first:stop], lines.split(made)), (first, stop)
                 theirs.check_not_doubled(hunk)
                 theirs.check_nesting(hunk)
-            shift = theirs.offsets[theirs.place(first)] - offsets[first]
+            shift = theirs.growth_above(first)
             carried.append(Splice(start + shift, end + shift, new))
         return carried
 

@@ -158,11 +158,15 @@ class Lander:
             pinned = disk.pin(real) if real else None
             return save()
 
+        def unpin() -> None:
+            if pinned is not None:
+                calls.close(pinned)
+
         workspaces = self._view.workspaces.holding(real) if real else []
         for workspace in workspaces:
             workspace.pause_events()
         try:
-            return await in_save_thread(pin_and_save, lambda: pinned is None or calls.close(pinned))
+            return await in_save_thread(pin_and_save, unpin)
         finally:
             for workspace in workspaces:
                 workspace.resume_events()

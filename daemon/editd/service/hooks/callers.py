@@ -96,6 +96,8 @@ class Callers:
 
     def _take_announced(self, relay: Relay, meta: Mapping[str, Any], call: Relayed) -> tuple[Caller, str] | None:
         """The caller and its folder, by the latest that fits: an earlier one may have been refused on its way."""
+        if not self._announced:
+            return None
         call_id = meta.get("claudecode/toolUseId") or meta.get("callId")
         fitting = [
             key

@@ -122,8 +122,10 @@ def exists(folder: int, name: str) -> bool:
 
 
 def remove(folder: int, name: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
+    try:
         os.unlink(name, dir_fd=folder)
+    except FileNotFoundError:
+        return
 
 
 def remove_if_empty(folder: int, name: str) -> None:

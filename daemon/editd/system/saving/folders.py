@@ -69,8 +69,7 @@ class Folders:
 
     def close(self) -> None:
         """It can be used again afterwards, as it must be once a folder has been renamed."""
-        while self._open:
-            calls.close(self._open.popitem()[1])
+        self._open.drop_all()
 
 
 def sweep(files: Iterable[str], emptied: Iterable[str]) -> None:
