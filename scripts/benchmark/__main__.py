@@ -39,6 +39,7 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "unchanged": calls.unchanged_read,
     "cli": calls.command_line,
     "hooks": hooks.hook_calls,
+    "guard": hooks.guarded_commands,
     "ready": footprint.host_ready,
     "memory": footprint.eight_agents,
     "idle": footprint.idle,

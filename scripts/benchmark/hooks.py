@@ -1,4 +1,4 @@
-"""What a hook adds to an agent's tool call, in a tree of 78,000 files that has a backup."""
+"""What a hook adds to an agent's tool call: in a large tree that has a backup, and in a repository full of work."""
 
 import itertools
 import json
@@ -15,7 +15,7 @@ from benchmark.report import Row, compared
 from benchmark.sources import Marks
 from benchmark.timing import alternate, check, timed
 
-_FILES = 78_000
+_FILES, _FILES_IN_GIT, _CHANGED_FILES, _EDITS = 78_000, 20_000, 150, 1500
 
 
 class _Agent:
@@ -43,9 +43,24 @@ class _Agent:
         self._marks.file.write_text(self._marks.expected())
         return self._after(originalFile=original)
 
-    def before_shell(self) -> float:
-        self._begin("Bash", command="date > 00/stamp.txt")
+    def before_shell(self, command: str = "date > 00/stamp.txt") -> float:
+        self._begin("Bash", command=command)
         return self._hook("PreToolUse", **self._call)
+
+    def edit_and_run(self, command: str, *, is_run: bool = False) -> float:
+        """Only the hook before the command is timed."""
+        self.before_edit()
+        self.after_edit()
+        seconds = self.before_shell(command)
+        if is_run:
+            subprocess.run(command, shell=True, cwd=self._root, env=self._env, check=True)
+        self._after(stdout="")
+        return seconds
+
+    def is_stopped(self, command: str) -> bool:
+        self._begin("Bash", command=command)
+        payload = json.dumps(self._payload("PreToolUse", **self._call)).encode()
+        return b'"deny"' in subprocess.check_output([EDITD, "hook", "claude"], input=payload, env=self._env)
 
     def after_shell(self) -> float:
         (self._root / "00/stamp.txt").write_text(f"{next(self._ids)}\n")
@@ -63,8 +78,10 @@ class _Agent:
         return self._hook("PostToolUse", **self._call, tool_response=response)
 
     def _hook(self, event: str, **fields: object) -> float:
-        payload = {"session_id": "bench", "cwd": str(self._root), "hook_event_name": event, **fields}
-        return self.run([EDITD, "hook", "claude"], json.dumps(payload))
+        return self.run([EDITD, "hook", "claude"], json.dumps(self._payload(event, **fields)))
+
+    def _payload(self, event: str, **fields: object) -> dict[str, object]:
+        return {"session_id": "bench", "cwd": str(self._root), "hook_event_name": event, **fields}
 
 
 def _fill(root: Path, count: int) -> None:
@@ -98,3 +115,29 @@ def hook_calls(lab: Lab) -> Iterator[Row]:
     )
     for moment, samples in zip(trials, hooks, strict=True):
         yield compared(f"`editd hook` {moment}, among {count:,} files", samples, "`python -c pass`", bare, 2)
+
+
+def guarded_commands(lab: Lab) -> Iterator[Row]:
+    """Two other agents are running, and have made a day's edits."""
+    marks, daemon, count = Marks(lab.file(sources.module_of(SIZE)), 9), lab.daemon(), lab.scaled(_FILES_IN_GIT)
+    root = marks.file.parent
+    _fill(root, count)
+    files = sorted(root.glob("*/*/*.c"))[:: _FILES_IN_GIT // _CHANGED_FILES]
+    setup = "git init -q && git add -A && git -c gc.auto=0 -c user.name=a -c user.email=a@example.com commit -qm start"
+    subprocess.run(f"{setup} && {EDITD} checkpoint --json >/dev/null", shell=True, cwd=root, env=daemon.env, check=True)
+    others, agent = [daemon.agent(root) for _ in range(2)], _Agent(daemon.env, marks)
+    for number in range(lab.scaled(_EDITS)):
+        file, other = files[number % len(files)], others[number % len(files) % 2]
+        other.edit(file, "int value", f"int more_{number};\nint value")
+    check(agent.is_stopped("git commit -am work"), "the guard stops a commit of the others' work")
+    trials = {
+        "an ordinary command": (partial(agent.edit_and_run, "rm -f out.txt && make test > out.txt"), 2),
+        "`git commit`": (partial(agent.edit_and_run, "git commit -m work"), 4),
+        "`git add` of its own file": (partial(agent.edit_and_run, f"git add {marks.file.name}", is_run=True), 4),
+        "`git commit`, after git has run": (partial(agent.edit_and_run, "git commit -m work"), 4),
+    }
+    python = partial(agent.run, [sys.executable, "-c", "pass"])
+    *hooks, bare = alternate([*(trial for trial, _ in trials.values()), python], lab.scaled(40))
+    for (moment, (_, most)), samples in zip(trials.items(), hooks, strict=True):
+        title = f"`editd hook` before {moment}, among {count:,} files with a day's work"
+        yield compared(title, samples, "`python -c pass`", bare, most)

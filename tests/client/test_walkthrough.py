@@ -1,5 +1,6 @@
 """Runs the commands of docs/walkthrough.md in one shell, and compares their output with the blocks that follow them."""
 
+import json
 import os
 import re
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 from faults.rig.dialects import Mcp
 
 TOP = Path(__file__).parents[2]
-PIECES = re.compile(r"(?ms)^```(\w+)\n(.*?)^```$|^<!-- The agents work. -->$")
+PIECES = re.compile(r"(?ms)^```(\w+)\n(.*?)^```$|^<!-- (.*?) -->$")
 MOVING = (
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",
@@ -40,6 +41,20 @@ def let_agents_work(daemon):
         )
 
 
+def let_codex_commit(daemon):
+    call = {"tool_name": "Bash", "tool_input": {"command": "git commit -am 'Add tax'"}}
+    payload = json.dumps({"session_id": "1", "cwd": str(daemon.home / "shop"), "hook_event_name": "PreToolUse", **call})
+    answer = subprocess.check_output(
+        [daemon.home / ".local/bin/editd", "hook", "codex"], input=payload, env=daemon.env, text=True
+    )
+    return json.loads(answer)["hookSpecificOutput"]["permissionDecisionReason"]
+
+
+def in_general(text):
+    """Without its line breaks, and the random ends of names."""
+    return re.sub(r"-[0-9a-f]{4}\b", "", text).split()
+
+
 @pytest.mark.timeout(600)
 def test_the_walkthrough_does_what_it_says(own_daemon):
     home = own_daemon.home
@@ -51,7 +66,7 @@ def test_the_walkthrough_does_what_it_says(own_daemon):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     outputs, compared = [], 0
     with subprocess.Popen(["bash", "-e"], cwd=TOP, env=env, text=True, **pipes) as shell:
-        for language, text in PIECES.findall((TOP / "docs/walkthrough.md").read_text()):
+        for language, text, scene in PIECES.findall((TOP / "docs/walkthrough.md").read_text()):
             if language == "sh":
                 print(f"{{\n{text}}} </dev/null; echo {DONE}", file=shell.stdin, flush=True)
                 outputs.append("")
@@ -59,10 +74,12 @@ def test_the_walkthrough_does_what_it_says(own_daemon):
                     assert line, f"{text}failed with:\n{outputs[-1]}"
                     outputs[-1] += line
             elif language:
-                assert text in outputs[-1]
+                assert text in outputs[-1] or in_general(text) == in_general(outputs[-1])
                 compared += 1
-            else:
+            elif scene == "The agents work.":
                 let_agents_work(own_daemon)
-    assert compared == 4
+            else:
+                outputs.append(let_codex_commit(own_daemon))
+    assert compared == 5
     committed = subprocess.check_output(["git", "show", "HEAD:prices.py"], cwd=home / "shop", env=env, text=True)
     assert "* 1.2" in committed and "round" not in committed

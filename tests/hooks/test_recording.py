@@ -190,7 +190,7 @@ def test_what_was_saved_just_before_a_command_comes_back(agent, work, client, ac
         client.warm(paths=["a.txt"])
     for name, text in saved.items():
         work.put(name, text)
-    agent.shell(accident)
+    agent.insist(accident)
     client.undo(client=agent.name)
     assert {name: work.text(name) for name in saved} == saved
 
@@ -303,6 +303,7 @@ def test_others_hear_who_made_a_built_in_change_and_status_counts_it(claude, cod
 def test_a_call_that_was_never_approved_does_not_widen_a_later_one(codex, work, client):
     codex.before_write("a.txt", "never made\n")
     client.write(path="a.txt", content="theirs\n")
+    codex.read("a.txt")
     codex.write("a.txt", "mine\n")
     client.undo(client="codex")
     assert work.text("a.txt") == "theirs\n"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -123,6 +124,35 @@ def test_two_hosts_work_in_one_file_at_once(set_up, sandbox, work, names):
     assert work.text("a.txt") == "first=9\n" + numbered(10) + "second=9\n"
     sandbox.editd("undo", "--client", one.name)
     assert work.text("a.txt") == "first=0\n" + numbered(10) + "second=9\n"
+
+
+@pytest.mark.parametrize("names", [("claude", "codex"), ("gemini", "opencode")])
+def test_two_hosts_share_git_without_taking_each_others_work(set_up, sandbox, work, names):
+    sandbox.configure(".gitconfig", "[user]\nname = test\nemail = test@example.com\n")
+    for path in ("a.txt", "b.txt", "c.txt"):
+        work.put(path, TEXT)
+    work.git("add", "-A")
+    work.git("commit", "-qm", "start")
+    work.put(".env", "KEY=made-up\n")
+    sandbox.editd("checkpoint")
+    one, other = (set_up(name).start() for name in names)
+    for host, path in ((one, "a.txt"), (other, "b.txt")):
+        host.read(path)
+        host.edit(path, "two", host.name)
+
+    assert f"a.txt (by {one.name}" in other.shell("git stash")
+    told = one.shell("git commit -am work")
+    assert f"b.txt (by {other.name}" in told and work.git("rev-list", "--count", "HEAD") == b"1\n"
+    one.shell(re.search(r"(?:with|,) `([^`]*commit[^`]*)`", told)[1])
+    assert work.git("show", "--name-only", "--format=") == b"a.txt\n" and other.name in work.text("b.txt")
+
+    assert "made-up" not in one.write(".env", "KEY=\n") + one.shell("rm .env") and work.text(".env") == "KEY=made-up\n"
+    assert "b.txt" in one.shell("git reset --hard") and other.name in work.text("b.txt")
+    one.shell("git reset --hard")
+    assert work.text("b.txt") == TEXT
+    assert "removed your changes to b.txt" in other.shell("true")
+    one.finish()
+    other.finish()
 
 
 @in_every_host

@@ -24,6 +24,7 @@ from editd.service.clients.reservations import Reservations
 from editd.service.counters import Counters
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.files.files import Files
+from editd.service.guard.guard import Guard
 from editd.service.history.history import History
 from editd.service.hooks.agents import Agents
 from editd.service.hooks.callers import Callers
@@ -101,6 +102,16 @@ class Hub:
         self.invalidator = Invalidator(self.claims, self.files, self.buffers, self.turns)
         lander = Lander(self.saver, self.view, self.snapshots, self.history, self.backups, self.events)
         self.permissions = Permissions(self.fences, self.reservations)
+        self.agents = Agents(self.clients, Names(state_folder))
+        self.guard = Guard(
+            self.history,
+            self.backups,
+            self.workspaces,
+            self.permissions,
+            self.authorship,
+            self.activities,
+            self.agents.running,
+        )
         planner = Planner(
             self.view,
             self.history,
@@ -110,6 +121,7 @@ class Hub:
             self.fences,
             self.counters,
             state_folder,
+            self.guard.writes.check,
         )
         self.committer = Committer(self.turns, planner, lander, self.view)
         self.reader = Reader(self.view, self.counters)
@@ -144,7 +156,6 @@ class Hub:
             Marker(self.history, self.authorship).blame,
         )
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
-        self.agents = Agents(self.clients, Names(state_folder))
         self.overviewer = Overviewer(*record, self.authorship, self.agents.running)
         self.commit_planner = CommitPlanner(
             self.history, self.backups, self.authorship, self.stager, self.clients, self.fences
@@ -161,6 +172,7 @@ class Hub:
             self.news,
             self.activities,
             self.worktrees,
+            self.guard,
         )
         self.subscriptions = Subscriptions(self.hooks.may_name_author)
         self._connect()
@@ -186,6 +198,7 @@ class Hub:
             self.servers.on_change,
             self.change_log.on_change,
             self.hooks.edits.on_change,
+            self.guard.on_change,
             self.invalidator.on_change,  # Last, so that a client that is told finds everything up to date.
         )
         self.clients.stored_label = self.history.labels.get

@@ -41,6 +41,7 @@ class Draft:
     configured: Callable[[], str | None] = lambda: None
     sight: Sight = field(default_factory=Sight)  # What the caller had been shown before this request.
     known: Version | None = None  # The text that it last read, or else had listed, if that is old and held.
+    is_secret: bool = False  # The caller is an agent, and no refusal may show it this file or tell it to read it.
 
     state: State | None = field(init=False)
     encoding: str | None = None
@@ -55,6 +56,10 @@ class Draft:
     caller_is_behind: bool = field(init=False)  # Someone else has made changes that the caller has not been shown.
     numbers_are_old: bool = field(init=False)  # The caller's line numbers come from another version.
     is_edited: bool = False  # The caller named places in the text, rather than all of it or its end.
+    is_discarded: bool = (
+        False  # What was found is replaced or deleted whole, with no proof that the caller has seen it.
+    )
+    may_overwrite: bool = False  # The caller has said that others' changes may be lost in that.
     trail: list[Shifts] | None = field(default_factory=list)  # The splices so far. None once the text was replaced.
     slips: list[str] = field(default_factory=list)  # The caller's likely mistakes, each as a clause.
     hint: str | None = None  # That of the outline in which a symbol was looked up.
@@ -142,7 +147,7 @@ class Draft:
         """Refuses to replace or delete the whole file for a caller that has not been shown others' changes to it."""
         if self.is_stale(basis):
             raise self.stale(basis, may_overwrite=True)
-        if self.is_unseen(basis):
+        if self.is_unseen(basis) and not self.is_secret:  # The agents' guard refuses that, once.
             raise self.stale(Basis(), "since you last read it", may_overwrite=True)
 
     def require_numbers(self, basis: Basis) -> None:
@@ -162,6 +167,12 @@ class Draft:
         if not self.is_touched:
             self.caller_holds_all = basis.claim is not None and basis.claim.is_whole
 
+    def note_discarded(self, basis: Basis, on_stale: str) -> None:
+        """A `content_hash` proves that the caller was shown the text, unless it is known to have forgotten that."""
+        origin, claim = self.moved_from or self, basis.claim
+        if not (claim and claim.is_whole) or (self.sight.known == claim.hash and self.sight.unread is None):
+            origin.is_discarded, origin.may_overwrite = True, on_stale == "overwrite"
+
     def note_whole(self) -> None:
         """Notes that the caller has given all of the file's text itself."""
         self.caller_holds_all, self.caller_is_behind, self.numbers_are_old = True, False, False
@@ -172,6 +183,9 @@ class Draft:
         if self.found is None:
             message = f"{self.name} was deleted {since}. Read it to confirm that, before you create it again."
             return Refusal("stale", message, path=self.name, deleted=True)
+        if self.is_secret:
+            way = "Edit it by a text that is in it, append to it, or ask the user."
+            return Refusal("stale", f"{self.name} has changed {since}. {way}", path=self.name)
         changes = self._changes_since(basis.claimed or self.known, self.found.version)
         is_too_large = any(len(text.encode(errors="replace")) > MAX_MISSED_DIFF_BYTES for text in changes.values())
         shown_here, way = {}, "Read it again, and retry."

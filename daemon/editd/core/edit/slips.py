@@ -1,6 +1,6 @@
-"""Finds a caller's likely mistakes in a change. The change is made all the same, since a program may mean it.
+"""Finds a caller's likely mistakes in a change. A program may mean one, and gets a `warning`. An agent is refused once.
 
-Each finding is a clause for the reply's `warning`. An ordinary change must earn none, so each rule asks for two signs.
+Each finding is a clause for either. An ordinary change must earn none, so each rule asks for two signs.
 """
 
 import re
@@ -37,22 +37,21 @@ _NUMBER_WIDTH = 6  # As `read` pads them.
 
 def in_change(old: bytes, new: bytes) -> list[str]:
     """The slips that show in the text itself, when `old` becomes `new`."""
-    prefix, suffix = diff.common_ends(old, new)
-    start, tail = lines.start_of(new, prefix), len(new) - lines.end_of(new, max(len(new) - suffix - 1, prefix))
-    removed, added = old[start : len(old) - tail], new[start : len(new) - tail]
+    removed, added = _changed_lines(old, new)
     found = []
     if 0 in added and lines.count(added, b"\0") > lines.count(removed, b"\0"):
         found.append("the new text has a NUL, which makes most tools take the file for binary")
-    if len(added) <= _MAX_EXAMINED_BYTES:
-        found += _placeholder(removed, added)
-        if _MAY_BE_NUMBERED.search(added) and _has_line_numbers(old, removed, added):
-            found.append("the new text carries line numbers from read, which are not part of the file")
-    return found
+    return found + _destroying(old, removed, added)
 
 
-def unread_removed(unread: Spans, old: bytes, content: str) -> list[str]:
+def destroying(old: bytes, new: bytes) -> list[str]:
+    """Those of them by which text is lost."""
+    return _destroying(old, *_changed_lines(old, new))
+
+
+def unread_removed(unread: Spans, old: bytes, content: bytes) -> list[str]:
     """For a whole `write` of `content` by a caller that never saw the `unread` parts of `old`."""
-    kept = {line.strip() for line in lines.split(content.encode(errors="replace"))} | {b""}
+    kept = {line.strip() for line in lines.split(content if unread else b"")} | {b""}
     count = sum(line.strip() not in kept for start, end in unread for line in lines.split(old[start:end]))
     return [f"you had read only a part of the file, and this removed {count} lines that you never saw"] if count else []
 
@@ -61,6 +60,21 @@ def warning(slips: Iterable[str], dry_run: bool) -> str:
     said = "; ".join(dict.fromkeys(slips))
     advice = "Check that before you make the change; undo would take it back."
     return f"Check this: {said}. " + (advice if dry_run else "If you did not mean that, undo takes the change back.")
+
+
+def _changed_lines(old: bytes, new: bytes) -> tuple[bytes, bytes]:
+    prefix, suffix = diff.common_ends(old, new)
+    start, tail = lines.start_of(new, prefix), len(new) - lines.end_of(new, max(len(new) - suffix - 1, prefix))
+    return old[start : len(old) - tail], new[start : len(new) - tail]
+
+
+def _destroying(old: bytes, removed: bytes, added: bytes) -> list[str]:
+    if len(added) > _MAX_EXAMINED_BYTES:
+        return []
+    found = _placeholder(removed, added)
+    if _MAY_BE_NUMBERED.search(added) and _has_line_numbers(old, removed, added):
+        found.append("the new text carries line numbers from read, which are not part of the file")
+    return found
 
 
 def _placeholder(removed: bytes, added: bytes) -> list[str]:

@@ -21,6 +21,8 @@ def write(draft: Draft, basis: Basis, params: Write) -> None:
     draft.encoding = encodings.named(params.encoding) or draft.encoding
     if not params.overwrite:
         require_absent(draft, advice.OVERWRITE)
+    if not params.append:
+        draft.note_discarded(basis, params.on_stale)
     if params.append:
         _append(draft, basis, params)
     elif params.on_stale == "overwrite":
@@ -33,13 +35,15 @@ def write(draft: Draft, basis: Basis, params: Write) -> None:
         _replace(draft, params)
         if replaced is draft.found and replaced and draft.sight.unread and not (basis.claim and basis.claim.is_whole):
             draft.slips += slips.unread_removed(
-                draft.sight.unread, draft.text_of(replaced.version).body, params.content
+                draft.sight.unread, draft.text_of(replaced.version).body, given(params.content)
             )
     draft.may_create_parents = params.create_parents
     draft.wants_format |= params.auto_format
 
 
-def delete(draft: Draft, basis: Basis, on_stale: str = "reject") -> None:
+def delete(draft: Draft, basis: Basis, on_stale: str = "reject", *, knows_all: bool = False) -> None:
+    if not knows_all:
+        draft.note_discarded(basis, on_stale)
     if on_stale != "overwrite":
         draft.require_fresh(basis)
     draft.is_touched, draft.caller_is_behind = True, False
@@ -116,7 +120,7 @@ def _merge(draft: Draft, basis: Basis, params: Write, seen: Text) -> None:
     draft.splice(text, splices)
     draft.caller_text = as_text(mine, seen)
     if basis.claim and not basis.claim.is_whole and basis.claim.hash == draft.sight.known and draft.sight.unread:
-        draft.slips += slips.unread_removed(draft.sight.unread, seen.body, params.content)
+        draft.slips += slips.unread_removed(draft.sight.unread, seen.body, given(params.content))
 
 
 def _whole(draft: Draft, text: Text, params: Write) -> bytes:

@@ -118,8 +118,8 @@ class _Git:
         is_kept = partial(keeps, self.call.forecast.disk.tracked(self.top))
         return tuple(replace(area, only=partial(_is_kept, area, is_kept)) if area.is_tree else area for area in areas)
 
-    def discards(self, kinds: Uncommitted, areas: tuple[Area, ...]) -> None:
-        self.result = replace(self.result, discards=Reach(kinds, areas))
+    def discards(self, kinds: Uncommitted, areas: tuple[Area, ...], *, spares_new: bool = False) -> None:
+        self.result = replace(self.result, discards=Reach(kinds, areas, spares_new=spares_new))
         self.writes(areas)
 
     def is_path(self, word: str) -> bool:
@@ -260,7 +260,9 @@ def _checkout(git: _Git) -> None:
     git.call.may_write_anything()
     revisions, paths = (options.operands, []) if options.has("b", "B", "orphan") else git.revision_and_paths(options)
     if paths:
-        git.discards(_TRACKED if revisions else Uncommitted.UNSTAGED, git.areas(paths))
+        git.discards(
+            _TRACKED if revisions else Uncommitted.UNSTAGED, git.areas(paths), spares_new=revisions == ["HEAD"]
+        )
     else:
         _switches(git, options, is_new=options.has("b", "B", "orphan", "detach"))
 

@@ -114,6 +114,7 @@ class Reach:
     kinds: Uncommitted
     areas: tuple[Area, ...]
     is_abort: bool = False
+    spares_new: bool = False  # It leaves the files that HEAD lacks, as `git checkout HEAD .` does.
 
     def covers(self, real: str) -> bool:
         return any(area.covers(real) for area in self.areas)

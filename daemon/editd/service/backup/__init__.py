@@ -35,6 +35,6 @@ names. `filling` copies those between batches, and also any file that had no roo
 | `tracker` | One workspace's pending files, its bursts, and the queue of its batches |
 | `batch`, `scan`, `filling` | What a batch is; recording one; making the copies that are still missing |
 | `authors` | Which agent's command made a change, and which files git rewrote |
-| `precious`, `placeholders` | What tools make again, and so is no loss; what a sandbox makes, and so is no work |
+| `precious`, `placeholders` | Which files with no copy would be a loss; what a sandbox makes, and so is no work |
 | `points`, `commit_point` | What files were at an earlier time |
 """

@@ -4,21 +4,21 @@ import asyncio
 import contextlib
 import os
 import sqlite3
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from functools import partial
 
-from editd.core.shell.reading import Reading
+from editd.core.shell.reading import Area, Reading
 from editd.core.text.version import hash_in
 from editd.protocol import replies, worktrees
 from editd.protocol.errors import Refusal
 from editd.service.backup import authors, precious
 from editd.service.backup.authors import Command
-from editd.service.backup.tracker import Tracker
+from editd.service.backup.tracker import Tracker, quietly
 from editd.service.backup.trackers import Trackers
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.history.history import History, Place
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.threads import in_thread, spawn
 from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
@@ -118,7 +118,27 @@ class Backups:
 
     def covering_root(self, folder: str) -> str | None:
         """The innermost workspace around a folder that has a backup."""
-        return next((tracker.root for tracker in self._trackers.holding(folder) if tracker.has_backup), None)
+        return tracker.root if (tracker := self._backup_around(folder)) else None
+
+    def may_be_precious(self, real: str) -> bool:
+        """A quick first look, which rules out most files."""
+        tracker = self._backup_around(real)
+        return tracker is not None and (not tracker.lists(real) or self._lacks_copy(real))
+
+    async def precious(
+        self, areas: Sequence[Area], spared: Callable[[str], bool], *, only_ignored: bool = False
+    ) -> list[str]:
+        """Precious files in those areas that are not `spared`: of each ignored folder, a few. See `precious.Search`."""
+        searches: dict[Tracker, precious.Search] = {}
+        for area in areas:
+            within = (one for one in self._trackers if one.has_backup and paths.is_within(one.root, area.path))
+            for tracker in {*filter(None, [self._backup_around(area.path)]), *(within if area.is_tree else ())}:
+                if tracker not in searches:
+                    await tracker.workspace.list_all(quietly)
+                    searches[tracker] = precious.Search(tracker.workspace.tree, spared)
+                listed = [] if only_ignored else await self._listed_without_copy(tracker, area)
+                searches[tracker].add(area, listed, with_stores=not only_ignored)
+        return sorted({real for search in searches.values() if search for real in await in_thread(search.run)})
 
     def roots_around(self, folders: Collection[str]) -> set[str]:
         """Those folders, and the open workspaces that hold one of them."""
@@ -295,6 +315,31 @@ class Backups:
         await _wait([tracker for tracker in trackers if not tracker.is_starting], _LAST_WORK_S, for_copies=False)
         for tracker in trackers:
             tracker.stop()
+
+    def _backup_around(self, real: str) -> Tracker | None:
+        return next((tracker for tracker in self._trackers.holding(real) if tracker.has_backup), None)
+
+    def _lacks_copy(self, real: str) -> bool:
+        """Whether a listed file will get no copy, whatever room there is."""
+        with contextlib.suppress(OSError):
+            return (
+                real in self._history.secrets or os.lstat(real).st_size > self._history.store.limits.backup_file_bytes
+            )
+        return False
+
+    async def _listed_without_copy(self, tracker: Tracker, area: Area) -> list[str]:
+        """Until the first copies are made, the manifest does not show which files will find no room."""
+        tree, top = tracker.workspace.tree, max(area.path, tracker.root, key=len)
+        if not tree.has_folder(top) and tree.lists(top) and self._lacks_copy(top):
+            return [top]
+        if not (tree.lists(top) or (area.is_tree and tree.has_folder(top))):
+            return []
+        if not tracker.is_ready:
+            return await in_thread(list, filter(self._lacks_copy, list(tree.files_under(top))))
+        with contextlib.suppress(Refusal):
+            if tree.has_folder(top) or (tracker.summary and tracker.summary.skipped):
+                return list(filter(tree.lists, await self._history.read(manifest.uncopied, top)))
+        return []
 
     def _overlapping(self, roots: Iterable[str]) -> list[Tracker]:
         return list(dict.fromkeys(tracker for root in roots for tracker in self._trackers.overlapping(root)))

@@ -194,6 +194,7 @@ class Applier:
             _is_set(asked, "show_diff"),
             needs_thread=True,
             warns=True,
+            call=asked,
             carried=ops.folders.carried,
             swept=ops.folders.swept,
             failures=ops.failures,

@@ -8,7 +8,6 @@ renaming the folder. A delete is refused because of it, unless tools make it aga
 import os
 import stat
 from collections.abc import Container, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from editd.core.edit import writing
@@ -23,7 +22,6 @@ from editd.service.history.history import History
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.system import disk, paths, subtree
-from editd.system.git import entries
 
 _SHARE_OF_HISTORY = 4  # One change may record this fraction of history.max_bytes. More could be pruned at once.
 _NAMED = 5
@@ -91,9 +89,7 @@ class FolderOps:
             origin = self._origins(op.source, op.number)[-1]
             listed.update(await self._view.workspaces.files_under(self._client, origin))
             tree = self._view.workspaces.use(self._client, self._client.root_of(origin) or self._client.root).tree
-            ignored.update(real for real, is_subfolder in tree.ignored_under(origin) if is_subfolder)
-            around = (folder for folder in subtree.and_above(origin) if paths.is_within(folder, tree.root))
-            ignored.update(filter(tree.ignores_folder, [*around, *tree.folders_under(origin)]))
+            ignored.update(precious.ignored_folders(tree, origin))
             for folder in filter(None, (origin, op.target)):
                 self._drafted.update(dict.fromkeys(self._view.buffers.modified_under(folder), op.number))
         for target in named:
@@ -157,15 +153,7 @@ class FolderOps:
 
     def _find_spare(self, ignored: set[str]) -> None:
         """Marks the carried files that would be no loss."""
-        root = self._client.root
-        is_tools = cache(lambda folder: folder in ignored and precious.is_tool_made(root, folder, True, ignored))
-        spare = {
-            real
-            for real in self._reasons
-            if precious.is_tool_made(root, real, False, ignored) or any(map(is_tools, subtree.and_above(real)))
-        }
-        stamps = {real: stamp for real in self._reasons.keys() - spare if (stamp := disk.look(real))}
-        for real in spare.union(entries.unchanged(root, stamps) if stamps else ()):
+        for real in self._reasons.keys() - precious.among(self._client.root, self._reasons, ignored):
             self._reasons[real] = self._reasons[real]._replace(is_precious=False)
 
     def _follow_moves(self) -> None:

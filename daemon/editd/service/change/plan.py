@@ -181,6 +181,7 @@ class Plan:
             found.on_disk is None or is_folder(found.on_disk) or disk.is_writable(real, found.on_disk.mode),
             partial(disk.configured_charset, real),
             client.sights[real],
+            is_secret=client.is_agent and self._view.is_secret(real),
         )
         if draft.caller_is_behind and draft.sight.known != MISSING:
             draft.known = await self._view.version(real, draft.sight.known)

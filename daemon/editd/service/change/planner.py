@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
@@ -92,6 +92,7 @@ class Planner:
     fences: Fences
     counters: Counters
     state_folder: str
+    guard: Callable[[Client, object, Sequence[Draft], bool], Awaitable[None]]  # It refuses an agent's accident.
 
     async def plan(self, wanted: Wanted[T], unsaved: State | None = None) -> PlannedChange[T]:
         """For a change of one file, `unsaved` is what earlier changes that share its save have made of that file."""
@@ -116,7 +117,9 @@ class Planner:
             with only_quickly():  # Most rebases are over sooner than a thread could be handed one.
                 outcome = make(plan)
         await plan.check()
-        if request.warns:
+        if client.is_agent and request.call:
+            await self.guard(client, request.call, plan.changed, request.dry_run)
+        elif request.warns:
             await self._warn_of_overwrites(client, request, plan)
         report = Report(plan, request)
         formatted = await self._format(client, report.drafts)
@@ -142,7 +145,7 @@ class Planner:
         return {draft.real: await format_draft(client, draft, self.fences, self.formatting) for draft in wanted}
 
     async def _warn_of_overwrites(self, client: Client, request: ChangeRequest, plan: Plan) -> None:
-        """Two agents that each create `helpers.py` know nothing of each other, so no guard tells the second one."""
+        """For a script, which no guard keeps from replacing a file that it has never read."""
         for target in request.targets:
             draft = plan.drafts[target.real]
             is_replaced = draft.found and draft.state and draft.trail is None and draft.caller_holds_all

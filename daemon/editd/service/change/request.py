@@ -21,6 +21,7 @@ class ChangeRequest(NamedTuple):
     undoes: Undoes | None = None
     needs_thread: bool = False  # Planning may be slow whatever the sizes are.
     warns: bool = False  # The caller wrote the new text, so its likely slips are looked for.
+    call: object = None  # The parameters, if an agent's guard is to judge the change.
     force: bool = False  # It passes other clients' reservations.
     checks_syntax: bool = True
     removes_emptied: bool = False  # Folders that the change leaves empty go too.

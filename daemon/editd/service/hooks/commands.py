@@ -1,15 +1,22 @@
 """The shell commands that agents are running. The backup judges by their text which changes are theirs."""
 
 import asyncio
+import contextlib
 import os
+import shutil
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import NamedTuple
 
 from editd.core.shell.reader import read_command
 from editd.core.shell.reading import Reading
+from editd.protocol import worktrees
 from editd.service.backup.authors import Command
 from editd.service.backup.backups import HOOK_WAIT_S, Backups
 from editd.service.clients.client import Client
+from editd.service.guard.denials import Place
+from editd.service.guard.guard import Guard
+from editd.service.guard.makers import Writing
 from editd.service.hooks import shells
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import HookEvent, Shell
@@ -17,6 +24,7 @@ from editd.service.hooks.reads import Planned, Reads
 from editd.service.tasks.threads import in_thread, spawn
 from editd.system import paths
 from editd.system.history import RecordedFile
+from editd.system.linux import processes
 from editd.system.shell_disk import ShellDisk
 
 MAX_COMMAND_S = 600.0
@@ -31,6 +39,7 @@ class _Running(NamedTuple):
     reads: list[Planned]
     timer: asyncio.TimerHandle
     reading: Reading
+    writing: Writing | None
 
 
 class Commands:
@@ -39,21 +48,39 @@ class Commands:
     Only an "after" shows that it has run at all: a person may have declined it.
     """
 
-    def __init__(self, backups: Backups, reads: Reads) -> None:
-        self._backups, self._reads = backups, reads
+    def __init__(self, backups: Backups, reads: Reads, guard: Guard) -> None:
+        self._backups, self._reads, self._guard = backups, reads, guard
         self._running: dict[_Key, _Running] = {}
         self._disk = ShellDisk()
 
-    async def before(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> None:
+    async def before(
+        self, caller: Caller, client: Client, event: HookEvent, shell: Shell, pid: int, deadline: float
+    ) -> str | None:
+        """The reason to deny the command, if there is one. `pid` is that of `editd hook`."""
         key, reading = _key(caller, event, shell), await self._read(event, shell)
         reads, command = await self._reads.before_command(client, reading.reads), None
+        writing, guard = None, self._guard.commands
         if reading.may_write:
+            if denial := guard.forbids(client, reading):
+                return denial
+            # The guard comes second, since it needs the record to be up to date.
             command = await self._backups.begin_command(client.name, reading, self._roots(client, event, reading))
+            call = caller.sub_agent, _folder(event, shell), shell.command.strip()
+            try:
+                denial = await guard.stops(client, reading, call, partial(_place, client, event, shell, pid), deadline)
+            except BaseException:
+                self._withdraw(command)
+                raise
+            if denial:
+                self._withdraw(command)
+                return denial
+            writing = self._guard.makers.begin(client.name, reading)
         self._end(key)
         timer = asyncio.get_running_loop().call_later(MAX_COMMAND_S, self._end, key)
-        self._running[key] = _Running(client, command, reads, timer, reading)
+        self._running[key] = _Running(client, command, reads, timer, reading, writing)
         if len(own := [each for each in self._running if each[0] == caller]) > _MAX_RUNNING:
             self._end(own[0])
+        return None
 
     async def after(self, caller: Caller, client: Client, event: HookEvent, shell: Shell) -> list[str]:
         """Returns the files that have become the agent's, if that is known in time."""
@@ -87,7 +114,7 @@ class Commands:
         return [ending for key in list(self._running) if has_ended(key[0]) and (ending := self._end(key))]
 
     async def _read(self, event: HookEvent, shell: Shell) -> Reading:
-        given = shell.command, os.path.join(event.cwd, shell.folder), self._disk
+        given = shell.command, _folder(event, shell), self._disk
         return await in_thread(read_command, *given) if "git" in shell.command else read_command(*given)
 
     def _roots(self, client: Client, event: HookEvent, reading: Reading) -> list[str]:
@@ -102,10 +129,16 @@ class Commands:
             self._backups.open(client, root)
         return roots
 
+    def _withdraw(self, command: Command) -> None:
+        command.reading = Reading()
+        self._backups.end_command(command, has_run=False)
+
     def _end(self, key: _Key, *, has_run: bool = False) -> asyncio.Task[list[str]] | None:
         if (running := self._running.pop(key, None)) is None:
             return None
         running.timer.cancel()
+        if has_run and running.writing:
+            self._guard.makers.end(running.writing)
         judging = running.command and self._backups.end_command(running.command, has_run=has_run)
         return spawn(_note_own(running.client, judging)) if judging else None
 
@@ -115,6 +148,25 @@ async def _note_own(client: Client, judging: asyncio.Task[list[RecordedFile]]) -
         if file.is_kept:
             client.sights.note_own(file.real, file.before and file.before.hash, file.after and file.after.hash)
     return [file.real for file in judging.result()]
+
+
+def _folder(event: HookEvent, shell: Shell) -> str:
+    return os.path.normpath(os.path.join(event.cwd, shell.folder))
+
+
+def _place(client: Client, event: HookEvent, shell: Shell, pid: int) -> Place:
+    folder = paths.real(_folder(event, shell))
+    editd = [] if event.is_sandboxed else _words_for_editd(pid)
+    return Place(client.name, folder, worktrees.top_of(folder), editd, client.name_of)
+
+
+def _words_for_editd(pid: int) -> list[str]:
+    """A shell has its host's PATH, as the hook does. If editd is not on that, it is started as the hook was."""
+    with contextlib.suppress(OSError, ValueError):
+        if not shutil.which("editd", path=processes.variables_of(pid).get("PATH", "")):
+            words = (arguments := processes.arguments_of(pid))[: arguments.index("hook")]
+            return words[-1:] if os.path.isabs(words[-1]) and os.access(words[-1], os.X_OK) else words
+    return ["editd"]
 
 
 def _key(caller: Caller, event: HookEvent, shell: Shell) -> _Key:

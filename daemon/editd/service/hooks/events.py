@@ -75,6 +75,17 @@ class Relayed(Struct, tag="relayed"):
 
 Change = Edit | Write | Delete | Patch | Cell
 
+# What the history and `status` call each kind of tool.
+METHODS: dict[type, str] = {
+    Read: "read",
+    Edit: "edit",
+    Cell: "edit",
+    Write: "write",
+    Delete: "delete",
+    Patch: "apply",
+    Shell: "shell",
+}
+
 
 class Attached(Struct):
     """The files that a prompt names for its host to show, and the text that the host has added for them, if it says."""

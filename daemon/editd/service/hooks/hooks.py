@@ -11,43 +11,20 @@ from editd.service.change.permissions import Permissions
 from editd.service.clients.activity import Activities
 from editd.service.clients.client import Client
 from editd.service.files.events import DISK
+from editd.service.guard.guard import Guard
 from editd.service.hooks.agents import Agent, Agents
 from editd.service.hooks.callers import Caller, Callers
 from editd.service.hooks.commands import Commands
 from editd.service.hooks.edits import Edits
-from editd.service.hooks.events import (
-    Cell,
-    Change,
-    Delete,
-    Edit,
-    HookEvent,
-    Patch,
-    Read,
-    Relayed,
-    Shell,
-    Verdict,
-    Write,
-)
-from editd.service.hooks.outcomes import Made
+from editd.service.hooks.events import METHODS, Change, HookEvent, Read, Relayed, Shell, Verdict
 from editd.service.hooks.reads import Reads
-from editd.service.view import showing
 from editd.service.view.current import View
 from editd.service.view.news import News
 from editd.service.worktrees.worktrees import Worktrees
 from editd.system import paths
-from editd.system.history import Author, FileChange
 
-# What the history and `status` call each kind of tool.
-_METHODS: dict[type, str] = {
-    Read: "read",
-    Edit: "edit",
-    Cell: "edit",
-    Write: "write",
-    Delete: "delete",
-    Patch: "apply",
-    Shell: "shell",
-}
 _MAX_NEWS_BYTES = 5000
+_MAX_S = 1.75 * HOOK_WAIT_S  # An answer that comes after `editd hook` has given up is lost.
 
 
 class Hooks:
@@ -63,12 +40,13 @@ class Hooks:
         news: News,
         activities: Activities,
         worktrees: Worktrees,
+        guard: Guard,
     ) -> None:
         self._agents, self._callers, self._view = agents, callers, view
         self._backups, self._news, self._activities = backups, news, activities
         self._worktrees, self._reads = worktrees, Reads(view, callers.receipts)
-        self.commands = Commands(backups, self._reads)
-        self.edits = Edits(view, permissions)
+        self._guard, self.commands = guard, Commands(backups, self._reads, guard)
+        self.edits = Edits(view, permissions, backups, guard.writes)
         self._answering: list[str] = []  # The root of each event that is being answered.
 
     async def answer(self, event: HookEvent, pid: int) -> Verdict:
@@ -80,12 +58,19 @@ class Hooks:
         own = self._callers.client_of(caller, event)
         own.follow(paths.real(event.cwd))
         client = own.for_hook()
-        if method := _METHODS.get(type(event.tool)):
+        if method := METHODS.get(type(event.tool)):
             path = getattr(event.tool, "path", None)
             self._activities.note_call(client.name, method, path and os.path.join(event.cwd, path))
         self._answering.append(root := client.root)
+        self._guard.losses.follow(client.name)
+        deadline = asyncio.get_running_loop().time() + _MAX_S
         try:
-            return await self._apply_rules(caller, client, event)
+            verdict = await self._apply_rules(caller, client, event, pid, deadline)
+            if "denial" in verdict or event.takes_context:
+                verdict = _adding(
+                    verdict, await self._guard.losses.take(client, caller.sub_agent, self.edits.files, deadline)
+                )
+            return verdict
         finally:
             self._answering.remove(root)
 
@@ -96,8 +81,11 @@ class Hooks:
 
     def on_end(self, agent: Agent) -> None:
         self._end_turn(lambda caller: caller.agent is agent)
+        self._guard.losses.forget(agent.client.name)
 
-    async def _apply_rules(self, caller: Caller, client: Client, event: HookEvent) -> Verdict:
+    async def _apply_rules(
+        self, caller: Caller, client: Client, event: HookEvent, pid: int, deadline: float
+    ) -> Verdict:
         match event.tool:
             case None:
                 await self._between_turns(caller, client, event)
@@ -106,7 +94,8 @@ class Hooks:
             case Read() as read if event.moment != "before":
                 await self._reads.after_read(client, event.cwd, read, has_failed=event.moment == "failed")
             case Shell() as shell if event.moment == "before":
-                await self.commands.before(caller, client, event, shell)
+                if denial := await self.commands.before(caller, client, event, shell, pid, deadline):
+                    return {"denial": f"editd stopped this command, and none of it was run. {denial}"}
             case Shell() as shell:
                 changed = await self.commands.after(caller, client, event, shell)
                 return _telling(await self._worktrees.after_change(client, changed))
@@ -122,14 +111,15 @@ class Hooks:
             await asyncio.wait(ending, timeout=HOOK_WAIT_S / 2)
         if caller.sub_agent:
             return
+        if event.moment == "prompt":
+            self._guard.repeats.on_prompt(agent.client.name)
         if event.moment == "end":
             self._agents.end(agent)
         elif event.moment == "prompt" and (number := self._agents.count_prompt(agent, event)):
             await self._backups.mark(agent.client, f"{agent.client.name}/{number}")
 
-    def _end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[list[str]]]:
-        self.edits.end_turn(has_ended)
-        return self.commands.end_turn(has_ended)
+    def _end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[object]]:
+        return [*self.edits.end_turn(has_ended), *self.commands.end_turn(has_ended)]
 
     async def _around_change(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> Verdict:
         if event.moment == "before":
@@ -139,20 +129,18 @@ class Hooks:
             self.edits.drop(caller, event, change)
             return {}
         made = await self.edits.after(caller, client, event, change)
-        self._record(client, _METHODS[type(change)], made)
         notes = [note for file in made for note in file.notes]
         notes += await self._worktrees.after_change(client, [file.real for file in made])
         return _telling([*notes, *map(_in_words, await self._news.take(client, _MAX_NEWS_BYTES))])
 
-    def _record(self, client: Client, method: str, made: list[Made]) -> None:
-        files = [FileChange(file.real, file.before, file.after, file.moved_from) for file in made]
-        self._backups.attribute(Author(client.name, method), files)
-        for file in made:
-            showing.keep(self._view, client, file.real, file.learned)
-
 
 def _telling(notes: list[str]) -> Verdict:
     return {"context": "\n".join(f"editd: {note}" for note in notes)} if notes else {}
+
+
+def _adding(verdict: Verdict, notices: list[str]) -> Verdict:
+    texts = (_telling(notices).get("context"), verdict.get("context"))
+    return {**verdict, "context": "\n".join(filter(None, texts))} if notices else verdict
 
 
 def _in_words(item: NewsItem) -> str:

@@ -43,13 +43,21 @@ def made_by(
     whole = {step.path for step in steps if step.is_whole}
     earlier = {real: _settled(states[real], state, real in whole) for real, state in now.items()}
     found: dict[str, Made] = {}
-    for rank in range(max(map(len, earlier.values())) if earlier and all(earlier.values()) else 0):
-        before = {real: each[min(rank, len(each) - 1)] for real, each in earlier.items()}
-        results = simulate(steps, {real: _data(state) for real, state in before.items()})
+    ranks = range(max(map(len, earlier.values())) if earlier and all(earlier.values()) else 0)
+    befores = [{real: each[min(rank, len(each) - 1)] for real, each in earlier.items()} for rank in ranks]
+    results = [simulate(steps, {real: _data(state) for real, state in before.items()}) for before in befores]
+    for rank, before in enumerate(befores):
         for real in now.keys() - found.keys():
-            old, new = _data(before[real]), _data(now[real])
-            if differ_in_one_cell(old or b"", new or b"") if is_cell else results[real].fits(new):
-                found[real] = _made(real, steps, before, now[real], drafts)
+            old, new, result = _data(before[real]), _data(now[real]), results[rank][real]
+            older = (one[real] for at, one in enumerate(results) if at > rank and befores[at][real] != before[real])
+            if is_cell:
+                fits, is_formatted = differ_in_one_cell(old or b"", new or b""), False
+            elif any(one.fits(old) and one.fits_formatted(new) for one in older):
+                continue  # That state is the call's own result, before it was formatted.
+            else:
+                is_formatted = not (fits := result.fits(new)) and old != new and result.fits_formatted(new)
+            if fits or is_formatted:
+                found[real] = _made(real, steps, before, now[real], drafts, is_formatted)
     return [found[real] for real in now if real in found]
 
 
@@ -98,6 +106,7 @@ def _made(
     before: Mapping[str, State | None],
     now: State | None,
     drafts: Mapping[str, Draft],
+    is_formatted: bool,
 ) -> Made:
     """It acts the change out in a draft, from which the usual rules tell what its author knows."""
     own = [step for step in steps if step.path == real]
@@ -112,6 +121,7 @@ def _made(
     elif draft.sight.unread and draft.found and now:
         draft.trail = [Shifts.of(diff.splices_between(*(draft.body_of(state) or b"" for state in (draft.found, now))))]
     draft.state = now
+    draft.numbers_are_old |= is_formatted
     problem, repeated = reporting.code_findings(draft)
     if problem:
         notes.append(f"syntax_error in {draft.name}, line {problem['line']}: {problem['message']}")

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from editd.core.authorship.formatting import is_formatting
 from editd.core.edit import patch
 from editd.core.edit.patch.model import ADD, REMOVE, FilePatch, Hunk
 from editd.service.hooks.events import Cell, Change, Delete, Edit, Replacement, Write
@@ -37,6 +38,10 @@ class Result(NamedTuple):
         if self.is_rough:
             return _rough(plain(data)) == _rough(self.text)
         return plain(data).rstrip(b"\n") == self.text.rstrip(b"\n")
+
+    def fits_formatted(self, data: bytes | None) -> bool:
+        """A host, or a hook beside editd's, may run a formatter before the "after"."""
+        return bool(data and self.text) and not self.missed and is_formatting(self.text or b"", plain(data or b""))
 
 
 class ToolStep(NamedTuple):

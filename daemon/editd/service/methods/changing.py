@@ -49,7 +49,7 @@ async def _commit(
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
     parses = isinstance(asked, params.Edit) and asked.symbol is not None
     request = ChangeRequest(
-        method, [target], asked.dry_run, asked.show_diff, passes, size, needs_thread=parses, warns=True
+        method, [target], asked.dry_run, asked.show_diff, passes, size, needs_thread=parses, warns=True, call=asked
     )
     return await hub.committer.commit(
         client, request, lambda plan: editing.edit(plan.drafts[target.real], plan.basis(target), asked)
@@ -77,7 +77,7 @@ async def delete(hub: Hub, client: Client, asked: params.Delete) -> replies.Chan
         as_op = params.Apply(ops=[params.Op(op="delete", params=asked)])
         return one_file_reply(await hub.applier.commit_ops(client, "delete", as_op), asked.dry_run)
     target = Target(client.resolve_to_change(asked.path, as_entry=True), asked.known_hash, as_entry=True)
-    request = ChangeRequest("delete", [target], asked.dry_run)
+    request = ChangeRequest("delete", [target], asked.dry_run, call=asked)
     committed = await hub.committer.commit(
         client, request, lambda plan: writing.delete(plan.drafts[target.real], plan.basis(target), asked.on_stale)
     )
@@ -90,7 +90,7 @@ async def commit_write(
     encodings.named(asked.encoding)
     target = Target(client.resolve_to_change(asked.path), asked.known_hash)
     request = ChangeRequest(
-        method, [target], asked.dry_run, asked.show_diff, 1, len(asked.content), gives_hashes, warns=True
+        method, [target], asked.dry_run, asked.show_diff, 1, len(asked.content), gives_hashes, warns=True, call=asked
     )
     return await hub.committer.commit(
         client, request, lambda plan: writing.write(plan.drafts[target.real], plan.basis(target), asked)

@@ -46,7 +46,9 @@ async def str_replace_in_text_file(hub: Hub, client: Client, asked: params.StrRe
     if asked.occurrence < 1 and asked.occurrence != -1:
         raise Refusal("invalid_params", f"occurrence is {asked.occurrence}. Pass 1 or more, or -1 for all.")
     target = Target(client.resolve_to_change(asked.file_path))
-    request = ChangeRequest(methods.STR_REPLACE.name, [target], size=len(asked.new_str), gives_hashes=False, warns=True)
+    request = ChangeRequest(
+        methods.STR_REPLACE.name, [target], size=len(asked.new_str), gives_hashes=False, warns=True, call=asked
+    )
     committed = await hub.committer.commit(
         client, request, lambda plan: editing.replace_occurrence(plan.drafts[target.real], asked)
     )

@@ -1,7 +1,8 @@
 """The door to the one answer: whose the uncommitted work in a folder is, and one client's work apart from the rest."""
 
+import contextlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
@@ -162,6 +163,10 @@ class Authorship:
         """Whose the lines of that state of a file are that HEAD lacks. Lines that are not on record are left out."""
         return await self._history.run(partial(self._uncommitted_lines, real, state))
 
+    async def uncommitted_in(self, real: str, states: Sequence[State | None]) -> list[frozenset[Origin]]:
+        """For each of those states of a file, the changes by which it differs from HEAD, removals included."""
+        return await self._history.run(partial(self._uncommitted_in, real, states))
+
     async def since(self, client: Client, point: Point, asked: list[str] | None) -> Comparison:
         """Of the files, folders and globs `asked` for in the client's workspace."""
         if point.is_commit:
@@ -182,6 +187,12 @@ class Authorship:
 
     def _uncommitted_lines(self, real: str, state: State) -> list[Run]:
         return separation.blame(self.weaves.of_text(real, state), partial(in_head, real), only_uncommitted=True)
+
+    def _uncommitted_in(self, real: str, states: Sequence[State | None]) -> list[frozenset[Origin]]:
+        base, form = in_head(real), forms.Form()
+        with contextlib.suppress(git.GitError):
+            form = forms.of(top, [real])[real] if base and (top := worktrees.top_of(os.path.dirname(real))) else form
+        return [ChangedFile(self.weaves, real, None, base, state, form, tracks_modes=False).origins for state in states]
 
     async def _comparison(
         self, client: Client, base: Base, unsaved: Mapping[str, State], asked: list[str] | None

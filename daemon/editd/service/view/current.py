@@ -57,6 +57,9 @@ class View:
             self.files.cache.remember(real, overlay.version)
         return Current(on_disk, overlay)
 
+    def is_secret(self, real: str) -> bool:
+        return real in self._history.secrets
+
     async def version(self, real: str, hash: str | None) -> Version | None:
         """A version of this very file, if the cache or the history holds it."""
         if not hash:

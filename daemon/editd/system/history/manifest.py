@@ -162,6 +162,11 @@ def without_copy(db: sqlite3.Connection, folder: str, limit: int) -> dict[str, E
     return _select(db, folder, f"hash IS NULL AND NOT unlisted ORDER BY size DESC LIMIT {limit}")
 
 
+def uncopied(db: sqlite3.Connection, real: str) -> dict[str, Entry]:
+    """What has no copy at or beneath a path, for whatever reason."""
+    return _select(db, real, "hash IS NULL")
+
+
 def to_copy(db: sqlite3.Connection, root: str, most_bytes: int) -> dict[str, Entry]:
     """The files that have no copy, and could have one."""
     sql = f"SELECT path, {_ENTRY} FROM manifest WHERE backup = ? AND size <= ? AND hash IS NULL AND NOT unlisted"

@@ -65,7 +65,7 @@ def _delete(patch: FilePatch, draft: Draft, basis: Basis) -> None:
         draft.caller_is_behind = False  # It has just shown that it knows every line.
     draft.require_fresh(basis)
     draft.changeable()
-    writing.delete(draft, basis)
+    writing.delete(draft, basis, knows_all=patch.shows_content)
 
 
 def _set_executable(draft: Draft, is_executable: bool) -> None:

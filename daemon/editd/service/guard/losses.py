@@ -1,0 +1,118 @@
+"""Tells an agent that somebody's command has removed its work.
+
+When another program changes a file that an agent has changed, the file becomes a *suspect* for that agent. Nothing more
+is done until its next hook, which compares whose changes the file had before with whose it has now. So a command
+that is still running counts, a stash that has been popped does not, and a hook with no suspects costs nothing.
+"""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from editd.core.bounded import Bounded
+from editd.protocol.errors import Refusal
+from editd.service.backup.backups import Backups
+from editd.service.clients.activity import Activities
+from editd.service.clients.client import Client
+from editd.service.files.events import DISK, ChangeEvent, Source
+from editd.service.guard import denials
+from editd.service.history.history import History
+from editd.service.review.authorship import Authorship
+from editd.service.watch.workspaces import Workspaces
+from editd.system.history import Query, Recorded
+from editd.system.history.records import has_copy
+
+_MAX_AGENTS, _MAX_CHANGES, _MAX_NOTICES = 1000, 20, 5
+_OF_PROGRAMS = (Source.OUTSIDE, Source.UNREAD, Source.DROPPED)
+
+
+@dataclass
+class _Follower:
+    """What one agent is yet to be told, and has been."""
+
+    suspects: set[str] = field(default_factory=set)
+    lost: dict[str, set[int]] = field(default_factory=dict)  # By file: its changes that are known to be gone.
+    notices: dict[str, set[str]] = field(default_factory=dict)  # Each with the sub-agents that have heard it.
+
+
+class Losses:
+    """It follows the agents that send hooks."""
+
+    def __init__(
+        self, history: History, backups: Backups, workspaces: Workspaces, answer: Authorship, activities: Activities
+    ) -> None:
+        self._history, self._backups, self._workspaces = history, backups, workspaces
+        self._answer, self._activities = answer, activities
+        self._followers: Bounded[str, _Follower] = Bounded(_MAX_AGENTS)
+
+    def follow(self, name: str) -> None:
+        self._followers[name] = self._followers.get(name) or _Follower()
+
+    def forget(self, name: str) -> None:
+        self._followers.pop(name, None)
+
+    def on_change(self, event: ChangeEvent) -> None:
+        if event.source is Source.AUTHOR and event.by in self._followers:
+            self._followers[event.by].suspects.discard(event.real)
+        elif event.source in _OF_PROGRAMS and event.by == DISK:
+            for name, follower in self._followers.items():
+                if event.real in self._activities.of(name).changed:
+                    follower.suspects.add(event.real)
+
+    async def take(
+        self, client: Client, sub_agent: str | None, busy: Callable[[], Collection[str]], deadline: float
+    ) -> list[str]:
+        """The notices that this caller has not heard. Files that an edit tool is `busy` with wait for the next hook."""
+        if (follower := self._followers.get(client.name)) is None:
+            return []
+        if self._activities.of(client.name).changed:
+            await self._workspaces.notice_changes(client)
+        if follower.suspects and (reals := follower.suspects.difference(busy())):
+            await self._examine(client, follower, reals, deadline)
+        notices = [notice for notice, heard in follower.notices.items() if sub_agent not in heard]
+        for notice in notices[:_MAX_NOTICES]:
+            follower.notices[notice].add(sub_agent) if sub_agent else follower.notices.pop(notice)
+        return notices[:_MAX_NOTICES]
+
+    async def _examine(self, client: Client, follower: _Follower, reals: set[str], deadline: float) -> None:
+        """What is not done by the deadline stays a suspect."""
+        by_culprits: dict[frozenset[str], list[str]] = defaultdict(list)
+        with contextlib.suppress(TimeoutError, Refusal):
+            async with asyncio.timeout_at(deadline):
+                await self._backups.settle(client)
+                for real in sorted(reals):
+                    if culprits := await self._culprits(client.name, real, follower):
+                        by_culprits[culprits].append(client.name_of(real))
+                    follower.suspects.discard(real)
+        for culprits, names in by_culprits.items():
+            who = f"A command of {denials.whose(culprits)}" if culprits != {DISK} else "Another program"
+            notice = (
+                f"{who} has removed your changes to {denials.listed(names)}. Tell the user before you make them again: "
+                "they may be in `git stash list`, and `editd undo` can bring them back."
+            )
+            follower.notices[notice] = set()
+
+    async def _culprits(self, name: str, real: str, follower: _Follower) -> frozenset[str]:
+        """A person who edits a part of the work is no command. So `disk` counts only if nothing is left of it."""
+
+        def is_by_other_program(change: Recorded) -> bool:
+            return change.is_outside and change.author.name != name and change.author.maybe != (name,)
+
+        latest = await self._history.find(Query([real], only_files_under=True, limit=_MAX_CHANGES))
+        if not (changes := list(takewhile(is_by_other_program, latest))):
+            return frozenset()
+        refs = changes[-1].files[0].before, changes[0].files[0].after
+        if not all(map(has_copy, refs)):
+            return frozenset()
+        states = await self._history.run(lambda: list(map(self._history.store.state, refs)))
+        found = await self._answer.uncommitted_in(real, states)
+        had, has = ({origin.change_id for origin in origins if origin.by == name} for origins in found)
+        authors = (change.author for change in changes)
+        agents = {one for author in authors for one in (author.name, *author.maybe)} - {DISK, name}
+        if has and not agents:
+            return frozenset()
+        told, follower.lost[real] = follower.lost.get(real, set()), had - has
+        return frozenset(agents or [DISK]) if had - has - told else frozenset()
