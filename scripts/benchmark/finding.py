@@ -13,7 +13,7 @@ from benchmark.agents import Agent
 from benchmark.lab import Daemon, Lab
 from benchmark.peers import Unavailable
 from benchmark.report import Row, compared, mb, ratio_row
-from benchmark.timing import alternate, check, timed, until
+from benchmark.timing import alternate, check, timed
 from benchmark.wire import Native
 
 PATTERNS = (
@@ -58,7 +58,7 @@ def wait_for_signatures(daemon: Daemon) -> None:
         time.sleep(0.3)
         return processes.cpu_seconds(daemon.process.pid) - before < 0.01
 
-    until(is_idle, "the daemon comes to rest")
+    check(any(is_idle() for _ in range(2000)), "the daemon comes to rest")  # Linux may take minutes.
 
 
 def grep(lab: Lab) -> Iterator[Row]:
