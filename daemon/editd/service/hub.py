@@ -58,6 +58,7 @@ from editd.service.view.snapshots import Snapshots
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.subscriptions import Subscriptions
 from editd.service.watch.workspaces import Workspaces
+from editd.service.worktrees.overlaps import Overlaps
 from editd.service.worktrees.worktrees import Worktrees
 from editd.system.saving import Saver
 
@@ -156,13 +157,14 @@ class Hub:
             Marker(self.history, self.authorship).blame,
         )
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
-        self.overviewer = Overviewer(*record, self.authorship, self.agents.running)
+        self.overlaps = Overlaps(self.history, self.authorship, self.agents.running)
+        self.overviewer = Overviewer(*record, self.authorship, self.agents.running, self.overlaps.of_repository)
         self.commit_planner = CommitPlanner(
             self.history, self.backups, self.authorship, self.stager, self.clients, self.fences
         )
         self.receipts = Receipts()
         self.callers = Callers(self.agents, self.clients, self.receipts)
-        self.worktrees = Worktrees(self.history, self.backups)
+        self.worktrees = Worktrees(self.history, self.backups, self.overlaps)
         self.hooks = Hooks(
             self.agents,
             self.callers,

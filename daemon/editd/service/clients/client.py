@@ -136,6 +136,10 @@ class Client:
         """The tops of its repository's worktrees. There are none if its root is only a part of one."""
         return worktrees.of_repository(self._main) or worktrees.of_repository(self.root)
 
+    def has_other_worktrees(self) -> bool:
+        """A quick test, which may say yes wrongly."""
+        return self._git_folder is None or os.path.exists(f"{self._git_folder}/worktrees")
+
     def reach(self) -> list[str]:
         return list(dict.fromkeys([*self.roots, *self.worktrees()]))
 

@@ -1,6 +1,6 @@
 """`overview`: every agent's uncommitted work in a repository's worktrees, and what is nobody's."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
@@ -28,9 +28,10 @@ class Overviewer:
         points: Points,
         authorship: Authorship,
         running: Callable[[], Mapping[str, Client]],
+        overlaps: Callable[[Client], Awaitable[list[replies.Overlap]]],
     ) -> None:
         self._history, self._backups, self._points = history, backups, points
-        self._authorship, self._running = authorship, running
+        self._authorship, self._running, self._overlaps = authorship, running, overlaps
 
     async def overview(self, client: Client, _: params.Nothing) -> replies.Overview:
         """A worktree that cannot be looked at is named in the hint, and hides none of the others."""
@@ -59,10 +60,6 @@ class Overviewer:
         if notes:
             reply.update({"incomplete": True, "hint": " ".join(dict.fromkeys(notes))})
         return reply
-
-    async def _overlaps(self, client: Client) -> list[replies.Overlap]:
-        """The files that two running agents have changed in two worktrees, in ways that would not merge."""
-        return []
 
     async def _owners(self, there: Client) -> dict[str, Owners]:
         """Outside a repository, all that is on record counts as uncommitted."""

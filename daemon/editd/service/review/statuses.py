@@ -43,7 +43,7 @@ class Statuses:
 
     async def of(self, folder: str, also: list[str]) -> tuple[Status, int]:
         """The status, which includes the files `also`, and when HEAD last moved."""
-        workspace = next((one for one in self._workspaces if paths.is_within(folder, one.root)), None)
+        workspace = next((one for one in self._workspaces if one.tree.has_folder(folder)), None)
         if workspace:
             await workspace.catch_up(lambda stage, done: None)
         followed = self._followed.use(folder)

@@ -11,6 +11,7 @@ from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.clients.client import Client
 from editd.service.history.history import History, number_of
+from editd.service.worktrees.overlaps import Overlaps
 from editd.system import paths
 from editd.system.history import Query
 
@@ -33,8 +34,8 @@ _OF_WORKSPACE = {
 class Worktrees:
     """The package's first lines have the rules."""
 
-    def __init__(self, history: History, backups: Backups) -> None:
-        self._history, self._backups = history, backups
+    def __init__(self, history: History, backups: Backups, overlaps: Overlaps) -> None:
+        self._history, self._backups, self._overlaps = history, backups, overlaps
 
     async def client_for(self, client: Client, method: str, asked: Record) -> Client:
         """The client itself, or its stand-in in the worktrees that the request leads into."""
@@ -72,7 +73,7 @@ class Worktrees:
                     f"This change was made in the worktree {root}, and yours is {client.root}. "
                     "If you meant your own, take it back, and use a path within yours."
                 )
-        return notes
+        return notes + await self._overlaps.after_change(client, reals)
 
     async def _places(self, client: Client, asked: Record) -> list[str]:
         given = vars(asked)

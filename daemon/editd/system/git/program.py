@@ -12,7 +12,18 @@ from collections.abc import Collection
 TIMEOUT_S = 60.0
 REFLOG = ("log", "--walk-reflogs", "--no-patch", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 
-_READING = {"cat-file", "check-attr", "config", "diff-tree", "ls-files", "ls-tree", "rev-list", "rev-parse"}
+_READING = {
+    "cat-file",
+    "check-attr",
+    "config",
+    "diff-tree",
+    "ls-files",
+    "ls-tree",
+    "merge-base",
+    "merge-file",
+    "rev-list",
+    "rev-parse",
+}
 # These may read a file of the worktree through its filter. Writing the index does so for recently changed files.
 _FILTERING = {"apply", "diff-index", "hash-object", "read-tree", "update-index"}
 _FILTERING_OPTIONS = {"--filters", "--textconv", "--modified", "-m"}
@@ -32,6 +43,10 @@ _INHERITED = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 class GitError(Exception):
     """git is missing, took too long, or failed, as it does outside a repository and in one that it distrusts."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
 
     @property
     def is_lasting(self) -> bool:
@@ -56,7 +71,7 @@ def run(folder: str, *words: str, stdin: bytes = b"", timeout: float = TIMEOUT_S
         raise GitError(f"git could not be started: {error.strerror}.") from None
     if done.returncode not in ok:
         reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise GitError(f"git {words[0]} failed: {reason or f'status {done.returncode}'}")
+        raise GitError(f"git {words[0]} failed: {reason or f'status {done.returncode}'}", done.returncode)
     return done.stdout
 
 
