@@ -286,6 +286,10 @@ class Backups:
             return
         if own := self._trackers.get(workspace.root):
             own.note_open(real, kind)
+            if event.source and own.has_backup and self._trackers.owner(event.source) is own:
+                own.note_move(event.source, real, event.is_folder)
+        if event.is_folder:
+            return
         if event.source:
             history.secrets.note_move(event.source, real)
         if kind is WatchKind.WRITTEN:

@@ -85,7 +85,6 @@ class Scan:
         self._is_real: dict[str, bool] = {}
         self._in_git: set[str] = set()
         self._by_inode: dict[int, _File] = {}  # Files that have changed or gone. A new name may be one of them.
-        self._passing_since = 1 << 62  # For files that came and went unrecorded. A new name may be one of them too.
         self._new_files = self._new_bytes = self.done = 0
         self.is_stopped = False
 
@@ -165,8 +164,6 @@ class Scan:
                 secrets.remember(file.real)
             if file.entry and file.entry.hash and not (file.stamp and file.entry.has_stamp(file.stamp)):
                 self._by_inode[file.entry.inode] = file
-            elif not (file.entry or file.stamp) and self._is_reported(file.real):
-                self._passing_since = min(self._passing_since, self._batch.files[file.real].created_since)
         files.sort(key=lambda file: (file.stamp.size if file.stamp else 0, file.real))
         self._copier, findings = Copier(self._store, self._root), list[_Finding]()
         for self.done, file in enumerate(files):
@@ -327,7 +324,7 @@ class Scan:
     def _is_created(self, real: str) -> bool:
         pending = self._batch.files.get(real) or self._batch.files.get(self._root)
         since = self._summary.seen if self._batch.is_start or not pending else pending.created_since
-        return birth.is_since(real, min(since, self._passing_since))
+        return birth.is_since(real, since)
 
     def _new_name(self, real: str, new: Entry) -> RecordedFile:
         """A file that the manifest lacks was created, was moved here from one with a copy, or has only arrived."""

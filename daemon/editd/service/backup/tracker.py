@@ -18,7 +18,7 @@ from editd.service.backup.scan import Outcome, Scan
 from editd.service.history.history import History
 from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.service.watch.workspace import Workspace
-from editd.system import disk
+from editd.system import disk, paths, subtree
 from editd.system.git import head
 from editd.system.history import DISK, Unavailable, changes, manifest
 from editd.system.history.manifest import Summary
@@ -159,6 +159,14 @@ class Tracker:
         pending.note_versions(before, after)
         return pending
 
+    def note_move(self, source: str, real: str, is_folder: bool) -> None:
+        """A new file that is renamed before it is on record was still created."""
+        moved = [one for one in self._pending if paths.is_within(one, source)] if is_folder else [source]
+        for old in moved[:_MAX_BEING_WRITTEN]:
+            if (earlier := self._pending.get(old)) and earlier.is_reported:
+                pending = self.look_at(subtree.moved(old, source, real))
+                pending.created_since = min(pending.created_since, earlier.created_since)
+
     def note_open(self, real: str, kind: WatchKind) -> None:
         if kind in (WatchKind.CREATED, WatchKind.WRITTEN) and len(self._being_written) < _MAX_BEING_WRITTEN:
             self._being_written.add(real)
@@ -286,6 +294,8 @@ class Tracker:
 
     def _is_due(self, real: str, pending: Pending, now: int, is_git_at_work: bool) -> bool:
         """A file that a program has emptied or git has removed, and that is yet to be filled, has no text to copy."""
+        if not pending.is_reported and self._history.is_being_saved(real):
+            return False
         if now - pending.first_id > _MAX_WAIT_US:
             return True
         if now - pending.last_id < authors.PAUSE_US or (is_git_at_work and not self.workspace.tree.lists(real)):
