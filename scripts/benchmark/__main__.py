@@ -48,6 +48,7 @@ MEASURES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "history": history.recording_cost,
     "store": history.store_growth,
     "review": review.scaling,
+    "review-again": review.asked_again,
     "backup": backup.first_backup,
     "background": backup.edits_during_backup,
     "restore": backup.large_restore,

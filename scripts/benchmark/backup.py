@@ -3,12 +3,12 @@
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmark import processes, sources
 from benchmark.lab import Daemon, Lab
-from benchmark.report import Row, compared, mb, ms, ratio_row
+from benchmark.report import Row, compared, mb, ratio_row
 from benchmark.timing import Samples, alternate, check, timed
 from benchmark.wire import Native
 
@@ -16,7 +16,7 @@ _SOURCE_BYTES = 30_000_000
 _FILES = 20_000
 
 
-def _git(lab: Lab, root: Path, *words: str) -> bytes:
+def git(lab: Lab, root: Path, *words: str) -> bytes:
     identity = ("-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0")
     return subprocess.run(["git", *identity, *words], cwd=root, env=lab.env, check=True, capture_output=True).stdout
 
@@ -31,7 +31,7 @@ def _source_tree(lab: Lab) -> tuple[Path, int, int]:
             file.unlink()
         else:
             count, size = count + 1, size + file.stat().st_size
-    _git(lab, root, "init", "-q")
+    git(lab, root, "init", "-q")
     return root, count, size
 
 
@@ -54,21 +54,21 @@ def first_backup(lab: Lab) -> Iterator[Row]:
 
     def add_all() -> float:
         shutil.rmtree(root / ".git")
-        _git(lab, root, "init", "-q")
-        return timed(lambda: _git(lab, root, "add", "-A"))[0]
+        git(lab, root, "init", "-q")
+        return timed(lambda: git(lab, root, "add", "-A"))[0]
 
     ours, gits = alternate([back_up, add_all], 3)
     yield compared(f"First backup of {mb(size)} in {count:,} files", ours, "`git add -A`", gits, 2)
 
-    _git(lab, root, "commit", "-qm", "all")
+    git(lab, root, "commit", "-qm", "all")
     client = lab.daemon().client(root)
     client.call("checkpoint")
-    trials = [lambda: timed(lambda: client.call("checkpoint"))[0], lambda: timed(lambda: _git(lab, root, "status"))[0]]
+    trials = [lambda: timed(lambda: client.call("checkpoint"))[0], lambda: timed(lambda: git(lab, root, "status"))[0]]
     ours, gits = alternate(trials, lab.scaled(200))
     check(not client.call("history")["entries"], "nothing has changed")
     yield compared("Checkpoint with nothing changed", ours, "`git status`", gits, 0.5)
 
-    _git(lab, root, "worktree", "add", "-q", str(second := lab.folder()))
+    git(lab, root, "worktree", "add", "-q", str(second := lab.folder()))
     sizes = []
     for roots in ([root], [root, second]):
         daemon = lab.daemon()
@@ -95,19 +95,41 @@ def edits_during_backup(lab: Lab) -> Iterator[Row]:
     yield compared("Native edit during a first backup", busy, "idle", quiet, None)
 
 
-def large_restore(lab: Lab) -> Iterator[Row]:
+def large_repository(lab: Lab) -> tuple[Path, int]:
+    """A repository whose committed files lie in folders of 100, and their number."""
     root, count, texts = lab.folder(), lab.scaled(_FILES), list(sources.modules().values())
     for number in range(count):
         (root / f"d{number // 100}").mkdir(exist_ok=True)
         (root / f"d{number // 100}/f{number}.py").write_text(f"# {number}\n{texts[number % len(texts)][:6000]}")
+    for words in (("init", "-q"), ("add", "-A"), ("commit", "-qm", "all")):
+        git(lab, root, *words)
+    return root, count
+
+
+def large_restore(lab: Lab) -> Iterator[Row]:
+    """git works in a copy that no daemon watches. The removal is on record before either is timed."""
+    root, count = large_repository(lab)
+    shutil.copytree(root, copy := lab.folder(), dirs_exist_ok=True)
     size = sum(file.stat().st_size for file in root.rglob("*.py"))
     daemon = lab.daemon()
     client = daemon.client(root)
     check(client.call("checkpoint", name="whole")["files"] == count, "every file is copied")
-    for folder in root.iterdir():
-        shutil.rmtree(folder)
     before = processes.rss(daemon.process.pid)
-    seconds, reply = timed(lambda: client.call("restore", to="whole"))
-    check(sum(file.stat().st_size for file in root.rglob("*.py")) == size and not reply["skipped"], "all is back")
-    growth = processes.peak_rss(daemon.process.pid) - before
-    yield Row(f"Restore of {count:,} removed files, {mb(size)}", ms(seconds), f"peak memory grew by {mb(growth)}")
+
+    def bring_back(top: Path, way: Callable[[], object]) -> float:
+        for folder in top.glob("d*"):
+            shutil.rmtree(folder)
+        client.call("checkpoint")
+        subprocess.run(["sync", "-f", top], check=True)
+        seconds, _ = timed(way)
+        check(sum(file.stat().st_size for file in top.rglob("*.py")) == size, "all is back")
+        return seconds
+
+    def reset() -> None:
+        git(lab, copy, "reset", "-q", "--hard")
+        subprocess.run(["sync", "-f", copy], check=True)
+
+    trials = [lambda: bring_back(root, lambda: client.call("restore", to="whole")), lambda: bring_back(copy, reset)]
+    ours, gits = alternate(trials, 3)
+    yield compared(f"Restore of {count:,} removed files, {mb(size)}", ours, "`git reset --hard` and a sync", gits, 3)
+    yield Row("Growth of the peak memory by that", mb(processes.peak_rss(daemon.process.pid) - before), "")

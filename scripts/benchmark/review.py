@@ -1,9 +1,9 @@
-"""How `diff` and `blame` grow with the length of the history."""
+"""How `diff` and `blame` grow with the length of the history, and what a review costs beside git."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from benchmark import sources
+from benchmark import backup, sources
 from benchmark.calls import SIZE
 from benchmark.lab import Lab
 from benchmark.report import Row, compared
@@ -45,3 +45,21 @@ def scaling(lab: Lab) -> Iterator[Row]:
     for name, measure in measures.items():
         long, short = alternate([partial(measure, workspace) for workspace in workspaces], 3)
         yield compared(f"`{name}` after {10 * few:,} changes to one file", long, f"after {few:,}", short, 12)
+
+
+def asked_again(lab: Lab) -> Iterator[Row]:
+    root, count = backup.large_repository(lab)
+    daemon, edits = lab.daemon(), lab.scaled(2000)
+    clients = [daemon.client(root) for _ in range(2)]
+    clients[0].call("checkpoint")
+    files = [f"d{number // 100}/f{number}.py" for number in range(0, count, count // 50)]
+    for number in range(edits):
+        turn, file = divmod(number, len(files))
+        clients[turn % 2].call("write", path=files[file], content=f"\nstep_{number} = {number}\n", append=True)
+    ours = partial(clients[0].call, "diff", client="me")
+    check(len(ours()["files"]) == len(files) and len(clients[0].call("overview")["agents"]) == 2, "all work is listed")
+    ways = [ours, partial(clients[0].call, "overview"), partial(backup.git, lab, root, "diff")]
+    diffs, overviews, gits = alternate([lambda way=way: timed(way)[0] for way in ways], 20)
+    for name, samples in (("diff --client", diffs), ("overview", overviews)):
+        measure = f"`{name}` asked again, in {count:,} files after {edits:,} edits to {len(files)}"
+        yield compared(measure, samples, "`git diff`", gits, 2)

@@ -213,6 +213,17 @@ def test_a_large_restore_can_be_undone(client, work):
     assert [entry["method"] for entry in client.history()["entries"]] == ["undo", "restore", "disk"]
 
 
+def test_the_folders_that_a_vast_restore_makes_are_listed_reviewed_and_watched(client, work):
+    repository(work, {f"d{n % 3}/e/f{n}": f"{n}\n" * 2000 for n in range(2100)})
+    client.checkpoint(name="then")
+    shell(work, "rm -r d*")
+    assert len(client.diff(paths=["d0/e/f0"])["files"]) == 1
+    assert len(client.restore(to="then")["files"]) == 2100
+    work.put("d1/e/new", "later")
+    assert [file["path"] for file in client.diff()["files"]] == ["d1/e/new"]
+    assert [file["path"] for file in client.history()["entries"][0]["files"]] == ["d1/e/new"]
+
+
 def test_the_command_line(daemon, work):
     repository(work, {"src/a": "old\n"})
 

@@ -288,12 +288,13 @@ class Backups:
             own.note_open(real, kind)
             if event.source and own.has_backup and self._trackers.owner(event.source) is own:
                 own.note_move(event.source, real, event.is_folder)
-        if event.is_folder:
-            return
-        if event.source:
+        if event.source and not event.is_folder:
             history.secrets.note_move(event.source, real)
-        if kind is WatchKind.WRITTEN:
-            return
+        if not (event.is_folder or kind is WatchKind.WRITTEN):
+            self._on_file_event(real, kind)
+
+    def _on_file_event(self, real: str, kind: WatchKind) -> None:
+        history = self._history
         if is_secret := real in history.secrets if kind is WatchKind.CLOSED else history.secrets.recognise(real):
             history.secrets.remember(real)
         if is_secret or kind is WatchKind.IGNORED:

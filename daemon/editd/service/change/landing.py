@@ -91,7 +91,9 @@ class Lander:
             try:
                 await edits.make()
                 async with files.turns.take(found):
-                    with files.bypassing_cache(found) if plan.is_large else contextlib.nullcontext():
+                    if not plan.is_large:
+                        return await self._store_and_publish(landing)
+                    with files.bypassing_cache(found), self._view.workspaces.filling(found):
                         return await self._store_and_publish(landing)
             except (Refusal, Interference):
                 await edits.revert()

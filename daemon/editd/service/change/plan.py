@@ -102,7 +102,8 @@ class Plan:
 
     def progress(self, stage: str, done: int, total: int) -> None:
         """Safe in any thread."""
-        self._loop.call_soon_threadsafe(self.client.progress, stage, done, total)
+        if self.client.wants_progress:
+            self._loop.call_soon_threadsafe(self.client.progress, stage, done, total)
 
     async def check(self) -> None:
         """The checks that depend on what the drafts have become. A dry run makes them too."""

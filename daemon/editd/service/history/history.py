@@ -108,7 +108,9 @@ class History:
 
     def is_being_saved(self, real: str) -> bool:
         """Whether a client's change has the file, or a folder around it. Safe in any thread."""
-        return bool(self._saving) and any(name in self._saving for name in subtree.and_above(real))
+        return bool(self._saving) and (
+            real in self._saving or any(map(self._saving.__contains__, subtree.and_above(real)))
+        )
 
     def begin(self, place: Place) -> None:
         self._saving.update(dict.fromkeys(place.reals, place.id))

@@ -31,10 +31,10 @@ class Secrets:
         # The built-in patterns describe files. A user's own may also mean a folder, with all that is in it.
         built_in = settings.History().secrets
         secret = [pattern for pattern in patterns if not pattern.startswith("!")]
-        self._by_name = [Glob(pattern) for pattern in secret if pattern in built_in]
+        self._by_name = _one_of(pattern for pattern in secret if pattern in built_in)
         self._by_path = [Glob(pattern, any_depth=True) for pattern in secret if pattern not in built_in]
         exceptions = [(pattern[1:], pattern in built_in) for pattern in patterns if pattern.startswith("!")]
-        self._harmless_names = [Glob(pattern) for pattern, is_built_in in exceptions if is_built_in]
+        self._harmless_names = _one_of(pattern for pattern, is_built_in in exceptions if is_built_in)
         self._harmless_paths = [Glob(pattern, any_depth=True) for pattern, is_built_in in exceptions if not is_built_in]
         self._marks, self._save = dict(known), save
         self.is_named = lru_cache(_MAX_REMEMBERED_NAMES)(self._is_named)  # One edit asks several times.
@@ -46,7 +46,9 @@ class Secrets:
         folder, _, name = path.rpartition("/")
         if (copy := _EDITORS_COPY.fullmatch(name)) and self._is_named(f"{folder}/{copy[copy.lastindex or 0]}"):
             return True
-        is_secret = _any(self._by_path, path) or (_any(self._by_name, name) and not _any(self._harmless_names, name))
+        is_secret = (bool(self._by_path) and _any(self._by_path, path)) or bool(
+            self._by_name(name) and not self._harmless_names(name)
+        )
         return is_secret and not _any(self._harmless_paths, path)
 
     def add(self, real: str) -> None:
@@ -102,6 +104,12 @@ class Secrets:
         if len(self._marks) > _MAX_MARKS:  # Old inodes go first: each rewrite of a secret leaves one behind.
             keys = list(self._marks)
             self._put(next((key for key in keys if key.startswith(marks.SECRET_INODE)), keys[0]), None)
+
+
+def _one_of(built_in: Iterable[str]) -> Callable[[str], object]:
+    """Every file of every change is tested, so these few plain globs become one quick pattern."""
+    table = str.maketrans({".": r"\.", "*": ".*", "{": "(?:", ",": "|", "}": ")"})
+    return re.compile("|".join(pattern.translate(table) for pattern in built_in) or "/", re.DOTALL).fullmatch
 
 
 def _any(globs: list[Glob], path: str) -> bool:

@@ -51,9 +51,11 @@ class Workspace:
         self._ignore, self._cache, self._refresher, self._events = ignore, cache, refresher, events
         self.root = root
         self.feed = Feed()
+        self.being_filled: set[str] = set()  # Folders that a large save may make. They are watched once it is over.
         self._raw_listeners = raw_listeners
         self._outdated: set[str] = set()  # Folders whose repository git must be asked about again.
         self._relisted: str | None = None  # A folder above all files that rules have let in or out during this scan.
+        self._published: str | None = None  # The file whose change event is being followed, and needs no second one.
         self._scans_all = False
         self._scanner: asyncio.Task[None] | None = None
         self._resume_timer: asyncio.TimerHandle | None = None
@@ -96,6 +98,12 @@ class Workspace:
             self._resume_timer = None
             if self.tree.watcher:
                 self.tree.watcher.mute(False)
+
+    def end_filling(self, folders: set[str]) -> None:
+        self.being_filled -= folders
+        for real in folders:
+            self._on_folder(WatchEvent(WatchKind.CREATED, real, True))
+        self._start_scanner()
 
     def check_root(self) -> None:
         """A root that was moved with a folder above it, or that has come back, makes no event."""
@@ -140,12 +148,15 @@ class Workspace:
         """Notes a change that the watcher may be yet to report. An update leaves a file where there was one."""
         self.signatures.forget(real)
         try:
+            self._published = real
             if not (is_update and self.tree.lists(real)):
                 self.tree.update(real)
             self.feed.record_writer(real, by, self.tree.lists(real))
             self._start_scanner()
         except OSError as error:  # The change is made, and must be acknowledged all the same.
             self._failure = error
+        finally:
+            self._published = None
 
     def _start(self) -> None:
         self._identity, self._failure, self.has_moved_away = _identity(self.root), None, False
@@ -202,6 +213,10 @@ class Workspace:
 
     def _on_folder(self, event: WatchEvent) -> None:
         kind, real = event.kind, event.real
+        if kind is WatchKind.CREATED and real in self.being_filled:
+            return
+        if kind is WatchKind.MOVED_IN and event.source:
+            self._tell_raw(event)
         if kind in (WatchKind.REMOVED, WatchKind.UNWATCHED):
             self.tree.remove(real)
         self.tree.update(real)
@@ -217,6 +232,8 @@ class Workspace:
         if is_listed:  # It may have come with its folder, and so without an event of its own.
             self.signatures.note_new_name(real)
         self.feed.record(real, FeedEntry(not is_listed, is_listed, was_ignored=is_listed and cause is Cause.RULE))
+        if cause is Cause.DISK and real == self._published:
+            return
         if cause is Cause.DISK:
             self._report_unread(real)
             if is_listed and real in self._cache:

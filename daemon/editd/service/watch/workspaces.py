@@ -1,15 +1,16 @@
 """The workspaces in use. Each is watched from its first client until some time after its last."""
 
+import contextlib
 import os
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from editd.protocol import settings
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.watch.refresher import Refresher
 from editd.service.watch.workspace import RawListener, Workspace
-from editd.system import paths
+from editd.system import paths, subtree
 
 _MAX_LINGERING = 8  # Each takes one of the user's inotify instances, of which there are usually 128.
 
@@ -85,6 +86,23 @@ class Workspaces:
 
     def holding(self, real: str) -> list[Workspace]:
         return [workspace for root, workspace in self._open.items() if paths.is_within(real, root) and real != root]
+
+    @contextlib.contextmanager
+    def filling(self, reals: Iterable[str]) -> Iterator[None]:
+        """Surrounds a large save. A folder that it makes would report each of its files several times over."""
+        new: dict[Workspace, set[str]] = {}
+        for folder in {above for parent in set(map(os.path.dirname, reals)) for above in subtree.and_above(parent)}:
+            for workspace in self._holding(folder):
+                if not os.path.lexists(folder):
+                    new.setdefault(workspace, set()).add(folder)
+        for workspace, folders in new.items():
+            workspace.being_filled |= folders
+        try:
+            yield
+        finally:
+            for workspace, folders in new.items():
+                with contextlib.suppress(OSError):  # Its next event finds that out.
+                    workspace.end_filling(folders)
 
     def on_change(self, event: ChangeEvent) -> None:
         """Writes the feeds. A workspace has already put the events that it published itself into its own."""

@@ -9,7 +9,8 @@ NAME_ONLY = os.O_PATH  # Opens anything at once, without the right to read it, a
 NO_REPLACE, EXCHANGE = 1, 2
 UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.EOPNOTSUPP)
 
-_renameat2 = getattr(ctypes.CDLL(None, use_errno=True), "renameat2", None)
+_libc = ctypes.CDLL(None, use_errno=True)
+_renameat2 = getattr(_libc, "renameat2", None)
 
 
 def path_of(descriptor: int) -> str:
@@ -22,6 +23,12 @@ def rename_with(flag: int, folder: int, old: str, new_folder: int, new: str) -> 
     if _renameat2 is None:
         raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
     if _renameat2(folder, os.fsencode(old), new_folder, os.fsencode(new), flag) != 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def sync_filesystem(descriptor: int) -> None:
+    """Waits until all that has been written to the filesystem of an open file is on its disk."""
+    if _libc.syncfs(descriptor) != 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 

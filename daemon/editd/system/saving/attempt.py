@@ -18,6 +18,9 @@ from editd.system.saving.swap import Swap
 log = logging.getLogger(__name__)
 
 _File = Swap | Rewrite
+_MAX_SYNCED_SINGLY = (
+    2000  # For more files, one sync of their whole filesystem is quicker, though others' writes are in it.
+)
 
 
 class Attempt:
@@ -44,6 +47,7 @@ class Attempt:
             Rewrite(step, self._folders) if entry.in_place else Swap(step, self._folders, entry.temporary)
             for step, entry in zip(layout.steps, self.intent.entries, strict=True)
         ]
+        self._is_vast = len(self._files) > _MAX_SYNCED_SINGLY
         self._open: Sequence[_File] = ()  # The batch that may hold descriptors.
         self.current = layout.first  # The name that an error is about.
         self.is_tidy = True  # Nothing is left for recovery to do.
@@ -99,7 +103,9 @@ class Attempt:
             for file in batch:
                 self.current = file.real
                 file.prepare()
-            self._sync(batch)
+            self._sync(batch, is_later=self._is_vast)
+        if self._is_vast:
+            self._folders.sync_filesystems({file.parent for file in self._files})
 
     def _switch(self) -> None:
         for batch in self._batches(1):
@@ -108,12 +114,12 @@ class Attempt:
                 self._folders.changed(file.parent)
                 file.switch()
             self._sync(batch)
-            self._folders.sync()
+            if not self._is_vast:
+                self._folders.sync()
             for file in batch:
                 self.current = file.real
                 file.verify()
-        if not self._files:
-            self._folders.sync()
+        self._folders.sync()
         for real in self._layout.discarded:
             moving.require_emptied(real)
 
@@ -129,10 +135,11 @@ class Attempt:
             self._open = batch
             yield batch
 
-    def _sync(self, batch: Sequence[_File]) -> None:
+    def _sync(self, batch: Sequence[_File], *, is_later: bool = False) -> None:
         if unsynced := [file.unsynced for file in batch if file.unsynced is not None]:
-            self._on_sync()
-            calls.sync_together(os.fsync, unsynced)
+            if not is_later:
+                self._on_sync()
+                calls.sync_together(os.fsync, unsynced)
             for file in batch:
                 file.synced()
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from editd.core.bounded import Bounded
 from editd.protocol.errors import Refusal
+from editd.system.linux import files
 from editd.system.saving import calls
 
 
@@ -67,15 +68,20 @@ class Folders:
             calls.sync_together(calls.sync_folder, [self.open(real) for real in batch if self.is_there(real)])
         self._changed.clear()
 
+    def sync_filesystems(self, reals: Iterable[str]) -> None:
+        """Syncs all that was written in those folders, and whatever else their filesystems have waiting."""
+        for real in {os.fstat(self.open(real)).st_dev: real for real in reals}.values():
+            files.sync_filesystem(self.open(real))
+
     def close(self) -> None:
         """It can be used again afterwards, as it must be once a folder has been renamed."""
         self._open.drop_all()
 
 
-def sweep(files: Iterable[str], emptied: Iterable[str]) -> None:
+def sweep(reals: Iterable[str], emptied: Iterable[str]) -> None:
     """Removes files that are no loss, and then their folders. It is no part of a save: whatever fails stays."""
     with contextlib.closing(Folders()) as folders:
-        for real in files:
+        for real in reals:
             with contextlib.suppress(OSError, Refusal):
                 folder, name = folders.entry(real)
                 os.unlink(name, dir_fd=folder)
