@@ -40,11 +40,12 @@ def parse(record: type[T], arguments: object, most: int, exists: Callable[[str],
     values = {}
     for name, value in renamed(record, arguments).items():
         field = declared[name]
-        if not _is_given(field, value):
-            continue
-        if exists and isinstance(value, str) and field.type == list[str]:
-            value = _listed_paths(value, most, exists)
-        value = value if field.type is type(value) is str else _checked(field, value, most)
+        if not (value and field.type is type(value) is str):
+            if not _is_given(field, value):
+                continue
+            if exists and isinstance(value, str) and field.type == list[str]:
+                value = _listed_paths(value, most, exists)
+            value = _checked(field, value, most)
         values[name] = _expanded(value) if name in _PATH_FIELDS or (record is Glob and name == "pattern") else value
     for name in required(record):
         if name not in values:

@@ -105,6 +105,21 @@ def load(real: str, stamp: Stamp, limit: int, known: Version | None = None, *, m
     return Loaded(State(version, stamp.mode), stamp, now - stamp.ctime_ns > SETTLED_NS)
 
 
+def confirms(real: str, loaded: Loaded) -> bool:
+    """For a file that still has the stamp of `loaded`: whether `load` would give just that again."""
+    stamp = loaded.stamp
+    if not stat.S_ISREG(stamp.mode) or loaded.is_settled != (time.time_ns() - stamp.ctime_ns > SETTLED_NS):
+        return False
+    try:
+        descriptor = os.open(real, _READING)
+    except FileNotFoundError:
+        return False
+    try:
+        return loaded.state.mode == stamp.mode and holds(descriptor, loaded.state.version.data, only=True)
+    finally:
+        os.close(descriptor)
+
+
 def holds(descriptor: int, data: bytes, *, only: bool = False) -> bool:
     """Whether the file starts with `data`, or has `only` that. Comparing in steps spares a large file's copy."""
     if len(data) < _STEP:

@@ -68,7 +68,7 @@ def read(
 
 
 def asks_for_range(asked: params.Read) -> bool:
-    return any(given is not None for given in (asked.offset, asked.limit, asked.column, asked.symbol))
+    return (asked.offset, asked.limit, asked.column, asked.symbol) != (None, None, None, None)
 
 
 def _lines_of(name: str, text: Text, listed: Outline, symbol: str, asked: params.Read) -> tuple[int, int]:

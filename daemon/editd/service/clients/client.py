@@ -90,7 +90,7 @@ class Client:
     def resolve(self, path: str, *, as_entry: bool = False) -> str:
         """The real path that the client means. With `as_entry`, a final symlink is meant itself."""
         real = self._real(path, as_entry)
-        if not self.reaches(real):
+        if self._outer_root_of(real) is None:
             message = f"{path} lies outside the workspace, {self.root}. Use a path within it."
             raise Refusal("outside_root", message, path=path)
         return real
@@ -168,7 +168,8 @@ class Client:
         if "\0" in path or len(path) > _MAX_PATH_LENGTH:
             raise Refusal("invalid_params", f"A path has no NUL and at most {_MAX_PATH_LENGTH} characters. Correct it.")
         try:
-            os.fsencode(path)
+            if not path.isascii():
+                os.fsencode(path)
             return (paths.real_entry if as_entry else paths.real)(path if path[:1] == "/" else self._stem + path)
         except (UnicodeError, RecursionError):
             raise Refusal("invalid_params", f"{path[:100]!a} cannot be a path. Correct it.") from None

@@ -51,6 +51,11 @@ class Cache:
         """Safe in any thread."""
         return self._latest.get(real)
 
+    def use(self, real: str) -> Loaded | None:
+        if entry := self._latest.get(real):
+            self._latest.move_to_end(real)
+        return entry.loaded if entry else None
+
     def under(self, folder: str) -> list[str]:
         return [real for real in self._latest if paths.is_within(real, folder)]
 

@@ -40,7 +40,9 @@ class Files:
         """What is on disk now: a file, a symlink, or nothing. It may raise a Refusal or an OSError."""
         if real not in self.turns and ((stamp := disk.look(real)) is None or stamp.size <= SMALL):
             try:
-                # Hashing a small file costs little more than its stat, and needs no trust in timestamps.
+                # Comparing a small file costs little more than its stat, and needs no trust in timestamps.
+                if (cached := self.cache.use(real)) and cached.stamp == stamp and disk.confirms(real, cached):
+                    return cached.state
                 return self._found(real, stamp and self._read(real, stamp, may_wait=False))
             except BlockingIOError:
                 pass
