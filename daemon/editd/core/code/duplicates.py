@@ -112,6 +112,8 @@ def _may_define_again(language: str, change: TextChange) -> bool:
         return Counter(_BY_KEYWORD.findall(text) + ([] if language in _HAVE_KEYWORDS else _BY_SHAPE.findall(text)))
 
     old, new = change.changed_lines()
+    if not (_BY_KEYWORD.search(new) or (language not in _HAVE_KEYWORDS and _BY_SHAPE.search(new))):
+        return False
     gained = names(new) - names(old)
     if language in _HAVE_OVERLOADS:  # A change of its parameters can make an overload a duplicate.
         gained = names(b"\n".join(set(new.split(b"\n")) - set(old.split(b"\n"))))

@@ -13,6 +13,7 @@ from editd.core.text.splice import Splice
 from editd.core.text.text import shown
 
 CONTEXT = 3
+_MAX_KEPT_BYTES = 1 << 20
 _STEPS = (lines.STEP, 4096)  # Equal blocks are passed over many times quicker than rapidfuzz compares bytes.
 # Lines times differences. Past this, the differing middle counts as one block: the search would hold the GIL too long.
 _MAX_WORK = 1 << 30
@@ -28,8 +29,24 @@ class Block(NamedTuple):
     new_end: int
 
 
+_latest_ends: tuple[bytes, bytes, tuple[int, int]] = b"", b"", (0, 0)
+
+
 def common_ends(a: bytes, b: bytes) -> tuple[int, int]:
-    """The lengths of the common prefix, and of the common suffix after it."""
+    """The lengths of the common prefix, and of the common suffix after it.
+
+    An edit's guard, its checks and its record all ask about the same two texts, so the latest small pair is kept.
+    """
+    global _latest_ends
+    latest_a, latest_b, ends = _latest_ends
+    if a is not latest_a or b is not latest_b:
+        ends = _common_ends(a, b)
+        if len(a) + len(b) <= _MAX_KEPT_BYTES:
+            _latest_ends = a, b, ends
+    return ends
+
+
+def _common_ends(a: bytes, b: bytes) -> tuple[int, int]:
     most, prefix, suffix = min(len(a), len(b)), 0, 0
     for step in _STEPS:
         while prefix + step <= most and a.startswith(b[prefix : prefix + step], prefix):

@@ -10,7 +10,7 @@ from editd.core.edit.sight import Sight, is_expected
 from editd.core.text import splice
 from editd.core.text.spans import Shifts
 from editd.core.text.splice import Splice
-from editd.core.text.text import Text, comparable, is_binary, shown
+from editd.core.text.text import Text, comparable, is_binary, is_plain, shown
 from editd.core.text.version import Claim, State, Version, hash_in
 from editd.protocol import advice
 from editd.protocol.errors import Refusal
@@ -102,13 +102,15 @@ class Draft:
         return self.text_of(state.version)
 
     def is_binary(self, version: Version) -> bool:
-        return is_binary(version.data, self.encoding, self.configured)
+        return not is_plain(version) and is_binary(version.data, self.encoding, self.configured)
 
     def text_of(self, version: Version) -> Text:
         return Text.of(version, self.encoding, self.configured)
 
     def body_of(self, state: State | None) -> bytes | None:
-        return self.text_of(state.version).body if state else None
+        if state is None:
+            return None
+        return state.version.data if is_plain(state.version) and not self.encoding else self.text_of(state.version).body
 
     def body_for_comparing(self, version: Version) -> bytes:
         return version.data if is_expected(version) else self.text_of(version).body

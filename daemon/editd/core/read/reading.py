@@ -10,7 +10,7 @@ from editd.core.read import paging
 from editd.core.text import encodings
 from editd.core.text.encodings import Configured
 from editd.core.text.spans import Spans, united
-from editd.core.text.text import Text, comparable, has_stray_nul, is_binary
+from editd.core.text.text import Text, comparable, has_stray_nul, is_binary, is_plain
 from editd.core.text.version import PARTIAL, Claim, Version
 from editd.protocol import params, replies
 
@@ -38,7 +38,7 @@ def read(
     reply: replies.Read = {"path": name}
     if claim and claim.hash != version.hash:
         reply["stale"] = True
-    if is_binary(version.data, encoding, configured):
+    if not is_plain(version) and is_binary(version.data, encoding, configured):
         reply.update({"binary": True, "size": len(version.data), "file_hash": PARTIAL + version.hash})
         if not encoding and has_stray_nul(version.data):
             reply["hint"] = 'It looks like text with a stray NUL. Pass encoding "utf-8" to read or edit it.'

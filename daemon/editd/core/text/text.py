@@ -74,6 +74,11 @@ def is_binary(data: bytes, encoding: str | None = None, configured: Configured =
     return start is None or len(_CONTROLS.findall(start)) > 8 + len(start) // 32
 
 
+def is_plain(version: Version) -> bool:
+    """Whether `Text.of` has found that the bytes are their own body, as they are unless an encoding is named."""
+    return bool(version.facts.get("plain"))
+
+
 def has_stray_nul(data: bytes) -> bool:
     """Whether a file that counts as binary looks like lines of UTF-8 with a few NULs in them."""
     start = data[:SNIFFED]
@@ -110,7 +115,7 @@ class Text:
     def of(version: Version, encoding: str | None = None, configured: Configured = _unconfigured) -> "Text":
         """`encoding` is the codec that the caller named."""
         data = version.data
-        if not encoding and "plain" in version.facts:
+        if not encoding and is_plain(version):
             return Text(version, _UTF8, configured=configured)
         if marked := encodings.by_bom(data):
             return Text(version, marked[1], marked[0], is_named=bool(encoding))
@@ -120,7 +125,7 @@ class Text:
             return Text(version, encodings.WITH_BOM.get(encoding, encoding), is_named=True)
         is_utf8 = _fact(version, "utf8", lambda: encodings.is_utf8(data))
         if is_utf8 and data.find(0, 0, SNIFFED) < 0:
-            version.facts["plain"] = True  # No setting can make it anything but UTF-8.
+            version.facts["plain"] = (b"\n" in data or b"\r" not in data) and not _PDF.match(data)
         elif utf16 := encodings.unmarked_utf16(data[:SNIFFED], configured):
             return Text(version, utf16)
         return Text(version, _UTF8 if is_utf8 else encodings.declared(data, configured), configured=configured)
