@@ -26,7 +26,7 @@ class Trackers:
 
     def use(self, root: str) -> Tracker | None:
         """The tracker of an open workspace, which is made if need be."""
-        workspace = next((workspace for workspace in self._workspaces if workspace.root == root), None)
+        workspace = self._workspaces.get(root)
         if (tracker := self._by_root.get(root)) and tracker.workspace is not workspace:
             self._retire(tracker)
         if workspace and root not in self._by_root and self._history.is_enabled:
@@ -37,8 +37,10 @@ class Trackers:
     def owner(self, real: str) -> Tracker | None:
         """None if no workspace holds the file, or if one with a backup ignores it."""
         holding = self.holding(real)
-        covering = next((tracker for tracker in holding if tracker.has_backup and tracker.lists(real)), None)
-        return covering or (holding[0] if holding and not holding[0].has_backup else None)
+        for tracker in holding:
+            if tracker.has_backup and tracker.lists(real):
+                return tracker
+        return holding[0] if holding and not holding[0].has_backup else None
 
     def naming(self, real: str) -> Tracker | None:
         """The one whose backup has the name of an ignored file or a secret."""

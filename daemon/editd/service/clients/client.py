@@ -138,7 +138,7 @@ class Client:
 
     def has_other_worktrees(self) -> bool:
         """A quick test, which may say yes wrongly."""
-        return self._git_folder is None or os.path.exists(f"{self._git_folder}/worktrees")
+        return os.access(f"{self._git_folder}/worktrees" if self._git_folder else f"{self._main}/.git", os.F_OK)
 
     def reach(self) -> list[str]:
         return list(dict.fromkeys([*self.roots, *self.worktrees()]))

@@ -35,6 +35,9 @@ class Workspaces:
     def __iter__(self) -> Iterator[Workspace]:
         return iter(list(self._open.values()))
 
+    def get(self, root: str) -> Workspace | None:
+        return self._open.get(root)
+
     def use(self, client: Client, root: str) -> Workspace:
         if root not in self._open:
             parts = self._cache, self._refresher, self._events, self.raw_listeners
@@ -92,7 +95,7 @@ class Workspaces:
         """Surrounds a large save. A folder that it makes would report each of its files several times over."""
         new: dict[Workspace, set[str]] = {}
         for folder in {above for parent in set(map(os.path.dirname, reals)) for above in subtree.and_above(parent)}:
-            for workspace in self._holding(folder):
+            for workspace in self.holding(folder):
                 if not os.path.lexists(folder):
                     new.setdefault(workspace, set()).add(folder)
         for workspace, folders in new.items():
