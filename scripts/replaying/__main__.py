@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmark.lab import Lab
 from benchmark.peers import Peers
 from editd_client import Client
+from replaying import authors
 from replaying.repository import Repository
 from replaying.trials import REFUSED, SAME, WRONG, Trials
 
@@ -22,8 +23,12 @@ def main() -> int:
     parser.add_argument("--commits", type=int, default=300, help="how many of the latest to apply as patches (300)")
     parser.add_argument("--no-merges", action="store_true", help="leave out the merges")
     parser.add_argument("--list", action="store_true", help="name each case that is not as git has it, on stderr")
+    about = "instead, replay the commits as three agents' work with this formatter, which must be on the PATH"
+    parser.add_argument("--authors", choices=authors.FORMATTERS, help=about)
     asked = parser.parse_args()
     repository = Repository(asked.repository)
+    if asked.authors:
+        return _authors(repository, authors.FORMATTERS[asked.authors], asked.commits, asked.list)
     table: dict[str, Counter[str]] = defaultdict(Counter)
     with Lab(Peers([]), quick=False) as lab:
         root, daemon = lab.folder(), lab.daemon("[history]\nbackup = false\n")
@@ -36,6 +41,18 @@ def main() -> int:
                     print(f"{row}: {outcome}: {case}", file=sys.stderr)
     _print(table)
     return int(any(outcomes[WRONG] for outcomes in table.values()))
+
+
+def _authors(repository: Repository, formatter: authors.Formatter, most: int, lists: bool) -> int:
+    counts = Counter[str]()
+    with Lab(Peers([]), quick=False) as lab:
+        for outcome, case in authors.outcomes(lab, repository, formatter, most):
+            counts[outcome] += 1
+            if lists and outcome in (authors.WRONG, authors.MISSED):
+                print(f"{outcome}: {case}", file=sys.stderr)
+    print(f"| Lines | {' | '.join(authors.OUTCOMES)} |\n{'|--:' * (len(authors.OUTCOMES) + 1)}|")
+    print(f"| {counts.total()} | {' | '.join(str(counts[outcome]) for outcome in authors.OUTCOMES)} |")
+    return 0
 
 
 def _merges(repository: Repository, trials: Trials) -> Iterator[Outcome]:

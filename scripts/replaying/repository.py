@@ -39,9 +39,10 @@ class Repository:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def commits(self, most: int) -> Iterator[Commit]:
-        """The latest commits that have one parent."""
-        for commit in self._run("rev-list", "--min-parents=1", "--max-parents=1", f"-{most}", "HEAD").decode().split():
+    def commits(self, most: int, *, is_linear: bool = False) -> Iterator[Commit]:
+        """The latest commits that have one parent, or else those of the main line, with a merge as one commit."""
+        which = "--first-parent" if is_linear else "--max-parents=1"
+        for commit in self._run("rev-list", "--min-parents=1", which, f"-{most}", "HEAD").decode().split():
             before: dict[str, str | None] = {}
             after: dict[str, str | None] = {}
             try:

@@ -16,7 +16,7 @@ from editd.core.authorship.separation import blame, separate
 from editd.core.authorship.weave import Manner, Origin, Weave
 from editd.core.text.version import State, Version
 
-SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 25))
+SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 60))
 
 
 def state(data):
@@ -70,6 +70,9 @@ SHARES = {
     "an edit that is put back": ("1 2 3", [("A", "1 a 3"), ("B", "1 b 3"), ("B", "1 a 3")], "1 a 3", ""),
     "a line written again": ("1 2 3", [("A", "1 a 3"), ("C$", "1 2 3"), ("B", "1 a 3")], "1 2 3", ""),
     "a change after a reset": ("1 2 3", [("B", "1 3"), ("C$", "1 2 3"), ("A$", "1 a 3")], "1 a 3", ""),
+    "a revert, stashed": ("1 b", [("B", "1"), ("B", "1 b"), ("A$", "1"), ("C$", "1 b"), ("C$", "1")], "1", ""),
+    "a removal, stashed": ("1 b", [("G$", "1"), ("B", "1 b"), ("A$", "1"), ("C$", "1 b"), ("C$", "1")], "1", ""),
+    "a body by chance": ("1 f: ~x 2", [("B", "1 f: ~x g: ~x 2"), ("A", "1 g: ~x 2")], "1 2", ""),
     "a brace by chance": ("1 2", [("B", "1 } 2"), ("C$", "1 2"), ("A$", "1 a } 2")], "1 a } 2", ""),
     "a line cut from the block": ("1", [("A", "1 a1 a2"), ("B$", "1 a1")], "1 a1", ""),
     "formatting in a stretch": ("x=1 2", [("A", "x=1 a=1 2"), ("F$", "x~=~1 a~=~1 2")], "x=1 a~=~1 2", ""),
@@ -106,6 +109,16 @@ UNDOS = {
 @pytest.mark.parametrize(("first", "steps", "left", "others"), UNDOS.values(), ids=UNDOS)
 def test_the_file_without_one_author(first, steps, left, others):
     assert undone(woven(first, *steps), "A", text(first)) == (text(left), set(others))
+
+
+def test_a_line_that_is_put_back_after_its_removal_was_committed_is_work():
+    weave = woven("1 2 3", ("A", "1 3"), ("A", "1 2 3"), ("B$", "1 3"), ("B$", "1 2 3"))
+    assert share(weave, "A", text("1 3")) == (text("1 2 3"), set())
+
+
+def test_an_undo_gives_the_index_the_line_that_was_replaced():
+    weave = woven("x=1 2", ("F$", "x~=~1 2"), ("B", "x~=~1 2 b"), ("A", "a 2 aa"), ("P<", "x~=~1 2 b"))
+    assert joined(unstaged(weave, 4, state(text("x=1 2")), state(text("a 2 aa")))) == text("x=1 2 b")
 
 
 def test_later_work_is_free_once_the_earlier_is_in_the_base():
@@ -200,7 +213,9 @@ class Day:
             self.formatted.pop(word, None)
             self.removers |= {word: by} if word in self.base else {}
         self.now |= dict.fromkeys(new, 0)
-        self.record(by, self.chance.choice([Manner.WRITTEN, Manner.WRITTEN, Manner.FOUND]), self.now)
+        # A command that gives a version that the file has had cannot be told from a stash. The single cases have that.
+        is_command = self.chance.random() < 0.33 and not self.weave.lines_of(state(self.text(self.now)))
+        self.record(by, Manner.FOUND if is_command else Manner.WRITTEN, self.now)
 
     def format(self):
         for word in self.now:

@@ -5,6 +5,7 @@ author. So each changed block is widened by the lines that could as well be in i
 searched for in full.
 """
 
+import enum
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -20,7 +21,15 @@ _MAX_WIDENING = 50
 _MAX_SEARCHED = 40_000  # Candidates times lines. Beyond that, any shortest diff will do.
 
 # What a match is worth. Each outweighs any number of the next that a search can hold.
-_LIVING, _EXPECTED, _FOUND, _UNCUT = 1e12, 1e9, 1e6, 1e3
+_PREFERRED, _UNCUT, _FOUND, _EXPECTED, _RANKED = (1 << (12 * power) for power in range(1, 6))
+
+
+class Aim(enum.Enum):
+    """What a search for a text's lines wants most."""
+
+    SHORTEST = enum.auto()  # As many living lines as can be found.
+    RETURNS = enum.auto()  # Living lines, but then dead ones, which a program may have brought back.
+    ANY_VERSION = enum.auto()  # Dead lines as much as living ones.
 
 
 class Candidate(NamedTuple):
@@ -28,13 +37,14 @@ class Candidate(NamedTuple):
 
     text: bytes
     is_alive: bool
+    rank: int  # From 0 to 2. One match of a rank is worth more than any number of a lower rank.
     run: Hashable  # Lines that were written together are best found together.
     preference: float  # From 0 to 1. It decides what is otherwise a tie.
 
 
 def fewest_changes(a: list[bytes], b: list[bytes]) -> list[Block]:
     """A diff that keeps as many lines as it can. An ordinary one may call a kept line replaced, to get fewer blocks."""
-    head, tail = lines.shared_ends(a, b) if len(a) * len(b) > _MAX_COMPARISONS else (0, 0)
+    head, tail = lines.shared_ends(a, b)
     a, b = a[head : len(a) - tail], b[head : len(b) - tail]
     if len(a) * len(b) > _MAX_COMPARISONS:
         return [Block(*(at + head for at in block)) for block in diff.blocks_between(a, b)]
@@ -84,32 +94,36 @@ def doubtful(a: list[bytes], b: list[bytes]) -> list[Block]:
     return found
 
 
-def best_pairs(
-    candidates: Sequence[Candidate], texts: list[bytes], expected: Mapping[int, int], *, is_shortest: bool
-) -> dict[int, int]:
-    """For each of the texts that is found, the index of its candidate. `expected` is the answer to be nearest to.
+def ranked(candidates: list[Candidate], aim: Aim) -> list[Candidate]:
+    """Where dead lines count, a brace or a blank line goes with the lines that it was written with."""
+    if aim is Aim.ANY_VERSION:
+        return [one._replace(rank=is_telling(one.text)) for one in candidates]
+    if aim is Aim.SHORTEST or not any(is_telling(one.text) for one in candidates if not one.is_alive):
+        return [one._replace(rank=one.is_alive) for one in candidates]
+    return [one._replace(rank=is_telling(one.text) * (1 + one.is_alive)) for one in candidates]
 
-    With `is_shortest`, as many living lines are found as can be. Otherwise a dead line counts as much.
-    """
+
+def best_pairs(candidates: Sequence[Candidate], texts: list[bytes], expected: Mapping[int, int]) -> dict[int, int]:
+    """For each of the texts that is found, the index of its candidate. `expected` is the answer to be nearest to."""
     wanted, offered = set(texts), {one.text for one in candidates}
     rows = [at for at, one in enumerate(candidates) if one.text in wanted]
     columns = [at for at, text in enumerate(texts) if text in offered]
     if len(rows) * len(columns) > _MAX_SEARCHED:
         return _any_pairs(candidates, texts)
     # `best[r][c]` is the most that the rows from r on and the columns from c on are worth. `paired` has r with c.
-    best = [[0.0] * (len(columns) + 1) for _ in range(len(rows) + 1)]
-    paired: dict[tuple[int, int], tuple[float, bool]] = {}
+    best = [[0] * (len(columns) + 1) for _ in range(len(rows) + 1)]
+    paired: dict[tuple[int, int], tuple[int, bool]] = {}
     for r in reversed(range(len(rows))):
         one, here, below = candidates[rows[r]], best[r], best[r + 1]
         is_run = r + 1 < len(rows) and rows[r + 1] == rows[r] + 1 and candidates[rows[r + 1]].run is one.run
+        own = (_RANKED << 12 * one.rank if one.rank else _FOUND) + int((one.is_alive + one.preference) * _PREFERRED)
         for c in reversed(range(len(columns))):
             here[c] = max(below[c], here[c + 1])
             if texts[columns[c]] == one.text:
                 onward = paired.get((r + 1, c + 1)) if is_run else None
                 uncut = onward[0] + _UNCUT if onward and columns[c + 1] == columns[c] + 1 else -1
-                worth = _LIVING if one.is_alive and is_shortest else _FOUND + one.is_alive
-                worth += _EXPECTED * (expected.get(columns[c]) == rows[r])
-                paired[r, c] = worth + one.preference + max(uncut, below[c + 1]), uncut >= below[c + 1]
+                worth = own + _EXPECTED * (expected.get(columns[c]) == rows[r])
+                paired[r, c] = worth + max(uncut, below[c + 1]), uncut >= below[c + 1]
                 here[c] = max(here[c], paired[r, c][0])
     pairs, r, c, goes_on = {}, 0, 0, False
     while r < len(rows) and c < len(columns):

@@ -40,7 +40,7 @@ def reverse(
     """With `is_strict`, a stroke is also blocked by another's lines in the middle of its own."""
     run = _Run(weave, is_mine, commit)
     mine = [stroke for stroke in weave.strokes() if is_mine(stroke.origin)]
-    wanted = [stroke for stroke in mine if run.is_work(stroke) and not (spares_committed and run.is_committed(stroke))]
+    wanted = [stroke for stroke in mine if run.is_work(stroke) and not (spares_committed and stroke in run.committed)]
     blocked: dict[Stroke, Origin] = {}
     while True:
         run.choose([stroke for stroke in wanted if stroke not in blocked], blocked)
@@ -51,7 +51,7 @@ def reverse(
     return Reversal(
         [line.text for line in weave.lines if run.is_left(line)],
         {stroke.origin for stroke in undone},
-        {stroke.origin for stroke in undone if run.is_committed(stroke) and run.has_effect(stroke)},
+        {stroke.origin for stroke in undone if stroke in run.committed and run.has_effect(stroke)},
         {stroke.origin: other for stroke, other in blocked.items() if is_mine(stroke.origin)},
         {stroke.origin for stroke in mine if run.is_away(stroke)},
     )
@@ -61,9 +61,10 @@ class _Run:
     """What the file would be without the `chosen` strokes."""
 
     def __init__(self, weave: Weave, is_mine: IsMine, commit: Commit) -> None:
-        self._weave, self._is_mine, self._committed_at = weave, is_mine, commit.after
+        self._weave, self._is_mine = weave, is_mine
         self._in_commit = {row.line for row in placed(weave, commit.state)}
         self._withdrawing = {one.origin for line in weave.lines if (one := weave.fate(line).withdrawn)}
+        self.committed = self._committed_strokes(commit.after)
         self.chosen: set[Stroke] = set()
 
     def is_work(self, stroke: Stroke) -> bool:
@@ -86,13 +87,6 @@ class _Run:
         by = [self._weave.fate(line).withdrawn for line in stroke.new if line.added is stroke]
         carriers = [one.origin for one in by if one and one is not UNKNOWN]
         return any(one.manner is Manner.FOUND and not self._is_mine(one) for one in carriers)
-
-    def is_committed(self, stroke: Stroke) -> bool:
-        if own := [line for line in stroke.new if line.added is stroke]:
-            return any(self._lives_on_in_commit(line) for line in own)
-        gone = [line for line in stroke.old if self._weave.fate(line).remover is stroke]
-        is_earlier = stroke.origin.change_id < self._committed_at
-        return is_earlier and bool(gone) and not any(map(self._is_in_commit_in_some_form, gone))
 
     def has_effect(self, stroke: Stroke) -> bool:
         lines = (*stroke.old, *stroke.new)
@@ -179,26 +173,35 @@ class _Run:
         stroke = None if line in self._in_commit else writer(line, self._in_commit)
         return stroke is not None and not stroke.formats and not self._is_mine(stroke.origin)
 
-    def _lives_on_in_commit(self, line: Line) -> bool:
-        waiting, seen = [line], set()
+    def _committed_strokes(self, after: int) -> set[Stroke]:
+        """Those that made a line of the commit, or one that it replaced, and those whose removal the commit shows."""
+        fate, found = self._weave.fate, set[Stroke]()
+        # Which brace or blank line the commit has is a guess, and counts only if its stroke has nothing else.
+        waiting = [line for line in self._in_commit if content.is_telling(line.text)]
+        added = {line.added for line in self._in_commit if line.added}
+        waiting += (
+            line for one in added if not any(content.is_telling(new.text) for new in one.new) for line in one.new
+        )
         while waiting:
-            if (line := waiting.pop()) in self._in_commit:
-                return True
-            if (later := self._weave.fate(line).remover) and later not in seen:
-                seen.add(later)
-                waiting += (new for new in later.new if new.added is later)
-        return False
-
-    def _is_in_commit_in_some_form(self, line: Line) -> bool:
-        """Whether the commit has the line, or one that it has replaced."""
-        waiting, seen = [line], set()
+            if (stroke := waiting.pop().added) and stroke not in found:
+                found.add(stroke)
+                waiting += stroke.old
+        pending, waiting = set[Stroke](), list(self._in_commit)  # Those that changed what the commit still has.
         while waiting:
-            if (line := waiting.pop()) in self._in_commit:
-                return True
-            if line.added and line.added not in seen:
-                seen.add(line.added)
-                waiting += line.added.old
-        return False
+            if (stroke := fate(waiting.pop()).remover) and stroke not in pending:
+                pending.add(stroke)
+                waiting += (line for line in stroke.new if line.added is stroke)
+        for stroke in self._weave.strokes():
+            if (
+                stroke.origin.change_id < after
+                and stroke not in pending
+                and not any(map(self._weave.is_alive, stroke.new))
+            ):
+                # To remove one's own uncommitted lines leaves nothing to commit.
+                writers = (writer(line, self._in_commit) for line in stroke.old if fate(line).remover is stroke)
+                if any(not (one and self._is_mine(one.origin)) or one in found for one in writers):
+                    found.add(stroke)
+        return found
 
 
 def unstaged(weave: Weave, change_id: int, commit: State | None, index: State | None) -> list[bytes] | None:
@@ -210,12 +213,31 @@ def unstaged(weave: Weave, change_id: int, commit: State | None, index: State | 
         if (line := waiting.pop()) not in out and line not in committed and not weave.is_alive(line):
             out.add(line)
             waiting += line.added.old if line.added else ()
-    back = [committed[line] for line in changed if weave.is_alive(line) and line in committed and line not in staged]
+    back, has_crlf = dict[Line, Row](), index is not None and b"\r\n" in index.version.data
+    for line in (line for line in changed if weave.is_alive(line)):
+        forms = _forms(line)
+        if not staged.keys().isdisjoint(forms):
+            continue
+        remover = weave.fate(line).removed or UNKNOWN
+        if in_commit := {form: committed[form] for form in forms if form in committed}:
+            back |= in_commit
+        elif any(new in out and new in staged for new in remover.new):  # It is another's, and was not committed.
+            back[line] = Row(line.text if has_crlf else line.text.replace(b"\r\n", b"\n"), line, True)
     if not back and out.isdisjoint(staged):
         return None
     places = dict(zip(weave.lines, count()))
     numbered, place = list[tuple[int, Row]](), -1
-    for row in (*staged.values(), *back):
+    for row in (*staged.values(), *back.values()):
         place = places.get(row.line, place)
         numbered += [] if row.line in out else [(place, row)]
     return [row.text for _, row in sorted(numbered, key=lambda entry: entry[0])]
+
+
+def _forms(line: Line) -> set[Line]:
+    """The line, and those that it was before it was formatted."""
+    found, waiting = set[Line](), [line]
+    while waiting:
+        if (line := waiting.pop()) not in found:
+            found.add(line)
+            waiting += line.added.old if line.added and line.added.formats else ()
+    return found

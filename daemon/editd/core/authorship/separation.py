@@ -1,22 +1,22 @@
 """Divides the real difference between a base and a file among its authors.
 
-The lines that differ are those of a shortest diff of the two, so nothing is invented. Only a brace or a blank line that
-one author removed and another added beside it counts on both sides, or neither's patch would be whole. The weave is
-asked which stroke added or removed each line. Strokes form one *part* if one replaced lines that the other added since
-the base. So a replacement stays whole, and the parts together are the whole difference.
+The lines that differ are those of a shortest diff of the two, so nothing is invented. Only filler, such as a brace,
+that one author removed and another added beside it counts on both sides, or neither's patch would be whole. The weave
+is asked which stroke added or removed each line. Strokes form one *part* if one replaced lines that the other added
+since the base. So a replacement stays whole, and the parts together are the whole difference.
 
 A part is the work of whoever made all of its strokes, and is entangled if several did. A stroke that only formats
 counts only in a part that has no others. A part also *needs* another if the base has no place for it without that: its
 lines are in the middle of the other's, or in a file that the other created.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass, field
-from itertools import count, groupby
+from itertools import count, groupby, takewhile
 from typing import NamedTuple
 
 from editd.core.authorship import content
-from editd.core.authorship.weave import UNKNOWN, Line, Manner, Origin, Stroke, Weave, writer
+from editd.core.authorship.weave import UNKNOWN, Fate, Line, Manner, Origin, Stroke, Weave, writer
 from editd.core.text.version import State, Version
 
 IsMine = Callable[[Origin], bool]
@@ -125,8 +125,8 @@ def blame(weave: Weave, committed: Callable[[], State | None], *, only_uncommitt
         in_base = {row.line for row in placed(weave, committed())}
         removers = {weave.fate(line).remover for line in in_base}
         for at, line in enumerate(lines):
-            returned = None if line in in_base else weave.fate(line).returned
-            strokes[at] = returned if returned and returned in removers else writer(line, in_base)
+            is_new = line not in in_base and _is_new_work(line, weave.fate(line), removers)
+            strokes[at] = weave.fate(line).returned if is_new else writer(line, in_base)
             strokes[at] = None if only_uncommitted and line in in_base else strokes[at]
     runs, number = [], 1
     for origin, together in groupby(strokes, lambda stroke: stroke.origin if stroke else None):
@@ -147,18 +147,30 @@ def _located(weave: Weave, state: State | None, texts: list[bytes], living: list
 
 
 def _keep_braces_apart(weave: Weave, found: list[Line | None], known: list[Line]) -> None:
-    """Puts the `known` lines in `found` where a diff is shorter only by taking one author's brace for another's."""
+    """Puts the `known` lines in `found` where a diff is shorter only by taking one author's filler for another's."""
     in_base = set(known)
     for agrees, run in groupby(range(len(found)), lambda at: found[at] is known[at] and weave.is_alive(known[at])):
         numbers = [] if agrees else list(run)
         taken = {at: line for at in numbers if (line := found[at]) and line is not known[at] and weave.is_alive(line)}
-        if not taken or any(content.is_telling(line.text) or line.text == content.EXISTS for line in taken.values()):
+        if not taken or not all(map(_is_filler, taken.values())):
             continue
         strokes = {writer(line, in_base) for line in taken.values()} | {weave.fate(known[at]).remover for at in taken}
         is_mixed = len({stroke and (stroke.origin.by, stroke.formats) for stroke in strokes}) > 1
         if is_mixed and any(content.is_telling(known[at].text) for at in numbers):
             for at in numbers:
                 found[at] = None if known[at].added is UNKNOWN else known[at]
+
+
+def _is_filler(line: Line) -> bool:
+    """Whether it is a brace or a blank line, or lies within a statement or block that was written with it."""
+    if not (content.is_telling(line.text) or line.text == content.EXISTS):
+        return True
+    above = takewhile(lambda other: other is not line, line.added.new if line.added else ())
+    return any(content.is_telling(other.text) and _depth(other) < _depth(line) for other in above)
+
+
+def _depth(line: Line) -> int:
+    return len(line.text) - len(line.text.lstrip())
 
 
 def _rows(
@@ -191,10 +203,14 @@ def _strokes(weave: Weave, rows: list[Row]) -> list[Stroke | None]:
             found.append(None)
             continue
         fate = weave.fate(line)
-        # To bring back a line in place of committed ones is new work.
-        stroke = fate.remover if is_in_base else fate.returned if fate.returned in removers else line.added
+        stroke = fate.remover if is_in_base else fate.returned if _is_new_work(line, fate, removers) else line.added
         found.append(unknown if stroke in (None, UNKNOWN) else stroke)
     return found
+
+
+def _is_new_work(line: Line, fate: Fate, removers: Container[Stroke | None]) -> bool:
+    """Whether it was work to bring the line back: in place of the base's lines, or from before the record."""
+    return fate.returned is not None and (fate.returned in removers or (fate.is_put_back and line.added is None))
 
 
 class _Groups:

@@ -11,11 +11,13 @@ does:
 | `removed` and `returned` | alive | A stash took that edit back |
 | `withdrawn` | dead | A stash took back the edit that added it |
 
-A pop clears `withdrawn` and `returned`, and so leaves no trace of either itself or the stash. It is known in two ways:
+A pop clears `withdrawn` and `returned`, and so leaves no trace of either itself or the stash. It is known in three
+ways:
 
 1. A change that is not a deliberate edit, and gives a version that the file has had, gives each line the fate that it
    had then.
-2. Otherwise new lines are looked for among the dead ones. They return only together with those that they left with,
+2. So does one that exactly takes back a program's recent change, whatever else has happened since, such as a rebase.
+3. Otherwise new lines are looked for among the dead ones. They return only together with those that they left with,
    since a brace or a blank line alone may as well be new.
 
 A stroke that only formats is marked so. Whose its lines are depends on whether the old ones were committed: see
@@ -24,14 +26,15 @@ A stroke that only formats is marked so. Whose its lines are depends on whether 
 
 import copy
 import enum
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass
-from itertools import count, groupby
+from itertools import accumulate, count, groupby
 from typing import NamedTuple
 
 from editd.core.authorship import content, formatting, matching
-from editd.core.authorship.matching import Candidate
+from editd.core.authorship.matching import Aim, Candidate
 from editd.core.diff.diff import Block
 from editd.core.text.version import State
 
@@ -83,9 +86,15 @@ class Fate(NamedTuple):
         """The stroke because of which the line is dead, if it is."""
         return self.withdrawn or (None if self.returned else self.removed)
 
+    @property
+    def is_put_back(self) -> bool:
+        """Whether it is alive because a deliberate edit wrote it again."""
+        return not self.withdrawn and self.returned is not None and self.returned.origin.manner is Manner.WRITTEN
+
 
 UNKNOWN = Stroke(Origin())
 _STANDING, _UNBORN = Fate(), Fate(UNKNOWN)
+_RECENT_STEPS = 20
 
 _Step = tuple[Origin, dict[Line, Fate]]  # A change, and the fates that it replaced.
 
@@ -98,6 +107,7 @@ class Weave:
         self._texts = content.lines_in(first)
         self.live = [Line(text) for text in self._texts]
         self.lines = self.live[:]
+        self._live_places = list(range(len(self.live)))  # In `lines`.
         self._fates: dict[Line, Fate] = {}
         self._steps: list[_Step] = []
         self._steps_at = {self.key: 0}  # For each version, how many steps had been made when the file last had it.
@@ -106,6 +116,7 @@ class Weave:
         """One that can advance while this one stays."""
         other = copy.copy(self)
         other._fates, other._steps, other._steps_at = dict(self._fates), self._steps[:], dict(self._steps_at)
+        other.lines = self.lines[:]
         return other
 
     def fate(self, line: Line) -> Fate:
@@ -149,7 +160,9 @@ class Weave:
         at, places = 0, self._places()
         for block in blocks:
             found += self.live[at : block.old_start]
-            pairs = self._pairs(block, living, texts, places, None, expected)
+            pairs = self._pairs(
+                block, living, texts, places, None, expected, Aim.SHORTEST if expected else Aim.ANY_VERSION
+            )
             found += map(pairs.get, range(block.new_start, block.new_end))
             at = block.old_end
         return [*found, *self.live[at:]]
@@ -158,13 +171,17 @@ class Weave:
         """Makes `state` the latest version."""
         if (key := content.key_of(state)) == self.key:
             return
-        then = self._fates_at(key) if self._may_carry(state, origin) else None
-        texts = content.lines_in(state)
+        texts, then, leaver = content.lines_in(state), None, Origin()
+        if self._may_carry(state, origin):
+            if (then := self._fates_at(key)) is None:
+                then, leaver = self._without_a_recent_change(texts)
+            else:
+                leaver = self._steps[self._steps_at[key]][0]
         self._steps.append((origin, {}))
         if then is None:
             self._change(texts, origin)
         else:
-            self._return_to(then, origin)
+            self._return_to(then, origin, leaver)
         self.key, self._texts, self._steps_at[key] = key, texts, len(self._steps)
 
     def _set(self, line: Line, fate: Fate, was: Fate | None = None) -> None:
@@ -172,7 +189,8 @@ class Weave:
         self._fates[line] = fate
 
     def _places(self) -> dict[Line, int]:
-        return dict(zip(self.lines, count()))
+        """Of the living lines. `_pairs` adds the dead ones that it offers, so that a change never costs all of them."""
+        return dict(zip(self.live, self._live_places, strict=True))
 
     # A version that the file has had
 
@@ -191,8 +209,26 @@ class Weave:
             then.update(replaced)
         return then
 
-    def _return_to(self, then: dict[Line, Fate], origin: Origin) -> None:
-        """What did not hold then is taken back by this change, unless it has been taken back already."""
+    def _without_a_recent_change(self, texts: list[bytes]) -> tuple[dict[Line, Fate] | None, Origin]:
+        """A program's change and the fates from before it, if to take back just that gives the texts."""
+        growth = sum(map(len, texts)) - sum(map(len, self._texts))
+        for origin, fates in reversed(self._steps[-_RECENT_STEPS:]):
+            if origin.manner is Manner.WRITTEN:
+                continue
+            then = {line: fate for line, fate in fates.items() if fate.remover or not self.is_alive(line)}
+            if growth == sum(len(line.text) * ((not then[line].remover) - self.is_alive(line)) for line in then):
+                lines = (line for line in self.lines if then.get(line, self.fate(line)).remover is None)
+                if [line.text for line in lines] == texts:
+                    return then, origin
+        return None, Origin()
+
+    def _return_to(self, then: dict[Line, Fate], origin: Origin, leaver: Origin) -> None:
+        """What did not hold then is taken back by this change, unless it has been taken back already.
+
+        `leaver` is the change that left that version. If this one only closes its round trip, as a pop does, what
+        somebody else had withdrawn before stays withdrawn by them.
+        """
+        is_round_trip = origin.manner is Manner.TAKEN_BACK or (origin.by, origin.manner) == (leaver.by, leaver.manner)
         live: list[Line] = []
         for is_kept, run in groupby(self.lines, lambda line: self._is_kept(line, then)):
             lines, stroke = list(run), Stroke(origin)
@@ -200,16 +236,20 @@ class Weave:
                 stroke.old = tuple(filter(self.is_alive, lines))
             for line in filter(then.__contains__, lines):
                 old, now = then[line], self.fate(line)
-                withdrawn = old.withdrawn and (now.withdrawn or stroke)
+                is_others = old.withdrawn and old.withdrawn.origin.by not in (None, leaver.by)
+                withdrawn = old.withdrawn and (
+                    now.withdrawn or (old.withdrawn if is_round_trip and is_others else stroke)
+                )
                 if old.removed and not old.returned:
-                    self._set(line, Fate(withdrawn, old.removed))
-                elif is_kept:
+                    self._set(line, Fate(withdrawn, stroke if now.is_put_back and not is_round_trip else old.removed))
+                elif is_kept or (old.is_put_back and not withdrawn):
                     self._set(line, old if old.returned else now)
                 else:
                     self._set(line, Fate(withdrawn, now.removed, now.removed and (now.returned or stroke)))
             stroke.new = tuple(filter(self.is_alive, lines))
             live += stroke.new
-        self.live = live
+        self.live, places = live, dict(zip(self.lines, count()))
+        self._live_places = [places[line] for line in live]
 
     def _is_kept(self, line: Line, then: dict[Line, Fate]) -> bool:
         return self.is_alive(line) and then.get(line, _STANDING).remover is None
@@ -228,14 +268,16 @@ class Weave:
             insertions += self._insertions(stroke, places[self.live[i - 1]] + 1 if i else 0, places)
             live += stroke.new
             strokes.append(stroke)
-        self.live, lines, at = live + self.live[at:], list[Line](), 0
-        for place, line in insertions:
-            place = max(place, at)
-            lines += self.lines[at:place]
-            lines.append(line)
+        self.live = live + self.live[at:]
+        starts, new = list(accumulate((place for place, _ in insertions), max)), dict[Line, int]()
+        for number, (place, (_, line)) in enumerate(zip(starts, insertions, strict=True)):
+            new[line] = place + number
             self._set(line, _STANDING, was=_UNBORN)
-            at = place
-        self.lines = lines + self.lines[at:]
+        for line, place in new.items():
+            self.lines.insert(place, line)
+        self._live_places = [
+            new[line] if (old := places.get(line)) is None else old + bisect_right(starts, old) for line in self.live
+        ]
         self._settle(strokes, places)
 
     def _compare(
@@ -248,9 +290,10 @@ class Weave:
             left = (self.fate(line).remover or UNKNOWN).origin
             return origin.manner is not Manner.WRITTEN or (left.by, left.manner) == (origin.by, Manner.WRITTEN)
 
+        aim = Aim.SHORTEST if origin.manner is Manner.WRITTEN else Aim.RETURNS
         blocks, returning = list[Block](), dict[int, Line]()
         for whole in matching.doubtful(self._texts, texts):
-            pairs = self._pairs(whole, self._texts, texts, places, may_return, None)
+            pairs = self._pairs(whole, self._texts, texts, places, may_return, None, aim)
             numbers = {line: n for n, line in enumerate(self.live[whole.old_start : whole.old_end], whole.old_start)}
             kept = [(numbers[line], n) for n, line in pairs.items() if line in numbers]
             for block in matching.blocks_around(kept, whole):
@@ -403,6 +446,7 @@ class Weave:
         places: dict[Line, int],
         may_return: Callable[[Line], bool] | None,
         expected: list[Line] | None,
+        aim: Aim,
     ) -> dict[int, Line]:
         """The lines that are found for a block's texts, by their index. A dead line may have had another line end."""
         i, j, k, m = block
@@ -414,21 +458,24 @@ class Weave:
         if living is not self._texts:
             forms = {text[:-1] + b"\r\n": text for text in forms if content.is_text(text)} | forms
         lines, candidates, alive = [], [], dict(zip(self.live[i:j], living[i:j], strict=True))
-        for line in self.lines[start:end]:
+        near = enumerate(self.lines[start:end], start)
+        for place, line in [one for one in near if one[1].text in forms or one[1] in alive]:
+            places[line] = place
             if line in alive:
                 preference = 0 if self.fate(line).returned else 0.5 if line.added else 1
-                candidates.append(Candidate(alive[line], True, line.added, preference))
+                candidates.append(Candidate(alive[line], True, 0, line.added, preference))
             elif line.text in forms and (may_return is None or may_return(line)):
                 left = (self.fate(line).remover or UNKNOWN).origin.change_id
-                candidates.append(Candidate(forms[line.text], False, line.added, left))
+                candidates.append(Candidate(forms[line.text], False, 0, line.added, left))
             else:
                 continue
             lines.append(line)
         ranks = {left: rank for rank, left in enumerate(sorted({one.preference for one in candidates}))}
         candidates = [c if c.is_alive else c._replace(preference=ranks[c.preference] / len(ranks)) for c in candidates]
+        candidates = matching.ranked(candidates, aim)
         numbers = dict(zip(lines, count()))
         hoped = {n: numbers.get(line, -1) for n, line in enumerate(expected[k:m])} if expected else {}
-        pairs = matching.best_pairs(candidates, texts[k:m], hoped, is_shortest=bool(may_return or expected))
+        pairs = matching.best_pairs(candidates, texts[k:m], hoped)
         return {k + n: lines[at] for n, at in pairs.items()}
 
 

@@ -54,13 +54,15 @@ class Unstager:
     def _states(self, status: Status, drafts: Sequence[Draft], id: int) -> dict[str, State | None]:
         files = {real: one for real, one in status.files.items() if not one.is_unmerged}
         staged = {real for real, one in files.items() if one.in_head != one.in_index}
-        left = {draft.moved_from.real for draft in drafts if draft.moved_from and not draft.moved_from.state}
+        sources = (draft.moved_from for draft in drafts if draft.moved_from and not draft.found)
+        left = {source.real for source in sources if not source.state}
         found: dict[str, State | None] = {}
         for draft in drafts if staged else ():
             names = [name for name in self._weaves.lineage(draft.real).digests if name in files]
             if draft.real in left or staged.isdisjoint(names):
                 continue
-            in_head = next(({name: blob} for name in names if (blob := files[name].in_head)), {})
+            committed = names if draft.state else names[:1]  # What went with a rename is gone from this name.
+            in_head = next(({name: blob} for name in committed if (blob := files[name].in_head)), {})
             in_index = next(({name: blob} for name in names if (blob := files[name].in_index)), {})
             commit, index = (
                 forms.states(status.top, blobs).get(min(blobs, default="")) for blobs in (in_head, in_index)
