@@ -179,6 +179,73 @@ def test_a_slow_start_does_not_miss_the_first_turn(set_up, sandbox, work, name):
     host.finish()
 
 
+@in_every_host
+def test_a_command_is_denied_and_an_agent_is_told_of_its_loss(set_up, sandbox, work, name):
+    work.put("a.txt", TEXT)
+    work.put("b.txt", TEXT)
+    work.git("add", "-A")
+    work.git("commit", "-qm", "Start")
+    sandbox.editd("edit", "a.txt", "--old", "two", "--new", "THEIR", "--name", "other")
+    host = set_up(name).start()
+    assert "other-" in host.shell("git checkout .") and "THEIR" in work.text("a.txt")
+    host.shell("git checkout .")
+    assert work.text("a.txt") == TEXT
+    host.finish()
+
+
+def test_an_agent_and_its_sub_agent_work_in_their_own_worktrees(set_up, sandbox, work):
+    work.put("a.txt", TEXT)
+    work.git("add", "-A")
+    work.git("commit", "-qm", "Start")
+    host = set_up("claude").start()
+    with host.sub_agent(isolation="worktree") as child:
+        child.editd("replace", pattern="one", replacement="CHILD")
+    (childs,) = work.root.glob(".claude/worktrees/*")
+    host.editd("replace", pattern="two", replacement="MAIN")
+    host.use("ToolSearch", {"query": "select:EnterWorktree"})
+    host.use("EnterWorktree", {"name": "entered"})
+    host.editd("edit", path="a.txt", old_string="three", new_string="ENTERED")
+    host.shell("echo made > b.txt")
+    host.finish()
+    assert work.text("a.txt") == "one\nMAIN\nthree\n" and (childs / "a.txt").read_text() == "CHILD\ntwo\nthree\n"
+    assert work.text(".claude/worktrees/entered/a.txt") == "one\ntwo\nENTERED\n"
+    assert authors(sandbox, ".claude/worktrees/entered/b.txt") == authors(sandbox, "a.txt")[:1]
+
+
+@in_every_host
+def test_a_command_in_a_worktree_that_the_agent_made_can_be_undone(set_up, sandbox, work, name):
+    work.put("a.txt", TEXT)
+    work.git("add", "-A")
+    work.git("commit", "-qm", "Start")
+    work.git("worktree", "add", "-q", "tree")
+    work.put("tree/plan.md", "never committed\n")
+    host = set_up(name).start()
+    assert "worktree" in host.shell("cd tree && rm plan.md") and not (work.root / "tree/plan.md").exists()
+    host.finish()
+    sandbox.editd("undo", "--client", name, "tree")
+    assert work.text("tree/plan.md") == "never committed\n"
+
+
+def test_copilots_other_tools_are_guarded_and_recorded(set_up, sandbox, work):
+    work.put("latin.txt", b"caf\xe9\ntwo\n")
+    work.put("long.txt", numbered(1000))
+    host = set_up("copilot")
+    host.model_name = "model"
+    new, latin, long = (str(work.root / path) for path in ("new.txt", "latin.txt", "long.txt"))
+    host.start().use("create", {"path": new, "file_text": TEXT})
+    host.use("edit", {"path": new, "old_str": "two", "new_str": "TWO"})
+    assert "UTF-8" in host.use("edit", {"path": latin, "old_str": "two", "new_str": "TWO"})
+    assert "next_offset" in (told := host.editd("read", path="long.txt")) and "too large" not in told
+
+    work.put("long.txt", numbered(1000) + "THEIR\n")
+    assert "too large" in host.use("view", {"path": long})
+    assert "truncated" in host.use("view", {"path": long, "view_range": [1, -1]})
+    assert "stale" in host.editd("write", path="long.txt", content="mine\n")
+    host.finish()
+    first, second = authors(sandbox, "new.txt")
+    assert first == second and first.startswith("copilot") and work.data("latin.txt") == b"caf\xe9\ntwo\n"
+
+
 def test_opencodes_patches_are_guarded_and_recorded(set_up, sandbox, work):
     work.put("a.txt", TEXT)
     host = set_up("opencode")

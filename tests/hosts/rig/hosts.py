@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import json
 import shutil
 import subprocess
@@ -28,6 +29,8 @@ class Host:
     """A subclass gives `api`, `configure`, `command` and its tools. Each tool returns what the model was told."""
 
     resuming = ("--continue",)
+    harmless = "bash", {"command": "true", "description": "Run"}
+    summary_request = "detailed summary"
 
     def __init__(self, sandbox):
         self.sandbox = sandbox
@@ -57,11 +60,18 @@ class Host:
     def use(self, tool, arguments):
         return self.conversation.result(self.conversation.begin(tool, arguments))
 
+    def compact(self):
+        """The model claims that the conversation is very long, and is then asked for a summary."""
+        self.conversation.begin(*self.harmless, tokens=2_000_000)
+        if self.summary_request in json.dumps(self.conversation.request()):  # Not if that request offers no tools.
+            self.conversation.end()
+        assert "Finished for now" in json.dumps(self.conversation.request()), "the host did not compact"
+
     @contextlib.contextmanager
-    def sub_agent(self):
+    def sub_agent(self, **options):
         child = copy.copy(self)
         child.conversation = self.model.converse(SUBTASK)
-        call = self.delegate()
+        call = self.delegate(**options)
         yield child
         child.conversation.end()
         self.conversation.result(call)
@@ -75,6 +85,7 @@ class Host:
 class Claude(Host):
     name = "claude"
     api = "/v1/messages", apis.anthropic_messages
+    harmless = "Bash", {"command": "true"}
 
     def configure(self):
         allowed = ["Read", "Edit", "Write", "NotebookEdit", "Bash", "Agent"]
@@ -105,14 +116,16 @@ class Claude(Host):
     def editd(self, tool, **arguments):
         return self.use(f"mcp__editd__{tool}", arguments)
 
-    def delegate(self):
+    def delegate(self, **more):
         job = {"subagent_type": "general-purpose", "description": "Help", "prompt": SUBTASK, "run_in_background": False}
-        return self.conversation.begin("Agent", job)
+        return self.conversation.begin("Agent", job | more)
 
 
 class Codex(Host):
     name = "codex"
     api = "/responses", apis.openai_responses
+    harmless = "exec", "text(1)"
+    summary_request = "CONTEXT CHECKPOINT COMPACTION"
     resuming = "resume", "--last"
     trust = ("--dangerously-bypass-hook-trust",)  # Without a terminal there is no `/hooks`, where a person would.
 
@@ -160,6 +173,41 @@ class Codex(Host):
     def _script(self, tool, argument):
         """Codex's model calls tools from JavaScript."""
         return self.use("exec", f"const result = await tools.{tool}({json.dumps(argument)}); text(result);")
+
+
+class AppServer:
+    """Codex behind an IDE, where all threads share one relay. Its hooks are not trusted."""
+
+    def __init__(self, codex):
+        self._codex, self._ids = codex, itertools.count(1)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
+        self._process = codex.sandbox.start([codex.command("", ())[0], "app-server"], env=codex.env, **pipes)
+        codex.conversation = codex.model.converse(TASK)
+        self._call("initialize", clientInfo={"name": "ide", "version": "1"})
+        self._send(method="initialized")
+
+    def close(self):
+        self._process.communicate(timeout=60)
+
+    def new_thread(self):
+        return self._call("thread/start", approvalPolicy="never", sandbox="workspace-write")["thread"]["id"]
+
+    @contextlib.contextmanager
+    def turn(self, thread):
+        self._call("turn/start", threadId=thread, input=[{"type": "text", "text": TASK}])
+        yield self._codex
+        self._codex.conversation.end()
+        self._next_with("method", "turn/completed")
+
+    def _call(self, method, **params):
+        self._send(id=(id := next(self._ids)), method=method, params=params)
+        return self._next_with("id", id)["result"]
+
+    def _send(self, **message):
+        print(json.dumps(message), file=self._process.stdin, flush=True)
+
+    def _next_with(self, key, value):
+        return next(message for message in map(json.loads, self._process.stdout) if message.get(key) == value)
 
 
 def _signed(sign, text):

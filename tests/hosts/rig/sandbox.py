@@ -52,7 +52,7 @@ class Sandbox:
         enter = ["nsenter", f"--net={namespaces}/net", f"--mount={namespaces}/mnt"]
         enter += [f"--pid={namespaces}/pid_for_children", "env", f"--chdir={cwd}"]
         env = {**self.env, "PWD": str(cwd), **dict(env)}
-        return subprocess.Popen([*enter, *command], env=env, stdin=subprocess.DEVNULL, **popen)
+        return subprocess.Popen([*enter, *command], env=env, **{"stdin": subprocess.DEVNULL, **popen})
 
     def editd(self, *words):
         """Runs the command line as the person at the keyboard, and returns its output."""
