@@ -106,6 +106,8 @@ def test_no_tool_echoes_a_huge_argument(host):
     ("name", "size"),
     [
         *((name, 30_000) for name in ("claude-code", "codex-mcp-client", "gemini-cli-mcp-client", "opencode")),
+        *((name, 18_000) for name in ("copilot-cli", "pi")),
+        ("pipeline", 100_000),
         ("x", 1e5),
     ],
 )

@@ -88,12 +88,13 @@ def test_hooks_can_be_left_out_and_approval_must_be_asked_for(setup, own_daemon)
 
 
 @pytest.mark.parametrize("program", [None, "#!/bin/sh\necho 'no such command' >&2; exit 2\n"])
-def test_a_missing_or_older_editd_denies_nothing(setup, own_daemon, work, program):
-    setup("claude")
-    (group,) = json.loads((own_daemon.home / FILES["claude"]).read_text())["hooks"]["PreToolUse"]
+@pytest.mark.parametrize(("host", "event"), [("claude", "PreToolUse"), ("copilot", "preToolUse")])
+def test_a_missing_or_older_editd_denies_nothing(setup, own_daemon, work, program, host, event):
+    setup(host)
+    (group,) = json.loads((own_daemon.home / FILES[host]).read_text())["hooks"][event]
     if program:
         work.put("editd", program).chmod(0o755)
-    command = group["hooks"][0]["command"].replace(EDITD, str(work.root / "editd"))
+    command = group.get("hooks", [group])[0]["command"].replace(EDITD, str(work.root / "editd"))
     done = subprocess.run(command, shell=True, input=b"{}", capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
@@ -113,6 +114,15 @@ def test_opencodes_config_with_comments_is_the_one_that_is_used(setup, put):
     setup("opencode")
     assert jsonc.parse(path.read_text())["mcp"]["editd"]["command"] == [EDITD, "mcp", "--compact"]
     assert not path.with_suffix(".json").exists()
+
+
+def test_a_hook_that_would_miss_calls_or_block_them_is_mended(setup, put, alone):
+    hook = {"command": f"{EDITD} hook cursor", "matcher": "Write", "failClosed": True}
+    path = put(FILES["cursor"], json.dumps({"version": 1, "hooks": {"preToolUse": [hook]}}))
+    assert b"failClosed" in alone("doctor").stdout
+    setup("cursor")
+    (mended,) = json.loads(path.read_text())["hooks"]["preToolUse"]
+    assert "Shell" in mended["matcher"] and not mended["failClosed"]
 
 
 def test_it_says_that_codex_must_trust_the_hooks(setup):

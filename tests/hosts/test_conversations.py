@@ -118,6 +118,24 @@ def test_codexs_threads_are_agents_of_their_own_without_hooks(set_up, sandbox, w
     assert len(set(authors(sandbox))) == 2 and work.text("a.txt") == "FIRST\ntwo\nSECOND\n"
 
 
+@pytest.mark.parametrize("trusts_hooks", [True, False])
+def test_a_reverted_thread_keeps_its_name_and_loses_what_it_read(set_up, sandbox, work, trusts_hooks):
+    work.put("a.txt", TEXT)
+    commit(work)
+    sandbox.editd("edit", "a.txt", "--old", "two", "--new", "THEIR", "--name", "other")
+    with contextlib.closing(AppServer(set_up("codex"))) as server:
+        with server.turn(thread := server.new_thread(trusts_hooks)) as codex:
+            codex.editd("write", path="b.txt", content=TEXT)
+        with server.turn(thread) as codex:
+            codex.editd("read", path="a.txt")
+        server.revert_last_turn(thread)
+        with server.turn(thread) as codex:
+            assert "stale" in codex.editd("write", path="a.txt", content="mine\n")
+            codex.editd("write", path="c.txt", content=TEXT)
+    later, earlier, _ = authors(sandbox)
+    assert later == earlier
+
+
 def test_the_placeholders_of_claude_codes_sandbox_are_not_on_record(set_up, sandbox, work):
     work.put("a.txt", TEXT)
     commit(work)

@@ -103,6 +103,16 @@ def test_a_parent_does_not_erase_its_sub_agents_work(set_up, sandbox, work, name
     assert first == second and first.startswith(name)
 
 
+def test_the_work_of_geminis_sub_agent_is_its_parents(set_up, sandbox):
+    host = set_up("gemini").start()
+    host.write("a.txt", TEXT)
+    with host.sub_agent() as child:
+        child.write("b.txt", TEXT)
+        child.editd("write", path="c.txt", content=TEXT)
+    host.finish()
+    assert len(authors(sandbox, ".")) == 3 and len(set(authors(sandbox, "."))) == 1
+
+
 @pytest.mark.parametrize("names", [("claude", "codex"), ("gemini", "opencode"), ("copilot", "pi")])
 def test_two_hosts_work_in_one_file_at_once(set_up, sandbox, work, names):
     work.put("a.txt", "first=0\n" + numbered(10) + "second=0\n")
@@ -190,6 +200,12 @@ def test_a_command_is_denied_and_an_agent_is_told_of_its_loss(set_up, sandbox, w
     assert "other-" in host.shell("git checkout .") and "THEIR" in work.text("a.txt")
     host.shell("git checkout .")
     assert work.text("a.txt") == TEXT
+
+    host.read("b.txt")
+    host.edit("b.txt", "two", "MINE")
+    work.git("checkout", ".")
+    sandbox.editd("checkpoint")
+    assert "removed your changes to b.txt" in host.shell("false")
     host.finish()
 
 

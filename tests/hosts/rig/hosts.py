@@ -176,7 +176,7 @@ class Codex(Host):
 
 
 class AppServer:
-    """Codex behind an IDE, where all threads share one relay. Its hooks are not trusted."""
+    """Codex behind an IDE, where all threads share one relay. It skips hooks, unless a thread trusts them."""
 
     def __init__(self, codex):
         self._codex, self._ids = codex, itertools.count(1)
@@ -189,8 +189,13 @@ class AppServer:
     def close(self):
         self._process.communicate(timeout=60)
 
-    def new_thread(self):
-        return self._call("thread/start", approvalPolicy="never", sandbox="workspace-write")["thread"]["id"]
+    def new_thread(self, trusts_hooks=False):
+        settings = {"approvalPolicy": "never", "config": {"bypass_hook_trust": trusts_hooks}}
+        return self._call("thread/start", **settings)["thread"]["id"]
+
+    def revert_last_turn(self, thread):
+        turns = self._call("thread/read", threadId=thread, includeTurns=True)["thread"]["turns"]
+        self._call("thread/revert", threadId=thread, beforeTurnId=turns[-1]["id"])
 
     @contextlib.contextmanager
     def turn(self, thread):

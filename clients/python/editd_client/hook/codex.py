@@ -30,6 +30,8 @@ def event(payload: Json) -> Json | None:
     if (found := forms.common_event(payload, MOMENTS, TELLING, _tool)) is None:
         return None
     is_parents = payload["hook_event_name"] == "SubagentStop"
+    if payload.get("source") == "resume":
+        found["moment"] = "compact"  # That is all that it says of a thread that was reverted to an earlier turn.
     return found | {
         "transcript": _transcript(payload.get("agent_transcript_path" if is_parents else "transcript_path")),
         "is_fork": True,

@@ -19,7 +19,8 @@ MOMENTS = {
     "sessionEnd": "end",
 }
 TELLING = ("sessionStart", "postToolUse")
-MATCHERS = dict.fromkeys(("before", "after", "failed"), "Read|Write|Delete|Shell")
+_TOOLS = "Read|Write|Delete|Shell"
+MATCHERS = {"before": f"{_TOOLS}|Task", "after": _TOOLS, "failed": _TOOLS}
 
 
 def event(payload: Json) -> Json | None:
@@ -29,6 +30,12 @@ def event(payload: Json) -> Json | None:
         "cwd": payload.get("cwd") or payload["workspace_roots"][0],
         "prompt_id": payload.get("generation_id"),
     }
+    # A sub-agent's events name only the call that started it, so that call is announced as the sub-agent's parent.
+    if started_by := payload.get("parent_tool_call_id"):
+        common |= {"session_id": started_by, "agent_id": payload["conversation_id"]}
+    if payload.get("tool_name") == "Task" and payload["hook_event_name"] == "preToolUse":
+        common |= {"hook_event_name": "sessionStart", "agent_id": payload["tool_use_id"]}
+        return forms.common_event(common, MOMENTS, (), _tool)
     return forms.common_event(common, MOMENTS, TELLING, _tool)
 
 

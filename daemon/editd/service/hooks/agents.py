@@ -50,6 +50,7 @@ class Agent:
     process: Process | None = None
     relay: Relay | None = None
     had_relay: bool = False  # Since its session last started or was resumed.
+    has_hooks: bool = False
     has_ended: bool = False
     label: str | None = None
     prompts: int = 0
@@ -102,11 +103,12 @@ class Agents:
         return self._relays.get(client)
 
     def with_top_session(self, event: HookEvent) -> HookEvent:
-        """For a sub-agent's own sub-agent, Copilot names only the parent."""
-        if event.sub_agent is None:
-            return event
-        top = self._tops[event.host, event.sub_agent] = self._tops.get((event.host, event.session), event.session)
-        return msgspec.structs.replace(event, session=top)
+        """Copilot and Cursor may give a sub-agent's id as the session: its own, or that of the one above it."""
+        top = self._tops.get((event.host, event.session), event.session)
+        if (sub_agent := event.sub_agent or event.session) == top:
+            return msgspec.structs.replace(event, session=top, sub_agent=None)
+        self._tops[event.host, sub_agent] = top
+        return msgspec.structs.replace(event, session=top, sub_agent=sub_agent)
 
     def sender_of(self, event: HookEvent, pid: int) -> Agent:
         """The agent that an event comes from, with a client that is connected. `pid` is that of `editd hook`."""
@@ -114,6 +116,7 @@ class Agents:
             event.host, event.session, event.root, event.cwd
         )
         self._hear(agent, processes.starter_of(pid))
+        agent.has_hooks = True
         agent.last_prompt = agent.last_prompt if event.moment == "prompt" else None
         if (agent.relay is None or agent.relay.process != agent.process) and (relay := self._free_relay(agent)):
             self._pair(agent, relay)
@@ -157,6 +160,9 @@ class Agents:
         """An agent whose relay goes away keeps its name and what it was shown."""
         if (relay := self._relays.pop(client, None)) and (agent := relay.agent):
             agent.relay = None
+            if not agent.has_hooks:  # Nothing else shows that a thread is closed, to be resumed or reverted.
+                agent.had_relay = False
+                client.sights.forget_text()
             if not agent.has_ended and os.path.isdir(client.joined_root):
                 self._join_alone(agent, None)
 

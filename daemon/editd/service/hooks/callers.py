@@ -66,7 +66,7 @@ class Callers:
         found = self._take_announced(relay, meta, Relayed(tool, arguments if isinstance(arguments, dict) else {}))
         session, thread = meta.get("sessionId") or meta.get("threadId"), meta.get("threadId")
         if isinstance(session, str) and isinstance(thread, str):
-            acting = self._of_thread(relay, session, thread, meta, has_hooks=bool(found))
+            acting = self._of_thread(relay, session, thread, meta)
         elif found:
             acting = self._acting_for(_parent(relay, found[0].agent), found[0].sub_agent)
         else:
@@ -84,12 +84,12 @@ class Callers:
             for sub_agent in [each for each in self._sub_agents.values() if each.name == client.name]:
                 self._clients.leave(sub_agent)
 
-    def _of_thread(self, relay: Relay, session: str, thread: str, meta: Mapping[str, Any], has_hooks: bool) -> Client:
-        parent = _parent(relay, self._agents.of_thread(relay, session))
-        client = self._acting_for(parent, None if thread == session else thread, is_fork=True)
+    def _of_thread(self, relay: Relay, session: str, thread: str, meta: Mapping[str, Any]) -> Client:
+        agent = self._agents.of_thread(relay, session)
+        client = self._acting_for(_parent(relay, agent), None if thread == session else thread, is_fork=True)
         if isinstance(script := meta.get("itemId"), str):
             self.receipts.on_script(client.sights, script)
-        if self._windows.get(thread, window := meta.get("windowId")) != window and not has_hooks:
+        if self._windows.get(thread, window := meta.get("windowId")) != window and not agent.has_hooks:
             self.receipts.on_compaction(client.sights)
         self._windows[thread] = window
         return client
