@@ -135,7 +135,7 @@ def test_calls_that_wait_for_approval_outlast_a_busy_agent(claude, work, client,
     for number in range(70):
         for tool in ({"type": "delete", "path": f"{number}"}, {"type": "relayed", "name": "glob", "arguments": {}}):
             with socket.socket(socket.AF_UNIX) as link:
-                link.connect(str(daemon.socket))
+                link.connect(str(daemon.address))
                 link.sendall(b"HOOK " + json.dumps(event | {"tool": tool}).encode() + b"\n")
                 assert link.recv(99) == b"{}\n"
 
