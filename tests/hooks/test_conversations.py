@@ -29,7 +29,7 @@ def theirs(start, work, client):
     ("kind", "event", "fields", "forgets"),
     [
         (Claude, "SessionStart", {"source": "compact"}, True),
-        (Claude, "PreCompact", {"agent_id": "another"}, False),
+        (Claude, "SessionStart", {"source": "compact", "agent_id": "another"}, False),
         (Codex, "SessionStart", {"source": "resume"}, True),
         (Gemini, "PreCompress", {"trigger": "manual"}, True),
         (Gemini, "PreCompress", {"trigger": "auto"}, False),
@@ -82,8 +82,8 @@ def test_a_scripts_read_counts_only_if_the_script_printed_it(codex, theirs, work
     transcript.write_text("{}\n" + json.dumps(entry) + '\n{"payload": {"type": "function_call_output"')
     if printed in ("cut", "nothing"):
         with pytest.raises(Denied, match="THEIR"):
-            codex.write("a.txt", "mine\nTHEIR\n")
-    codex.write("a.txt", "one\nTHEIR\nthree\nmine\n" if printed in ("cut", "nothing") else "mine\n")
+            codex.write("a.txt", "mine\n")
+    codex.write("a.txt", "mine\n")
 
 
 def test_a_script_that_was_cut_does_not_put_an_agent_behind_its_own_edit(codex, work, tmp_path):

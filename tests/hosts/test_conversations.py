@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import shutil
+import subprocess
 
 import pytest
 
@@ -134,6 +136,32 @@ def test_a_reverted_thread_keeps_its_name_and_loses_what_it_read(set_up, sandbox
             codex.editd("write", path="c.txt", content=TEXT)
     later, earlier, _ = authors(sandbox)
     assert later == earlier
+
+
+def test_what_opencode_read_is_not_shown_after_a_revert(set_up, sandbox, work):
+    work.put("a.txt", TEXT)
+    commit(work)
+    sandbox.editd("edit", "a.txt", "--old", "two", "--new", "THEIR", "--name", "other")
+    host, url = set_up("opencode"), "http://127.0.0.1:4096"
+
+    def ask(path, body=None):
+        script = "fetch(process.argv[1], JSON.parse(process.argv[2])).then((got) => got.text()).then(console.log)"
+        posting = {"method": "POST", "headers": {"content-type": "application/json"}, "body": json.dumps(body)}
+        words = [shutil.which("node"), "-e", script, url + path, json.dumps(posting if body else {})]
+        return json.loads(sandbox.start(words, stdout=subprocess.PIPE).communicate(timeout=60)[0])
+
+    server = sandbox.start([host.command("", ())[0], "serve", "--port=4096"], env=host.env, stdout=subprocess.PIPE)
+    with server.stdout:
+        next(line for line in server.stdout if b"listening" in line)
+        host.start(".", f"--attach={url}").read("a.txt")
+        host.finish()
+        session = ask("/session")[0]["id"]
+        ask(f"/session/{session}/revert", {"messageID": ask(f"/session/{session}/message")[0]["info"]["id"]})
+        assert "THEIR" in host.start(".", f"--attach={url}", f"--session={session}").write("a.txt", "mine\n")
+        host.finish()
+    assert "THEIR" in work.text("a.txt")
+    sandbox.close()
+    server.wait(60)
 
 
 def test_the_placeholders_of_claude_codes_sandbox_are_not_on_record(set_up, sandbox, work):

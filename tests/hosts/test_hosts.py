@@ -209,6 +209,17 @@ def test_a_command_is_denied_and_an_agent_is_told_of_its_loss(set_up, sandbox, w
     host.finish()
 
 
+@pytest.mark.parametrize("name", ["opencode", "pi"])
+def test_a_plugin_passes_on_a_notice_at_a_prompt(set_up, sandbox, name):
+    host = set_up(name)
+    (plugin,) = sandbox.home.rglob("editd.js")
+    answer = json.dumps({"hookSpecificOutput": {"additionalContext": "a notice"}})
+    stand_in = json.dumps(f"grep -q greenhouse && echo '{answer}'")
+    plugin.write_text(re.sub("const COMMAND = .*", lambda _: f"const COMMAND = {stand_in};", plugin.read_text()))
+    assert "a notice" in json.dumps(host.start().conversation.request())
+    host.finish()
+
+
 def test_an_agent_and_its_sub_agent_work_in_their_own_worktrees(set_up, sandbox, work):
     work.put("a.txt", TEXT)
     work.git("add", "-A")

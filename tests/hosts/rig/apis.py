@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 TASK = "Tidy the greenhouse notes"
-_LAST_WORDS = f"Finished for now: {TASK}."  # They are also its summary, by which a compacted conversation is known.
+LAST_WORDS = f"Finished for now: {TASK}."  # They are also its summary, by which a compacted conversation is known.
 
 
 class Call(NamedTuple):
@@ -24,7 +24,7 @@ def anthropic_messages(call):
         block = {"type": "tool_use", "id": call.id, "name": call.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.input)}
     else:
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": _LAST_WORDS}
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": LAST_WORDS}
     opening = {"type": "message", "id": f"msg_{call and call.id}", "role": "assistant", "model": "scripted"}
     return [
         {"type": "message_start", "message": {**opening, "content": [], "usage": tokens}},
@@ -38,7 +38,7 @@ def anthropic_messages(call):
 
 def openai_responses(call):
     if call is None:
-        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": _LAST_WORDS}]}
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": LAST_WORDS}]}
     elif isinstance(call.input, str):
         item = {"type": "custom_tool_call", "call_id": call.id, "name": call.tool, "input": call.input}
     else:
@@ -53,7 +53,7 @@ def openai_responses(call):
 
 
 def openai_chat(call):
-    delta = {"content": _LAST_WORDS}
+    delta = {"content": LAST_WORDS}
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.input)}
         delta = {"tool_calls": [{"index": 0, "type": "function", "id": call.id, "function": function}]}
@@ -63,5 +63,5 @@ def openai_chat(call):
 
 
 def gemini_content(call):
-    part = {"functionCall": {"id": call.id, "name": call.tool, "args": call.input}} if call else {"text": _LAST_WORDS}
+    part = {"functionCall": {"id": call.id, "name": call.tool, "args": call.input}} if call else {"text": LAST_WORDS}
     return [{"candidates": [{"finishReason": "STOP", "content": {"role": "model", "parts": [part]}}]}]

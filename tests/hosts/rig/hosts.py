@@ -30,7 +30,7 @@ class Host:
 
     resuming = ("--continue",)
     harmless = "bash", {"command": "true", "description": "Run"}
-    summary_request = "detailed summary"
+    full = 990_000  # Tokens.
 
     def __init__(self, sandbox):
         self.sandbox = sandbox
@@ -62,10 +62,12 @@ class Host:
 
     def compact(self):
         """The model claims that the conversation is very long, and is then asked for a summary."""
-        self.conversation.begin(*self.harmless, tokens=2_000_000)
-        if self.summary_request in json.dumps(self.conversation.request()):  # Not if that request offers no tools.
-            self.conversation.end()
-        assert "Finished for now" in json.dumps(self.conversation.request()), "the host did not compact"
+        self.conversation.begin(*self.harmless, tokens=self.full)
+        for _ in range(20):  # Copilot goes on while it waits for the summary.
+            if apis.LAST_WORDS in json.dumps(self.conversation.request()):
+                return
+            self.conversation.begin(*self.harmless)
+        raise AssertionError(f"{self.name} did not compact")
 
     @contextlib.contextmanager
     def sub_agent(self, **options):
@@ -73,8 +75,12 @@ class Host:
         child.conversation = self.model.converse(SUBTASK)
         call = self.delegate(**options)
         yield child
-        child.conversation.end()
+        child.report()
         self.conversation.result(call)
+
+    def report(self):
+        """Ends a sub-agent's work."""
+        self.conversation.end()
 
     def _await_exit(self):
         output = self.process.communicate()[0].decode(errors="replace")
@@ -125,7 +131,6 @@ class Codex(Host):
     name = "codex"
     api = "/responses", apis.openai_responses
     harmless = "exec", "text(1)"
-    summary_request = "CONTEXT CHECKPOINT COMPACTION"
     resuming = "resume", "--last"
     trust = ("--dangerously-bypass-hook-trust",)  # Without a terminal there is no `/hooks`, where a person would.
 
@@ -256,6 +261,9 @@ class Gemini(Host):
     def delegate(self):
         return self.conversation.begin("invoke_agent", {"agent_name": "generalist", "prompt": SUBTASK})
 
+    def report(self):
+        self.conversation.begin("complete_task", {"response": "Done."})
+
 
 class Opencode(Host):
     name = "opencode"
@@ -299,6 +307,7 @@ class Opencode(Host):
 class Copilot(Host):
     name = "copilot"
     api = "/chat/completions", apis.openai_chat
+    full = 190_000
     model_name = "gpt-5.4"  # It has `apply_patch`. Other models have `edit`, and a `create` that replaces no file.
 
     def configure(self):
@@ -306,6 +315,7 @@ class Copilot(Host):
             "COPILOT_OFFLINE": "true",
             "COPILOT_PROVIDER_BASE_URL": self.model.url,
             "COPILOT_PROVIDER_API_KEY": _KEY,
+            "COPILOT_PROVIDER_MAX_PROMPT_TOKENS": "200000",
             "XDG_CACHE_HOME": "/run/cache",  # It unpacks 235 MB, which go with the sandbox there.
         }
 
@@ -344,6 +354,7 @@ class Pi(Host):
     def configure(self):
         provider = {"baseUrl": self.model.url, "api": "openai-completions", "apiKey": _KEY, "models": [{"id": "model"}]}
         self.sandbox.configure(".pi/agent/models.json", {"providers": {"scripted": provider}})
+        self.sandbox.configure(".pi/agent/settings.json", {"compaction": {"keepRecentTokens": 1}})
         return {"PI_OFFLINE": "1"}
 
     def command(self, prompt, words):

@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from hosts.rig.apis import Call
 
 _PATIENCE_S = 90
+_SUMMARY_REQUESTS = ("Respond with TEXT ONLY", "CONTEXT CHECKPOINT COMPACTION", "The history is being compacted")
 _numbers = itertools.count(1)
 
 
@@ -71,7 +72,9 @@ class Model(ThreadingHTTPServer):
         return self.conversations[-1]
 
     def next_turn(self, body):
-        """A host also asks for titles and summaries. Those requests offer no tools, and get no call."""
+        """A host also asks for titles and summaries. Those requests get no call. Most offer no tools."""
+        if any(words in body for words in _SUMMARY_REQUESTS):
+            return None
         for conversation in self.conversations:
             if conversation.task in body and ('"description"' in body):
                 conversation.requests.put(json.loads(body))

@@ -12,7 +12,6 @@ MOMENTS = {
     "PreToolUse": "before",
     "PostToolUse": "after",
     "PostToolUseFailure": "failed",
-    "PreCompact": "compact",
     "SubagentStop": "stop",
     "Stop": "stop",
     "SessionEnd": "end",
