@@ -262,7 +262,7 @@ class Gemini(Host):
         return self.conversation.begin("invoke_agent", {"agent_name": "generalist", "prompt": SUBTASK})
 
     def report(self):
-        self.conversation.begin("complete_task", {"response": "Done."})
+        self.conversation.begin("complete_task", {"result": {"response": "Done."}})
 
 
 class Opencode(Host):
