@@ -4,7 +4,7 @@ import itertools
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -57,10 +57,16 @@ class _Agent:
         self._after(stdout="")
         return seconds
 
-    def is_stopped(self, command: str) -> bool:
-        self._begin("Bash", command=command)
-        payload = json.dumps(self._payload("PreToolUse", **self._call)).encode()
-        return b'"deny"' in subprocess.check_output([EDITD, "hook", "claude"], input=payload, env=self._env)
+    def edit_and_be_stopped(self) -> float:
+        self.before_edit()
+        self.after_edit()
+        self._begin("Bash", command=f"git commit -am {next(self._ids)}")
+        payload = json.dumps(self._payload("PreToolUse", **self._call))
+        seconds, output = timed(
+            partial(subprocess.check_output, [EDITD, "hook", "claude"], input=payload, env=self._env, text=True)
+        )
+        check('"deny"' in output, "the guard stops a commit of the others' work")
+        return seconds
 
     def after_shell(self) -> float:
         (self._root / "00/stamp.txt").write_text(f"{next(self._ids)}\n")
@@ -129,12 +135,11 @@ def guarded_commands(lab: Lab) -> Iterator[Row]:
     for number in range(lab.scaled(_EDITS)):
         file, other = files[number % len(files)], others[number % len(files) % 2]
         other.edit(file, "int value", f"int more_{number};\nint value")
-    check(agent.is_stopped("git commit -am work"), "the guard stops a commit of the others' work")
-    trials = {
+    trials: dict[str, tuple[Callable[[], float], int]] = {
         "an ordinary command": (partial(agent.edit_and_run, "rm -f out.txt && make test > out.txt"), 2),
-        "`git commit`": (partial(agent.edit_and_run, "git commit -m work"), 4),
+        "`git commit -a`, which it stops": (agent.edit_and_be_stopped, 4),
         "`git add` of its own file": (partial(agent.edit_and_run, f"git add {marks.file.name}", is_run=True), 4),
-        "`git commit`, after git has run": (partial(agent.edit_and_run, "git commit -m work"), 4),
+        "`git commit`, one edit after git has run": (partial(agent.edit_and_run, "git commit -m work"), 4),
     }
     python = partial(agent.run, [sys.executable, "-c", "pass"])
     *hooks, bare = alternate([*(trial for trial, _ in trials.values()), python], lab.scaled(40))

@@ -52,7 +52,12 @@ git switch -q main && sed -i 's/line 0003/other/' a.txt && git commit -qam Other
 git merge -q topic || true
 git merge --abort
 git rebase -q topic || true
+git checkout -q --theirs a.txt
 git rebase --abort
+git cherry-pick -n topic || true
+git reset -q --hard
+chmod +x b.txt; head -c 9000000 /dev/zero > big.bin
+git checkout -q . && rm big.bin
 git worktree add -q ../side topic && cp .env ../side/.env
 git worktree remove -f ../side
 mv .env .env.old && cp a.txt .env && mv .env.old .env
@@ -119,6 +124,9 @@ def test_the_owner_hears_of_any_command_that_removes_work_and_of_no_other(two, w
     assert claude.read("b.txt") == ""
     codex.shell("rm a.txt")
     assert "your changes to a.txt." in claude.read("b.txt")
+    claude.edit("code.py", "return 3", "return 33")
+    work.git("switch", "-c", "topic"), work.git("commit", "-m", "work", "code.py"), work.git("switch", "main")
+    assert claude.read("b.txt") == ""
     work.git("checkout", "c.txt")
     assert "Another program has removed your changes to c.txt." in claude.read("b.txt")
 

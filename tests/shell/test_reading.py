@@ -99,6 +99,11 @@ def test_a_file_that_the_disk_shows_to_be_spared_is_not_named(scratch, command):
     assert named == before.keys() - scratch.files().keys()
 
 
+def test_a_commit_may_take_its_message_from_a_heredoc(scratch):
+    (call,) = scratch.read("git commit -a -F - <<'END'\nMend\nEND").git
+    assert call.commits.kinds == Uncommitted.TRACKED and call.options["file"] == "-"
+
+
 def test_a_new_repository_is_not_the_one_around_it(scratch):
     assert scratch.read("cd src && git init && git add -A").git[-1].top == str(scratch.root / "src")
     assert scratch.read("git clone ../x y && cd y && git reset --hard").git[-1].discards is None

@@ -42,7 +42,9 @@ class Checkout:
                 self.work[str(scratch.root / name)] = file
 
     def verdict(self, command):
-        return accidents.find(self.scratch.read(command).git, {str(self.scratch.root): self.work}, "me", RUNNING)
+        calls = self.scratch.read(command).git
+        work = {real: file for real, file in self.work.items() if accidents.may_reach(calls, real, bool(file.staged))}
+        return accidents.find(calls, {str(self.scratch.root): work}, "me", RUNNING)
 
     def harms(self, commands):
         """Runs them one by one, and gives each harm with the file and the owner."""

@@ -110,7 +110,6 @@ class Hub:
             self.workspaces,
             self.permissions,
             self.authorship,
-            self.activities,
             self.agents.running,
         )
         planner = Planner(

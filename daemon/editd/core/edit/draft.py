@@ -149,7 +149,7 @@ class Draft:
         """Refuses to replace or delete the whole file for a caller that has not been shown others' changes to it."""
         if self.is_stale(basis):
             raise self.stale(basis, may_overwrite=True)
-        if self.is_unseen(basis) and not self.is_secret:  # The agents' guard refuses that, once.
+        if self.is_unseen(basis) and not (self.is_secret and self.found):  # The agents' guard refuses that, once.
             raise self.stale(Basis(), "since you last read it", may_overwrite=True)
 
     def require_numbers(self, basis: Basis) -> None:

@@ -36,7 +36,7 @@ _HARMLESS_SETTING = re.compile(
     r"(user|color|advice|log)\..*|(commit\.gpgsign|core\.quotepath)=.*|core\.pager=(cat)?", re.I
 )
 _MAGIC = re.compile(r":(?:\((?P<long>[a-z,]*)\)|(?P<short>[/!^]*):?)")
-_COMMON = "q|quiet v|verbose progress no-progress "
+_COMMON = "q|quiet v|verbose progress no-progress recurse-submodules? no-recurse-submodules "
 _SWITCHING = _COMMON + "f|force|discard-changes m|merge d|detach t|track? no-track guess no-guess orphan= "
 _NONE, _TRACKED = Uncommitted(0), Uncommitted.TRACKED
 
@@ -203,7 +203,8 @@ def _config(git: _Git) -> None:
 
 def _add(git: _Git) -> None:
     options = git.options(
-        _COMMON + "A|all u|update f|force n|dry-run N|intent-to-add p|patch renormalize chmod= ignore-errors"
+        _COMMON + "A|all u|update f|force n|dry-run N|intent-to-add p|patch renormalize chmod= ignore-errors "
+        "sparse no-ignore-removal"
     )
     if options.has("dry-run"):
         git.only_reads()
@@ -217,7 +218,7 @@ def _commit(git: _Git) -> None:
     options = git.options(
         _COMMON + "a|all m|message= F|file= C|reuse-message= amend no-edit e|edit n|no-verify s|signoff S|gpg-sign? "
         "no-gpg-sign allow-empty allow-empty-message author= date= fixup= squash= trailer= reset-author cleanup= "
-        "i|include o|only dry-run short porcelain"
+        "i|include o|only dry-run short porcelain status no-status"
     )
     if options.has("dry-run", "short", "porcelain"):
         git.only_reads()

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Span = tuple[int, int]
 _SIMPLE = ("command", "variable_assignment", "variable_assignments", "declaration_command", "unset_command")
 _JOINT = re.compile(rb"(?:\\\n)*")
+_LOST_DASH = re.compile(rb"[ \t]+(-)[ \t]+")  # The grammar drops the `-` in `git commit -F - <<END`.
 _BLANK = re.compile(rb"(?:[ \t]|\\\n)*")
 
 
@@ -119,6 +120,8 @@ def _heredoc(node: "Node", parts: list["Node"], source: bytes, found: list[Pipel
     )
     if not mark or not last or last.end() != end.end_byte:
         raise NotUnderstood
+    if stage.words and (dash := _LOST_DASH.fullmatch(source, stage.words[-1][1], node.start_byte)):
+        stage.words.append(dash.span(1))
     arguments = node.children_by_field_name("argument")
     stage.words = sorted(stage.words + spans(arguments, source))
     line_end = source.index(b"\n", start.end_byte)

@@ -66,6 +66,12 @@ def tops_of(call: GitCall) -> list[str]:
     return [call.top] if call.top and is_acting else []
 
 
+def may_reach(calls: Sequence[GitCall], real: str, is_staged: bool) -> bool:
+    """Whether `find` needs that file's work. A plain commit does not need what is only in the worktree."""
+    reaches = (one for c in calls for one in (c.discards, c.takes_away, c.takes_along, c.stages, c.commits) if one)
+    return any((is_staged or reach.kinds != Uncommitted.STAGED) and reach.covers(real) for reach in reaches)
+
+
 def find(calls: Sequence[GitCall], work: Mapping[str, Work], agent: str, running: Container[str]) -> list[Accident]:
     """`work` is by the top of each worktree. `running` has the names of the agents that are running."""
     found = []

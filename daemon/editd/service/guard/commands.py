@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 
+from editd.core.bounded import Bounded
 from editd.core.shell.reading import Area, Effect, Reading, Target, Uncommitted
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
@@ -22,6 +24,7 @@ from editd.system import paths
 _DESTROYING = (Effect.REMOVE, Effect.REPLACE)
 # With these, a folder stands for all that is in it. git writes only the files that differ.
 _ON_EACH_FILE = (*_DESTROYING, Effect.MOVE_AWAY, Effect.EDIT, Effect.APPEND, Effect.MODE)
+_MAX_WORKTREES = 16
 _BYTES_A_FILE = 2000  # Acting out a git call on a file takes about as long as scanning this much text.
 
 
@@ -40,6 +43,7 @@ class CommandGuard:
     ) -> None:
         self._permissions, self._workspaces, self._backups = permissions, workspaces, backups
         self._owners, self._makers, self._repeats, self._running = owners, makers, repeats, running
+        self._asked: Bounded[str, None] = Bounded(_MAX_WORKTREES)  # Those whose work has been asked for.
 
     def forbids(self, client: Client, reading: Reading) -> str | None:
         """Why the command may not run however often it is sent, if it crosses a fence or a reservation."""
@@ -74,11 +78,18 @@ class CommandGuard:
         told = denials.of_accidents(found, there := place())
         return "\n".join([*told, *([denials.of_precious(precious, there)] if precious else []), denials.AGAIN])
 
+    def after(self, reading: Reading) -> None:
+        """Once git has run, it must look at the whole tree again. That is done now, while the model is thinking."""
+        for top in {git.top for git in reading.git if git.changes_state}:
+            if top and top in self._asked:
+                spawn(self._owners.of_worktree(top, lambda real, is_staged: False))
+
     async def _accidents(self, client: Client, reading: Reading, tops: Sequence[str]) -> list[accidents.Accident]:
         running = self._running()
         if not any(git.discards for git in reading.git) and all(name == client.name for name in running):
             return []
-        work = {top: await self._owners.of_worktree(top) for top in tops}
+        self._asked.update(dict.fromkeys(tops))
+        work = {top: await self._owners.of_worktree(top, partial(accidents.may_reach, reading.git)) for top in tops}
         size = sum(map(len, work.values())) * len(reading.git) * _BYTES_A_FILE
         return await offload(size, accidents.find, reading.git, work, client.name, running)
 

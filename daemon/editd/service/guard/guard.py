@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 
 from editd.service.backup.backups import Backups
 from editd.service.change.permissions import Permissions
-from editd.service.clients.activity import Activities
 from editd.service.files.events import ChangeEvent
 from editd.service.guard.commands import CommandGuard
 from editd.service.guard.losses import Losses
@@ -27,13 +26,12 @@ class Guard:
         workspaces: Workspaces,
         permissions: Permissions,
         authorship: Authorship,
-        activities: Activities,
         running: Callable[[], Collection[str]],
     ) -> None:
         owners, self.makers, self.repeats = Owners(history, backups, authorship), Makers(history.secrets), Repeats()
         self.commands = CommandGuard(permissions, workspaces, backups, owners, self.makers, self.repeats, running)
         self.writes = WriteGuard(backups, owners, self.makers, self.repeats)
-        self.losses = Losses(history, backups, workspaces, authorship, activities)
+        self.losses = Losses(history, backups, workspaces, authorship)
 
     def on_change(self, event: ChangeEvent) -> None:
         self.makers.on_change(event)

@@ -15,17 +15,17 @@ from itertools import takewhile
 from editd.core.bounded import Bounded
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
-from editd.service.clients.activity import Activities
 from editd.service.clients.client import Client
 from editd.service.files.events import DISK, ChangeEvent, Source
 from editd.service.guard import denials
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
+from editd.service.tasks.threads import spawn
 from editd.service.watch.workspaces import Workspaces
-from editd.system.history import Query, Recorded
-from editd.system.history.records import has_copy
+from editd.system.history import Query, Recorded, lineage
+from editd.system.history.records import GIT, has_copy
 
-_MAX_AGENTS, _MAX_CHANGES, _MAX_NOTICES = 1000, 20, 5
+_MAX_AGENTS, _MAX_FILES, _MAX_CHANGES, _MAX_NOTICES = 1000, 100_000, 20, 5
 _OF_PROGRAMS = (Source.OUTSIDE, Source.UNREAD, Source.DROPPED)
 
 
@@ -33,6 +33,7 @@ _OF_PROGRAMS = (Source.OUTSIDE, Source.UNREAD, Source.DROPPED)
 class _Follower:
     """What one agent is yet to be told, and has been."""
 
+    changed: set[str] = field(default_factory=set)
     suspects: set[str] = field(default_factory=set)
     lost: dict[str, set[int]] = field(default_factory=dict)  # By file: its changes that are known to be gone.
     notices: dict[str, set[str]] = field(default_factory=dict)  # Each with the sub-agents that have heard it.
@@ -41,25 +42,26 @@ class _Follower:
 class Losses:
     """It follows the agents that send hooks."""
 
-    def __init__(
-        self, history: History, backups: Backups, workspaces: Workspaces, answer: Authorship, activities: Activities
-    ) -> None:
-        self._history, self._backups, self._workspaces = history, backups, workspaces
-        self._answer, self._activities = answer, activities
+    def __init__(self, history: History, backups: Backups, workspaces: Workspaces, answer: Authorship) -> None:
+        self._history, self._backups, self._workspaces, self._answer = history, backups, workspaces, answer
         self._followers: Bounded[str, _Follower] = Bounded(_MAX_AGENTS)
 
-    def follow(self, name: str) -> None:
-        self._followers[name] = self._followers.get(name) or _Follower()
+    def follow(self, client: Client) -> None:
+        if self._followers.use(client.name) is None:
+            self._followers[client.name] = follower = _Follower()
+            spawn(self._recall(client, follower))
 
     def forget(self, name: str) -> None:
         self._followers.pop(name, None)
 
     def on_change(self, event: ChangeEvent) -> None:
-        if event.source is Source.AUTHOR and event.by in self._followers:
-            self._followers[event.by].suspects.discard(event.real)
+        if author := self._followers.get(event.by):
+            author.suspects.discard(event.real)
+            if len(author.changed) < _MAX_FILES:
+                author.changed.add(event.real)
         elif event.source in _OF_PROGRAMS and event.by == DISK:
-            for name, follower in self._followers.items():
-                if event.real in self._activities.of(name).changed:
+            for follower in self._followers.values():
+                if event.real in follower.changed:
                     follower.suspects.add(event.real)
 
     async def take(
@@ -68,8 +70,10 @@ class Losses:
         """The notices that this caller has not heard. Files that an edit tool is `busy` with wait for the next hook."""
         if (follower := self._followers.get(client.name)) is None:
             return []
-        if self._activities.of(client.name).changed:
-            await self._workspaces.notice_changes(client)
+        if follower.changed:
+            with contextlib.suppress(TimeoutError, OSError):
+                async with asyncio.timeout_at(deadline):
+                    await self._workspaces.notice_changes(client)
         if follower.suspects and (reals := follower.suspects.difference(busy())):
             await self._examine(client, follower, reals, deadline)
         notices = [notice for notice, heard in follower.notices.items() if sub_agent not in heard]
@@ -77,10 +81,16 @@ class Losses:
             follower.notices[notice].add(sub_agent) if sub_agent else follower.notices.pop(notice)
         return notices[:_MAX_NOTICES]
 
+    async def _recall(self, client: Client, follower: _Follower) -> None:
+        """The agent may have changed files before its first hook, or before the daemon's start."""
+        if client.name in self._history.authors:
+            with contextlib.suppress(Refusal):
+                follower.changed.update(await self._history.read(lineage.touched_by, [client.name], client.reach()))
+
     async def _examine(self, client: Client, follower: _Follower, reals: set[str], deadline: float) -> None:
         """What is not done by the deadline stays a suspect."""
         by_culprits: dict[frozenset[str], list[str]] = defaultdict(list)
-        with contextlib.suppress(TimeoutError, Refusal):
+        with contextlib.suppress(TimeoutError, Refusal, OSError):
             async with asyncio.timeout_at(deadline):
                 await self._backups.settle(client)
                 for real in sorted(reals):
@@ -110,6 +120,9 @@ class Losses:
         states = await self._history.run(lambda: list(map(self._history.store.state, refs)))
         found = await self._answer.uncommitted_in(real, states)
         had, has = ({origin.change_id for origin in origins if origin.by == name} for origins in found)
+        if had - has and any(change.author.method == GIT.method for change in changes):  # Committed work is not lost.
+            (earlier,) = await self._answer.uncommitted_in(real, states[:1], "HEAD@{1}")
+            had &= {origin.change_id for origin in earlier}
         authors = (change.author for change in changes)
         agents = {one for author in authors for one in (author.name, *author.maybe)} - {DISK, name}
         if has and not agents:

@@ -1,8 +1,9 @@
 """Puts the guard's questions to the one answer about whose work is where. Where that has none, nobody has work."""
 
+import asyncio
 import contextlib
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from editd.core.edit.draft import Draft
@@ -16,6 +17,8 @@ from editd.service.review import authorship
 from editd.service.review.authorship import Authorship
 from editd.system.history import DISK
 
+WAIT_S = 1.5  # A write may wait twice for the backup, and a hook's answer must come within 4 s.
+
 
 class Owners:
     """What tools make again is no work of `disk`, even where git does not ignore it."""
@@ -23,11 +26,11 @@ class Owners:
     def __init__(self, history: History, backups: Backups, answer: Authorship) -> None:
         self._history, self._backups, self._answer = history, backups, answer
 
-    async def of_worktree(self, top: str) -> Work:
+    async def of_worktree(self, top: str, wanted: Callable[[str, bool], bool]) -> Work:
         """The backup must be up to date, as it is when a command begins. A renamed file counts under both names."""
         work = {}
         with contextlib.suppress(Refusal):
-            for file in await self._answer.uncommitted(top):
+            for file in await self._answer.uncommitted(top, wanted=wanted):
                 if file.is_tracked or file.owners.names or not precious.is_tool_made(top, file.real, False):
                     staged, unstaged = _each(file.staged), _each(file.unstaged)
                     work[file.real] = FileWork(staged, unstaged, file.is_tracked, file.status != "created")
@@ -39,7 +42,8 @@ class Owners:
         """Who else has uncommitted changes on record in those lines of each file. No lines stand for all of it."""
         found = {}
         with contextlib.suppress(Refusal):
-            await self._backups.settle(client)
+            with contextlib.suppress(TimeoutError):  # A first backup may take minutes.
+                await asyncio.wait_for(self._backups.settle(client), WAIT_S)
             for draft in await self._history.run(partial(self._changed_by_others, client, drafts)):
                 owners = await self._in_lines(draft, drafts[draft])
                 if others := {owner.name for owner in owners if not owner.may_be(client.name)}:

@@ -4,6 +4,7 @@ A whole write or a deletion must not erase text that the agent was not shown, if
 uncommitted change. Any change whose text shows a slip is refused once.
 """
 
+import asyncio
 import os
 import stat
 from collections.abc import Mapping, Sequence
@@ -19,7 +20,7 @@ from editd.service.backup.backups import Backups
 from editd.service.clients.client import Client
 from editd.service.guard import denials
 from editd.service.guard.makers import Makers
-from editd.service.guard.owners import Owners
+from editd.service.guard.owners import WAIT_S, Owners
 from editd.service.guard.repeats import Repeats
 from editd.service.tasks.threads import offload
 
@@ -105,7 +106,11 @@ class WriteGuard:
     async def _precious(self, client: Client, reals: Sequence[str]) -> set[str]:
         for root in set(filter(None, map(client.root_of, set(map(os.path.dirname, reals))))):
             self._backups.open(client, root)
-        return set(await self._backups.precious(list(map(Area, reals)), self._makers.of(client.name)))
+        is_own = self._makers.of(client.name)
+        try:
+            return set(await asyncio.wait_for(self._backups.precious(list(map(Area, reals)), is_own), WAIT_S))
+        except TimeoutError:  # The tree is still being listed.
+            return {real for real in reals if self._backups.may_be_precious(real) and not is_own(real)}
 
 
 def _against(erased: _Erased, is_precious: bool, others: set[str] | None, room: int) -> Objection | None:

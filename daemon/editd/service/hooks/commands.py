@@ -139,6 +139,7 @@ class Commands:
         running.timer.cancel()
         if has_run and running.writing:
             self._guard.makers.end(running.writing)
+            self._guard.commands.after(running.reading)
         judging = running.command and self._backups.end_command(running.command, has_run=has_run)
         return spawn(_note_own(running.client, judging)) if judging else None
 

@@ -62,7 +62,7 @@ class Hooks:
             path = getattr(event.tool, "path", None)
             self._activities.note_call(client.name, method, path and os.path.join(event.cwd, path))
         self._answering.append(root := client.root)
-        self._guard.losses.follow(client.name)
+        self._guard.losses.follow(client)
         deadline = asyncio.get_running_loop().time() + _MAX_S
         try:
             verdict = await self._apply_rules(caller, client, event, pid, deadline)

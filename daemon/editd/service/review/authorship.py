@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import NamedTuple
@@ -146,11 +146,19 @@ class Authorship:
         self.weaves, self._statuses = weaves, statuses
         self.comparer = Comparer(history, weaves, max_bytes)
 
-    async def uncommitted(self, folder: str, under: Collection[str] | None = None) -> list[Uncommitted]:
-        """The files on disk beneath a folder of a worktree, or only those at or beneath the real paths `under`."""
+    async def uncommitted(
+        self, folder: str, under: Collection[str] | None = None, wanted: Callable[[str, bool], bool] | None = None
+    ) -> list[Uncommitted]:
+        """The files on disk beneath a folder of a worktree, or only those at or beneath the real paths `under`.
+
+        `wanted` chooses among them too, by the real path and whether something of the file is staged.
+        """
 
         def is_chosen(real: str) -> bool:
-            return under is None or any(paths.is_within(real, top) for top in under)
+            file = found.files.get(real)
+            is_staged = file is None or file.is_unmerged or file.in_head != file.in_index
+            is_under = under is None or any(paths.is_within(real, top) for top in under)
+            return is_under and (wanted is None or wanted(real, is_staged))
 
         found, moved_at = await self._statuses.of(folder, [])
         head, index = (
@@ -163,9 +171,11 @@ class Authorship:
         """Whose the lines of that state of a file are that HEAD lacks. Lines that are not on record are left out."""
         return await self._history.run(partial(self._uncommitted_lines, real, state))
 
-    async def uncommitted_in(self, real: str, states: Sequence[State | None]) -> list[frozenset[Origin]]:
-        """For each of those states of a file, the changes by which it differs from HEAD, removals included."""
-        return await self._history.run(partial(self._uncommitted_in, real, states))
+    async def uncommitted_in(
+        self, real: str, states: Sequence[State | None], revision: str | None = None
+    ) -> list[frozenset[Origin]]:
+        """For each of those states of a file, the changes by which it differs from HEAD or a `revision`."""
+        return await self._history.run(partial(self._uncommitted_in, real, states, revision))
 
     async def since(self, client: Client, point: Point, asked: list[str] | None) -> Comparison:
         """Of the files, folders and globs `asked` for in the client's workspace."""
@@ -188,8 +198,10 @@ class Authorship:
     def _uncommitted_lines(self, real: str, state: State) -> list[Run]:
         return separation.blame(self.weaves.of_text(real, state), partial(in_head, real), only_uncommitted=True)
 
-    def _uncommitted_in(self, real: str, states: Sequence[State | None]) -> list[frozenset[Origin]]:
-        base, form = in_head(real), forms.Form()
+    def _uncommitted_in(
+        self, real: str, states: Sequence[State | None], revision: str | None
+    ) -> list[frozenset[Origin]]:
+        base, form = in_head(real, revision), forms.Form()
         with contextlib.suppress(git.GitError):
             form = forms.of(top, [real])[real] if base and (top := worktrees.top_of(os.path.dirname(real))) else form
         return [ChangedFile(self.weaves, real, None, base, state, form, tracks_modes=False).origins for state in states]
@@ -211,11 +223,15 @@ class Authorship:
         return found
 
 
-def in_head(real: str) -> State | None:
+def in_head(real: str, revision: str | None = None) -> State | None:
     """Blocks. In git's form. None also if git cannot say."""
     try:
         top = worktrees.top_of(os.path.dirname(real))
-        blob = top and (commit := entries.head_commit(top)) and entries.in_commit(top, commit, [real]).get(real)
+        blob = (
+            top
+            and (commit := revision or entries.head_commit(top))
+            and entries.in_commit(top, commit, [real]).get(real)
+        )
         return forms.states(top, {real: blob}).get(real) if top and blob else None
     except git.GitError:
         return None
