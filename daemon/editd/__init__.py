@@ -1,1 +1,1 @@
-"""The editd daemon. docs/architecture.md maps its layers."""
+"""The editd daemon. docs/internals/architecture.md maps its layers."""

@@ -15,7 +15,7 @@ def test_every_command_is_documented():
 
 
 def test_every_name_of_the_sdk_is_documented():
-    text = (DOCS / "sdk.md").read_text()
+    text = (DOCS / "reference/sdk.md").read_text()
     assert [name for name in editd_client.__all__ if name not in text] == []
 
 

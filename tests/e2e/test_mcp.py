@@ -147,7 +147,9 @@ async def test_calls_written_for_semantic_cache_mcp_work(host, work):
 
 def test_the_doc_lists_each_toolset():
     rows = dict(
-        re.findall(r"(?m)^\| `(default|text|all)` \|(.*)", (Path(__file__).parents[2] / "docs/mcp.md").read_text())
+        re.findall(
+            r"(?m)^\| `(default|text|all)` \|(.*)", (Path(__file__).parents[2] / "docs/reference/mcp.md").read_text()
+        )
     )
     listed = {toolset: set(re.findall(r"`(\w+)`", row)) for toolset, row in rows.items()}
     listed["all"] |= listed["default"] | listed["text"]

@@ -13,7 +13,7 @@ from editd.protocol.methods import METHODS
 from editd.service.methods.registry import HANDLERS
 
 TOP = Path(__file__).parents[2]
-DOC = (TOP / "docs/protocol.md").read_text()
+DOC = (TOP / "docs/reference/protocol.md").read_text()
 
 
 def signature(method):
@@ -40,7 +40,7 @@ def test_each_method_has_a_handler():
 
 
 @pytest.mark.parametrize(
-    "page", [*sorted(TOP.glob("*.md")), *sorted(TOP.glob("docs/*.md"))], ids=lambda page: page.name
+    "page", [*sorted(TOP.glob("*.md")), *sorted(TOP.glob("docs/**/*.md"))], ids=lambda page: str(page.relative_to(TOP))
 )
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):

@@ -1,4 +1,4 @@
-"""The Python SDK and command line of editd. docs/sdk.md is the manual."""
+"""The Python SDK and command line of editd. docs/reference/sdk.md is the manual."""
 
 # Modules on the way to `editd read` and `editd mcp` define this themselves, since importing `typing` is slow.
 TYPE_CHECKING = False

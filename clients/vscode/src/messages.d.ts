@@ -1,4 +1,4 @@
-// The messages that the extension and the daemon exchange. docs/plugin-protocol.md describes them.
+// The messages that the extension and the daemon exchange. docs/reference/plugin-protocol.md describes them.
 export interface Position {
   line: number;
   character: number;

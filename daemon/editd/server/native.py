@@ -85,7 +85,7 @@ class _Session:
         method = methods.METHODS.get(request.method)
         if method is None:
             meant = arguments.suggestion(request.method, methods.METHODS)
-            message = f"There is no method {request.method[:100]!r}.{meant} See docs/protocol.md."
+            message = f"There is no method {request.method[:100]!r}.{meant} See docs/reference/protocol.md."
             raise BadMessage({"code": METHOD_NOT_FOUND, "message": message})
         if method.scope != "daemon":
             if self._lane.client is None:

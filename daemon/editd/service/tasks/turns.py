@@ -1,4 +1,4 @@
-"""Locks by key, granted in order of arrival. "Turns and snapshots" in docs/architecture.md says who takes which."""
+"""Locks by key, granted in order of arrival. docs/internals/architecture.md says who takes which."""
 
 import asyncio
 from collections.abc import Hashable, Iterable

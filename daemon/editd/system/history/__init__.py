@@ -1,4 +1,4 @@
-"""The history store: one SQLite database, whose format docs/history.md describes.
+"""The history store: one SQLite database, whose format docs/internals/history.md describes.
 
 It has three parts. The log (`changes`) says who changed which file, from which version to which. The manifest
 (`manifest`) says what each backed-up file held when it was last seen. `versions` holds each content once, for both.
