@@ -2,10 +2,11 @@
 
 import random
 from collections import Counter
+from itertools import product
 
 import pytest
 
-from editd.core.code import syntax, syntax_data, syntax_python, syntax_trees
+from editd.core.code import python_excerpt, syntax, syntax_data, syntax_python, syntax_trees
 from editd.core.code.verdicts import TextChange
 
 PYTHON = '''\
@@ -63,6 +64,37 @@ PYTHON_LINES = (
     *("import re", "from __future__ import division", "from a import *", "late = 1", "global x", "global y"),
     *("nonlocal k", "return 1", "break", "await a", "pass", "@wrap", "def new():", "def new(): pass", "class N:"),
     *("else:", "if a:", "if a: \\", "(", ")", "]", "a = 1", "a,", '"""', "'''", '"', "# '''", "a = = 1", "\tb", "\r"),
+)
+FUNCTIONS = '''\
+def f(a):
+    a = 2
+    a += 1  # (
+    b = g(
+        c = 1
+    )
+    if a: b = 1
+    else: b = 2
+    if b: \\
+        c = 1
+    s = """
+    d = 1
+    """
+    e = [
+        1]
+    class C:
+        h = 1
+        i = 2
+    match a:
+        case 1: pass
+    return b
+def i():
+    j = 1
+    def k():
+        nonlocal j
+'''
+SIMPLE_LINES = (
+    *("a = 1", "a = 1; b = 2", "a.b = 'c'  # d", "g(a)", "pass", "return", "await a", "from a import *", "global a"),
+    *("[(z := 1) for y in a]", "x = [(z := 1) for y in a]", 'a = """b"""', "a = (", "a = 1 \\", "# a", "a = = 1"),
 )
 TOML = (
     'top.x = 1\n[a]\nb.c = 1\nb.d = 2\nl = [\n1,\n]\n[d.e]\ns = "="\n["f"]\nk = 1\n'
@@ -164,6 +196,21 @@ def test_an_excerpt_of_python(eol):
         for change in changes(PYTHON, PYTHON_LINES, 1500, seed=len(eol))
     )
     agrees(syntax_python._is_settled_by_excerpt, syntax_python._VERDICTS.new_fault, ended)
+
+
+def test_simple_statements_of_python():
+    def is_settled(change):
+        excerpts = python_excerpt.around(change)
+        return bool(excerpts and excerpts.simple and not syntax_python._VERDICTS.of(excerpts.simple))
+
+    rows = FUNCTIONS.splitlines(keepends=True)
+    afters = (
+        "".join([*rows[:at], row[: len(row) - len(row.lstrip()) + more] + new + "\n", *rows[at + gone :]])
+        for at, row in enumerate(rows)
+        for new, gone, more in product(SIMPLE_LINES, (0, 1, 2), (0, -2))
+    )
+    trials = (TextChange.between(FUNCTIONS.encode(), after.encode()) for after in afters)
+    agrees(is_settled, syntax_python._VERDICTS.new_fault, trials)
 
 
 @pytest.mark.parametrize("shortcut", [syntax_data._only_changes_values, syntax_data._changed_tables_parse])

@@ -4,32 +4,57 @@ The excerpt is a run of whole statements of the module, or of a class at its top
 its excerpt compiles, and the new text is valid if the new excerpt compiles. Only two things reach from one such
 statement to another: a `__future__` import, which is put above every excerpt, and `global`, which rules one out.
 
+Within a long function even that is slow. So where simple statements take the place of simple statements, the new ones
+are a program too. If that compiles, the new text is valid. If not, it says nothing: they may need what is around them.
+
 A line of a string can look like a statement, so the old text is scanned from its start. It may be taken to be valid,
 since nothing is reported otherwise. For instance, a `def` outside strings is then never inside brackets.
 """
 
 import re
+from typing import NamedTuple
 
 from editd.core.code.verdicts import TextChange, unpaired
 from editd.core.text import lines
 
+
+def _run_without(excluded: bytes) -> bytes:
+    """`re` makes a table of a class like this one, and scans with it twice as fast as with `[^…]`."""
+    return b"[%b]++" % re.escape(bytes(range(256)).translate(None, excluded))
+
+
 _STRING = rb"|".join(
-    rb"Q{3}(?:[^Q\\]++|\\.|Q(?!QQ))*+Q{3}|Q(?!QQ)(?:[^Q\\\n]++|\\\r?+.)*+Q".replace(b"Q", quote)
+    rb"Q{3}(?:%b|\\.|Q(?!QQ))*+Q{3}|Q(?!QQ)(?:[^Q\\\n]++|\\\r?+.)*+Q".replace(b"Q", quote) % _run_without(quote + b"\\")
     for quote in (b'"', b"'")
 )
 _NOT_CODE = re.compile(rb"#[^\n]*+|" + _STRING, re.DOTALL)
-_CLOSED = re.compile(rb"""(?:[^"'#]++|""" + _NOT_CODE.pattern + rb")*+", re.DOTALL)  # It stops at an open string.
+# It stops at an open string.
+_CLOSED = re.compile(b"(?:%b|%b)*+" % (_run_without(b"\"'#"), _NOT_CODE.pattern), re.DOTALL)
+_BRACKET = re.compile(b"%b|%b|(.)" % (_run_without(b"\"'#()[]{}"), _NOT_CODE.pattern), re.DOTALL)
 _DEFINITION = rb"(?:async[ \t]++def|def|class)[ \t]"
 _STATEMENT = re.compile(
     rb"(?<!\\\n)(?<!\\\r\n)(?P<indent>[ \t]*+)"
     rb"(?:(?P<definition>" + _DEFINITION + rb")|(?P<decorator>@)|(?=[A-Za-z_])(?!(?:else|elif|except|finally)\b))"
 )
 _GLOBAL = re.compile(rb"global\b((?:[\w\x80-\xff \t,]|\\\r?\n)++)(?![^\r\n;#])")
+_SIMPLE = re.compile(
+    rb"([ \t]++)(?!(?:if|elif|else|for|while|with|try|except|finally|def|class|match|case)\b)[A-Za-z_][^\\\"']*+"
+)
+_NEEDS_SCOPE = re.compile(rb"await|async|import|global|:=")  # What a module allows, and a function or class may not.
+_MAX_SIMPLE_BYTES = 2000
 _MAX_TRIES = 8  # Of lines that look like a statement, and lie inside brackets.
 
 
-def around(change: TextChange) -> tuple[bytes, bytes] | None:
-    """The excerpts of the old and the new text, or None if only the whole texts will do."""
+class Excerpts(NamedTuple):
+    """The programs that stand for the two texts, and the new statements alone if they are simple."""
+
+    old: bytes
+    new: bytes
+    simple: bytes | None
+
+
+def around(change: TextChange) -> Excerpts | None:
+    """None if only the whole texts will do."""
     before, after, prefix, _ = change
     if before is None or any(b"\r" in text and text.count(b"\r") != text.count(b"\r\n") for text in (before, after)):
         return None
@@ -38,13 +63,15 @@ def around(change: TextChange) -> tuple[bytes, bytes] | None:
     if prefix < len(header):
         return None
     found = _in_class(change, before) or _in_module(change, before, len(header))
-    if found is None or b"__future__" in found[1]:
+    if found is None or b"__future__" in found.new:
         return None
     names = (name for declared in _GLOBAL.findall(after) for name in re.findall(rb"[\w\x80-\xff]++", declared))
-    return None if any(name in found[1] for name in names) else (header + found[0], header + found[1])
+    if any(name in found.new for name in names):
+        return None
+    return Excerpts(header + found.old, header + found.new, found.simple and header + found.simple)
 
 
-def _in_class(change: TextChange, text: bytes) -> tuple[bytes, bytes] | None:
+def _in_class(change: TextChange, text: bytes) -> Excerpts | None:
     """From the method in which the change begins."""
     top = text.rfind(b"\nclass ", 0, change.prefix) + 1
     if not text.startswith(b"class ", top):
@@ -65,7 +92,7 @@ def _in_class(change: TextChange, text: bytes) -> tuple[bytes, bytes] | None:
     return _programs(change, text, b"class _:\n", start, end)
 
 
-def _in_module(change: TextChange, text: bytes, lowest: int) -> tuple[bytes, bytes] | None:
+def _in_module(change: TextChange, text: bytes, lowest: int) -> Excerpts | None:
     """From the top-level statement in which the change begins. `lowest` is known to be the start of one."""
     start, tries = lines.start_of(text, change.prefix), 0
     while start > lowest:
@@ -98,13 +125,35 @@ def _next_statement(text: bytes, start: int, at: int, indent: bytes) -> int:
     return len(text)
 
 
-def _programs(change: TextChange, text: bytes, above: bytes, start: int, end: int) -> tuple[bytes, bytes]:
+def _programs(change: TextChange, text: bytes, above: bytes, start: int, end: int) -> Excerpts:
     """A last line stands for what follows, so that the excerpt fails if that would not fit."""
     below = b""
     if following := _STATEMENT.match(text, end):
         may_be_decorated = following["definition"] or following["decorator"]
         below = following["indent"] + (b"class _: 0\n" if may_be_decorated else b"if 0: 0\n")
-    return above + text[start:end] + below, above + change.after[start : end + len(change.after) - len(text)] + below
+    old, new = text[start:end], change.after[start : end + len(change.after) - len(text)]
+    simple = None if b"nonlocal" in old or b"nonlocal" in new else _simple_program(change, text, start)
+    return Excerpts(above + old + below, above + new + below, simple)
+
+
+def _simple_program(change: TextChange, text: bytes, start: int) -> bytes | None:
+    """The changed lines, if before and after they are simple statements of one block. A statement begins at `start`."""
+    (old, new), first = change.changed_lines(), lines.start_of(text, change.prefix)
+    if len(old + new) > _MAX_SIMPLE_BYTES or _NEEDS_SCOPE.search(old + new):
+        return None
+    if (indent := _simple_indent(old)) is None or _simple_indent(new) != indent:
+        return None
+    is_continued = text.endswith((b"\\\n", b"\\\r\n"), 0, first)
+    is_statement = not is_continued and _is_closed(text, start, first) and _is_outside_brackets(text, start, first)
+    return b"if 0:\n" + new if is_statement else None
+
+
+def _simple_indent(part: bytes) -> bytes | None:
+    """The one indentation of lines that are each a whole simple statement, or blank."""
+    code = _NOT_CODE.sub(lambda found: b"" if found[0].startswith(b"#") else b"_", part)
+    rows = [row for row in code.split(b"\n") if row.strip()]
+    indents = {found[1] if (found := _SIMPLE.fullmatch(row)) and not any(unpaired(row)) else None for row in rows}
+    return indents.pop() if len(indents) == 1 else None
 
 
 def _closed_until(text: bytes, start: int, end: int) -> int:
@@ -117,4 +166,4 @@ def _is_closed(text: bytes, start: int, end: int) -> bool:
 
 
 def _is_outside_brackets(text: bytes, start: int, end: int) -> bool:
-    return not any(unpaired(_NOT_CODE.sub(b"", text[start:end])))
+    return not any(unpaired(b"".join(_BRACKET.findall(text, start, end))))

@@ -48,10 +48,10 @@ def _whole_verdict(change: TextChange) -> Fault | None:
 def _is_settled_by_excerpt(change: TextChange) -> bool:
     """Whether the statements around the change compile, or did not compile before it either."""
     excerpts = python_excerpt.around(change)
-    if excerpts is None or max(map(len, excerpts)) > MAX_COMPILED:
+    if excerpts is None or max(len(excerpts.old), len(excerpts.new)) > MAX_COMPILED:
         return False
-    old, new = excerpts
-    if _VERDICTS.of(new) is None:
+    old, new, simple = excerpts
+    if (simple and _VERDICTS.of(simple) is None) or _VERDICTS.of(new) is None:
         return True
     earlier = _VERDICTS.of(old)
     return earlier is not None and not _may_be_newer(earlier, old)

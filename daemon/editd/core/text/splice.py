@@ -17,10 +17,10 @@ class Splice(NamedTuple):
 
 def apply(body: bytes, splices: Sequence[Splice]) -> bytes:
     """A large result is written in steps, so that neither the GIL is held for long nor the text copied twice."""
+    view = memoryview(body)
     if len(splices) == 1 and len(body) + len(splices[0].new) <= _STEP:
-        return body[: splices[0].start] + splices[0].new + body[splices[0].end :]
-    result, view = BytesIO(bytes(len(body) + growth(splices))), memoryview(body)
-    at = 0
+        return b"".join((view[: splices[0].start], splices[0].new, view[splices[0].end :]))
+    result, at = BytesIO(bytes(len(body) + growth(splices))), 0
     for start, end, new in (*splices, Splice(len(body), len(body), b"")):
         for step in range(at, start, _STEP):
             result.write(view[step : min(step + _STEP, start)])
