@@ -121,7 +121,16 @@ def million_requests(lab: Lab) -> Iterator[Row]:
             _mixed_requests(client, names, marks, choose)
         client.socket.close()
         sizes.append(processes.rss(daemon.process.pid))
-    marks.verify()
     early, late = statistics.median(sizes[20:30]), statistics.median(sizes[90:])
     measure = f"The daemon's memory after {requests:,} requests, with a 16 MiB cache"
     yield ratio_row(measure, mb(late), f"after a quarter: {mb(early)}", late / early, 1.1)
+    # What each departed client was shown is kept. With one client that stays, nothing is left to grow.
+    client, sizes = daemon.client(root), []
+    for _ in range(25):
+        for _ in range(requests // 100 // _PIPELINED):
+            _mixed_requests(client, names, marks, choose)
+        sizes.append(processes.rss(daemon.process.pid))
+    marks.verify()
+    early, late = statistics.median(sizes[:10]), statistics.median(sizes[15:])
+    measure = f"The same, late in {requests // 4:,} more requests by one client"
+    yield ratio_row(measure, mb(late), f"early in those: {mb(early)}", late / early, None)
