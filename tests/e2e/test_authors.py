@@ -224,3 +224,33 @@ def test_an_answer_that_is_kept_follows_new_files_ignore_rules_and_commits(clien
     assert paths() == []
     (work.root / ".gitignore").unlink()
     assert paths() == [".gitignore", "d/new"]
+
+
+@pytest.mark.parametrize("undone", ["the agent", "the rename"])
+def test_work_follows_a_file_that_is_renamed_and_changed_at_once(client, work, undone):
+    change(client, "a", 5, "alpha")
+    shell(work, "sed 's/line 0020/mover/' a > z && rm a b && echo other > c")
+    assert rows(client, "me") == ["-line 0005", "+alpha"]
+    if undone == "the agent":
+        client.undo(client="me")
+        assert (work.names(), work.text("z")) == (["c", "z"], TEXT.replace("line 0020", "mover"))
+    else:
+        client.undo(anyone=True)
+        assert (work.names(), work.text("a")) == (["a", "b"], TEXT.replace("line 0005", "alpha"))
+
+
+@pytest.mark.parametrize("encode", [lambda text: text.encode("utf-16"), lambda text: text.replace("\n", "\r").encode()])
+def test_work_is_undone_in_a_file_whose_lines_git_does_not_see(client, other, work, encode):
+    work.put("a", encode(TEXT))
+    change(client, "a", 5, "alpha")
+    change(other, "a", 20, "beta")
+    client.undo(client="me")
+    assert work.data("a") == encode(TEXT.replace("line 0020", "beta"))
+
+
+def test_a_line_between_an_addition_and_a_removal_is_in_no_hunk(client, work):
+    client.write(
+        path="a", content=TEXT.replace("line 0005", "new says something\nline 0005").replace(TEXT[125:150], "")
+    )
+    (file,) = client.diff(client="me", hunks=True)["files"]
+    assert (rows(client, "me"), file["added"], len(file["hunks"])) == (["+new", "-line 0006"], 1, 2)

@@ -9,8 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from editd.core.authorship.content import is_text
-from editd.core.authorship.matching import fewest_changes
-from editd.core.diff.diff import Block
+from editd.core.diff.diff import Block, fewest_changes
 from editd.core.text import lines
 
 _KEYWORDS = (

@@ -9,14 +9,9 @@ import enum
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
-
 from editd.core.authorship.content import is_telling
-from editd.core.diff import diff
-from editd.core.diff.diff import Block
-from editd.core.text import lines
+from editd.core.diff.diff import Block, fewest_changes
 
-_MAX_COMPARISONS = 1 << 28
 _MAX_WIDENING = 50
 _MAX_SEARCHED = 40_000  # Candidates times lines. Beyond that, any shortest diff will do.
 
@@ -40,22 +35,6 @@ class Candidate(NamedTuple):
     rank: int  # From 0 to 2. One match of a rank is worth more than any number of a lower rank.
     run: Hashable  # Lines that were written together are best found together.
     preference: float  # From 0 to 1. It decides what is otherwise a tie.
-
-
-def fewest_changes(a: list[bytes], b: list[bytes]) -> list[Block]:
-    """A diff that keeps as many lines as it can. An ordinary one may call a kept line replaced, to get fewer blocks."""
-    head, tail = lines.shared_ends(a, b)
-    a, b = a[head : len(a) - tail], b[head : len(b) - tail]
-    if len(a) * len(b) > _MAX_COMPARISONS:
-        return [Block(*(at + head for at in block)) for block in diff.blocks_between(a, b)]
-    blocks: list[Block] = []
-    for tag, *ends in Indel.opcodes(a, b).as_list():
-        i, j, k, m = (at + head for at in ends)
-        if tag != "equal" and blocks and (blocks[-1].old_end, blocks[-1].new_end) == (i, k):
-            blocks[-1] = blocks[-1]._replace(old_end=j, new_end=m)
-        elif tag != "equal":
-            blocks.append(Block(i, j, k, m))
-    return blocks
 
 
 def equal_pairs(a: list[bytes], b: list[bytes]) -> Iterator[tuple[int, int]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
 from editd.core.diff import alignment
 from editd.core.text import lines
@@ -17,6 +17,7 @@ _MAX_KEPT_BYTES = 1 << 20
 _STEPS = (lines.STEP, 4096)  # Equal blocks are passed over many times quicker than rapidfuzz compares bytes.
 # Lines times differences. Past this, the differing middle counts as one block: the search would hold the GIL too long.
 _MAX_WORK = 1 << 30
+_MAX_COMPARISONS = 1 << 28  # Of lines, to find the fewest changes. Each takes a bit of memory.
 _NEEDS_QUOTES = re.compile(r'[\x00-\x1f"\\\x7f\udc80-\udcff]')
 
 
@@ -60,14 +61,14 @@ def _common_ends(a: bytes, b: bytes) -> tuple[int, int]:
     return prefix, suffix + Postfix.similarity(a[a_end - step : a_end], b[b_end - step : b_end])
 
 
-def splices_between(old: bytes, new: bytes) -> list[Splice]:
-    """Splices of whole lines that turn `old` into `new`."""
-    start, a, b, blocks = _compare(old, new, 0)
+def splices_between(old: bytes, new: bytes, *, as_git: bool = False) -> list[Splice]:
+    """Splices of whole lines that turn `old` into `new`. With `as_git`, they are the `fewest_changes`."""
+    start, a, b, blocks = _compare(old, new, 0, as_git)
     offsets = offsets_of(a, start)
     return [Splice(offsets[i], offsets[j], b"".join(b[k:m])) for i, j, k, m in blocks]
 
 
-def unified(name: str, old: bytes | None, new: bytes | None) -> str:
+def unified(name: str, old: bytes | None, new: bytes | None, *, as_git: bool = False) -> str:
     """A diff that `git apply` accepts. None is a missing file."""
     if old == new:
         return ""
@@ -76,18 +77,18 @@ def unified(name: str, old: bytes | None, new: bytes | None) -> str:
     head = f"--- {'/dev/null' if old is None else before + tab}\n+++ {'/dev/null' if new is None else after + tab}\n"
     if not old and not new:  # Only git's own header can say that an empty file came or went.
         return f"diff --git {before} {after}\n{'new' if old is None else 'deleted'} file mode 100644\n{head}"
-    start, a, b, blocks = _compare(old or b"", new or b"", CONTEXT)
+    start, a, b, blocks = _compare(old or b"", new or b"", CONTEXT, as_git)
     skipped = lines.count(old or b"", b"\n", 0, start)
     return head + shown(b"".join([part for group in _groups(blocks) for part in _hunk(a, b, group, skipped)]))
 
 
-def _compare(old: bytes, new: bytes, context: int) -> tuple[int, Lines, Lines, list[Block]]:
+def _compare(old: bytes, new: bytes, context: int, as_git: bool) -> tuple[int, Lines, Lines, list[Block]]:
     """The offset of the part that differs, its lines on both sides with `context` around them, and the blocks."""
     prefix, suffix = common_ends(old, new)
     start = lines.backward(old, prefix, context)
     tail = len(old) - lines.forward(old, len(old) - suffix, context + 1)
     a, b = lines_of(old, start, len(old) - tail), lines_of(new, start, len(new) - tail)
-    return start, a, b, blocks_between(a, b)
+    return start, a, b, (fewest_changes if as_git else blocks_between)(a, b)
 
 
 def gaps(runs: list[alignment.KeptLines], old_size: int, new_size: int) -> Iterator[Block]:
@@ -108,6 +109,24 @@ def blocks_between(a: Lines, b: Lines) -> list[Block]:
         for i, j, k, m in gaps(runs, len(a), len(b))
         for part in _blocks_between(a[i:j], b[k:m])
     ]
+
+
+def fewest_changes(a: Lines, b: Lines) -> list[Block]:
+    """A diff that keeps as many lines as it can. An ordinary one may call a kept line replaced, to get fewer blocks."""
+    if not (isinstance(a, list) and isinstance(b, list)):
+        return blocks_between(a, b)
+    head, tail = lines.shared_ends(a, b)
+    a, b = a[head : len(a) - tail], b[head : len(b) - tail]
+    if len(a) * len(b) > _MAX_COMPARISONS:
+        return [Block(*(at + head for at in block)) for block in blocks_between(a, b)]
+    blocks: list[Block] = []
+    for tag, *ends in Indel.opcodes(a, b).as_list():
+        i, j, k, m = (at + head for at in ends)
+        if tag != "equal" and blocks and (blocks[-1].old_end, blocks[-1].new_end) == (i, k):
+            blocks[-1] = blocks[-1]._replace(old_end=j, new_end=m)
+        elif tag != "equal":
+            blocks.append(Block(i, j, k, m))
+    return blocks
 
 
 def _blocks_between(a: list[bytes], b: list[bytes]) -> list[Block]:

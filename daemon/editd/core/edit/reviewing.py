@@ -43,7 +43,7 @@ def patch(name: str, old: State | None, new: State | None, text_of: Callable[[Ve
     if (before or b"") == (after or b""):
         return head
     if all(encodings.is_utf8(data) and not is_binary(data) for data in (before, after) if data):
-        return head + diff.unified(name, before, after)
+        return head + diff.unified(name, before, after, as_git=True)
     changes = draft.unified(name, old, new, text_of)
     return changes if changes.startswith("Binary") else head + changes
 
@@ -54,7 +54,7 @@ def counts(old: State | None, new: State | None, text_of: Callable[[Version], Te
     if any(text and text.is_binary for text in texts):
         return 0, 0
     before, after = (text.body if text else b"" for text in texts)
-    splices = diff.splices_between(before, after)
+    splices = diff.splices_between(before, after, as_git=True)
     return sum(lines.total(new) for *_, new in splices), sum(lines.total(before[a:b]) for a, b, _ in splices)
 
 
@@ -69,7 +69,7 @@ def pieces(name: str, without: State | None, now: State | None, text_of: Callabl
         id = _id(name, f"{hash_in(without)} {hash_in(now)}".encode())
         return [Piece({"id": id, "line": 1, "old": old, "new": new, "diff": patch(name, without, now, text_of)}, None)]
     data, codec = now.version.data, text_of(now.version).encoding or encodings.UTF8
-    splices = diff.splices_between(data, without.version.data)
+    splices = diff.splices_between(data, without.version.data, as_git=True)
     found = []
     for undo, number in zip(splices, lines.numbers(data, (undo.start for undo in splices)), strict=True):
         start, end = lines.backward(data, undo.start, diff.CONTEXT), lines.forward(data, undo.end, diff.CONTEXT)

@@ -46,6 +46,21 @@ class _Kept(NamedTuple):
     file: ChangedFile
 
 
+class _Bases:
+    """What a base has of some files. They are fetched together, when the first one is needed."""
+
+    def __init__(self, base: Base, reals: list[str]) -> None:
+        self._base, self._reals = base, reals
+        self._states: Mapping[str, State] | None = None
+
+    def state(self, real: str) -> State:
+        if self._states is None:
+            self._states = self._base.states(self._reals[self._reals.index(real) :])
+        if real not in self._states:
+            raise Refusal("not_found", "What it was cannot be read: it is too large, or there is no copy.")
+        return self._states[real]
+
+
 class Comparer:
     """Its methods block, and are safe in any thread."""
 
@@ -75,18 +90,10 @@ class Comparer:
         is_real = cache(lambda folder: paths.real(folder) == folder)
         for start in range(0, len(candidates), _AT_ONCE):
             batch = candidates[start : start + _AT_ONCE]
-            bases: dict[str, State] = {}
-
-            def base_of(one: Candidate, rest: Sequence[Candidate] = batch, bases: dict[str, State] = bases) -> State:
-                if one.in_base not in bases:
-                    bases.update(base.states([each.in_base for each in rest[rest.index(one) :]]))
-                if one.in_base not in bases:
-                    raise Refusal("not_found", "What it was cannot be read: it is too large, or there is no copy.")
-                return bases[one.in_base]
-
+            bases = _Bases(base, [one.in_base for one in batch])
             for one in batch:
                 try:
-                    file = self._compared(base, one, base_of, unsaved, is_real(os.path.dirname(one.real)))
+                    file = self._compared(base, one, bases, unsaved, is_real(os.path.dirname(one.real)))
                     if file.differs:
                         yield one, file
                 except Refusal as refusal:
@@ -115,7 +122,7 @@ class Comparer:
         self,
         base: Base,
         one: Candidate,
-        base_of: Callable[[Candidate], State],
+        bases: _Bases,
         unsaved: Mapping[str, State],
         is_in_real_folder: bool,
     ) -> ChangedFile:
@@ -130,7 +137,7 @@ class Comparer:
         if kept and kept.lineage is one.lineage and _is_same(kept.file.now, now):
             file = kept.file
         else:
-            then = kept.file.base if kept else base_of(one) if base_key else None
+            then = kept.file.base if kept else bases.state(one.in_base) if base_key else None
             file = ChangedFile(self._weaves, real, one.source, then, now, form, tracks_modes=base.tracks_modes)
         if not (kept and kept.file is file and kept.loaded is loaded):
             with self._lock:

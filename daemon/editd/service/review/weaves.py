@@ -51,6 +51,13 @@ def text_of(real: str, version: Version) -> Text:
     return Text.of(version, configured=partial(disk.configured_charset, real))
 
 
+def has_other_lines(real: str, state: State) -> bool:
+    """Whether a reader is shown lines that git does not see, as in UTF-16 or with CR for a break."""
+    if stat.S_ISLNK(state.mode) or (text := text_of(real, state.version)).is_binary:
+        return False
+    return not content.has_lines(state) or text.body.count(b"\n") != state.version.data.count(b"\n")
+
+
 def origin_of(revision: Revision) -> Origin:
     """What git does to files for a move of HEAD is not the work of the agent that ran it."""
     name, method, _, maybe = revision.author
@@ -99,7 +106,7 @@ class Weaves:
 
     def of_text(self, real: str, now: State) -> Weave:
         """One whose lines are those that a reader is shown, in any encoding."""
-        if text_of(real, now.version).body.count(b"\n") == now.version.data.count(b"\n") and content.has_lines(now):
+        if not has_other_lines(real, now):
             return self.weave(real, now)
         return self.weave(real, now, "text", lambda data: text_of(real, Version(data)).body)
 

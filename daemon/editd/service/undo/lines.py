@@ -29,7 +29,7 @@ from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
 from editd.service.review.changed_file import Whose, moves_in
 from editd.service.review.scope import Chooser
-from editd.service.review.weaves import origin_of, text_of
+from editd.service.review.weaves import has_other_lines, origin_of
 from editd.service.undo.steps import Blocked, Step, Steps, VersionLost
 from editd.system import git, paths
 from editd.system.git import entries, forms, head
@@ -131,8 +131,7 @@ class LinesBack:
             return None
         now = self._unsaved.get(file.real) or (loaded.state if loaded else None)
         has_folder = any(is_folder_ref(one.file.before or one.file.after) for one in file.lineage.revisions)
-        is_wide = now and not content.has_lines(now) and not text_of(file.real, now.version).is_binary
-        if has_folder or (is_wide and now and stat.S_ISREG(now.mode)) or (not now and os.path.lexists(file.real)):
+        if has_folder or (has_other_lines(file.real, now) if now else os.path.lexists(file.real)):
             return None
         if own == file.revisions and _are_latest_edits(file, now):
             return None

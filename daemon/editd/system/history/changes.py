@@ -11,7 +11,9 @@ finds something else than the manifest has, another program came first, and `rec
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
+from itertools import product
 
+from editd.core.authorship import content
 from editd.core.text.version import State, Version, is_folder
 from editd.system import subtree
 from editd.system.history import manifest, queries, versions
@@ -32,6 +34,7 @@ from editd.system.history.versions import Packed
 SAVE = "save"  # The method of an editor's own save.
 
 _MAX_PREPACKED_BYTES = 32 << 20
+_MAX_COMPARED_FILES, _MAX_COMPARED_BYTES, _MIN_SHARED_LINES = 20, 256 << 10, 4
 _EMPTY = Version(b"").hash
 
 Prepacked = Mapping[tuple[str, str | None], Packed]  # By the hashes of a version and of its base.
@@ -85,6 +88,42 @@ def pair_moves(db: sqlite3.Connection, slot: int) -> None:
             db.execute(sql, (old[1] if is_move else None, path, id))
             if is_move:
                 del sources[after, after_mode]
+    _pair_changed_moves(db, slot)
+
+
+def _pair_changed_moves(db: sqlite3.Connection, slot: int) -> None:
+    """As in git, a name that is new is also a file that has gone at once, if the two share most of their lines."""
+    ours = "change BETWEEN :slot AND :last AND NOT note"
+    sql = f"""
+        SELECT change, path, before FROM files WHERE {ours} AND before NOT NULL AND NOT after_mode
+        AND path NOT IN (SELECT moved_from FROM files WHERE {ours} AND moved_from NOT NULL) LIMIT :most + 1"""
+    values = {"slot": slot, "last": slot + ID_STEP - 1, "most": _MAX_COMPARED_FILES}
+    gone = db.execute(sql, values).fetchall()
+    sql = f"""
+        SELECT change, path, after FROM files f WHERE {ours} AND after NOT NULL AND NOT before_mode
+        AND moved_from IS NULL AND NOT EXISTS (SELECT 1 FROM files WHERE path = f.path AND change < f.change)
+        LIMIT :most + 1"""
+    new = db.execute(sql, values).fetchall() if gone else []
+    if not new or max(len(gone), len(new)) > _MAX_COMPARED_FILES:
+        return
+    lines = {hash: _telling_lines(db, hash) for *_, hash in (*gone, *new)}
+    pairs = (
+        (len(lines[before] & lines[after]), max(len(lines[before]), len(lines[after])), id, old, path)
+        for (old_id, old, before), (id, path, after) in product(gone, new)
+        if old_id == id
+    )
+    taken = set[bytes]()
+    for shared, most, id, old, path in sorted(pairs, reverse=True):
+        if shared >= _MIN_SHARED_LINES and 2 * shared > most and taken.isdisjoint((old, path)):
+            taken |= {old, path}
+            db.execute("UPDATE files SET moved_from = ? WHERE path = ? AND change = ?", (old, path, id))
+
+
+def _telling_lines(db: sqlite3.Connection, hash: str) -> set[bytes]:
+    is_small = db.execute("SELECT 1 FROM versions WHERE hash = ? AND size <= ?", (hash, _MAX_COMPARED_BYTES)).fetchone()
+    version = versions.load(db, hash) if is_small else None
+    found = version.data.splitlines(keepends=True) if version and version.size <= _MAX_COMPARED_BYTES else []
+    return set(filter(content.is_telling, found))
 
 
 def slot_of(id: int) -> int:
