@@ -302,3 +302,18 @@ def check(day, seed):
         assert (words_in(left), reversal.blocked) == (words_in(wanted), {}), (seed, by)
         if not day.repeats and not any(form == 2 for form in (*day.now.values(), *day.base.values())):
             assert work == day.text(day.with_work(by)), (seed, by)
+
+
+def test_whoever_pops_a_stash_on_a_changed_base_has_done_no_work_however_alike_the_lines_are():
+    for seed in range(SEEDS):
+        chance = random.Random(seed)
+        lines, steps = chance.choices("xy}_", k=8), []
+        base = " ".join(lines)
+        for by in chance.choices("AC", k=3):
+            at = chance.randrange(len(lines))
+            lines[at : at + chance.randrange(2)] = chance.choices("xy}_", k=chance.randrange(3))
+            steps.append((by, " ".join([*lines, "end"])))
+        steps += ("B$", f"{base} end"), ("git$", f"{base} end new"), ("B$", f"{steps[-1][1]} new")
+        assert share(woven(f"{base} end", *steps), "B", text(f"{base} end new")) == (text(f"{base} end new"), set()), (
+            seed
+        )
