@@ -254,3 +254,12 @@ def test_a_line_between_an_addition_and_a_removal_is_in_no_hunk(client, work):
     )
     (file,) = client.diff(client="me", hunks=True)["files"]
     assert (rows(client, "me"), file["added"], len(file["hunks"])) == (["+new", "-line 0006"], 1, 2)
+
+
+def test_a_rename_that_was_stashed_and_popped_is_undone_as_uncommitted_work(client, work):
+    client.apply(ops=[{"op": "move", "path": "a", "to": "z"}])
+    for words in (("stash", "-u"), ("stash", "pop")):
+        work.git(*words)
+        client.history()
+    client.undo(client="me", since="commit")
+    assert (work.names(), work.git("status", "-s")) == (["a", "b"], b"")

@@ -42,6 +42,7 @@ class Fake:
 
     events = "PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop"
     program = EDITD
+    ignores_notices = False  # Otherwise a notice before a call is a failure.
 
     def __init__(self, daemon, folder):
         self.folder, self.session, self.more = folder, f"session-{next(_ids)}", {}
@@ -83,7 +84,8 @@ class Fake:
     def before(self, tool, **given):
         """Returns the call, for `after`."""
         call = {"tool_name": tool, "tool_input": given, **self.call_id()}
-        if answer := self.hook(self.events[0], **call):
+        answer = self.hook(self.events[0], **call)
+        if answer and not (self.ignores_notices and '"deny"' not in json.dumps(answer)):
             raise Denied(self.denial_in(answer))
         return call
 

@@ -50,6 +50,7 @@ class Day:
         self.agents = {"A": start(Claude), "B": start(Codex), "C": start(Gemini)}
         for agent in self.agents.values():
             agent.prompt()
+            agent.ignores_notices = True  # It is told when its work is stashed.
         self.relay = self.agents["A"].relay()
         clients = self.reader.status()["clients"]
         self.names = {by: self.name_of(clients, agent.name) for by, agent in self.agents.items()}

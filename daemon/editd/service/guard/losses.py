@@ -22,7 +22,7 @@ from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
 from editd.service.tasks.threads import spawn
 from editd.service.watch.workspaces import Workspaces
-from editd.system.history import Query, Recorded, lineage
+from editd.system.history import Query, Recorded, lineage, queries
 from editd.system.history.records import GIT, has_copy
 
 _MAX_AGENTS, _MAX_FILES, _MAX_CHANGES, _MAX_NOTICES = 1000, 100_000, 20, 5
@@ -116,6 +116,9 @@ class Losses:
             return frozenset()
         refs = changes[-1].files[0].before, changes[0].files[0].after
         if not all(map(has_copy, refs)):
+            return frozenset()
+        moves = await self._history.read(queries.moves_after, changes[0].id - 1) if refs[1] is None else ()
+        if any(old == real for _, old, _ in moves):  # The work has gone along with the file.
             return frozenset()
         states = await self._history.run(lambda: list(map(self._history.store.state, refs)))
         found = await self._answer.uncommitted_in(real, states)

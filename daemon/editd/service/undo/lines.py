@@ -72,7 +72,8 @@ class LinesBack:
     def rewrite(self, steps: Steps, roots: list[str], is_chosen: Chooser) -> None:
         files = [file for file in self._files(roots) if any(map(is_chosen, file.names))]
         covered: dict[tuple[int, str], bool] = {}  # For each part, whether it is a move that is still to be taken back.
-        own_steps = []
+        own_steps, moves_back = list[Step](), list[Step]()
+        planned = {step.parts[0] for step in steps.steps} | steps.carried
         for file in _with_commits(files):
             own = [one for one in file.revisions if self._whose.owns(origin_of(one))]
             is_skipped = any((one.id, one.file.real) in steps.skipped for one in own)
@@ -86,6 +87,7 @@ class LinesBack:
                 is_move = bool(one.file.moved_from) and (origin in movers or origin.manner is Manner.WRITTEN)
                 covered[one.id, one.file.real] = is_move
             self._note_moves(file, movers)
+            moves_back += self._moves_without_a_step(file, own, planned)
             self.committed.update([file.real] if result.committed else ())
             self.away.update([file.real] if result.away else ())
             taken = _parts(own, result)
@@ -102,7 +104,7 @@ class LinesBack:
         dropped = [step for step in steps.steps if covered.get(step.parts[0]) is False]
         steps.carried.update(part for step in dropped if step.moved_from for part in step.parts[1:])
         rest = [step for step in steps.steps if covered.get(step.parts[0]) is not False]
-        steps.steps = sorted(own_steps, key=lambda step: -step.change.id) + rest
+        steps.steps = sorted(own_steps, key=lambda step: -step.change.id) + rest + moves_back
 
     def _files(self, roots: list[str]) -> Iterator[_File]:
         """A record belongs to the file that has taken it furthest, and not to a later file of the old name."""
@@ -190,6 +192,20 @@ class LinesBack:
                 reason = "a later change builds on its lines" if now else "it was deleted"
                 blocked.append(Blocked(replace(step, change=change, parts=[], in_the_way=other), reason))
         return blocked
+
+    def _moves_without_a_step(
+        self, file: _File, own: list[Revision], planned: Collection[tuple[int, str]]
+    ) -> Iterator[Step]:
+        """A move that has been there and back, as through a stash, may seem undone or committed, and still stand."""
+        real, revisions = file.real, {one.id: one for one in own}
+        for old, origin in moves_in(file.lineage):
+            one = revisions.get(origin.change_id)
+            if one is None or (self._point.is_commit and real == file.name_in_head):
+                return
+            if (one.id, one.file.real) not in planned:
+                change = Recorded(one.id, one.author, (), False, False, [])
+                yield Step(change, real, None, None, [(one.id, real)], old, is_only_move=True)
+            real = old
 
     def _note_moves(self, file: _File, movers: Collection[Origin]) -> None:
         if file.name_in_head == file.real and not self._point.is_commit:
