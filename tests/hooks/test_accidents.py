@@ -131,6 +131,12 @@ def test_the_owner_hears_of_any_command_that_removes_work_and_of_no_other(two, w
     assert "Another program has removed your changes to c.txt." in claude.read("b.txt")
 
 
+def test_a_rename_removes_no_work(two):
+    claude, codex = two
+    codex.shell("mv a.txt z.txt")
+    assert claude.read("b.txt") == ""
+
+
 def test_only_a_running_agents_work_stops_a_commit_and_the_advice_works_in_that_host(two, work):
     claude, codex = two
     assert "editd commit" not in denial(codex.shell, "git commit -am x")
