@@ -2,5 +2,5 @@
 
 `repository` only reads the history. `trials` makes each merge or patch in a scratch workspace and names its outcome.
 `codex` renders a diff as a `*** Begin Patch` block. docs/internals/patches.md has the method and the figures.
-`authors` is a trial of its own, of whose each line is, which docs/review.md reports.
+`authors` is a trial of its own, of whose each line is, which docs/internals/authorship.md reports.
 """

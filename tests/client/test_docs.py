@@ -20,7 +20,7 @@ def test_every_name_of_the_sdk_is_documented():
 
 
 def test_every_setting_is_documented_with_its_default():
-    text = (DOCS / "setup.md").read_text()
+    text = (DOCS / "settings.md").read_text()
     for table in Settings():
         for key, default in table._asdict().items():
             if isinstance(default, int | float):

@@ -75,7 +75,7 @@ class History(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """All of config.toml, one field a table. docs/setup.md describes each key."""
+    """All of config.toml, one field a table. docs/settings.md describes each key."""
 
     limits: Limits = Limits()
     daemon: Daemon = Daemon()

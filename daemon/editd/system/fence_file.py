@@ -1,4 +1,4 @@
-"""The file that keeps protections, pauses and trust across restarts. docs/control.md describes its format."""
+"""The file that keeps protections, pauses and trust across restarts. docs/internals/history.md has its format."""
 
 import json
 import logging
