@@ -1,6 +1,6 @@
 import random
 
-from editd.core.bounded import Bounded
+from editd.core.bounded import Bounded, BoundedEach
 
 
 def test_it_keeps_the_newest_entries_that_fit_and_reports_the_others():
@@ -18,3 +18,13 @@ def test_it_keeps_the_newest_entries_that_fit_and_reports_the_others():
             expected_drops.append(model.pop(0)[1])
         assert (list(bounded.items()), bounded.weight) == (model, sum(weight for _, weight in model))
     assert dropped == expected_drops
+
+
+def test_a_busy_owner_pushes_out_only_its_own_entries():
+    table = BoundedEach(2)
+    table["slow", 0] = "waits"
+    for number in range(5):
+        table["busy", number] = number
+    assert dict(table) == {("slow", 0): "waits", ("busy", 3): 3, ("busy", 4): 4}
+    del table["slow", 0]
+    assert len(table) == 2 and ("slow", 0) not in table
