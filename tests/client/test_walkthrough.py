@@ -26,27 +26,29 @@ MOVING = (
 DONE = "-- done --\n"
 
 
+def codex_hook(daemon, event, tool, command):
+    call = {"tool_name": tool, "tool_input": {"command": command}}
+    payload = json.dumps({"session_id": "1", "cwd": str(daemon.home / "shop"), "hook_event_name": event, **call})
+    hook = [daemon.home / ".local/bin/editd", "hook", "codex"]
+    return subprocess.check_output(hook, input=payload, env=daemon.env, text=True)
+
+
 def let_agents_work(daemon):
-    """Both read the file first, so the second one's edit is made on a version that it has not seen."""
-    subprocess.run(
-        [daemon.home / ".local/bin/editd", "call", "ping"], env=daemon.env, cwd=daemon.home / "shop", check=True
-    )
-    claude, codex = (Mcp(daemon, daemon.home / "shop", name) for name in ("claude-code", "codex"))
-    for agent in (claude, codex):
-        agent.call("read", {"path": "prices.py"})
-    for agent, name, new in ((claude, "net", "round(price, 2)"), (codex, "gross", "price * 1.2")):
-        head = f"def {name}(price):\n    return "
-        assert (
-            agent.call("edit", {"path": "prices.py", "old_string": head + "price", "new_string": head + new})[0] is None
-        )
+    """Codex uses its own tool. Claude Code's edit is then made on a version that it has not seen."""
+    file, net, gross = daemon.home / "shop/prices.py", "def net(price):\n    return ", "def gross(price):\n    return "
+    rows = ["*** Update File: prices.py", "@@ def gross(price):", "-    return price", "+    return price * 1.2"]
+    patch = "\n".join(["*** Begin Patch", *rows, "*** End Patch"])
+    codex_hook(daemon, "PreToolUse", "apply_patch", patch)
+    claude = Mcp(daemon, daemon.home / "shop", "claude-code")
+    claude.call("read", {"path": "prices.py"})
+    file.write_text(file.read_text().replace(gross + "price", gross + "price * 1.2"))
+    codex_hook(daemon, "PostToolUse", "apply_patch", patch)
+    edit = {"path": "prices.py", "old_string": net + "price", "new_string": net + "round(price, 2)"}
+    assert claude.call("edit", edit)[0] is None
 
 
 def let_codex_commit(daemon):
-    call = {"tool_name": "Bash", "tool_input": {"command": "git commit -am 'Add tax'"}}
-    payload = json.dumps({"session_id": "1", "cwd": str(daemon.home / "shop"), "hook_event_name": "PreToolUse", **call})
-    answer = subprocess.check_output(
-        [daemon.home / ".local/bin/editd", "hook", "codex"], input=payload, env=daemon.env, text=True
-    )
+    answer = codex_hook(daemon, "PreToolUse", "Bash", "git commit -am 'Add tax'")
     return json.loads(answer)["hookSpecificOutput"]["permissionDecisionReason"]
 
 
