@@ -261,7 +261,13 @@ def _is_ignored(base: GitBase, real: str) -> bool:
 
 
 def _uncommitted(found: status.Status, head: Comparison, index: Comparison) -> list[Uncommitted]:
-    from_head, from_index = ({one.real: (one, file) for one, file in each.files()} for each in (head, index))
+    """A file of which nothing is staged differs from the index just as from HEAD, and is compared once."""
+    from_head = {one.real: (one, file) for one, file in head.files()}
+    some_staged = {real for real, file in found.files.items() if file.is_unmerged or file.in_head != file.in_index}
+    renames = [(one.real, one.source.real) for one, _ in from_head.values() if one.source]
+    some_staged.update(name for names in renames for name in names)
+    index.is_chosen = lambda real: real in some_staged and head.is_chosen(real)
+    from_index = {one.real: (one, file) for one, file in index.files()}
     listed = []
     for real in sorted(from_head.keys() | from_index.keys()):
         one, file = from_head.get(real) or (from_index[real][0], None)
@@ -269,7 +275,9 @@ def _uncommitted(found: status.Status, head: Comparison, index: Comparison) -> l
         if file is None and any(other.source and other.source.real == real for other, _ in from_head.values()):
             continue
         owners = _owners(head, one, file)
-        unstaged = _owners(index, *from_index[real]) if real in from_index else Owners()
+        unstaged = (
+            _owners(index, *from_index[real]) if real in from_index else Owners() if real in some_staged else owners
+        )
         staged = Owners()
         if tracking.is_unmerged or any(found.files[name].in_head != found.files[name].in_index for name in one.names):
             later = from_index[real][1] if real in from_index else None
