@@ -39,6 +39,8 @@ async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str,
     warning = None
     try:
         declared = METHODS[method]
+        if not declared.changes:  # A change waits for a turn of the event loop anyway.
+            hub.workspaces.read_waiting_events()
         params = arguments.parse(declared.params, given, hub.settings.limits.operations, client.has_entry)
         if client.is_agent:
             _require_agents_right(declared, params)

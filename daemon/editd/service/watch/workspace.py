@@ -117,7 +117,7 @@ class Workspace:
 
     def drain(self) -> None:
         for _ in range(_MAX_READS):
-            if not self._read_events():
+            if not self.read_events():
                 return
 
     async def list_all(self, progress: Callable[[str, int], None]) -> None:
@@ -163,7 +163,7 @@ class Workspace:
         self._is_remote, watching = True, None
         try:
             self._is_remote, watching = watcher.is_remote(self.root), Watcher(hides=paths.is_temporary)
-            asyncio.get_running_loop().add_reader(watching.descriptor, self._read_events)
+            asyncio.get_running_loop().add_reader(watching.descriptor, self.read_events)
         except OSError as error:
             log.warning("%s cannot be watched (%s), so it is polled. Run editd doctor.", self.root, error.strerror)
         self.tree = Tree(self.root, Ignores(self.root, self._ignore), watching, self._on_listing, self._on_ignored)
@@ -178,7 +178,7 @@ class Workspace:
         self._start()
         self._events.publish(ChangeEvent(self.root, Source.LOST))
 
-    def _read_events(self) -> bool:
+    def read_events(self) -> bool:
         watching = self.tree.watcher
         events = watching.events() if watching else None
         try:

@@ -84,6 +84,12 @@ class Workspaces:
         self._refresher.recheck(client.root, self.covers)
         await self._refresher.catch_up(client.reach())
 
+    def read_waiting_events(self) -> None:
+        """The event loop may come to a request before it comes to events that were there first."""
+        for workspace in list(self._open.values()):
+            if (watching := workspace.tree.watcher) and watching.is_readable():
+                workspace.read_events()
+
     def covers(self, real: str) -> bool:
         return any(workspace.covers(real) for workspace in self._open.values())
 

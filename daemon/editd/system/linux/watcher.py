@@ -78,6 +78,9 @@ class Watcher:
         self._gate.close()
         os.close(self._queue)
 
+    def is_readable(self) -> bool:
+        return bool(self._gate.poll(0, 1))
+
     def mute(self, is_muted: bool) -> None:
         """One system call, where taking a descriptor out of the event loop and back costs many times that."""
         self._gate.modify(self._queue, 0 if is_muted else select.EPOLLIN)
