@@ -317,3 +317,12 @@ def test_whoever_pops_a_stash_on_a_changed_base_has_done_no_work_however_alike_t
         assert share(woven(f"{base} end", *steps), "B", text(f"{base} end new")) == (text(f"{base} end new"), set()), (
             seed
         )
+
+
+def test_a_stash_does_not_take_the_end_of_one_statement_for_that_of_another():
+    first, base = "1 a(x) 2 3 4", "1 a( ~x, ) 2 3 4"
+    edits = ("C", "1 a(x) c(x) 3 4"), ("F$", "1 a( ~x, ) c( ~x, ) 3 4"), ("A", "1 a( ~x, ) c( ~x, ) a 4")
+    carried = ("B", "1 b c( ~x, ) a 4"), ("P$", base), ("git$", f"{base} 5"), ("P$", "1 b c( ~x, ) a 4 5")
+    weave = woven(first, *edits, *carried)
+    assert share(weave, "A", text(f"{base} 5")) == (text("1 a( ~x, ) 2 a 4 5"), set())
+    assert share(weave, "P", text(f"{base} 5")) == (text(f"{base} 5"), set())

@@ -23,7 +23,7 @@ class Aim(enum.Enum):
     """What a search for a text's lines wants most."""
 
     SHORTEST = enum.auto()  # As many living lines as can be found.
-    RETURNS = enum.auto()  # Living lines, but then dead ones, which a program may have brought back.
+    RETURNS = enum.auto()  # Dead lines too, which a program may have brought back, but living ones in a tie.
     ANY_VERSION = enum.auto()  # Dead lines as much as living ones.
 
 
@@ -32,7 +32,7 @@ class Candidate(NamedTuple):
 
     text: bytes
     is_alive: bool
-    rank: int  # From 0 to 2. One match of a rank is worth more than any number of a lower rank.
+    worth: int  # What its match adds to that of any other. `ranked` sets it.
     run: Hashable  # Lines that were written together are best found together.
     preference: float  # From 0 to 1. It decides what is otherwise a tie.
 
@@ -76,10 +76,10 @@ def doubtful(a: list[bytes], b: list[bytes]) -> list[Block]:
 def ranked(candidates: list[Candidate], aim: Aim) -> list[Candidate]:
     """Where dead lines count, a brace or a blank line goes with the lines that it was written with."""
     if aim is Aim.ANY_VERSION:
-        return [one._replace(rank=is_telling(one.text)) for one in candidates]
+        return [one._replace(worth=_RANKED * is_telling(one.text)) for one in candidates]
     if aim is Aim.SHORTEST or not any(is_telling(one.text) for one in candidates if not one.is_alive):
-        return [one._replace(rank=one.is_alive) for one in candidates]
-    return [one._replace(rank=is_telling(one.text) * (1 + one.is_alive)) for one in candidates]
+        return [one._replace(worth=_RANKED * one.is_alive) for one in candidates]
+    return [one._replace(worth=is_telling(one.text) * (_RANKED + _EXPECTED * one.is_alive)) for one in candidates]
 
 
 def best_pairs(candidates: Sequence[Candidate], texts: list[bytes], expected: Mapping[int, int]) -> dict[int, int]:
@@ -95,7 +95,7 @@ def best_pairs(candidates: Sequence[Candidate], texts: list[bytes], expected: Ma
     for r in reversed(range(len(rows))):
         one, here, below = candidates[rows[r]], best[r], best[r + 1]
         is_run = r + 1 < len(rows) and rows[r + 1] == rows[r] + 1 and candidates[rows[r + 1]].run is one.run
-        own = (_RANKED << 12 * one.rank if one.rank else _FOUND) + int((one.is_alive + one.preference) * _PREFERRED)
+        own = one.worth + _FOUND + int((one.is_alive + one.preference) * _PREFERRED)
         for c in reversed(range(len(columns))):
             here[c] = max(below[c], here[c + 1])
             if texts[columns[c]] == one.text:
