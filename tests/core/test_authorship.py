@@ -98,6 +98,7 @@ UNDOS = {
     "a repair": ("1 2", [("B", "1 b"), ("C$", "1 junk"), ("A<", "1 b")], "1 b", ""),
     "a file that it brought back": ("1 2", [("C", None), ("A<", "1 2")], "1 2", ""),
     "a formatter's run": ("x=1 2", [("B", "x=1 2 b=1"), ("A$", "x~=~1 2 b~=~1")], "x=1 2 b~=~1", ""),
+    "a formatted line that is replaced": ("x=1 2 y=1", [("A$", "x~=~1 2 y~=~1"), ("B", "b 2 y~=~1")], "b 2 y=1", ""),
     "a replaced line": ("1 2 3", [("A", "a 2 3 x"), ("B", "b 2 3 x")], "b 2 3", "B"),
     "a line that is there again": ("1 2 3", [("A", "1 3"), ("B", "1 2 3")], "1 2 3", "B"),
     "a file that is added to": (None, [("A", "a"), ("B", "a b")], "a b", "B"),

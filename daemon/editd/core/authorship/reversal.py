@@ -4,7 +4,8 @@ An author's lines go, in whatever form they have been given since, and what it r
 lines too. If it took back another's change, as `git reset --hard` does, that change is made again, unless this would
 remove another's uncommitted line or a whole file. Text that it only carried there and back has no trace of it.
 
-A stroke is *blocked*, and stays, if a stroke that stays has replaced some of its lines.
+A stroke is *blocked*, and stays, if a stroke that stays has replaced some of its lines. One that only formatted
+those lines then stays without a word, since they are the other's now.
 """
 
 from collections.abc import Collection, Iterator
@@ -52,7 +53,7 @@ def reverse(
         [line.text for line in weave.lines if run.is_left(line)],
         {stroke.origin for stroke in undone},
         {stroke.origin for stroke in undone if stroke in run.committed and run.has_effect(stroke)},
-        {stroke.origin: other for stroke, other in blocked.items() if is_mine(stroke.origin)},
+        {stroke.origin: other for stroke, other in blocked.items() if is_mine(stroke.origin) and not stroke.formats},
         {stroke.origin for stroke in mine if run.is_away(stroke)},
     )
 
