@@ -118,6 +118,15 @@ def test_an_agent_is_listed_with_its_first_prompt_while_its_host_runs(claude, da
     assert not any(b"login page" in file.read_bytes() for file in daemon.home.rglob("*") if file.is_file())
 
 
+def test_a_hook_that_outlives_its_host_does_not_keep_the_agent_running(start, claude, listed):
+    claude.prompt()
+    claude.quit()
+    adopter = start(Claude)
+    adopter.session = claude.session
+    adopter.stop()
+    assert listed() == []
+
+
 def test_a_hook_starts_the_daemon_and_an_agent_keeps_its_name_across_restarts(start, own_daemon, work):
     claude = start(Claude, daemon=own_daemon)
     for name in ("a.txt", "b.txt"):

@@ -115,7 +115,9 @@ class Agents:
         agent = self.find(event.host, event.session) or self._new_agent(
             event.host, event.session, event.root, event.cwd
         )
-        self._hear(agent, processes.starter_of(pid))
+        # A host may exit without waiting for its last hooks, and these then have another parent.
+        may_be_orphan = agent.process and event.moment in ("failed", "stop", "end")
+        self._hear(agent, agent.process if may_be_orphan else processes.starter_of(pid))
         agent.has_hooks = True
         agent.last_prompt = agent.last_prompt if event.moment == "prompt" else None
         if (agent.relay is None or agent.relay.process != agent.process) and (relay := self._free_relay(agent)):
