@@ -48,6 +48,22 @@ class Neovim:
             end)""")
         until(lambda: self.lua("return settled"))
 
+    def press_on(self, text, keys):
+        """On the first line of a list that has that text, once there is one."""
+        row = until(lambda: [row for row, line in enumerate(self.lines, 1) if text in line])[0]
+        self.api.input(f"{row}G{keys}")
+
+    def answer(self, choice):
+        """Without a screen, Neovim would answer each question by itself."""
+        self.lua("local choice = ...; vim.fn.confirm = function(asked) _G.asked = asked; return choice end", choice)
+
+    def told(self, words):
+        return until(lambda: [note for note in self.notes if words in note])[-1]
+
+    @property
+    def status(self):
+        return self.lua("return require('editd').status()")
+
     def type(self, text):
         self.api.input(text)
 

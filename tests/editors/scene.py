@@ -11,6 +11,12 @@ def commit(work):
     work.git("commit", "-qm", "step")
 
 
+def name_author(work):
+    """For a commit that an editor makes."""
+    work.git("config", "user.name", "Tester")
+    work.git("config", "user.email", "tester@example.invalid")
+
+
 def change(client, path, number, new):
     return client.edit(path=path, old_string=f"line {number:04}", new_string=new)
 

@@ -196,15 +196,8 @@ def test_a_buffer_reached_through_a_symlink_is_its_target(nvim, client, work):
 def test_nothing_is_lost_under_continuous_typing(nvim, client, work):
     nvim.open(work.put("a.txt", race.START))
     nvim.keys("A")
-
-    def type_and_wait(key):
-        nvim.api.input(key)
-        nvim.settle()
-
-    nvim.type = type_and_wait
-    acknowledged, expected = race.race(nvim, client, work)
+    expected = race.race(nvim, client, work)
     until(lambda: nvim.lines == expected.splitlines())
-    assert acknowledged
     nvim.settle()
     nvim.save()
     assert work.text("a.txt") == expected
@@ -280,19 +273,6 @@ def test_a_save_that_takes_back_a_change_is_reported_and_can_be_undone(nvim, cli
     assert save["by"].startswith("neovim")
     client.undo(change_id=save["change_id"])
     until(lambda: nvim.lines[0] == "1")
-
-
-def test_the_history_lists_changes_and_undoes_one(nvim, client, work):
-    nvim.open(work.put("a.txt", TEXT))
-    client.edit(path="a.txt", old_string="one", new_string="first")
-    client.edit(path="a.txt", old_string="four", new_string="fourth")
-    nvim.command("EditdHistory")
-    until(lambda: "+first" in nvim.lines)
-    assert client.name in nvim.lines[0]
-    nvim.keys("/+first<CR>u")
-    until(lambda: any("(undone)" in line for line in nvim.lines))
-    nvim.keys("q")
-    until(lambda: nvim.lines == ["one", "two", "three", "fourth"])
 
 
 def test_undo_takes_back_the_change_under_the_cursor(nvim, client, other, work):

@@ -70,9 +70,9 @@ def test_a_hunk_a_file_and_an_agent_are_undone(nvim, client, work):
     assert work.text("a.txt") == scene.changed(first=2, theirs=6)
     nvim.keys("2GU")
     until(lambda: listed(nvim) == [("a.txt", 2)])
-    nvim.command(nvim.notes[-1].partition("To restore: :")[2])
+    nvim.command(nvim.notes[-1].partition("take that back: :")[2])
     until(lambda: len(listed(nvim)) == 2)
-    nvim.lua("vim.fn.confirm = function() return 1 end")  # Without a screen, Neovim would answer No by itself.
+    nvim.answer(1)
     nvim.keys("X")
     until(lambda: len(nvim.api.windows) == 1)
     assert (work.text("a.txt"), work.text("b.txt")) == (scene.changed(theirs=6), scene.TEXT)
@@ -82,6 +82,7 @@ def test_a_file_and_an_agent_are_staged(nvim, work):
     review(nvim)
     nvim.keys("3Gs")
     until(lambda: work.git("diff", "--cached", "--name-only") == b"b.txt\n")
+    nvim.told("Staged")
     nvim.keys("S")
     until(lambda: work.git("show", ":a.txt").decode() == scene.changed(first=2, second=12))
 

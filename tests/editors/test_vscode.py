@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from editors import race, scene
 from editors.programs import environment
 from editors.vscode import Window, chromium, code_server, npm
+from hooks.fakes import Claude
 from support.daemon import Daemon
 from support.waiting import until
 
@@ -82,8 +83,7 @@ def test_nothing_is_lost_under_continuous_typing(show, client, work):
     window.press("Backspace")
     typed(window, client, " ")
     until(lambda: client.read(path="a.txt").get("source") == "buffer")
-    acknowledged, expected = race.race(window, client, work)
-    assert acknowledged
+    expected = race.race(window, client, work)
     assert work.text("a.txt") == race.START
     window.save()
     assert work.text("a.txt") == expected
@@ -109,22 +109,107 @@ def test_changes_are_undone_from_their_line_and_from_the_history(show, client, w
     window.press("Control+Home")
     window.run("editd: Undo This Change")
     until(lambda: work.text("a.txt") == "one\ntwo\nthree\nfourth\n")
-    window.run("editd: Show History")
-    window.choose("+fourth")
+    window.run("editd: Show This File's History")
+    window.choose("Changed a.txt")
     expect(window.page.locator(".view-lines", has_text="+fourth")).to_be_visible()
-    window.page.get_by_role("button", name="Undo This Change").click()
+    window.page.get_by_role("button", name="Undo the Change Shown").click()
     until(lambda: work.text("a.txt") == TEXT)
 
 
-def test_the_extension_finds_the_daemon_again_after_a_restart(show, daemon, client, work):
+def test_after_a_stop_the_daemon_is_started_and_agents_and_warnings_are_back(show, daemon, client, work, request):
     window = show(work.put("a.txt", TEXT))
+    request.addfinalizer((claude := Claude(daemon, work.root)).quit)
+    claude.prompt("Write the notes")
+    claude.write("notes.txt", "notes\n")
     typed(window, client, " typed")
-    daemon.kill()
+    daemon.stop()
     expect(window.status).to_contain_text("off")
-    client = daemon.start().client(work.root)
-    until(lambda: client.read(path="a.txt")["content"].startswith("one typed\n"))
-    client.reserve(paths=["a.txt"], reason="renaming")
+    work.put("a.txt", "1\ntwo\nthree\nfour\n")
+    window.status.click()
+    window.notice("editd is off").get_by_role("button", name="Start the Daemon").click()
+    expect(window.status).to_contain_text("claude")
+    expect(window.notice("a.txt is behind the disk")).to_be_visible()
     expect(window.page.locator(".squiggly-warning")).to_be_visible()
+    work.put("a.txt", TEXT + "five\n")
+    expect(window.text).to_contain_text("five")
+    expect(window.notice("a.txt is behind the disk")).to_have_count(0)
+    assert daemon.client(work.root).read(path="a.txt")["content"] == "one typed\ntwo\nthree\nfour\nfive\n"
+    window.status.click()
+    expect(window.listed("Write the notes")).to_be_visible()
+
+
+def test_type_let_an_agent_edit_save_stage_undo_reload_restore_and_commit(show, client, other, work):
+    window = show(scene.set_up(work, client, other))
+    scene.name_author(work)
+    typed(window, client, " typed")
+    scene.change(client, "a.txt", 20, "later")
+    expect(window.notice("wait in a.txt")).to_be_visible()
+    window.save()
+    expect(window.notice("wait in a.txt")).to_have_count(0)
+    window.status.click()
+    window.button(client.name, "Stage").dblclick(delay=100)
+    expect(window.listed("b.txt")).to_contain_text("staged")
+    assert work.git("show", ":a.txt").decode() == scene.changed(first=2, second=12, later=20)
+    window.act(client.name, "Unstage")
+    expect(window.listed("staged")).to_have_count(0)
+    assert work.git("diff", "--cached") == b""
+
+    window.button("2: first", "Undo").dblclick(delay=100)
+    expect(window.listed("2: first")).to_have_count(0)
+    window.act(client.name, "Undo")
+    expect(window.page.locator(".monaco-dialog-box")).to_contain_text("Undo 3 changes")
+    window.confirm("Undo")
+    until(lambda: work.text("a.txt") == scene.changed(theirs=6).replace("\n", " typed\n", 1))
+    expect(window.notice("editd:")).to_have_count(0)
+
+    window.reload()
+    window.row("Undid changes in a.txt and b.txt", "History").click()
+    expect(window.page.locator(".view-lines", has_text="-second")).to_be_visible()
+    window.act("Undid changes in a.txt and b.txt", "Restore to Before This", "History")
+    window.confirm("Restore")
+    expect(window.listed("12: second")).to_be_visible()
+    window.act(client.name, "Commit…")
+    window.page.locator(".quick-input-box input").fill("--it $(works)")
+    window.press("Enter")
+    expect(window.listed(client.name)).to_have_count(0)
+    assert work.git("log", "-1", "--format=%s") == b"--it $(works)\n"
+    assert work.git("show", "HEAD:a.txt").decode() == scene.changed(second=12, later=20)
+
+
+def test_removed_moved_and_unowned_work(show, daemon, client, other, work):
+    window = show(scene.set_up(work, client, other))
+    window.wait_until_watching(work.root)
+    client.replace(pattern="line 0001", replacement="both")
+    until(lambda: len(window.authors()) == 4)
+    window.press("Control+Home")
+    window.run("editd: Undo This Change")
+    window.confirm("Only a.txt")
+    until(lambda: "both" not in work.text("a.txt"))
+    assert "both" in work.text("b.txt")
+
+    client.write(path="src/new.txt", content="new\n")
+    claude = Claude(daemon, work.root)
+    claude.prompt("Tidy up")
+    claude.insist("rm -r src")
+    claude.quit()
+    notice = window.notice(f"removed uncommitted work by {client.name}")
+    notice.get_by_role("button", name="Bring It Back").click()
+    until(lambda: (work.root / "src/new.txt").exists())
+    work.git("stash", "-q")
+    expect(notice).to_be_visible()
+    work.git("stash", "pop", "-q")
+    expect(notice).to_have_count(0)
+
+    client.apply(ops=[{"op": "move", "path": "b.txt", "to": "c.txt"}])
+    window.run("Notifications: Clear All Notifications")
+    window.status.click()
+    window.act("moved from b.txt", "Undo")
+    expect(window.listed("c.txt")).to_have_count(0)
+    assert (work.text("b.txt"), (work.root / "c.txt").exists()) == (scene.TEXT, False)
+    window.listed(client.name).click()
+    window.act("Nobody's", "Assign…")
+    window.choose(other.name)
+    until(lambda: "probe-0" in [file["path"] for file in client.diff(client=other.name)["files"]])
 
 
 def test_each_agents_work_is_shown_undone_and_staged(show, client, other, work):
@@ -147,13 +232,13 @@ def test_each_agents_work_is_shown_undone_and_staged(show, client, other, work):
     window.act("b.txt", "Undo")
     until(lambda: work.text("b.txt") == scene.TEXT)
 
-    expect(window.row("b.txt")).to_have_count(0)
+    expect(window.listed("b.txt")).to_have_count(0)
     window.act(other.name, "Stage")
     until(lambda: work.git("show", ":a.txt").decode() == scene.changed(theirs=6))
     work.git("commit", "-qm", "theirs")
-    expect(window.row(other.name)).to_have_count(0)
+    expect(window.listed(other.name)).to_have_count(0)
     window.act(client.name, "Undo")
-    window.page.locator(".monaco-dialog-box").get_by_role("button", name="Undo").click()
+    window.confirm("Undo")
     until(lambda: work.text("a.txt") == scene.changed(theirs=6))
 
 
@@ -161,7 +246,7 @@ def test_an_edit_that_waits_in_a_document_offers_a_save_and_a_closed_window_is_g
     window = show(work.put("a.txt", TEXT))
     typed(window, client, " typed")
     client.edit(path="a.txt", old_string="two", new_string="2")
-    window.answer("Save")
+    window.notice("wait in a.txt").get_by_role("button", name="Save").click()
     until(lambda: work.text("a.txt") == "one typed\n2\nthree\nfour\n")
     window.text.click()
     typed(window, client, "lost window")

@@ -15,6 +15,7 @@ from support.waiting import until
 
 PATIENCE_MS = 60_000
 _KEY_MS = 80  # A very quick typist.
+_DOUBLE_CLICK_MS = 500
 _OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 _SETTINGS = {
     "files.autoSave": "off",
@@ -121,13 +122,31 @@ class Window:
     def choose(self, text):
         self.page.locator(".quick-input-list .monaco-list-row", has_text=text).first.click()
 
-    def row(self, text):
-        """A row of the Agents view."""
-        return self.page.locator(".tree-explorer-viewlet-tree-view .monaco-list-row", has_text=text).first
+    def listed(self, text, view="Agents"):
+        """The rows of a view that have that text."""
+        pane = self.page.locator(".pane", has=self.page.locator(".pane-header", has_text=view))
+        return pane.locator(".monaco-list-row", has_text=text)
 
-    def act(self, text, action):
-        self.row(text).hover()
-        self.row(text).get_by_role("button", name=action).click()
+    def row(self, text, view="Agents"):
+        return self.listed(text, view).first
+
+    def act(self, text, action, view="Agents"):
+        self.button(text, action, view).click()
+
+    def button(self, text, action, view="Agents"):
+        self.page.wait_for_timeout(_DOUBLE_CLICK_MS)  # Any sooner, the click would count as the last one's second half.
+        self.row(text, view).hover()
+        return self.row(text, view).get_by_role("button", name=action, exact=True)
+
+    def confirm(self, button):
+        self.page.locator(".monaco-dialog-box").get_by_role("button", name=button).click()
+
+    def notice(self, text):
+        return self.page.locator(".notification-list-item", has_text=text)
+
+    def reload(self):
+        self.page.reload()
+        expect(self.page.locator(".statusbar-item .codicon-hubot")).to_be_visible()
 
     def answer(self, button):
         """Clicks a notification's button in the list of them, since a toast goes away by itself."""

@@ -65,7 +65,7 @@ def test_any_arguments_get_a_reply_or_a_proper_refusal(rigged, work, dialect, se
         assert os.listdir(peer.root.parent) == ["root"]
         assert not list(peer.root.rglob(".editd-*"))
     # Those need a language server, a repository or a real hunk. Their refusals have been checked all the same.
-    hard_to_hit = {"references", "rename", "stage", "plan_commit", "assign", "undo_hunks"}
+    hard_to_hit = {"references", "rename", "stage", "unstage", "plan_commit", "assign", "undo_hunks"}
     assert {name for name, count in served.items() if not count} <= hard_to_hit
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 
 import pytest
 
@@ -160,3 +161,25 @@ def test_the_agents_of_the_workspace_are_named(daemon, plugin, client, tmp_path)
     assert plugin.pushed("editd/agents") == {"agents": [client.name]}
     client.close()
     assert plugin.pushed("editd/agents") == {"agents": []}
+
+
+def test_an_edit_names_its_footing_and_waits_for_an_editor_that_is_still_typing(own_daemon, work):
+    daemon = own_daemon.configure("[daemon]\neditor_timeout_s = 1").start()
+    client, plugin = daemon.client(work.root), RawEditor(daemon).start(work.root, experimental={"editd": {}})
+    plugin.open(file := work.put("a.txt", TEXT), TYPED, modified=True)
+    number = client.send("edit", EDIT)
+    request = plugin.asked("editd/edit")
+    assert request["params"]["footing"] == {"breaks": 3, "lines": [{"line": 2, "text": "three"}]}
+    while time.time() < request["params"]["deadline"] / 1000 + 0.6:
+        plugin.type(file, "x", (0, 0), modified=True)
+    plugin.type(file, "3", (2, 0), (2, 5), modified=True)
+    plugin.post(id=request["id"], result={"applied": True})
+    assert client.result(number)["source"] == "buffer"
+    assert client.read(path="a.txt")["content"].endswith("xone typed\ntwo\n3\n")
+
+
+def test_a_buffer_that_says_what_it_began_from_catches_up_or_is_warned(plugin, work):
+    plugin.open(file := work.put("a.txt", TEXT + "new\n"), TYPED, modified=True, savedText=TEXT)
+    assert plugin.take_edit(file, TYPED) == TYPED + "new\n"
+    plugin.open(clash := work.put("b.txt", "1\ntwo\nthree\n"), TYPED, modified=True, savedText=TEXT)
+    plugin.receive(lambda message: message["params"].get("behind") and message["params"]["uri"] == clash.as_uri())

@@ -1,5 +1,7 @@
 """What the daemon gives a plugin for a review: each agent's work, marks from the history, and warnings."""
 
+import contextlib
+
 import pytest
 
 from editors import scene
@@ -12,11 +14,6 @@ from support.wire import Refused
 @pytest.fixture
 def file(work, client, other):
     return scene.set_up(work, client, other)
-
-
-@pytest.fixture
-def ask(plugin, work):
-    return lambda method, **params: plugin.result(plugin.send(f"editd/{method}", {"uri": work.root.as_uri(), **params}))
 
 
 def hunks(review):
@@ -134,3 +131,77 @@ def test_work_that_is_undone_and_restored_is_its_agents_again(file, ask, client)
     undone = ask("undoHunks", agent=client.name, hunks=[first["hunks"][1]["id"], second["hunks"][0]["id"]])
     ask("undo", changeId=undone["change_id"])
     assert ask("review") == before
+
+
+def summaries(review):
+    groups = (*review["agents"], *review["unowned"])
+    return {(group["title"], file["path"]): file["summary"] for group in groups for file in group["files"]}
+
+
+def test_a_move_is_one_row_and_is_undone_whole(file, ask, client, work):
+    client.apply(ops=[{"op": "move", "path": "b.txt", "to": "c.txt"}])
+    _, moved = ask("review")["agents"][0]["files"]
+    assert (moved["path"], moved["summary"], len(moved["hunks"])) == ("c.txt", "moved from b.txt · +1 -1", 1)
+    assert ask("before", agent=client.name, paths=["c.txt"])["text"] == scene.TEXT
+    ask("undoHunks", agent=client.name, paths=["c.txt"], hunks=[moved["hunks"][0]["id"]])
+    assert (work.text("b.txt"), (work.root / "c.txt").exists()) == (scene.TEXT, False)
+
+
+def test_modes_staged_work_and_ended_agents_say_what_they_are(file, daemon, ask, client, other, work):
+    work.put("run.sh", "true\n")
+    work.git("add", "run.sh")
+    work.git("commit", "-qm", "script")
+    claude = Claude(daemon, work.root)
+    claude.prompt("Make it run")
+    claude.shell("chmod +x run.sh")
+    claude.quit()
+    ask("stage", agent=client.name)
+    scene.change(client, "a.txt", 20, "later")
+    ended = until(lambda: [one for one in ask("review")["agents"] if not one["connected"]])[0]
+    assert ended["summary"] == "ended · Make it run"
+    assert summaries(ask("review")) == {
+        (client.name, "a.txt"): "partly staged · +3 -3",
+        (client.name, "b.txt"): "staged · +1 -1",
+        (other.name, "a.txt"): "+1 -1",
+        (ended["name"], "run.sh"): "made executable",
+    }
+    assert ask("unstage", agent=client.name)["message"] == f"Unstaged {client.name}'s work in a.txt and b.txt."
+    assert work.git("diff", "--cached") == b""
+
+
+def test_work_without_an_owner_has_rows_that_can_be_assigned(file, daemon, ask, client, work):
+    work.put("gen.py", "open('made.txt', 'w').write('made\\n')\n")
+    with contextlib.ExitStack() as stack:
+        stack.callback((claude := Claude(daemon, work.root)).quit)
+        claude.shell("python3 gen.py")
+    groups = {tuple(group["maybe"]): group for group in ask("review")["unowned"]}
+    (name,) = max(groups)
+    assert [[each["path"] for each in groups[key]["files"]] for key in ((), (name,))] == [["gen.py"], ["made.txt"]]
+    assert ask("before", agent="disk", paths=["made.txt"])["text"] == ""
+    ask("assign", agent=name, paths=["made.txt"], changeIds=groups[name,]["files"][0]["changeIds"])
+    rows = summaries(ask("review"))
+    assert (rows[name, "made.txt"], rows["Nobody's", "gen.py"], len(rows)) == ("new · +1", "new · +1", 5)
+
+
+def test_other_worktrees_and_overlaps_are_listed(file, daemon, ask, work, tmp_path):
+    work.git("worktree", "add", "-q", str(side := tmp_path / "side"))
+    with contextlib.ExitStack() as stack:
+        for folder in (work.root, side):
+            stack.callback((claude := Claude(daemon, folder)).quit)
+            claude.prompt(f"Work in {folder.name}")
+            claude.edit("b.txt", "line 0020", folder.name)
+        there = ask("review")["agents"][-1]
+        assert there["summary"] == "in side · overlaps · Work in side"
+        assert "overlaps with claude" in there["files"][0]["summary"]
+        ask("undoHunks", uri=there["root"], agent=there["name"], hunks=[there["files"][0]["hunks"][0]["id"]])
+    assert (side / "b.txt").read_text() == scene.TEXT
+
+
+def test_a_folder_without_git_is_reviewed_in_plain_words(ask, client, work):
+    client.write(path="new.txt", content="new\n")
+    review = ask("review")
+    assert (summaries(review), review["notes"]) == ({(client.name, "new.txt"): "new · +1"}, [])
+    assert review["agents"][0]["inGit"] is False
+    for method in ("stage", "unstage", "planCommit"):
+        with pytest.raises(Refused, match="is in no git repository"):
+            ask(method, agent=client.name)

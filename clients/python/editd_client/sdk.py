@@ -170,6 +170,7 @@ class Client:
     blame = _bind(methods.BLAME)
     undo_hunks = _bind(methods.UNDO_HUNKS)
     stage = _bind(methods.STAGE)
+    unstage = _bind(methods.UNSTAGE)
     plan_commit = _bind(methods.PLAN_COMMIT)
     overview = _bind(methods.OVERVIEW)
     assign = _bind(methods.ASSIGN)

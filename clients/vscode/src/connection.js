@@ -1,16 +1,18 @@
 // Keeps a connection to the daemon.
 /** @import { Socket } from "node:net" */
 /** @import { Initialized } from "./messages.js" */
-import { execFile } from "node:child_process";
+/** @import { Notices } from "./notices.js" */
 import { once } from "node:events";
 import { connect } from "node:net";
 import { setTimeout as delay } from "node:timers/promises";
 import * as vscode from "vscode";
+import { editdCommand, runEditd } from "./program.js";
 import { Rpc } from "./rpc.js";
 import { socketPath, socketProblem } from "./socket.js";
 import { folderToWire } from "./wire.js";
 
 const RETRY_MS = 250;
+const PROBLEM = "connection";
 
 export class Connection {
   /** @type {{rpc: Rpc, version: string} | undefined} */
@@ -20,6 +22,17 @@ export class Connection {
   /** @type {Socket | undefined} */
   #socket;
   #disposed = false;
+  #notices;
+  #onAttempt = () => {};
+  /** @type {Promise<void>} Resolves once it is known whether a daemon was running. */
+  firstAttempt = new Promise((resolve) => {
+    this.#onAttempt = resolve;
+  });
+
+  /** @param {Notices} notices */
+  constructor(notices) {
+    this.#notices = notices;
+  }
 
   /**
    * Connects now, and again whenever the daemon is back. Only the first attempt starts it, so that `editd stop` holds.
@@ -29,9 +42,18 @@ export class Connection {
     for (let first = true; !this.#disposed; first = false) {
       const socket = await this.#open();
       if (socket) await this.#converse(socket, serve);
-      else if (first) this.#startDaemon();
+      else if (first && editdCommand() && !this.problem)
+        this.startDaemon().catch(({ message }) => this.#report(message));
+      this.#onAttempt();
       await delay(RETRY_MS);
     }
+  }
+
+  /** `editd lsp` starts the daemon, and leaves at the end of its input. */
+  async startDaemon() {
+    await runEditd(["lsp"], "/").catch((error) => {
+      if (!this.link) throw new Error(`The daemon did not start. ${error.message}`);
+    });
   }
 
   /**
@@ -39,7 +61,7 @@ export class Connection {
    * @param {object} params
    */
   async request(method, params) {
-    if (!this.link) throw new Error("Not connected. Run `editd doctor` in a terminal.");
+    if (!this.link) throw new Error("The daemon is not running. Click editd in the status bar to start it.");
     return this.link.rpc.request(method, params);
   }
 
@@ -74,8 +96,10 @@ export class Connection {
     try {
       this.link = { rpc, version: await initialize(rpc) };
       this.problem = undefined;
+      this.#notices.set(PROBLEM, undefined);
       rpc.notify("initialized", {});
       served = serve(rpc);
+      this.#onAttempt();
     } catch (error) {
       this.problem = String(error);
       socket.destroy();
@@ -85,21 +109,10 @@ export class Connection {
     served?.dispose();
   }
 
-  /** `editd lsp` starts the daemon, and leaves at the end of its input. */
-  #startDaemon() {
-    const command = vscode.workspace.getConfiguration("editd").get("command", "");
-    if (!command || this.problem) return;
-    execFile(command, ["lsp"], { cwd: "/" }, (error, _stdout, stderr) => {
-      if (!error || this.link) return;
-      const missing = `${command} was not found. Install it, or give its path in the setting editd.command.`;
-      this.#report(error.code === "ENOENT" ? missing : `The daemon did not start. ${stderr.trim()}`);
-    }).stdin?.end();
-  }
-
   /** @param {string} problem */
   #report(problem) {
-    if (problem !== this.problem) void vscode.window.showWarningMessage(`editd: ${problem}`);
     this.problem = problem;
+    this.#notices.set(PROBLEM, { message: `editd: ${problem}`, button: "Try Again", act: () => this.startDaemon() });
   }
 }
 

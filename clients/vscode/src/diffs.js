@@ -42,11 +42,11 @@ export class Diffs {
     const { agent, file, hunk, tangle } = row;
     if (!file) {
       const sides = agent.files.map((each) => [vscode.Uri.parse(each.uri), ...sidesOf(row, each)]);
-      return vscode.commands.executeCommand("vscode.changes", agent.name, sides);
+      return vscode.commands.executeCommand("vscode.changes", agent.title, sides);
     }
     const line = ((hunk ?? tangle ?? file.hunks[0])?.line ?? 1) - 1;
     const options = { preview: true, selection: new vscode.Range(line, 0, line, 0) };
-    const title = `${basename(file.path)} (${agent.name})`;
+    const title = `${basename(file.path)} (${agent.title})`;
     return vscode.commands.executeCommand("vscode.diff", ...sidesOf(row, file), title, options);
   }
 
@@ -61,6 +61,7 @@ export class Diffs {
   /** @param {vscode.Uri} uri */
   async #textOf(uri) {
     if (!uri.query) return "";
+    await this.#connection.firstAttempt;
     /** @type {{text: string}} */
     const { text } = await this.#connection.request("editd/before", JSON.parse(uri.query));
     return text;
@@ -79,10 +80,10 @@ function leftSides() {
  * @param {Row} row
  * @param {ReviewedFile} file
  */
-function sidesOf({ folder, agent }, file) {
+function sidesOf({ agent }, file) {
   const now = vscode.Uri.parse(file.uri);
   /** @type {Work} */
-  const work = { uri: folder.uri.toString(), agent: agent.name, paths: [file.path] };
+  const work = { uri: agent.root, agent: agent.name, paths: [file.path] };
   const empty = now.with({ scheme: SCHEME });
   return [empty.with({ query: JSON.stringify(work) }), file.status === "deleted" ? empty : now];
 }

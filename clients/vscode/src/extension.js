@@ -1,97 +1,129 @@
 // The extension's entry point: it joins the daemon's messages and the commands to the other modules.
-/** @import { Marks } from "./messages.js" */
-/** @import { Row } from "./rows.js" */
+/** @import { Marks, Removal } from "./messages.js" */
 /** @import { Rpc } from "./rpc.js" */
 import * as vscode from "vscode";
-import { AgentsView } from "./agents-view.js";
+import { Commands } from "./commands.js";
 import { Connection } from "./connection.js";
 import { Diffs } from "./diffs.js";
 import { hearFromWindow, takeEdit } from "./edits.js";
-import { DIFF_SCHEME, History } from "./history.js";
+import { History } from "./history.js";
 import { Markings } from "./marks.js";
 import { Mirror } from "./mirror.js";
+import { Notices, plain, tell } from "./notices.js";
 import { Review } from "./review.js";
+import { agentsView } from "./rows.js";
+import { SavedTexts } from "./saved-texts.js";
 import { Status } from "./status.js";
-import { Waiting } from "./waiting.js";
+import { Unsaved } from "./unsaved.js";
 
 /** @param {vscode.ExtensionContext} context */
 export function activate(context) {
-  const connection = new Connection();
+  const notices = new Notices();
+  const connection = new Connection(notices);
+  const savedTexts = new SavedTexts(context.workspaceState);
   const markings = new Markings();
-  const waiting = new Waiting();
+  const unsaved = new Unsaved(notices);
   const status = new Status(connection);
-  const history = new History(connection);
+  const history = new History(connection, refresh);
   const diffs = new Diffs(connection);
-  const view = new AgentsView(connection, diffs);
-  const review = new Review(connection, view, diffs);
+  const view = agentsView(connection, diffs);
+  const review = new Review(connection, view, diffs, history);
+  const commands = new Commands(refresh);
+
+  async function refresh() {
+    await Promise.all([view.refreshIfShown(), history.view.refreshIfShown()]);
+  }
 
   /** @param {Rpc} rpc */
   function serve(rpc) {
-    const mirror = new Mirror(rpc);
+    const mirror = new Mirror(rpc, savedTexts);
     rpc.handlers = {
       "editd/ping": hearFromWindow,
       "editd/edit": (edit) => takeEdit(mirror, edit),
       "editd/marks": (/** @type {Marks} */ marks) => {
         markings.showAuthors(marks);
-        void waiting.update(marks);
+        unsaved.update(marks);
       },
       "editd/agents": ({ agents }) => status.update(agents),
-      "editd/reviewChanged": () => view.refreshIfShown(),
+      "editd/removals": ({ removals }) => showRemovals(removals),
+      "editd/reviewChanged": refresh,
       "textDocument/publishDiagnostics": (warnings) => markings.showWarnings(warnings),
-      "window/showMessage": ({ message }) => vscode.window.showWarningMessage(message),
+      "window/showMessage": ({ message }) => vscode.window.showWarningMessage(plain(message)),
     };
     showConnection();
     return new vscode.Disposable(() => {
       mirror.dispose();
       markings.clear();
+      unsaved.clear();
+      showRemovals([]);
       showConnection();
     });
   }
 
   function showConnection() {
     status.update([]);
-    view.refreshIfShown();
+    void refresh();
   }
 
-  context.subscriptions.push(
-    connection,
-    markings,
-    waiting,
-    status,
-    diffs,
-    view,
-    vscode.workspace.registerTextDocumentContentProvider(DIFF_SCHEME, history),
-    command("showStatus", () => void vscode.window.showInformationMessage(status.describe())),
-    command("showHistory", () => history.show(fileEditor().document.uri)),
-    command("undoChange", () => history.undo(fileEditor().document.uri, markings.changeAtCursor(fileEditor()))),
-    command("review", () => vscode.commands.executeCommand("editd.agents.focus")),
-    command("refresh", () => view.refresh()),
-    command("openChanges", (row) => diffs.open(clicked(row))),
-    command("undoWork", (row) => review.undo(clicked(row))),
-    command("stageWork", (row) => review.stage(clicked(row))),
-    command("undoHunk", async () => review.undo(await review.hunkAtCursor())),
-    command("undoFile", async () => review.undo(await review.fileInDiff())),
-    command("stageFile", async () => review.stage(await review.fileInDiff())),
-  );
+  /** @param {Removal[]} removals */
+  function showRemovals(removals) {
+    const keys = removals.map(({ changeId, message }) => {
+      const act = async () => tell(await connection.request("editd/bringBack", { changeId }));
+      notices.set(`removal ${changeId}`, { message, button: "Bring It Back", act });
+      return `removal ${changeId}`;
+    });
+    notices.withdraw("removal ", keys);
+  }
+
+  async function undoAtCursor() {
+    const editor = fileEditor();
+    const { uri } = editor.document;
+    const marked = markings.changeAtCursor(editor);
+    await history.undo(
+      uri.toString(),
+      marked ?? (await history.choose(uri, "Choose the change to undo"))?.entry?.changeId,
+    );
+  }
+
+  commands.add("showStatus", () => status.show());
+  commands.add("start", () => connection.startDaemon());
+  commands.add("review", () => vscode.commands.executeCommand("editd.agents.focus"));
+  commands.add("showHistory", () => vscode.commands.executeCommand("editd.history.focus"));
+  commands.add("showFileHistory", async () => {
+    const moment = await history.choose(fileEditor().document.uri, "Choose a change to see it");
+    if (moment) await history.open(moment);
+  });
+  commands.add("refresh", refresh);
+  commands.add("showMore", () => history.showMore());
+  commands.add("openChanges", (row) => diffs.open(clicked(row)));
+  commands.add("openEntry", (moment) => history.open(clicked(moment)));
+  commands.addAction("undoChange", undoAtCursor);
+  commands.addAction("undoEntry", (moment) => history.undo(clicked(moment).uri, moment.entry.changeId));
+  commands.addAction("restoreBefore", (moment) => history.restore(clicked(moment)));
+  commands.addAction("restoreTo", (moment) => history.restore(clicked(moment)));
+  commands.addAction("undoShown", () => history.undo(clicked(history.active).uri, history.active?.entry?.changeId));
+  commands.addAction("restoreShown", () => history.restore(clicked(history.active)));
+  commands.addAction("undoWork", (row) => review.undo(clicked(row)));
+  commands.addAction("stageWork", (row) => review.changeIndex("stage", clicked(row)));
+  commands.addAction("unstageWork", (row) => review.changeIndex("unstage", clicked(row)));
+  commands.addAction("assignWork", (row) => review.assign(clicked(row)));
+  commands.addAction("commitWork", async (given) => {
+    const row = given ?? (await review.chooseAgent());
+    if (row) await review.commit(row);
+  });
+  commands.addAction("undoHunk", async () => review.undo(await review.hunkAtCursor()));
+  commands.addAction("undoFile", async () => review.undo(await review.fileInDiff()));
+  commands.addAction("stageFile", async () => review.changeIndex("stage", await review.fileInDiff()));
+
+  const parts = [connection, notices, savedTexts, markings, unsaved, status, history, diffs, view, commands];
+  context.subscriptions.push(...parts);
   void connection.keep(serve);
 }
 
 /**
- * Registers a command whose failure is shown as a message from editd.
- * @param {string} name
- * @param {(argument: any) => unknown} run
+ * @template Row
+ * @param {Row | undefined} row VS Code passes none while it renews the rows.
  */
-function command(name, run) {
-  return vscode.commands.registerCommand(`editd.${name}`, async (argument) => {
-    try {
-      await run(argument);
-    } catch (error) {
-      void vscode.window.showErrorMessage(`editd: ${error instanceof Error ? error.message : error}`);
-    }
-  });
-}
-
-/** @param {Row | undefined} row VS Code passes none while it renews the rows. */
 function clicked(row) {
   if (!row) throw new Error("The list has just changed, so nothing was done. Click again.");
   return row;

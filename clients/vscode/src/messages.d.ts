@@ -20,6 +20,7 @@ export interface Edit {
   digest: string;
   deadline: number;
   edits: { range: Range; newText: string }[];
+  footing?: { breaks: number; lines: { line: number; text: string }[] };
 }
 
 export interface Mark {
@@ -34,6 +35,7 @@ export interface Marks {
   version: number;
   marks: Mark[];
   waiting?: string[];
+  behind?: boolean;
 }
 
 export interface Warnings {
@@ -42,12 +44,24 @@ export interface Warnings {
 }
 
 export interface Entry {
-  change_id: string;
+  point: string;
+  changeId?: string;
   time: string;
-  by: string;
-  method: string;
+  title: string;
+  summary: string;
+  by?: string;
   undone?: boolean;
-  files: { path: string; status: string; diff?: string }[];
+}
+
+export interface Timeline {
+  entries: Entry[];
+  hasMore: boolean;
+  notes: string[];
+}
+
+export interface Removal {
+  changeId: string;
+  message: string;
 }
 
 export interface Hunk {
@@ -56,6 +70,7 @@ export interface Hunk {
   added: number;
   removed: number;
   preview: string;
+  whole: boolean;
 }
 
 export interface Tangle {
@@ -66,9 +81,11 @@ export interface Tangle {
 export interface ReviewedFile {
   uri: string;
   path: string;
-  status: "created" | "updated" | "deleted";
-  added: number;
-  removed: number;
+  status: "created" | "updated" | "deleted" | "moved";
+  summary: string;
+  staged?: "all" | "part";
+  overlaps?: string[];
+  changeIds?: string[];
   hunks: Hunk[];
   entangled: Tangle[];
 }
@@ -77,16 +94,17 @@ export interface Agent {
   name: string;
   label: string | null;
   connected: boolean;
-  paused: boolean;
+  title: string;
+  summary: string;
+  root: string;
+  inGit: boolean;
+  staged?: "all" | "part";
+  maybe?: string[];
   files: ReviewedFile[];
 }
 
 export interface Reviewed {
   agents: Agent[];
+  unowned: Agent[];
   notes: string[];
-}
-
-export interface Staged {
-  files: { path: string }[];
-  skipped: { path: string; reason: string }[];
 }

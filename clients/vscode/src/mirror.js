@@ -2,11 +2,13 @@
 //
 // This does not go through vscode-languageclient, which cannot send the modified flag together with the text.
 /** @import { Rpc } from "./rpc.js" */
+/** @import { SavedTexts } from "./saved-texts.js" */
 import * as vscode from "vscode";
 import { folderToWire, toWire } from "./wire.js";
 
 export class Mirror {
   #rpc;
+  #savedTexts;
   /** @type {Map<string, {document: vscode.TextDocument, eol: vscode.EndOfLine, modified: boolean}>} */
   #sent = new Map();
   #listening = vscode.Disposable.from(
@@ -14,15 +16,22 @@ export class Mirror {
     vscode.workspace.onDidChangeTextDocument((event) => this.#change(event)),
     vscode.workspace.onDidSaveTextDocument((document) => this.#save(document)),
     vscode.workspace.onDidCloseTextDocument((document) => this.#close(document)),
+    vscode.workspace.onDidDeleteFiles(({ files }) => {
+      this.#rpc.notify("workspace/didDeleteFiles", { files: files.map((uri) => ({ uri: uri.toString() })) });
+    }),
     vscode.workspace.onDidChangeWorkspaceFolders(({ added, removed }) => {
       const event = { added: added.map(folderToWire), removed: removed.map(folderToWire) };
       this.#rpc.notify("workspace/didChangeWorkspaceFolders", { event });
     }),
   );
 
-  /** @param {Rpc} rpc */
-  constructor(rpc) {
+  /**
+   * @param {Rpc} rpc
+   * @param {SavedTexts} savedTexts
+   */
+  constructor(rpc, savedTexts) {
     this.#rpc = rpc;
+    this.#savedTexts = savedTexts;
     for (const document of vscode.workspace.textDocuments) this.#open(document);
   }
 
@@ -45,7 +54,9 @@ export class Mirror {
     if (document.uri.scheme !== "file") return;
     const { languageId, version, eol, isDirty: modified } = document;
     const textDocument = { uri: document.uri.toString(), languageId, version, text: document.getText() };
-    if (this.#rpc.notify("textDocument/didOpen", { textDocument, modified })) {
+    const send = (/** @type {string | undefined} */ savedText) =>
+      this.#rpc.notify("textDocument/didOpen", { textDocument, modified, savedText });
+    if (send(this.#savedTexts.of(document)) || send(undefined)) {
       this.#sent.set(textDocument.uri, { document, eol, modified });
     }
   }

@@ -95,5 +95,5 @@ CREATE_PARENTS = _advice("Set create_parents.", "Leave out --no-create-parents."
 INCLUDE_MAYBE = _advice(
     "If those changes are its own, set maybe to include them.",
     "If those changes are its own, pass --maybe to include them.",
-    editor="If those changes are its own, say so with `editd assign`.",
+    editor="If those changes are its own, assign them to it first.",
 )

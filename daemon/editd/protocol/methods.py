@@ -152,6 +152,7 @@ UNDO_HUNKS = Method(
     "undo_hunks", params.UndoHunks, replies.UndoneHunks, "Take back hunks that diff listed.", changes=True
 )
 STAGE = Method("stage", params.Stage, replies.Staged, "Put one client's work into git's index.", changes=True)
+UNSTAGE = Method("unstage", params.Unstage, replies.Staged, "Take one client's work out of the index.", changes=True)
 PLAN_COMMIT = Method("plan_commit", params.Stage, replies.CommitPlan, "Give one client's work as git's blobs.")
 OVERVIEW = Method("overview", params.Nothing, replies.Overview, "List each agent's task and uncommitted work.")
 ASSIGN = Method("assign", params.Assign, replies.Assigned, "Correct the author of a change.", changes=True)

@@ -335,6 +335,12 @@ class Stage(Record):
     maybe: Annotated[bool, _MAYBE] = False
 
 
+class Unstage(Record):
+    client: Annotated[str, "Whose work, by its name or the start of it"]
+    paths: list[str] | None = None
+    dry_run: bool = False
+
+
 class Assign(Record):
     to: Annotated[str, "Whose it is: a client's name or the start of it, or disk for nobody's"]
     change_id: str | None = None

@@ -130,7 +130,8 @@ class Hub:
         self.renamer = Renamer(self.servers, self.snapshots, self.checker, self.committer)
         record = self.history, self.backups, self.points
         self.assigner = Assigner(*record, self.clients)
-        unstager = Unstager(self.history, weaves, self._statuses, self.turns)
+        unstager = Unstager(self.history, self.backups, self.authorship, self._statuses, self.clients, self.turns)
+        self.unstager = unstager
         self.reviewer = Reviewer(*record, self.view, self.clients, self.authorship, self.committer, unstager)
         self.stager = Stager(self.history, self.backups, self.authorship, self.clients, self.turns)
         choices = Choices(*record, self.clients)

@@ -18,7 +18,7 @@ local function report(problem)
 end
 
 --- `editd lsp` starts the daemon, and leaves at the end of its input.
-local function start_daemon(command)
+function M.start_daemon(command)
   if vim.fn.executable(command) == 0 then
     return report(("%s is not on PATH. Install it, or pass its path to setup() as `command`."):format(command))
   end
@@ -35,12 +35,17 @@ function M.root()
   return vim.uri_from_fname(vim.fs.root(vim.fn.getcwd(), ".git") or vim.fn.getcwd())
 end
 
---- Sends a request for the person, who is told if it fails.
-function M.ask(method, params, on_result)
+--- Sends a request for the person, who is told if it fails. Returns whether it was sent.
+---@param on_answer? function Is called first, whatever the answer is.
+function M.ask(method, params, on_result, on_answer)
   if not M.rpc then
-    return vim.notify("editd: not connected. See :checkhealth editd.", vim.log.levels.ERROR)
+    vim.notify("editd is off. :EditdStart starts its daemon.", vim.log.levels.ERROR)
+    return false
   end
-  M.rpc:request(method, params, function(problem, result)
+  return M.rpc:request(method, params, function(problem, result)
+    if on_answer then
+      on_answer()
+    end
     if problem then
       return vim.notify("editd: " .. problem, vim.log.levels.ERROR)
     end
@@ -90,7 +95,7 @@ function M.keep(client, again)
     if failure or socket.problem(path) then
       pipe:close()
       if client.options.command and not again then
-        start_daemon(client.options.command)
+        M.start_daemon(client.options.command)
       end
       return retry()
     end

@@ -29,6 +29,25 @@ local function has_expected_text(buf, state, params)
   return false
 end
 
+--- Whether the person has typed only on other lines since the edit was planned.
+local function stands_on(buf, footing)
+  local breaks = vim.api.nvim_buf_line_count(buf) - (vim.bo[buf].endofline and 0 or 1)
+  if not (footing and vim.bo[buf].modified and breaks == footing.breaks) then
+    return false
+  end
+  return vim.iter(footing.lines):all(function(old)
+    return (vim.api.nvim_buf_get_lines(buf, old.line, old.line + 1, false)[1] or "") == old.text
+  end)
+end
+
+local function fits(buf, state, params)
+  mirror.flush(buf)
+  if state.version ~= params.version then
+    return stands_on(buf, params.footing)
+  end
+  return has_expected_text(buf, state, params)
+end
+
 local function apply(buf, edits)
   end_undo_step(buf)
   text.apply(buf, edits)
@@ -37,7 +56,7 @@ end
 
 function M.edit(params)
   local buf, state = mirror.find(params.uri)
-  if not (buf and has_expected_text(buf, state, params) and in_time(params.deadline)) then
+  if not (buf and fits(buf, state, params) and in_time(params.deadline)) then
     return { applied = false }
   end
   apply(buf, params.edits)

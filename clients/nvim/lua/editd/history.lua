@@ -1,83 +1,68 @@
--- :EditdHistory and :EditdUndo.
+-- :EditdHistory, :EditdUndo and :EditdBringBack.
+local actions = require("editd.actions")
 local connection = require("editd.connection")
 local marks = require("editd.marks")
+local panel = require("editd.panel")
 
-local M = {}
+local PAGE = 100
 
-local function undo(uri, change, on_done)
-  connection.ask("editd/undo", { uri = uri, changeId = change }, function()
-    vim.notify(("editd: undid change %s."):format(change))
-    if on_done then
-      on_done()
-    end
-  end)
-end
+local M = {
+  removals = {}, -- The changes whose removed work is not back, oldest first.
+}
 
 local function local_time(utc)
   local year, month, day, hour, min, sec = utc:match("(%d+)-(%d+)-(%d+)T(%d+):(%d+):(%d+)")
   local now = os.time()
   -- os.time takes both for local times, which leaves the span between them right.
   local earlier = os.time({ year = year, month = month, day = day, hour = hour, min = min, sec = sec, isdst = false })
-  return os.date("%Y-%m-%d %H:%M:%S", now + earlier - os.time(os.date("!*t", now)))
+  return os.date("%m-%d %H:%M:%S", now + earlier - os.time(os.date("!*t", now)))
 end
 
-local function heading(entry)
-  local undone = entry.undone and "  (undone)" or ""
-  return ("# %s  %s  %s by %s%s"):format(entry.change_id, local_time(entry.time), entry.method, entry.by, undone)
-end
-
---- The lines that list `entries`, and the change that each line belongs to.
-local function listing(entries)
-  local lines, owners = {}, {}
-  for _, entry in ipairs(entries) do
-    table.insert(lines, heading(entry))
-    for _, file in ipairs(entry.files) do
-      local shown = file.diff or (file.status .. " " .. file.path)
-      vim.list_extend(lines, vim.split(shown, "\r?\n", { trimempty = true }))
-    end
-    table.insert(lines, "")
-    for line = #owners + 1, #lines do
-      owners[line] = entry.change_id
-    end
+local function lines_for(result)
+  local lines = vim.tbl_map(function(entry)
+    local sign = entry.changeId and { "● ", entry.by and marks.color_of(entry.by) or "Comment" } or { "◆ ", "Title" }
+    local title = { entry.title, entry.undone and "Comment" or not entry.changeId and "Title" or nil }
+    local parts = { { local_time(entry.time) .. "  ", "Comment" }, sign, title, { "  " .. entry.summary, "Comment" } }
+    return { parts = parts, key = entry.point, data = entry }
+  end, result.entries)
+  if result.hasMore then
+    table.insert(lines, { parts = { { "Show more", "Comment" } }, data = {} })
   end
-  return lines, owners
+  return lines[1] and lines or { { parts = { { "No change is on record yet.", "Comment" } } } }
 end
 
-local function open_window()
-  vim.cmd("botright new")
-  local buf = vim.api.nvim_get_current_buf()
-  vim.bo[buf].buftype, vim.bo[buf].bufhidden, vim.bo[buf].buflisted = "nofile", "wipe", false
-  vim.bo[buf].swapfile, vim.bo[buf].filetype = false, "diff"
-  vim.wo[0][0].winbar = "editd history    u: undo this change    q: close"
-  vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = buf, desc = "Close the history" })
-  return buf
-end
-
-local function fill(buf, uri, entries)
-  local lines, owners = listing(entries)
-  vim.bo[buf].modifiable = true
-  vim.api.nvim_buf_set_lines(buf, 0, -1, true, lines)
-  vim.bo[buf].modifiable = false
-  local function refresh()
-    connection.ask("editd/history", { uri = uri }, function(result)
-      if vim.api.nvim_buf_is_loaded(buf) then
-        fill(buf, uri, result.entries)
-      end
-    end)
-  end
-  vim.keymap.set("n", "u", function()
-    undo(uri, owners[vim.fn.line(".")], refresh)
-  end, { buffer = buf, desc = "Undo this change" })
-end
-
-function M.show()
-  local uri = vim.uri_from_bufnr(0)
-  connection.ask("editd/history", { uri = uri }, function(result)
-    if #result.entries == 0 then
-      return vim.notify("editd: no change to this file is recorded.")
-    end
-    fill(open_window(), uri, result.entries)
+local function show_diff(uri, entry)
+  connection.ask("editd/change", { uri = uri, changeId = entry.changeId, point = entry.point }, function(change)
+    vim.cmd("tabnew")
+    vim.api.nvim_buf_set_lines(0, 0, -1, true, vim.split(change.diff, "\r?\n", { trimempty = true }))
+    vim.bo.buftype, vim.bo.bufhidden, vim.bo.buflisted, vim.bo.swapfile = "nofile", "wipe", false, false
+    vim.bo.filetype, vim.bo.modifiable = "diff", false
+    vim.wo[0][0].winbar = ((entry.changeId and "" or "Since ") .. entry.title):gsub("%%", "%%%%") .. "   q close"
+    vim.keymap.set("n", "q", "<Cmd>close<CR>", { buffer = true, nowait = true, desc = "close" })
   end)
+end
+
+--- Of the whole workspace, or only of a file or folder.
+function M.show(path)
+  local params = { uri = path and vim.uri_from_fname(vim.fn.fnamemodify(path, ":p")) or connection.root(), limit = PAGE }
+  local function open(entry)
+    if entry.point then
+      return show_diff(params.uri, entry)
+    end
+    params.limit = params.limit + PAGE
+    panel.refresh()
+  end
+  local function undo(entry)
+    if not entry.changeId then
+      return vim.notify("editd: this is no change. To go back to a checkpoint, press r.", vim.log.levels.WARN)
+    end
+    actions.undo_change(params.uri, entry.changeId)
+  end
+  local function restore(entry)
+    return entry.point and actions.restore(params.uri, entry.point)
+  end
+  local keys = { { "<CR>", "diff", open }, { "u", "undo", undo }, { "r", "restore to before this", restore } }
+  panel.open({ name = "history", method = "editd/timeline", params = params, lines_for = lines_for, keys = keys })
 end
 
 function M.undo(change)
@@ -85,7 +70,43 @@ function M.undo(change)
   if not change then
     return vim.notify("editd: this line is not marked. Choose a change in :EditdHistory.", vim.log.levels.WARN)
   end
-  undo(vim.bo.buftype == "" and vim.fn.bufname() ~= "" and vim.uri_from_bufnr(0) or connection.root(), change)
+  local is_file = vim.bo.buftype == "" and vim.fn.bufname() ~= ""
+  actions.undo_change(is_file and vim.uri_from_bufnr(0) or connection.root(), change)
+end
+
+function M.show_removals(removals)
+  for _, removal in ipairs(removals) do
+    local is_known = vim.iter(M.removals):any(function(known)
+      return known.changeId == removal.changeId
+    end)
+    if not is_known then
+      vim.notify(("editd: %s :EditdBringBack undoes that."):format(removal.message), vim.log.levels.WARN)
+    end
+    removal.is_dismissed = vim.iter(M.removals):any(function(known)
+      return known.changeId == removal.changeId and known.is_dismissed
+    end)
+  end
+  M.removals = removals
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+--- The latest that the person has not dismissed.
+function M.removal()
+  return vim.iter(M.removals):rfind(function(removal)
+    return not removal.is_dismissed
+  end)
+end
+
+function M.bring_back(only_dismiss)
+  local removal = M.removal()
+  if not removal then
+    vim.notify("editd: no removed work is waiting. :EditdHistory has all changes.")
+  elseif only_dismiss then
+    removal.is_dismissed = true
+    vim.cmd.redrawstatus({ bang = true })
+  else
+    actions.bring_back(removal.changeId)
+  end
 end
 
 return M

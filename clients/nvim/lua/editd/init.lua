@@ -1,11 +1,13 @@
 -- The plugin's entry point: it joins Neovim's events and the daemon's messages to the other modules.
+local actions = require("editd.actions")
+local overview = require("editd.agents")
 local connection = require("editd.connection")
 local edits = require("editd.edits")
 local history = require("editd.history")
 local marks = require("editd.marks")
 local mirror = require("editd.mirror")
+local panel = require("editd.panel")
 local review = require("editd.review")
-local socket = require("editd.socket")
 local stamp = require("editd.stamp")
 
 local M = {}
@@ -17,10 +19,16 @@ local function set_agents(names)
   vim.cmd.redrawstatus({ bang = true })
 end
 
+local function refresh()
+  review.refresh()
+  panel.refresh()
+end
+
 local handlers = {
   ["editd/ping"] = vim.empty_dict,
-  ["editd/reviewChanged"] = function()
-    review.refresh()
+  ["editd/reviewChanged"] = refresh,
+  ["editd/removals"] = function(params)
+    history.show_removals(params.removals)
   end,
   ["editd/edit"] = edits.edit,
   ["editd/reload"] = edits.reload,
@@ -37,13 +45,15 @@ local handlers = {
 
 local function on_ready()
   vim.iter(vim.api.nvim_list_bufs()):each(mirror.open)
-  review.refresh()
+  refresh()
   set_agents({})
 end
 
 local function on_lost()
   vim.iter(mirror.buffers()):each(marks.clear)
   mirror.forget_all()
+  history.show_removals({})
+  panel.refresh()
   set_agents({})
 end
 
@@ -78,7 +88,7 @@ end
 
 local function describe()
   if not connection.rpc then
-    return ("editd: not connected to %s. %s"):format(socket.path(), connection.problem or "See :checkhealth editd.")
+    return "editd is off. " .. (connection.problem or ":EditdStart starts its daemon.")
   end
   local who = #agents > 0 and table.concat(agents, ", ") or "none"
   return ("editd %s: connected. Buffers: %d. Agents: %s."):format(connection.server.version, #mirror.buffers(), who)
@@ -88,7 +98,16 @@ local function add_commands()
   vim.api.nvim_create_user_command("EditdStatus", function()
     vim.api.nvim_echo({ { describe() } }, false, {})
   end, { desc = "Show editd's connection and agents" })
-  vim.api.nvim_create_user_command("EditdHistory", history.show, { desc = "List the changes to this file" })
+  vim.api.nvim_create_user_command("EditdStart", function()
+    connection.start_daemon(M.options.command or "editd")
+  end, { desc = "Start editd's daemon" })
+  vim.api.nvim_create_user_command("EditdAgents", overview.show, { desc = "List the agents and their work" })
+  vim.api.nvim_create_user_command("EditdHistory", function(command)
+    history.show(command.fargs[1])
+  end, { nargs = "?", complete = "file", desc = "List the changes and checkpoints" })
+  vim.api.nvim_create_user_command("EditdBringBack", function(command)
+    history.bring_back(command.bang)
+  end, { bang = true, desc = "Bring back the uncommitted work that was removed" })
   vim.api.nvim_create_user_command("EditdUndo", function(command)
     history.undo(command.fargs[1])
   end, { nargs = "?", desc = "Undo the change that marks this line" })
@@ -114,12 +133,17 @@ local function add_review_commands()
   add("EditdUndoAgent", review.undo, "agent", "Undo all the work of the agent under review")
   add("EditdStageFile", review.stage, "file", "Stage the agent's work in the file under review")
   add("EditdStageAgent", review.stage, "agent", "Stage all the work of the agent under review")
+  add("EditdUnstageFile", review.unstage, "file", "Unstage the agent's work in the file under review")
+  add("EditdUnstageAgent", review.unstage, "agent", "Unstage all the work of the agent under review")
+  add("EditdCommit", review.commit, "agent", "Commit the work of the agent under review")
 end
 
 --- A few words for 'statusline'.
 function M.status()
   if not connection.rpc then
     return "editd: off"
+  elseif history.removal() then
+    return "editd: work removed"
   end
   return #agents > 1 and ("editd: %d agents"):format(#agents) or agents[1] and "editd: " .. agents[1] or "editd"
 end
@@ -134,6 +158,7 @@ function M.setup(options)
     return
   end
   M.options = vim.tbl_extend("force", { command = "editd" }, options or {})
+  actions.after_change = refresh
   marks.setup()
   follow_buffers()
   add_commands()

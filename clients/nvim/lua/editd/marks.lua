@@ -13,7 +13,7 @@ local changes = {}
 local COLORS = { "EditdSign", "DiagnosticWarn", "DiagnosticOk", "DiagnosticError", "DiagnosticHint", "Constant" }
 local colors, given = {}, 0
 
-local function color_of(agent)
+function M.color_of(agent)
   if not colors[agent] then
     colors[agent], given = "EditdAgent" .. given % #COLORS + 1, given + 1
   end
@@ -42,7 +42,7 @@ function M.show_authors(params)
     local id = vim.api.nvim_buf_set_extmark(buf, authors, math.min(mark.firstLine, last_line), 0, {
       end_row = math.min(mark.lastLine, last_line),
       sign_text = "▎",
-      sign_hl_group = color_of(mark.by),
+      sign_hl_group = M.color_of(mark.by),
       virt_text = { { " " .. mark.by, "EditdAuthor" } },
       hl_mode = "combine",
       priority = 5, -- Below the signs of diagnostics.

@@ -3,20 +3,22 @@ local M = {}
 
 ---@class editd.Place An entry's `user_data`.
 ---@field agent string
+---@field title string The agent's name, for a person.
+---@field label? string
 ---@field path string
----@field hunk? {id: string, line: integer, added: integer, removed: integer}
+---@field hunk? {id: string, line: integer, added: integer, removed: integer, whole: boolean}
 
 local id -- Of the list. Neovim keeps several, and the person may be looking at another.
 
 local function entries_of(agent, file)
   local entries = {}
   local function add(line, text, hunk)
-    local place = { agent = agent.name, path = file.path, hunk = hunk }
+    local place = { agent = agent.name, title = agent.title, label = agent.label, path = file.path, hunk = hunk }
     table.insert(entries, { filename = vim.uri_to_fname(file.uri), lnum = line, text = text, user_data = place })
   end
   for _, hunk in ipairs(file.hunks) do
-    local what = ({ created = "(new file)", deleted = "(deleted file)" })[file.status] or hunk.preview
-    add(hunk.line, ("%-8s %s"):format(("+%d -%d"):format(hunk.added, hunk.removed), what), hunk)
+    local size, staged = ("+%d -%d"):format(hunk.added, hunk.removed), file.staged == "all" and "(staged) " or ""
+    add(hunk.line, hunk.whole and file.summary or ("%-8s %s%s"):format(size, staged, hunk.preview), hunk)
   end
   for _, tangle in ipairs(file.entangled) do
     add(tangle.line, "entangled with " .. tangle.with)
@@ -33,7 +35,7 @@ local function lines_for(range)
   local all, path_width, agent_width = vim.fn.getqflist({ id = range.id, items = 0 }).items, 0, 0
   for _, entry in ipairs(all) do
     path_width = math.max(path_width, vim.fn.strdisplaywidth(entry.user_data.path))
-    agent_width = math.max(agent_width, vim.fn.strdisplaywidth(entry.user_data.agent))
+    agent_width = math.max(agent_width, vim.fn.strdisplaywidth(entry.user_data.title))
   end
   return vim.tbl_map(function(entry)
     local place = entry.user_data
@@ -43,7 +45,7 @@ local function lines_for(range)
       place.path,
       entry.lnum,
       agent_width,
-      place.agent,
+      place.title,
       entry.text
     )
   end, vim.list_slice(all, range.start_idx, range.end_idx))
@@ -74,6 +76,16 @@ end
 --- The selected entry, with its buffer's number.
 function M.selected()
   return entries()[vim.fn.getqflist({ id = id, idx = 0 }).idx]
+end
+
+--- Selects the first entry of that file.
+function M.select(path)
+  for number, entry in ipairs(entries()) do
+    if entry.user_data.path == path then
+      vim.fn.setqflist({}, "a", { id = id, idx = number })
+      return vim.fn.cursor(number, 1)
+    end
+  end
 end
 
 function M.start(title)

@@ -1,11 +1,12 @@
--- :EditdReview, and the commands that undo or stage what it shows.
+-- :EditdReview, and the commands that act on what it shows.
+local actions = require("editd.actions")
 local connection = require("editd.connection")
 local diff = require("editd.diff")
 local quickfix = require("editd.quickfix")
 
 local M = {}
 
-local KEYS = "undo: u hunk, U file, X agent    stage: s file, S agent    q: close"
+local KEYS = "undo: u hunk, U file, X agent    stage: s file, S agent    -: unstage    c: commit    q: close"
 
 local root -- The URI of the folder under review.
 local prefix = "" -- Of the agents' names.
@@ -14,16 +15,15 @@ local function say(message, level)
   vim.notify("editd: " .. message, level)
 end
 
-local function counted(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
-
 local function is_open()
   return diff.is_open() and quickfix.is_current()
 end
 
 --- A full name wins over the names that start with it.
-local function chosen(agents)
+local function chosen(everywhere)
+  local agents = vim.tbl_filter(function(agent)
+    return not agent.worktree
+  end, everywhere)
   local exact = vim.tbl_filter(function(agent)
     return agent.name == prefix
   end, agents)
@@ -93,7 +93,7 @@ local function current_place(scope)
   local line, last = vim.fn.line("."), vim.fn.line("$")
   return vim.iter(quickfix.places()):find(function(other)
     local hunk = other.agent == place.agent and other.path == place.path and other.hunk
-    return hunk and math.min(hunk.line, last) <= line and line < hunk.line + math.max(hunk.added, 1)
+    return hunk and not hunk.whole and math.min(hunk.line, last) <= line and line < hunk.line + math.max(hunk.added, 1)
   end) or say(("put the cursor on a change by %s."):format(place.agent), vim.log.levels.WARN)
 end
 
@@ -111,39 +111,29 @@ local function hunks_in(place, scope)
   return ids
 end
 
---- It names the hunks that are listed, so work that the person has not seen is never undone.
 ---@param scope "hunk"|"file"|"agent"
 function M.undo(scope)
   local place = current_place(scope)
-  if not place then
-    return
-  end
-  local work = vim.tbl_extend("error", work_at(place, scope), { hunks = hunks_in(place, scope) })
-  local what = ("%s by %s"):format(counted(#work.hunks, "hunk"), place.agent)
-  if #work.hunks == 0 then
-    say("this work is entangled with another's, so it cannot be undone alone.", vim.log.levels.WARN)
-  elseif scope ~= "agent" or vim.fn.confirm(("Undo %s?"):format(what), "&Yes\n&No", 2) == 1 then
-    connection.ask("editd/undoHunks", work, function(result)
-      say(("undid %s. To restore: :EditdUndo %s"):format(counted(#work.hunks, "hunk"), result.change_id))
-      M.refresh(true)
-    end)
-  end
+  return place and actions.undo_work(work_at(place, scope), hunks_in(place, scope), function()
+    M.refresh(true)
+  end)
 end
 
 ---@param scope "file"|"agent"
 function M.stage(scope)
   local place = current_place(scope)
-  if not place then
-    return
-  end
-  connection.ask("editd/stage", work_at(place, scope), function(result)
-    local done = ("staged %s's work in %s."):format(place.agent, counted(#result.files, "file"))
-    local lines = { #result.files > 0 and done or "nothing new to stage." }
-    for _, file in ipairs(result.skipped) do
-      table.insert(lines, ("Left out %s: %s."):format(file.path, file.reason))
-    end
-    say(table.concat(lines, "\n"))
-  end)
+  return place and actions.stage(work_at(place, scope))
+end
+
+---@param scope "file"|"agent"
+function M.unstage(scope)
+  local place = current_place(scope)
+  return place and actions.unstage(work_at(place, scope))
+end
+
+function M.commit()
+  local place = current_place("agent")
+  return place and actions.commit(work_at(place, "agent"), place.label)
 end
 
 local function open_list(count)
@@ -161,6 +151,8 @@ local function open_list(count)
   map("X", M.undo, "agent", "Undo all of the agent's work")
   map("s", M.stage, "file", "Stage the agent's work in this file")
   map("S", M.stage, "agent", "Stage all of the agent's work")
+  map("-", M.unstage, "file", "Unstage the agent's work in this file")
+  map("c", M.commit, "agent", "Commit all of the agent's work")
   map("q", M.close, nil, "Close the review")
 end
 
@@ -183,8 +175,10 @@ local function follow_jumps()
 end
 
 --- Reviews the agents whose names start with `word`, or all of them.
-function M.open(word)
-  local folder = connection.root()
+---@param folder? string The URI of another worktree.
+---@param path? string The file to begin with.
+function M.open(word, folder, path)
+  folder = folder or connection.root()
   connection.ask("editd/review", { uri = folder }, function(result)
     M.close()
     root, prefix = folder, word or ""
@@ -200,6 +194,7 @@ function M.open(word)
     vim.api.nvim_set_current_win(diff.window())
     quickfix.start(vim.trim("editd review " .. prefix))
     open_list(quickfix.fill(agents))
+    quickfix.select(path)
     follow_jumps()
     select_entry()
   end)

@@ -66,11 +66,11 @@ function Rpc:notify(method, params)
   return self:send({ method = method, params = params })
 end
 
---- `callback` gets an error message, or nil and the result.
+--- `callback` gets an error message, or nil and the result. Returns whether the request was sent.
 function Rpc:request(method, params, callback)
   self.last_id = self.last_id + 1
   self.waiting[self.last_id] = callback
-  self:send({ id = self.last_id, method = method, params = params })
+  return self:send({ id = self.last_id, method = method, params = params })
 end
 
 function Rpc:answer(request)

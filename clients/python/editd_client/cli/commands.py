@@ -106,6 +106,8 @@ _ALL = (
             "blame src/app.py", _NO_PAGER, *_CLIENT, method="blame"),
     Command("stage", "[paths...]", "cli.review:stage", "Put one agent's work, and nothing else, into git's index",
             "stage --client codex && git commit", *_CLIENT, method="stage"),
+    Command("unstage", "[paths...]", "cli.review:unstage", "Take one agent's work, and no other, out of git's index",
+            "unstage --client codex", *_CLIENT, method="unstage"),
     Command("assign", "to [change_id] [paths...]", "cli.history:assign", "Say whose a change is",
             "assign codex src/generated.py", *_CLIENT, method="assign"),
     Command("protect", "[paths...]", "cli.control:protect", "Keep agents from changing paths, or list those",
@@ -179,7 +181,7 @@ COMMANDS = {command.name: command for command in _ALL}
 # The order of `editd --help`.
 GROUPS = {
     "every day": "status diff commit log undo restore blame",
-    "more on the record": "overview stage assign checkpoint show watch changes",
+    "more on the record": "overview stage unstage assign checkpoint show watch changes",
     "keeping agents in bounds": "protect unprotect pause unpause release trust untrust",
     "reading and finding": "read batch-read read-image grep glob search references check",
     "changing files": "edit batch-edit edit-preview write delete apply replace rename",

@@ -1,4 +1,4 @@
-"""diff, blame and stage."""
+"""diff, blame, stage and unstage."""
 
 import os
 import re
@@ -63,6 +63,13 @@ def stage(values: Values) -> int | None:
     return job.answer("stage", _show_staged)
 
 
+def unstage(values: Values) -> int | None:
+    if not values.get("client"):
+        raise Usage("Say whose work to unstage, as in: editd unstage --client codex. `editd status` lists the names.")
+    require_filled(values)
+    return Job(values).answer("unstage", _show_taken_out)
+
+
 def show_unstaged(job: Job, reply: replies.UndoneHunks) -> None:
     if unstaged := reply.get("unstaged"):
         say(f"Took the same out of git's index, in {files(len(unstaged))}.")
@@ -110,6 +117,15 @@ def _annotated(job: Job, content: str, eol: str | None, runs: list[replies.Blame
         f"{labels.get(number, blank)}{job.paint(DIM, f'{number:{digits}})')} {text}\n"
         for number, text in enumerate(texts, 1)
     )
+
+
+def _show_taken_out(job: Job, reply: replies.Staged) -> None:
+    if reply["files"]:
+        verb = "Unstaged" if reply["status"] == "unstaged" else "Would unstage"
+        out(f"{verb} the work of {job.who(reply['client'])}:\n{diffstat(job, _counted(reply['files']))}")
+    elif not reply["skipped"]:
+        say(f"No work by {job.who(reply['client'])} is staged.")
+    show_skipped(job, reply["skipped"])
 
 
 def _show_staged(job: Job, reply: replies.Staged) -> None:

@@ -224,8 +224,23 @@ def unstaged(weave: Weave, change_id: int, commit: State | None, index: State | 
             back |= in_commit
         elif any(new in out and new in staged for new in remover.new):  # It is another's, and was not committed.
             back[line] = Row(line.text if has_crlf else line.text.replace(b"\r\n", b"\n"), line, True)
-    if not back and out.isdisjoint(staged):
-        return None
+    return _restaged(weave, staged, out, back) if back or not out.isdisjoint(staged) else None
+
+
+def index_without(weave: Weave, is_mine: IsMine, commit: State | None, index: State | None) -> list[bytes]:
+    """The index's lines without one author's work, which must not be entangled with another's."""
+    committed, staged = ({row.line: row for row in placed(weave, state)} for state in (commit, index))
+
+    def is_own(stroke: Stroke | None) -> bool:
+        return stroke is not None and is_mine(stroke.origin)
+
+    out = {line for line in staged if line not in committed and is_own(writer(line, committed))}
+    gone = (line for line in committed if line not in staged)
+    back = {line: committed[line] for line in gone if is_own(weave.fate(line).remover or weave.fate(line).removed)}
+    return _restaged(weave, staged, out, back)
+
+
+def _restaged(weave: Weave, staged: dict[Line, Row], out: set[Line], back: dict[Line, Row]) -> list[bytes]:
     places = dict(zip(weave.lines, count()))
     numbered, place = list[tuple[int, Row]](), -1
     for row in (*staged.values(), *back.values()):

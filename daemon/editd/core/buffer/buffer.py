@@ -100,10 +100,11 @@ class Buffer:
     def shown(self, version: Version | None) -> bytes:
         return (self.display or display.likely_display(version)).shown(version)
 
-    def set_initial_disk_version(self, disk: Version | None, was_read: bool | None) -> None:
+    def set_initial_disk_version(self, disk: Version | None, was_read: bool | None, saved: bytes | None = None) -> None:
         """Compares the text that was opened with the file, and notes whether the buffer is behind from the start.
 
-        `was_read` says whether the editor read this version of the file, if that is known.
+        `was_read` says whether the editor read this version of the file, if that is known. `saved` is the text that
+        the buffer had when it was last unmodified, if that is known.
         """
         self.disk, self._has_disk_version = disk, True
         if disk is None or self._continues_on(disk):
@@ -111,6 +112,10 @@ class Buffer:
         self.display = display.display_of(self._first.fingerprint, disk)
         if self.display:
             self._opened = self._opened or self._first
+        elif saved is not None:
+            self.display = display.display_of(display.fingerprint(saved), disk)
+            if not display.may_show(saved, disk):
+                self.missed.append(MissedChange(display.likely_display(disk, saved).saved(saved), disk, None, True))
         elif not (was_read or (was_read is None and self._may_have_opened(disk))):
             self.missed.append(MissedChange(None, disk, None, True))
 

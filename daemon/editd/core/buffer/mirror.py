@@ -123,6 +123,15 @@ class Mirror:
         )
         return [TextEdit(next(positions), next(positions), splice.new) for splice in splices]
 
+    def lines_under(self, edits: Sequence[TextEdit]) -> dict[int, bytes]:
+        """The lines that edits from `edits_to` change, by number and without their ends."""
+        numbers = set[int]()
+        for start, end, new in edits:
+            spares_last = end.character == 0 and (new.endswith(b"\n") if new else start.character == 0)
+            numbers.update(range(start.line, end.line + (not spares_last)))
+        texts = self.text.split(b"\n")
+        return {number: texts[number].removesuffix(b"\r") for number in sorted(numbers)}
+
     def _find(self, position: Position) -> tuple[int, int]:
         """The piece that holds `position`, and the offset in it. A line past the last is the end."""
         first_lines = list(accumulate(self._breaks[:-1], initial=0))

@@ -18,12 +18,12 @@ from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCNotification, JsonRPCProtocol, JsonRPCRequestMessage, JsonRPCResponseMessage
 from pygls.server import JsonRPCServer
 
-from editd.protocol import advice
 from editd.protocol.errors import Refusal
 from editd.server import jsonrpc
 from editd.server.connection import Connection
 from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lsp.framing import frame
+from editd.server.lsp.wording import sentence
 from editd.service.buffers.editor_link import EditorDeclined
 from editd.service.tasks.failures import log_failure
 from editd.service.tasks.threads import spawn
@@ -125,7 +125,7 @@ class LspEndpoint(JsonRPCServer):
         try:
             result = await self.protocol.fm.builtin_features[request.method](request.params)
         except Refusal as refusal:
-            self.refuse(request.id, {**refusal.as_error(), "message": advice.worded(refusal.message, "editor")})
+            self.refuse(request.id, {**refusal.as_error(), "message": sentence(refusal.message)})
         except JsonRpcException as error:
             self.refuse(request.id, {"code": error.code, "message": error.message})
         else:

@@ -1,6 +1,7 @@
 """What an editor says to the daemon."""
 
 import contextlib
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -8,14 +9,14 @@ from lsprotocol import types
 
 from editd.core.buffer.mirror import Counting, Mirror, Position, TextEdit, Units
 from editd.protocol import VERSION
-from editd.protocol.errors import Refusal
 from editd.server.lsp import incoming
-from editd.server.lsp.incoming import file_in, parse, path_in, text_in
+from editd.server.lsp.incoming import parse, path_in, text_in
 from editd.server.lsp.link import LspLink
+from editd.server.lsp.recovery import Recovery
 from editd.server.lsp.review import Review
-from editd.service.buffers.editor import Editor
+from editd.service.buffers.editor import Editor, Opening
 from editd.service.hub import Hub
-from editd.service.methods import call
+from editd.system import paths
 
 _UNITS: dict[str, Units] = {"utf-8": "utf-8", "utf-16": "utf-16", "utf-32": "utf-32"}
 # LSP ends a line at a lone CR too, but these editors count it as a character.
@@ -39,6 +40,11 @@ class Handlers:
         self._is_lf_only = link.has_plugin or name.lower() in _LF_ONLY
         self._folders = _paths(asked.workspace_folders or [incoming.Located(asked.root_uri or "")])
         self.editor = Editor(hub.for_editors, link, name, self._folders)
+        self._recovery = Recovery(hub, self.editor, link)
+
+    def leave(self) -> None:
+        self._recovery.close()
+        self.editor.leave()
 
     def table(self) -> dict[str, Callable[[Any], object]]:
         return {
@@ -47,8 +53,8 @@ class Handlers:
             types.TEXT_DOCUMENT_DID_SAVE: self._did_save,
             types.TEXT_DOCUMENT_DID_CLOSE: self._did_close,
             types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: self._did_change_folders,
-            "editd/history": self._history,
-            "editd/undo": self._undo,
+            types.WORKSPACE_DID_DELETE_FILES: self._did_delete,
+            **self._recovery.table(),
             **Review(self._hub, self.editor).table(),
         }
 
@@ -68,8 +74,9 @@ class Handlers:
         document = said.text_document
         if path := path_in(document.uri):
             with contextlib.suppress(OSError, RecursionError):  # No client could name such a path either.
-                mirror = self._mirror(document.text)
-                self.editor.open(document.uri, path, mirror, document.version, said.modified, said.file_time)
+                saved = None if said.saved_text is None else text_in(said.saved_text, self._units)
+                opening = Opening(said.modified, said.file_time, saved)
+                self.editor.open(document.uri, path, self._mirror(document.text), document.version, opening)
 
     def _did_change(self, params: object) -> None:
         said = parse(incoming.DidChange, params)
@@ -103,17 +110,9 @@ class Handlers:
         self._folders = list(dict.fromkeys([*kept, *_paths(event.added)]))
         self.editor.work_in(self._folders)
 
-    async def _history(self, params: object) -> dict[str, Any]:
-        path = file_in(parse(incoming.Located, params))
-        with self.editor.reaching(path) as client:
-            return await call(self._hub, client, "history", {"path": path, "show_diff": True, "limit": 50})
-
-    async def _undo(self, params: object) -> dict[str, Any]:
-        asked = parse(incoming.Undo, params)
-        if not asked.change_id:
-            raise Refusal("invalid_params", "Name the change to undo.")
-        with self.editor.reaching(file_in(asked)) as client:
-            return await call(self._hub, client, "undo", {"change_id": asked.change_id})
+    def _did_delete(self, params: object) -> None:
+        for path in _paths(parse(incoming.DidDeleteFiles, params).files):
+            self._recovery.removals.excuse(os.path.join(paths.real(os.path.dirname(path)), os.path.basename(path)))
 
     def _mirror(self, text: str) -> Mirror:
         return Mirror.of(text_in(text, self._units), Counting(self._units, not self._is_lf_only))

@@ -67,11 +67,12 @@ class Document(Located, frozen=True):
 
 
 class DidOpen(_Params, frozen=True):
-    """`modified` and `file_time` come only from a plugin."""
+    """All but the document comes only from a plugin."""
 
     text_document: Document
     modified: bool = False
     file_time: str | None = None
+    saved_text: str | None = None
 
 
 class Position(_Params, frozen=True):
@@ -128,8 +129,41 @@ class DidChangeFolders(_Params, frozen=True):
     event: FoldersEvent
 
 
+class DidDeleteFiles(_Params, frozen=True):
+    """The parameters of `didDeleteFiles`."""
+
+    files: list[Located]
+
+
+class Timeline(Located, frozen=True):
+    """The parameters of `editd/timeline`."""
+
+    limit: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 100
+
+
+class AboutEntry(Located, frozen=True):
+    """An entry of the timeline: a change, or else a checkpoint."""
+
+    change_id: str | None = None
+    point: str | None = None
+
+
 class Undo(Located, frozen=True):
     """The parameters of `editd/undo`."""
+
+    change_id: str
+    only_file: bool = False
+
+
+class Restore(Located, frozen=True):
+    """The parameters of `editd/restore`."""
+
+    point: str
+    dry_run: bool = False
+
+
+class Removed(_Params, frozen=True):
+    """The parameters of `editd/bringBack`."""
 
     change_id: str
 
@@ -140,6 +174,12 @@ class AboutWork(Located, frozen=True):
     agent: Annotated[str, msgspec.Meta(min_length=1)]
     paths: list[str] | None = None
     hunks: list[str] = []
+
+
+class Assign(AboutWork, frozen=True):
+    """Changes that are to become the agent's."""
+
+    change_ids: list[str] = []
 
 
 def parse(kind: type[T], params: object) -> T:

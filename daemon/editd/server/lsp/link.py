@@ -40,11 +40,12 @@ class LspLink:
         self._endpoint.notify("editd/accept", {"uri": uri, "fileDigest": file_digest})
 
     def show(self, uri: str, notices: Notices) -> None:
-        version, mirror, marks, warnings, waiting = notices
+        version, mirror, marks, warnings, waiting, behind = notices
         shown = [_diagnostic(mirror, 0, 0, types.DiagnosticSeverity.Warning, warning) for warning in warnings]
         if self.has_plugin:
             params = {"uri": uri, "version": version, "marks": list(map(_mark, marks))}
-            self._endpoint.notify("editd/marks", {**params, "waiting": waiting} if waiting else params)
+            more = {"waiting": waiting, "behind": behind}
+            self._endpoint.notify("editd/marks", params | {name: value for name, value in more.items() if value})
         else:
             hint = types.DiagnosticSeverity.Hint
             shown += (
@@ -59,6 +60,9 @@ class LspLink:
 
     def name_agents(self, names: list[str]) -> None:
         self._endpoint.notify("editd/agents", {"agents": names})
+
+    def show_removals(self, notices: list[dict[str, str]]) -> None:
+        self._endpoint.notify("editd/removals", {"removals": notices})
 
     def outdate_review(self) -> None:
         self._endpoint.notify("editd/reviewChanged", {})
@@ -84,7 +88,11 @@ def _edits(edits: BufferEdits) -> dict[str, Any]:
         {"range": {"start": start._asdict(), "end": end._asdict()}, "newText": new.decode()}
         for start, end, new in edits.edits
     ]
-    return {"version": edits.version, "digest": edits.digest, "edits": listed}
+    params = {"version": edits.version, "digest": edits.digest, "edits": listed}
+    if footing := edits.footing:
+        lines = [{"line": number, "text": text.decode()} for number, text in footing.lines.items()]
+        params["footing"] = {"breaks": footing.breaks, "lines": lines}
+    return params
 
 
 def _mark(mark: Mark) -> dict[str, Any]:

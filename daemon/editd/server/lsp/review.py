@@ -1,34 +1,42 @@
-"""The requests with which a plugin reviews agents' work. They are built on `diff`, `undo_hunks` and `stage`."""
+"""The requests with which a plugin lists uncommitted work, and acts on one owner's part of it."""
 
 import os
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pygls.exceptions import JsonRpcInvalidParams
 
 from editd.core.text.text import shown
+from editd.core.text.version import State
+from editd.protocol import worktrees
+from editd.protocol.authors import PERSON
 from editd.protocol.errors import Refusal
-from editd.server.lsp import incoming
+from editd.server.lsp import incoming, wording
 from editd.server.lsp.incoming import file_in, parse
+from editd.server.lsp.wording import counted, listed, phrase, who, whose, with_message
 from editd.service.backup.points import COMMIT
 from editd.service.buffers.editor import Editor
 from editd.service.clients.client import Client
+from editd.service.history.history import change_id
 from editd.service.hub import Hub
 from editd.service.methods import call
-from editd.service.review.changed_file import Whose
-from editd.service.review.marks import workers_in
+from editd.service.review import listing
+from editd.service.review.authorship import Comparison
+from editd.service.review.changed_file import ChangedFile, Whose
+from editd.service.review.listing import Owner, Row
 from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
+from editd.system.history import DISK
 
-_MAX_AGENTS = 30
-_MAX_PREVIEW = 200
+_MAX_FILES = 1000  # Of one owner.
 
 _Json = dict[str, Any]
 
 
 class Review:
-    """Each request names a workspace folder by its `uri`, and is about the work there since the last commit."""
+    """Each request names a worktree by its `uri`, and is about the work there since the last commit."""
 
     def __init__(self, hub: Hub, editor: Editor) -> None:
         self._hub, self._editor = hub, editor
@@ -38,57 +46,98 @@ class Review:
             "editd/review": self._review,
             "editd/before": self._before,
             "editd/undoHunks": self._undo_hunks,
-            "editd/stage": self._stage,
+            "editd/stage": partial(self._change_index, "stage"),
+            "editd/unstage": partial(self._change_index, "unstage"),
+            "editd/planCommit": self._plan_commit,
+            "editd/assign": self._assign,
         }
 
     async def _review(self, params: object) -> _Json:
         folder = file_in(parse(incoming.Located, params))
         with self._editor.rooted_at(folder) as client, self._editor.review_signal.reviewing():
-            point = await self._hub.points.resolve(client, COMMIT)
-            comparison = await self._hub.authorship.since(client, point, None)
-            names = await self._hub.history.run(lambda: workers_in(comparison))
-            works = {name: await self._diff(client, name) for name in names[:_MAX_AGENTS]}
-            near = {other.name: other for other in self._hub.clients if self._editor.is_near(other)}
-            listed = {name for name, work in works.items() if work["files"] or work["entangled"]}
-            listed.update(name for name, other in near.items() if other.is_agent)
-            agents = [self._agent(client, name, near.get(name), works.get(name)) for name in sorted(listed)]
-        notes = [work["hint"] for work in works.values() if "hint" in work]
-        notes += (f"{file['path']}: {file['reason']}" for work in works.values() for file in work.get("skipped", ()))
-        notes += (
-            f"{one['path']} has a change that may be {name}'s. `editd assign` settles that."
-            for name, work in works.items()
-            for one in work.get("maybe", ())
-        )
-        if len(names) > _MAX_AGENTS:
-            notes.append(f"Only the latest {_MAX_AGENTS} agents were looked at. `editd diff` shows all the changes.")
-        return {"agents": agents, "notes": list(dict.fromkeys(notes))}
-
-    async def _diff(self, client: Client, name: str) -> _Json:
-        return await call(self._hub, client, "diff", {"client": name, "hunks": True})
-
-    def _agent(self, client: Client, name: str, connected: Client | None, work: _Json | None) -> _Json:
+            self._editor.reviewed.update(client.worktrees())
+            overview = await call(self._hub, client, "overview", {})
+            notes = [wording.sentence(overview["hint"])] if "hint" in overview else []
+            rows: dict[tuple[str, Owner], list[Row]] = {}
+            for top in sorted(client.worktrees() or [client.root], key=lambda top: top != client.root):
+                try:
+                    found = await self._rows(client if top == client.root else client.within([top]))
+                except Refusal as refusal:
+                    notes = notes or [wording.sentence(refusal.message)]
+                else:
+                    rows |= {(top, owner): some for owner, some in found.items() if _is_listed(owner)}
+            for agent in overview["agents"]:
+                if agent["running"] and not any(owner.name == agent["name"] for _, owner in rows):
+                    top = client.root_of(agent["root"]) or client.root
+                    rows[top, Owner(agent["name"])] = []
+            groups = [self._group(client, overview, *key, some) for key, some in rows.items()]
+        if any(len(some) > _MAX_FILES for some in rows.values()):
+            notes.append(f"Only the first {_MAX_FILES} files of each are listed. `editd diff` shows all the changes.")
+        groups.sort(key=lambda group: ("worktree" in group, not group["connected"], group["title"]))
         return {
-            "name": name,
-            "label": connected and connected.label,
-            "connected": connected is not None,
-            "paused": connected is not None and self._hub.fences.is_paused(connected),
-            "files": _files(client.root, work) if work else [],
+            "agents": [group for group in groups if "maybe" not in group],
+            "unowned": [group for group in groups if "maybe" in group],
+            "notes": notes,
         }
+
+    async def _rows(self, there: Client) -> dict[Owner, list[Row]]:
+        in_git = await self._hub.authorship.uncommitted(there.root) if worktrees.top_of(there.root) else []
+        comparison = await self._compare(there, None)
+        return await self._hub.history.run(partial(listing.rows_in, comparison, {one.real: one for one in in_git}))
+
+    async def _compare(self, client: Client, paths: list[str] | None) -> Comparison:
+        return await self._hub.authorship.since(client, await self._hub.points.resolve(client, COMMIT), paths)
+
+    def _group(self, client: Client, overview: _Json, top: str, owner: Owner, rows: list[Row]) -> _Json:
+        name = owner.name or DISK.name
+        known: _Json = next((agent for agent in overview["agents"] if agent["name"] == name), {})
+        present = next((other for other in self._hub.clients if other.name == name), None)
+        is_connected = bool(known.get("running") or (present and not present.is_agent))
+        is_paused = present is not None and self._hub.fences.is_paused(present)
+        overlaps = {
+            os.path.join(top, one["path"]): [other for other in one["agents"] if other != name]
+            for one in overview["overlaps"]
+            if name in one["agents"]
+        }
+        files = [_file(top, row, overlaps.get(row.real) or overlaps.get(row.source or "")) for row in rows[:_MAX_FILES]]
+        group: _Json = {
+            "name": name,
+            "title": who(name),
+            "label": known.get("label") or self._hub.history.labels.get(name),
+            "connected": is_connected,
+            "paused": is_paused,
+            "root": Path(top).as_uri(),
+            "inGit": worktrees.top_of(top) is not None,
+            "files": files,
+        }
+        if top != client.root:
+            group["worktree"] = os.path.basename(top)
+        if states := {row.staged for row in rows} - {None}:
+            group["staged"] = "all" if states == {"all"} and all(row.staged for row in rows) else "part"
+        if owner.name is None:
+            group["maybe"] = list(owner.maybe)
+            group["title"] = f"Maybe {' or '.join(owner.maybe)}" if owner.maybe else "Nobody's"
+        group["summary"] = phrase(
+            is_paused and "paused",
+            owner.name not in (None, PERSON) and not is_connected and "ended",
+            "worktree" in group and f"in {group['worktree']}",
+            any("overlaps" in file for file in files) and "overlaps",
+            _STAGED.get(group.get("staged")),
+            group["label"] or (counted(len(rows)) if rows else "no changes"),
+        )
+        return group
 
     async def _before(self, params: object) -> _Json:
         asked = parse(incoming.AboutWork, params)
         if not asked.paths or len(asked.paths) > 1:
             raise JsonRpcInvalidParams("Name one file in paths.")
         with self._editor.rooted_at(file_in(asked)) as client:
-            point = await self._hub.points.resolve(client, COMMIT)
             real = client.resolve(asked.paths[0], as_entry=True)
-            comparison = await self._hub.authorship.since(client, point, asked.paths)
-            works = comparison.works(Whose(frozenset([asked.agent])))
-            states = await self._hub.history.run(lambda: {work.real: work.now_without_work for work in works})
-            state = (
-                states[real] if real in states else (await self._hub.view.current(client, real, as_entry=True)).state
-            )
-        if state is None:
+            comparison = await self._compare(client, asked.paths)
+            states = await self._hub.history.run(partial(_without, comparison, real, asked.agent))
+            if not states:
+                states = [(await self._hub.view.current(client, real, as_entry=True)).state]
+        if (state := next(filter(None, states), None)) is None:
             return {"text": ""}
         text = await in_thread(text_of, real, state.version)
         if text.is_binary:
@@ -97,40 +146,86 @@ class Review:
 
     async def _undo_hunks(self, params: object) -> _Json:
         asked = parse(incoming.AboutWork, params)
-        return await self._act("undo_hunks", asked, hunks=asked.hunks)
+        reply = await self._act(
+            "undo_hunks", asked, hunks=[id for one in asked.hunks for id in one.split(listing.JOINER)]
+        )
+        where = listed(wording.paths_in(reply["files"]))
+        return with_message(reply, f"Undid {counted(len(asked.hunks), 'change')} by {who(asked.agent)} in {where}.")
 
-    async def _stage(self, params: object) -> _Json:
-        return await self._act("stage", parse(incoming.AboutWork, params))
+    async def _change_index(self, method: str, params: object) -> _Json:
+        asked = parse(incoming.AboutWork, params)
+        reply = await self._act(method, asked)
+        done = (
+            f"{reply['status'].capitalize()} {whose(asked.agent)} work in {listed(wording.paths_in(reply['files']))}."
+        )
+        return with_message(reply, done if reply["files"] else f"There was nothing to {method}.")
+
+    async def _plan_commit(self, params: object) -> _Json:
+        asked = parse(incoming.AboutWork, params)
+        reply = await self._act("plan_commit", asked, dry_run=True)
+        if not reply["files"]:
+            raise Refusal(
+                "no_change", with_message(reply, f"There is no work by {who(asked.agent)} to commit.")["message"]
+            )
+        return with_message(reply, f"Commits {whose(asked.agent)} work in {listed(wording.paths_in(reply['files']))}.")
+
+    async def _assign(self, params: object) -> _Json:
+        """It gives only the changes that were listed."""
+        asked, given = parse(incoming.Assign, params), set[str]()
+        with self._editor.rooted_at(file_in(asked)) as client:
+            for id in dict.fromkeys(asked.change_ids):
+                wanted = {"to": asked.agent, "change_id": id, "paths": asked.paths}
+                given.update((await call(self._hub, client, "assign", wanted))["assigned"])
+        done = f"The changes to {listed(sorted(given))} are now {whose(asked.agent)} work."
+        return {"assigned": sorted(given), "message": done if given else "Nothing was assigned. Look again."}
 
     async def _act(self, method: str, asked: incoming.AboutWork, **more: object) -> _Json:
         with self._editor.rooted_at(file_in(asked)) as client:
             return await call(self._hub, client, method, {"client": asked.agent, "paths": asked.paths, **more})
 
 
-def _files(root: str, work: _Json) -> list[_Json]:
-    """A file whose work is all entangled is listed too, with no hunks."""
-    files = {file["path"]: file for file in work["files"]}
-    tangles: dict[str, list[_Json]] = {}
-    for tangle in work["entangled"]:
-        tangles.setdefault(tangle["path"], []).append({"with": tangle["with"], "line": tangle["line"]})
-    nothing = {"status": "updated", "added": 0, "removed": 0}
-    return [
-        {
-            **(file := files.get(path, nothing)),
-            "path": path,
-            "uri": Path(root, path).as_uri(),
-            "hunks": [_hunk(hunk) for hunk in file.get("hunks", ())],
-            "entangled": tangles.get(path, []),
-        }
-        for path in sorted(files.keys() | tangles.keys())
-    ]
+_STAGED: dict[str | None, str] = {"all": "staged", "part": "partly staged"}
 
 
-def _hunk(hunk: _Json) -> _Json:
-    old, new = hunk["old"], hunk["new"]
-    preview = (new.strip() or old.strip())[:_MAX_PREVIEW].partition("\n")[0].strip()
-    return {"id": hunk["id"], "line": hunk["line"], "added": _lines(new), "removed": _lines(old), "preview": preview}
+def _is_listed(owner: Owner) -> bool:
+    """What the person has typed and saved is no agent's work, and the editor's own view of git shows it."""
+    return owner.name in (None, PERSON) or not wording.is_person(owner.name or "")
 
 
-def _lines(text: str) -> int:
-    return text.removesuffix("\n").count("\n") + 1 if text else 0
+def _without(comparison: Comparison, real: str, name: str) -> list[State | None]:
+    """Blocks. What undoing that owner's work leaves of the file, under its old name and its new."""
+    files = (file for one, file in comparison.files() if isinstance(file, ChangedFile) and real in one.names)
+    works = (
+        listing.unowned_in(file) if name == DISK.name else file.of(Whose(frozenset([name]))).works for file in files
+    )
+    return [work.now_without_work for some in works for work in some]
+
+
+def _file(top: str, row: Row, overlaps: list[str] | None) -> _Json:
+    source = row.source and listing.name_in(top, row.source)
+    size = " ".join(f"{sign}{count}" for sign, count in (("+", row.added), ("-", row.removed)) if count)
+    summary = phrase(
+        _STAGED.get(row.staged),
+        {"created": "new", "deleted": "deleted", "moved": f"moved from {source}"}.get(row.status),
+        row.note,
+        size,
+        row.tangles and "entangled",
+        overlaps and f"overlaps with {listed(overlaps)}",
+    )
+    more = {
+        "from": source,
+        "staged": row.staged,
+        "overlaps": overlaps,
+        "changeIds": list(map(change_id, row.change_ids)),
+    }
+    return {
+        "uri": Path(row.real).as_uri(),
+        "path": listing.name_in(top, row.real),
+        "status": row.status,
+        "added": row.added,
+        "removed": row.removed,
+        "summary": summary,
+        "hunks": [hunk._asdict() for hunk in row.hunks],
+        "entangled": [{"with": who(other), "line": line} for other, line in row.tangles],
+        **{name: value for name, value in more.items() if value},
+    }

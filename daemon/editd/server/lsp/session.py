@@ -100,5 +100,5 @@ class _Session:
 
     def _shut_down(self, params: object) -> None:
         if self._handlers and not self._is_shut_down:
-            self._handlers.editor.leave()
+            self._handlers.leave()
         self._is_shut_down = True

@@ -51,6 +51,7 @@ class Backups:
         self._history, self._workspaces, self._cache, self._events = history, workspaces, cache, events
         self._trackers = Trackers(history, workspaces)
         self._judging: dict[asyncio.Task[list[RecordedFile]], Command] = {}
+        self.on_checkpoint: list[Callable[[list[str]], object]] = []  # They get its workspaces.
 
     def on_join(self, client: Client) -> None:
         """A script that only passes through a folder that is not a repository starts no backup, but resumes one."""
@@ -187,6 +188,8 @@ class Backups:
         await self._history.run(
             partial(self._history.store.write, checkpoints.put, [one.root for one in recording], name, id)
         )
+        for listener in self.on_checkpoint:
+            listener(roots)
 
     async def mark(self, client: Client, name: str) -> None:
         """Sets a checkpoint for a hook, which waits for no first backup, and opens no other worktree."""
@@ -198,6 +201,8 @@ class Backups:
             for tracker in trackers:
                 tracker.note_checkpoint()
             self._history.write_later(checkpoints.put, roots, name, id)
+            for listener in self.on_checkpoint:
+                listener(roots)
 
     async def begin_command(self, name: str, reading: Reading, roots: Collection[str]) -> Command:
         """What the command removes before it is copied is lost, so this waits for the copies as long as a hook may."""

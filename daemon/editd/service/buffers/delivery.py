@@ -1,4 +1,10 @@
-"""Brings changes into the buffer of an editor with the plugin."""
+"""Brings changes into the buffer of an editor with the plugin.
+
+An edit races with the person's keys. On a busy machine its way to the editor takes longer than the pause between two
+of them, so an edit that needed the whole text to stand still would never land. It therefore names its *footing*, the
+lines that it changes, and the plugin applies it as long as those stand. Typing elsewhere then counts as having come
+after the edit, which gives the same text.
+"""
 
 import asyncio
 import contextlib
@@ -14,7 +20,7 @@ from editd.core.text.text import is_binary
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.buffers.document import Document
-from editd.service.buffers.editor_link import BufferEdits, EditorDeclined
+from editd.service.buffers.editor_link import BufferEdits, EditorDeclined, Footing
 from editd.service.buffers.notices import BufferNotices
 from editd.service.tasks.coalesced import CoalescedTask
 from editd.service.tasks.threads import in_thread, offload
@@ -23,16 +29,15 @@ from editd.system.disk import identity
 
 # The editor's share of the time-out. The rest is for its answer, so that an edit made in time is known to be made.
 _IN_TIME = 2 / 3
-_MAX_RELOAD_EDITS = 1000
+_MAX_RELOAD_EDITS = _MAX_FOOTING_LINES = 1000
+_MAX_WAITS = 5  # For the answer of an editor that is slow, but still reports typing.
+_EARLIER = -1  # As a version: one that the buffer is past.
 _RETRY_PAUSE_S = 0.1
 _MERGED_BYTES_A_SECOND = 2e6  # While a conflict lasts, so that each keystroke does not cost a merge.
 
 
 class Delivery:
-    """Sends a buffer a client's edit, a reload, or a change on disk that it lacks.
-
-    Each request names the text that it is for, so the plugin declines it if the person has typed meanwhile.
-    """
+    """Sends a buffer a client's edit, a reload, or a change on disk that it lacks."""
 
     def __init__(self, file: Document, notices: BufferNotices, turns: Turns, timeout_s: float) -> None:
         self._file, self._buffer, self._link = file, file.buffer, file.editor.link
@@ -51,10 +56,14 @@ class Delivery:
         self._merging.stop()
 
     async def edit(self, before: Version, after: Version, by: str) -> bytes | None:
-        """Returns the buffer's new text, or None if the buffer no longer holds `before`."""
+        """Returns the text that shows `after`, or None if the person has changed the edit's lines since `before`."""
         mirror, unsaved = self._buffer.mirror, self._buffer.unsaved()
-        if not self._file.editor.has_plugin or unsaved.version.hash != before.hash:
+        if not self._file.editor.has_plugin:
             return None
+        if unsaved.version.hash != before.hash:
+            if (planned_on := await offload(len(before.data), unsaved.display.text_for, before)) is None:
+                return None
+            mirror = Mirror.of(planned_on, mirror.counting)
         target = await offload(len(after.data), unsaved.display.text_for, after)
         if target is None:
             raise self._cannot_encode()
@@ -69,17 +78,17 @@ class Delivery:
             self._link.accept(self._file.uri, await offload(len(disk.data), _digest, disk.data))
 
     async def _send(self, mirror: Mirror, target: bytes) -> bool:
-        file, seconds = self._file, self._timeout_s
-        edits = await offload(len(target) + mirror.size, _edits, mirror, self._buffer.version, target)
+        file = self._file
+        version = self._buffer.version if self._buffer.mirror is mirror else _EARLIER
+        edits = await offload(len(target) + mirror.size, _edits_with_footing, mirror, version, target)
         if edits is None:
             raise self._cannot_encode()
-        if self._buffer.mirror is not mirror or not file.is_open:
+        if not file.is_open or not (self._buffer.mirror is mirror or edits.footing):
             return False
         name, editor = os.path.basename(file.real), file.editor.name
         file.editor.silence.expect_answer()
         try:
-            async with asyncio.timeout(seconds):
-                return await self._link.edit(file.uri, edits, time.time() + seconds * _IN_TIME)
+            return await self._ask(edits)
         except (TimeoutError, ConnectionError) as error:
             message = f"{editor} did not answer, so {name} may or may not have the change. Read it before you retry."
             if isinstance(error, TimeoutError):
@@ -89,6 +98,22 @@ class Delivery:
         except EditorDeclined:
             message = f"{name} has unsaved changes in {editor}, which takes no edit there. Ask the user to save it."
             raise Refusal("unsaved", message, editor=editor) from None
+
+    async def _ask(self, edits: BufferEdits) -> bool:
+        """The time-out is for silence. The deadline stays, so an answer that comes later says that nothing was done."""
+        deadline = time.time() + self._timeout_s * _IN_TIME
+        answer = asyncio.ensure_future(self._link.edit(self._file.uri, edits, deadline))
+        try:
+            for _ in range(_MAX_WAITS):
+                heard = self._buffer.version
+                await asyncio.wait([answer], timeout=self._timeout_s)
+                if answer.done():
+                    return answer.result()
+                if self._buffer.version == heard:
+                    break
+            raise TimeoutError
+        finally:
+            answer.cancel()
 
     def _cannot_encode(self) -> Refusal:
         name, editor = os.path.basename(self._file.real), self._file.editor.name
@@ -130,7 +155,7 @@ class Delivery:
             await asyncio.sleep(_RETRY_PAUSE_S + self._file.size / _MERGED_BYTES_A_SECOND)
             return
         async with self._turns.take([identity(self._file.real)]):
-            if buffer.mirror is not mirror or buffer.disk is not disk or not self._is_owed():
+            if buffer.disk is not disk or not self._is_owed():
                 return  # Whatever has changed has also asked for another run.
             with contextlib.suppress(Refusal):
                 if target == mirror.text or await self._send(mirror, target):
@@ -155,6 +180,14 @@ class Delivery:
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def _edits_with_footing(mirror: Mirror, version: int, target: bytes) -> BufferEdits | None:
+    if (edits := _edits(mirror, version, target)) is None:
+        return None
+    lines = mirror.lines_under(edits.edits)
+    can_be_sent = len(lines) <= _MAX_FOOTING_LINES and all(map(encodings.is_utf8, lines.values()))
+    return edits._replace(footing=Footing(mirror.last_line, lines)) if can_be_sent else edits
 
 
 def _edits(mirror: Mirror, version: int, target: bytes) -> BufferEdits | None:

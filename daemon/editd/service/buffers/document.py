@@ -30,6 +30,7 @@ class Document:
     real: str
     buffer: Buffer
     file_time: str | None  # The file's mtime when the editor read it, as its plugin said on opening it.
+    saved_text: bytes | None  # Or else its text when it was last unmodified. It is dropped once it has been compared.
     is_open: bool = True
     saved: Mirror | None = None  # The text of a save that was reported, and is not yet found on disk.
 

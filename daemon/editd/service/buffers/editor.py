@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from editd.core.buffer.buffer import Buffer
 from editd.core.buffer.mirror import Mirror
-from editd.protocol import params
+from editd.protocol import params, worktrees
 from editd.protocol.errors import Refusal
 from editd.service.buffers.buffers import Buffers
 from editd.service.buffers.document import Document, EditorProfile
@@ -41,6 +41,14 @@ class EditorServices(NamedTuple):
     for_files: FileServices
 
 
+class Opening(NamedTuple):
+    """What a plugin says of a buffer that it opens. `Document` explains the last two."""
+
+    modified: bool
+    file_time: str | None
+    saved_text: bytes | None
+
+
 class Editor:
     """One editor's connection. It is a client for as long as it has a folder, so that the folder is watched.
 
@@ -61,19 +69,28 @@ class Editor:
         self._naming_agents = CoalescedTask(self._name_agents)
         self._pinging = CoalescedTask(self._ping)
         self._following_commits = CoalescedTask(self._follow_commits)
-        self._heads: list[str] | None = None
+        self._heads: list[tuple[str, int]] | None = None
+        self.reviewed: set[str] = set()  # The worktrees that its reviews have covered.
         self._timer = asyncio.get_running_loop().call_later(POLL_S, self._poll)
+        self._clients.on_label.append(self._on_label)
+        services.for_files.backups.on_checkpoint.append(self._on_checkpoint)
         self._clients.on_join.append(self._on_clients)
         self._clients.on_leave.append(self._on_clients)
         services.for_files.reservations.listeners.append(self._on_reservations)
         services.buffers.listeners.append(self._on_file_changed)
         self.work_in(folders)
 
+    @property
+    def client(self) -> Client | None:
+        return self._client
+
     def leave(self) -> None:
         self._timer.cancel()
         for activity in (self._naming_agents, self._pinging, self._following_commits, self.review_signal):
             activity.stop()
         self._services.buffers.listeners.remove(self._on_file_changed)
+        self._clients.on_label.remove(self._on_label)
+        self._services.for_files.backups.on_checkpoint.remove(self._on_checkpoint)
         self._clients.on_join.remove(self._on_clients)
         self._clients.on_leave.remove(self._on_clients)
         self._services.for_files.reservations.listeners.remove(self._on_reservations)
@@ -93,17 +110,17 @@ class Editor:
             for root in self._client.roots:
                 self._services.workspaces.use(self._client, root)
 
-    def open(self, uri: str, path: str, mirror: Mirror, version: int, modified: bool, file_time: str | None) -> None:
+    def open(self, uri: str, path: str, mirror: Mirror, version: int, said: Opening) -> None:
         self.close(uri)
         if len(self.files) >= _MAX_FILES:
             return
         real = paths.real(path)
         if self.profile.has_plugin:
-            buffer = Buffer(mirror, version, modified)
+            buffer = Buffer(mirror, version, said.modified)
         else:
             buffer = Buffer(mirror, version, None, self._services.buffers.origin_of(mirror, self.files.values()))
         file = self.files[uri] = OpenFile(
-            Document(self.profile, uri, real, buffer, file_time), self._services.for_files
+            Document(self.profile, uri, real, buffer, said.file_time, said.saved_text), self._services.for_files
         )
         self._services.buffers.add(file)
         file.announce()
@@ -168,9 +185,9 @@ class Editor:
         await asyncio.sleep(timeout_s)
 
     async def _follow_commits(self) -> None:
-        """A commit changes no file, so no event tells of it."""
-        roots = self._client.roots if self._client else []
-        heads = await in_thread(lambda: [head.position(root) for root in roots])
+        """Committing and staging change no file, so no event tells of them."""
+        roots = self._followed()
+        heads = await in_thread(lambda: [(head.position(root), _index_time(root)) for root in roots])
         if self._heads != heads:  # The first look counts too, since a commit may have come before it.
             self.review_signal.note_change(by_client=False)
             for file in self.files.values():
@@ -178,17 +195,27 @@ class Editor:
         self._heads = heads
         await asyncio.sleep(_COMMITS_PAUSE_S)
 
+    def _followed(self) -> list[str]:
+        return sorted(self.reviewed.union(self._client.roots if self._client else ()))
+
+    def _on_label(self, name: str, label: str) -> None:
+        self.review_signal.note_change(by_client=False)
+
+    def _on_checkpoint(self, roots: list[str]) -> None:
+        for root in roots:
+            self._on_file_changed(root, by_client=True)
+
     def _on_silence_changed(self) -> None:
         for file in self.files.values():
             file.on_silence_changed()
 
     def _on_file_changed(self, real: str, by_client: bool) -> None:
-        if self._client is None or any(paths.is_within(real, root) for root in self._client.roots):
+        if self._client is None or any(paths.is_within(real, root) for root in self._followed()):
             self.review_signal.note_change(by_client=by_client)
 
     def _on_clients(self, client: Client) -> None:
         self._naming_agents.wake()
-        if client.is_agent and self.is_near(client):
+        if client.is_agent and (self.is_near(client) or client.root in self.reviewed):
             self.review_signal.note_change(by_client=False)
 
     def _on_reservations(self) -> None:
@@ -211,6 +238,13 @@ class Editor:
             return True
         mine = [*folders, *(file.real for file in self.files.values())]
         return any(paths.is_within(path, root) for path in mine for root in client.roots)
+
+
+def _index_time(root: str) -> int:
+    with contextlib.suppress(OSError):
+        if worktree := worktrees.around(root):
+            return os.stat(os.path.join(worktree.own, "index")).st_mtime_ns
+    return 0
 
 
 def _is_project(folder: str) -> bool:

@@ -7,12 +7,20 @@ from editd.core.buffer.marks import Mark
 from editd.core.buffer.mirror import Mirror, TextEdit
 
 
+class Footing(NamedTuple):
+    """All that some edits rest on. While a buffer has that many line breaks and those lines, the edits fit it."""
+
+    breaks: int
+    lines: dict[int, bytes]
+
+
 class BufferEdits(NamedTuple):
     """Edits, and the text that they are for."""
 
     version: int
     digest: str
     edits: list[TextEdit]
+    footing: Footing | None = None
 
 
 class Notices(NamedTuple):
@@ -23,6 +31,7 @@ class Notices(NamedTuple):
     marks: Sequence[Mark]
     warnings: Sequence[str]
     waiting: Sequence[str] = ()  # The clients whose changes are in the buffer and not yet on disk.
+    is_behind: bool = False  # A save would drop a change that the file has.
 
 
 class EditorDeclined(Exception):

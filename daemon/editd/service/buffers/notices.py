@@ -54,8 +54,7 @@ class BufferNotices:
     def mark(self, before: Version | None, after: Version, by: str, change_id: str) -> None:
         if len(after.data) <= _MAX_MARKED_BYTES:
             self._waiting.append(_Change(before, after, Credit(by, change_id, time.time())))
-        self._loss = None
-        self.refresh()
+        self.withdraw_loss()
 
     def mark_from_history(self) -> None:
         self._needs_blame = True
@@ -72,14 +71,17 @@ class BufferNotices:
         )
         self.refresh()
 
+    def withdraw_loss(self) -> None:
+        self._loss = None
+        self.refresh()
+
     def refresh(self) -> None:
         if self._waiting or self._marks or self._is_showing or self._warnings():
             self._publishing.wake()
 
     def expire(self) -> None:
         if self._loss and self._loss[1] < time.monotonic() - _LIFETIME_S:
-            self._loss = None
-            self.refresh()
+            self.withdraw_loss()
         oldest = time.time() - self._mark_lifetime_s
         if any(mark.author.time < oldest for mark in self._marks):
             self.refresh()
@@ -102,7 +104,8 @@ class BufferNotices:
             placed = await offload(file.size, lambda: place(self._marks, self._text, _with_lf(mirror.text)))
         warnings = self._warnings()
         if file.is_open and (placed or warnings or self._is_showing):
-            self._link.show(file.uri, Notices(version, mirror, placed, warnings, list(self.unsaved_authors)))
+            behind = bool(buffer.disk and self._behind())
+            self._link.show(file.uri, Notices(version, mirror, placed, warnings, list(self.unsaved_authors), behind))
             self._is_showing = bool(placed or warnings)
 
     async def _take_waiting(self) -> None:

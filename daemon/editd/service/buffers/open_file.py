@@ -100,6 +100,8 @@ class OpenFile:
     def save(self) -> None:
         self.buffer.note_save()
         self.notices.unsaved_authors.clear()
+        self.notices.withdraw_loss()
+        self._document.saved_text = None
         self._document.saved, self.delivery.delivered_for = self.buffer.mirror, None
         if self._overwrite and time.monotonic() - self._overwrite[1] < _SAVE_REPORTED_WITHIN_S:
             self._own(self._overwrite[0])
@@ -117,7 +119,8 @@ class OpenFile:
         """Notes the version on disk, which may have changed with no event if the cache had dropped the file."""
         buffer = self.buffer
         if not buffer.has_disk_version:
-            buffer.set_initial_disk_version(disk, self._document.is_file_as_read())
+            buffer.set_initial_disk_version(disk, self._document.is_file_as_read(), self._document.saved_text)
+            self._document.saved_text = None
             self.notices.mark_from_history()
             self._review.wake()
         elif (disk and disk.hash) != (buffer.disk and buffer.disk.hash):
@@ -177,6 +180,7 @@ class OpenFile:
         is_own = event.by == self.editor.name
         self._receive(before, after, None if is_own else event.by)
         if is_own:  # An undo, whose lines belong to those who first wrote them.
+            self.notices.withdraw_loss()
             self.notices.mark_from_history()
         elif after and event.change_id:
             self.notices.mark(before, after, event.by, change_id(event.change_id))
@@ -211,7 +215,8 @@ class OpenFile:
     async def _report_losses(self, overwrite: Overwrite, changes: list[Received]) -> None:
         """A save loses a change that the buffer never had, or one that the person has undone in it."""
         if authors := await in_thread(self.buffer.taken_back, overwrite):
-            advice = "To restore them, undo that save: `editd log` lists it."
+            listing = "the history" if self.editor.has_plugin else "`editd log`"
+            advice = f"To restore them, undo that save: {listing} lists it."
         elif authors := await in_thread(received.undone_in, overwrite.version, changes, self.buffer.shown):
             advice = "To keep them, redo and save."
         else:

@@ -12,6 +12,10 @@ from editd.system.saving import Interference, Step
 _REVERT_ATTEMPTS = 10
 
 
+class Typing(Interference):
+    """The person has changed the lines that the plan changes."""
+
+
 class BufferEdits:
     """Edits the buffers of a plan's files that have unsaved text, and reverts those edits if the change fails."""
 
@@ -31,11 +35,11 @@ class BufferEdits:
         return steps
 
     async def make(self) -> None:
-        """It raises Interference if the person has typed since the plan was made."""
+        """It raises Typing if the plan no longer fits a buffer."""
         for draft in self.drafts:
             assert draft.found and draft.state
             if not await self._edit(draft, draft.found, draft.state):
-                raise Interference
+                raise Typing(draft.real)
             self._edited.append(draft)
 
     async def revert(self) -> None:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from editd.core.edit.draft import Draft
 from editd.core.text.version import hash_in
 from editd.protocol.errors import Refusal
+from editd.service.change.buffer_edits import Typing
 from editd.service.change.groups import Groups, may_share
 from editd.service.change.landing import Lander
 from editd.service.change.plan import Plan
@@ -75,10 +76,11 @@ class Committer:
                 landed = await self._lander.land(plan, request, contended, meanwhile=planned.report.make)
             except Interference as interference:
                 disturbed.append(interference.real or request.targets[0].real)
+                by = "the user's typing" if isinstance(interference, Typing) else "another program"
             else:
                 return await self._planner.conclude(planned, landed)
         name = wanted.client.name_of(disturbed[-1])
-        message = f"{name} keeps being changed by another program, so nothing was saved. Read it, and try again."
+        message = f"{name} keeps being changed by {by}, so nothing was saved. Read it, and try again."
         raise Refusal("stale", message, path=name)
 
     async def _completed(self, client: Client, refusal: Refusal, reals: set[str]) -> Refusal:

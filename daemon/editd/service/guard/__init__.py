@@ -19,4 +19,5 @@ A refusal ends in one of three ways:
 | `denials` | The words for that, with a command that does the job safely |
 | `makers` | Which precious files an agent has made itself |
 | `losses` | Tells an agent that a command has removed its work |
+| `removals` | Finds the same for a person in an editor |
 """

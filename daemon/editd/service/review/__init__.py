@@ -10,6 +10,6 @@ of which keeps what it found, so that asking again costs only what has changed:
 | How does each file differ, and under which name has the base got it? | `comparer` |
 | Whose is each part of that? | `changed_file` |
 
-`review`, `stage`, `commit_plan`, `overview` and `marks` answer the methods and the editors, and `assign` corrects the
-record. `scope` reads their `client` and `paths`.
+`review`, `stage`, `commit_plan`, `unstaging` and `overview` answer the methods, `listing` and `marks` the editors, and
+`assign` corrects the record. `scope` reads their `client` and `paths`.
 """

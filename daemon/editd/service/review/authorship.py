@@ -25,8 +25,10 @@ from editd.service.review.weaves import Weaves, origin_of
 from editd.service.view.current import View
 from editd.system import git, paths
 from editd.system.git import entries, forms, status
-from editd.system.history import DISK, lineage, queries
+from editd.system.history import DISK, Ref, lineage, queries
+from editd.system.history.records import has_copy
 
+_AT_ONCE = 100  # Files whose bases are fetched together.
 NESTED = "It is in another repository, such as a submodule."
 IGNORED = "git ignores it"
 _NO_COPY = "There is no copy of it from before or after a change, so whose its lines are is not known."
@@ -177,6 +179,24 @@ class Authorship:
         """For each of those states of a file, the changes by which it differs from HEAD or a `revision`."""
         return await self._history.run(partial(self._uncommitted_in, real, states, revision))
 
+    async def uncommitted_in_each(
+        self, folder: str, versions: Mapping[str, Sequence[Ref | None]]
+    ) -> dict[str, list[frozenset[Origin]]]:
+        """As `uncommitted_in`, for recorded versions of many files, with a few git processes for all of them.
+
+        `folder` is the caller's workspace. A file is left out unless all of those versions have a copy.
+        """
+        by_top, top_of = dict[str | None, list[str]](), cache(worktrees.top_of)
+        for real, refs in versions.items():
+            if all(map(has_copy, refs)):
+                by_top.setdefault(top_of(os.path.dirname(real)), []).append(real)
+        found: dict[str, list[frozenset[Origin]]] = {}
+        for top, reals in by_top.items():
+            is_narrower = top and paths.is_within(folder, top) and all(paths.is_within(one, folder) for one in reals)
+            known = (await self._statuses.of(folder if is_narrower else top, reals))[0] if top else None
+            found |= await self._history.run(partial(self._uncommitted_in_each, known, {r: versions[r] for r in reals}))
+        return found
+
     async def since(self, client: Client, point: Point, asked: list[str] | None) -> Comparison:
         """Of the files, folders and globs `asked` for in the client's workspace."""
         if point.is_commit:
@@ -205,6 +225,24 @@ class Authorship:
         with contextlib.suppress(git.GitError):
             form = forms.of(top, [real])[real] if base and (top := worktrees.top_of(os.path.dirname(real))) else form
         return [ChangedFile(self.weaves, real, None, base, state, form, tracks_modes=False).origins for state in states]
+
+    def _uncommitted_in_each(
+        self, known: status.Status | None, versions: Mapping[str, Sequence[Ref | None]]
+    ) -> dict[str, list[frozenset[Origin]]]:
+        found, files = {}, known.files if known else {}
+        reals = [real for real in versions if not (real in files and files[real].form.has_filter)]
+        for start in range(0, len(reals), _AT_ONCE):
+            batch = reals[start : start + _AT_ONCE]
+            blobs = {real: blob for real in batch if real in files and (blob := files[real].in_head)}
+            try:
+                bases = forms.states(known.top, blobs) if known and blobs else {}
+            except git.GitError as error:
+                raise Refusal("io", f"{error} Try again.") from None
+            for real in batch:
+                form = files[real].form if real in files else forms.Form()
+                compare = partial(ChangedFile, self.weaves, real, None, bases.get(real), form=form, tracks_modes=False)
+                found[real] = [compare(self._history.store.state(ref)).origins for ref in versions[real]]
+        return found
 
     async def _comparison(
         self, client: Client, base: Base, unsaved: Mapping[str, State], asked: list[str] | None
@@ -294,11 +332,16 @@ def _uncommitted(found: status.Status, head: Comparison, index: Comparison) -> l
 
 
 def _owners(comparison: Comparison, one: Candidate, file: ChangedFile | Refusal | None) -> Owners:
+    return Owners.of(origins_in(comparison, one, file) if file else ())
+
+
+def origins_in(comparison: Comparison, one: Candidate, file: ChangedFile | Refusal) -> Collection[Origin]:
+    """Blocks. The changes that a file's difference is made of. If it has no lines on record, all since the base."""
     if not isinstance(file, Refusal):
-        return Owners.of(file.origins if file else ())
+        return file.origins
     after = comparison.committed_at(one)
     origins = [origin_of(revision) for revision in one.lineage.revisions if revision.id > after]
-    return Owners.of([origin for origin in origins if origin.manner is not Manner.TAKEN_BACK] or [Origin()])
+    return [origin for origin in origins if origin.manner is not Manner.TAKEN_BACK] or [Origin()]
 
 
 def _staged(one: Candidate, head: ChangedFile | Refusal | None, index: ChangedFile | Refusal | None) -> Owners | None:

@@ -6,15 +6,17 @@ of whoever made it. Anyone else's lines are a patch for the old name, so that th
 
 import stat
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from editd.core.authorship import content, separation, shares
 from editd.core.authorship.separation import Difference
 from editd.core.authorship.weave import Manner, Origin, Weave
-from editd.core.edit.reviewing import differ
+from editd.core.edit import draft, reviewing
+from editd.core.edit.reviewing import Piece, differ
 from editd.core.text.version import State, Version
-from editd.service.review.weaves import Weaves, origin_of
+from editd.protocol import replies
+from editd.service.review.weaves import Weaves, origin_of, text_of
 from editd.system.git.forms import Form
 from editd.system.history import DISK
 from editd.system.history.lineage import Lineage
@@ -194,6 +196,16 @@ class ChangedFile:
             now and stat.S_ISREG(now.mode) and not (self._tracks_modes and (now.mode ^ state.mode) & stat.S_IXUSR)
         )
         return State(Version(form.to_checkout(state.version.data)), now.mode if now and is_alike else state.mode)
+
+
+def described(name: str, work: Work) -> replies.DiffFile:
+    old, new = work.base, work.base_with_work
+    added, removed = reviewing.counts(old, new, partial(text_of, work.real))
+    return {"path": name, "status": draft.status_of(old, new), "added": added, "removed": removed}
+
+
+def pieces_of(name: str, work: Work) -> list[Piece]:
+    return reviewing.pieces(name, work.now_without_work, work.now, partial(text_of, work.real))
 
 
 def moves_in(record: Lineage) -> list[tuple[str, Origin]]:

@@ -1,4 +1,4 @@
-"""What an editor shows of clients' work: the marks on lines that are not yet committed, and who has such work."""
+"""The marks that an editor shows on clients' lines that are not yet committed."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from editd.core.text.version import State, Version
 from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
 from editd.service.history.history import History, change_id
-from editd.service.review.authorship import Authorship, Comparison
+from editd.service.review.authorship import Authorship
 from editd.system import git
 from editd.system.git import entries, forms
 from editd.system.history import DISK
@@ -36,25 +36,18 @@ class Marker:
 
     def _marks(self, real: str, version: Version, since: float) -> list[Mark]:
         revisions = self._authorship.weaves.lineage(real).revisions
-        wanted = {revision.id for revision in revisions if _is_work(revision) and revision.id > since * 1e6}
+        clock = self._history.clock
+        after = clock.id_at(int(since * 1e6))
+        wanted = {revision.id for revision in revisions if _is_work(revision) and revision.id > after}
         if not wanted:
             return []
         last = revisions[-1].file.after
         runs = self._authorship.blame(real, State(version, last.mode if last else stat.S_IFREG | 0o644))
         return [
-            Mark(start - 1, end, Credit(by, change_id(id), id / 1e6))
+            Mark(start - 1, end, Credit(by, change_id(id), clock.time_of_day(id) / 1e6))
             for start, end, (by, id, *_) in runs
             if by and id in wanted
         ]
-
-
-def workers_in(comparison: Comparison) -> list[str]:
-    """Blocks. The clients that have changed a file that may differ from the base, the latest first."""
-    latest: dict[str, int] = {}
-    for one in comparison.comparer.candidates(comparison.base, comparison.is_chosen):
-        for revision in filter(_is_work, one.lineage.revisions):
-            latest[revision.author.name] = max(revision.id, latest.get(revision.author.name, 0))
-    return sorted(latest, key=latest.__getitem__, reverse=True)
 
 
 def _is_work(revision: Revision) -> bool:

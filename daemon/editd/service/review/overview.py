@@ -12,8 +12,7 @@ from editd.service.backup.points import COMMIT, Points
 from editd.service.clients.client import Client
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship, Comparison, Owners
-from editd.service.review.changed_file import Whose
-from editd.service.review.review import described
+from editd.service.review.changed_file import Whose, described
 from editd.system import paths
 from editd.system.history import labels, queries
 

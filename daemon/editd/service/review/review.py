@@ -4,7 +4,7 @@ from functools import partial
 from operator import itemgetter
 from typing import cast
 
-from editd.core.edit import draft, reviewing
+from editd.core.edit import reviewing
 from editd.core.edit.reviewing import Piece
 from editd.core.text.version import State, hash_in
 from editd.protocol import advice, params, replies
@@ -18,7 +18,7 @@ from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id
 from editd.service.review.authorship import Authorship, Comparison
-from editd.service.review.changed_file import Whose, Work
+from editd.service.review.changed_file import Whose, Work, described, pieces_of
 from editd.service.review.scope import authors_named
 from editd.service.review.unstaging import Unstager
 from editd.service.review.weaves import text_of
@@ -95,7 +95,7 @@ class Reviewer:
 
         def choose() -> None:
             for work in comparison.works(whose):
-                pieces = _pieces(client.name_of(work.real), work)
+                pieces = pieces_of(client.name_of(work.real), work)
                 if chosen := [piece for piece in pieces if piece.hunk["id"] in wanted]:
                     wanted.difference_update(piece.hunk["id"] for piece in chosen)
                     planned[work.real] = hash_in(work.now), _without(work, chosen, pieces)
@@ -132,7 +132,7 @@ def _diff(client: Client, comparison: Comparison, whose: Whose | None, with_hunk
             patches.append((name, reviewing.patch(name, work.base, work.base_with_work, decoded)))
             room -= len(patches[-1][1])
             if with_hunks:
-                file["hunks"] = [piece.hunk for piece in _pieces(file["path"], work)]
+                file["hunks"] = [piece.hunk for piece in pieces_of(file["path"], work)]
     # git takes the line about a binary file for prose only before the first real patch.
     patches.sort(key=lambda patch: (not patch[1].startswith("Binary"), patch[0]))
     entangled, maybe, skipped = comparison.left_out(client)
@@ -145,16 +145,6 @@ def _diff(client: Client, comparison: Comparison, whose: Whose | None, with_hunk
     if len(patches) < len(files):
         reply.update({"incomplete": True, "hint": "The diff is too large, so the later files have none. Name paths."})
     return reply
-
-
-def described(name: str, work: Work) -> replies.DiffFile:
-    old, new = work.base, work.base_with_work
-    added, removed = reviewing.counts(old, new, partial(text_of, work.real))
-    return {"path": name, "status": draft.status_of(old, new), "added": added, "removed": removed}
-
-
-def _pieces(name: str, work: Work) -> list[Piece]:
-    return reviewing.pieces(name, work.now_without_work, work.now, partial(text_of, work.real))
 
 
 def _without(work: Work, chosen: list[Piece], every: list[Piece]) -> State | None:

@@ -13,8 +13,7 @@ from editd.service.clients.clients import Clients
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship, Comparison
 from editd.service.review.bases import GitBase
-from editd.service.review.changed_file import Whose
-from editd.service.review.review import described
+from editd.service.review.changed_file import Whose, described
 from editd.service.review.scope import authors_named
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.service.tasks.threads import in_thread

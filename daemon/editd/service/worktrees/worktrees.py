@@ -22,6 +22,7 @@ _OF_WORKSPACE = {
     "diff",
     "blame",
     "stage",
+    "unstage",
     "undo_hunks",
     "assign",
     "plan_commit",
