@@ -20,8 +20,8 @@ def stop(values: Values) -> None:
         print_json({})
 
 
-def not_running(address: str) -> Unreachable:
-    return Unreachable(f"The daemon is not running on {address}. The first command that needs it starts it.")
+def not_running(address: str, advice: str = "The first command that needs it starts it.") -> Unreachable:
+    return Unreachable(f"The daemon is not running on {address}. {advice}")
 
 
 def warm(values: Values) -> int | None:

@@ -25,7 +25,7 @@ _MAX_TASK = 40
 def status(values: Values) -> None:
     address, wants_all = locations.socket_path(), values.pop("all", False)
     if (found := lifecycle.status(address, _PATIENCE_S)) is None:
-        raise not_running(address)
+        raise not_running(address, "editd overview starts it, and shows each agent's uncommitted work.")
     if values.get("json"):
         return print_json(found)
     if is_older(found["version"], VERSION):

@@ -19,6 +19,8 @@ answer = forms.common_answer
 
 def event(payload: Json) -> Json | None:
     found = forms.common_event(payload, MOMENTS, TELLING, _tool)
+    if found and (prompt := found["prompt"]) and prompt[0] == prompt[-1] == '"':  # As `opencode run` quotes it.
+        found["prompt"] = prompt[1:-1]
     return found and found | {"attached": forms.attached(payload.get("files", []), payload.get("files_text", ""))}
 
 
