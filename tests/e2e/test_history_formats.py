@@ -32,6 +32,9 @@ def load_fixture(daemon, work, number):
     with store(daemon) as db:
         db.executescript("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")
         db.executescript(dump.replace(b"/ROOT".hex().upper(), os.fsencode(work.root).hex()))
+        if number > 1:  # A backup's id is a digest of its root, which differs here.
+            db.execute("UPDATE manifest SET backup = ?", [backup_id(str(work.root))])
+            db.execute("UPDATE backups SET id = ?", [backup_id(str(work.root))])
     work.put("a", TEXT.replace("0001", "one").replace("0060", "sixty"))
 
 
@@ -107,9 +110,6 @@ def test_a_migration_that_runs_out_of_space_loses_nothing_and_editing_goes_on(ow
 def test_a_store_of_format_2_opens_whole(own_daemon, work, way):
     load_fixture(own_daemon, work, 2)
     work.put("moved", "#!\n").chmod(0o755)
-    with store(own_daemon) as db:  # A backup's id is a digest of its root, which differs here.
-        db.execute("UPDATE manifest SET backup = ?", [backup_id(str(work.root))])
-        db.execute("UPDATE backups SET id = ?", [backup_id(str(work.root))])
     client = own_daemon.start().client(work.root)
     client.checkpoint()
     entries = client.history(since="start")["entries"]
@@ -117,3 +117,16 @@ def test_a_store_of_format_2_opens_whole(own_daemon, work, way):
     assert [file.get("undone") for file in entries[1]["files"]] == [None, None, True]
     client.restore(to="start") if way == "restore" else client.undo(anyone=True, since="start")
     assert (work.names(), work.text("a"), work.text("removed")) == (["a", "removed", "run"], TEXT, "by rm\n")
+
+
+def test_a_store_of_format_3_opens_whole(own_daemon, work):
+    load_fixture(own_daemon, work, 3)
+    work.put("made", "x")
+    client = own_daemon.start().client(work.root)
+    client.checkpoint()
+    entries = client.history(since="start")["entries"]
+    assert [entry["method"] for entry in entries] == ["edit", "disk", "shell", "shell", "edit"]
+    assert entries[1]["maybe"] == [entries[2]["by"]]
+    assert [agent["label"] for agent in client.overview()["agents"] if agent["label"]] == ["Number the lines"]
+    assert [file["path"] for file in client.restore(to="start")["skipped"]] == [".env"]
+    assert (work.names(), work.text("a"), work.text("removed")) == (["a", "removed"], TEXT, "by rm\n")
