@@ -77,13 +77,6 @@ class Secrets:
             elif stat.S_ISREG(found.st_mode):
                 self._put(_inode_key(found), str(birth.of(real) or found.st_mtime_ns))
 
-    def remember_in(self, folders: Iterable[str]) -> None:
-        """Looks for secrets among all entries, since most secrets are ignored files."""
-        for folder in folders:
-            with contextlib.suppress(OSError):
-                for real in filter(self.is_named, (f"{folder}/{name}" for name in os.listdir(folder))):
-                    self.remember(real)
-
     def recognise(self, real: str) -> bool:
         """Whether the file is a secret, also if that shows only in its inode."""
         if self._marks and real not in self:

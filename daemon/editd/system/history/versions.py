@@ -58,10 +58,6 @@ def find_both(db: sqlite3.Connection, one: str, other: str) -> dict[str, Stored]
     return {hash: Stored(id, depth) for hash, id, depth in db.execute(f"{select} UNION ALL {select}", (one, other))}
 
 
-def stored_size(db: sqlite3.Connection, hash: str) -> int:
-    return int(db.execute("SELECT total(size) FROM versions WHERE hash = ?", (hash,)).fetchone()[0])
-
-
 def pack(version: Version, base: Version | None) -> Packed:
     data = version.data
     prefix, suffix = common_ends(base.data, data) if base else (0, 0)
