@@ -114,6 +114,20 @@ def test_an_ignored_file_that_came_and_went_since_the_checkpoint_is_no_loss(clie
     assert client.history()["entries"] == []
 
 
+def test_a_secret_that_is_not_ignored_is_a_loss_however_new_it_is(client, work):
+    work.put("site.pem", "x")
+    client.history()
+    os.unlink(work.root / "site.pem")
+    assert skipped(client.refused("not_found", "undo", anyone=True).data) == ["site.pem"]
+
+
+def test_a_folder_that_stops_being_ignored_is_no_loss_and_is_not_in_the_way_of_an_undo(client, work):
+    client.write(path=".gitignore", content=IGNORES.replace("local/", ""))
+    assert "local" not in [name for entry in client.history()["entries"] for name in changed(entry)]
+    client.undo(anyone=True)
+    assert (work.text(".gitignore"), work.text("local/ledger")) == (IGNORES, "SECRET of local/ledger")
+
+
 def test_a_restore_names_the_ignored_files_that_differ_but_their_changes_stop_no_undo(client, work):
     client.write(path="a", content="bad")
     shell(work, "echo more >> pkg/dev.db; echo new > new.db; echo more >> pkg/run.log; echo x > local/other")
@@ -146,7 +160,10 @@ def test_only_precious_files_refuse_a_recursive_delete(client, work):
     assert work.text("pkg/code") == TEXT
 
 
-@pytest.mark.parametrize("name", ["#.env#", "secrets.yaml~", ".id_rsa.swp", "site.pem.bak", "credentials.json.orig~"])
+@pytest.mark.parametrize(
+    "name",
+    ["#.env#", "secrets.yaml~", ".id_rsa.swp", "site.pem.bak", "credentials.json.orig~", ".netrc.swp", "id_rsa.~2~"],
+)
 def test_an_editors_copy_of_a_secret_is_a_secret(client, daemon, work, name):
     work.put(name, f"TOKEN in {name}")
     client.checkpoint()
@@ -159,6 +176,7 @@ def test_a_secret_that_came_inside_a_new_folder_stays_one_when_it_is_renamed(cli
     os.rename(work.root.parent / "new", work.root / "new")
     client.glob(pattern="*")
     os.rename(work.root / "new" / name, work.root / "new/settings")
+    work.put("new/settings~", f"TOKEN of a new {name}")
     client.checkpoint()
     assert not is_stored(daemon, f"TOKEN of a new {name}")
 
@@ -216,6 +234,18 @@ def test_a_file_from_the_checkpoints_own_instant_is_kept_and_one_from_just_after
         assert (skipped(client.restore(to="good")), (work.root / "newer").exists()) == ([older.name], False)
 
 
+def test_a_files_age_decides_however_long_after_the_checkpoint_it_gets_its_name(client, work):
+    older = [Work(work.root.parent).put(f"older-{n:02}", "mine") for n in range(30)]
+    client.checkpoint(name="good")
+    with open(work.root / "part", "ab", buffering=0) as download:
+        for file in older:  # This spans several of the daemon's polls, and the download never rests.
+            download.write(b"more")
+            file.rename(work.root / file.name)
+            time.sleep(0.08)
+    os.rename(work.root / "part", work.root / "whole")
+    assert (skipped(client.restore(to="good")), "whole" in work.names()) == ([file.name for file in older], False)
+
+
 def test_a_time_means_the_same_for_changes_that_nobody_watched(own_daemon, work):
     repository(work, {"a": "1", "b": "1"})
     own_daemon.start().client(work.root).checkpoint()
@@ -261,10 +291,20 @@ def test_the_record_follows_a_renamed_workspace(own_daemon, work, is_watched):
     assert not work.root.exists()
 
 
+def test_the_record_and_the_protections_go_with_a_workspace_that_is_put_aside_for_another(client, daemon, work):
+    client.protect(paths=["pkg"])
+    shell(work, "cd .. && mv work old && git clone -q old work")
+    assert daemon.client(work.root).history()["entries"] == []
+    old = Work(work.root.with_name("old"))
+    old.put("a", "")
+    assert (skipped(daemon.client(old.root).restore(to="start")), old.text("a")) == ([], TEXT)
+    assert daemon.cli("protect", cwd=old.root).stdout.split() == [b"protected", b"pkg"]
+
+
 @pytest.mark.parametrize("words", [("undo",), ("restore", "start", "--yes")])
 def test_a_deleted_workspace_comes_back_and_the_undo_says_how_to_take_that_back(client, daemon, work, words):
     shell(work, "rm -rf ../work")
     assert b"pkg/code" in daemon.cli("log", "--root", str(work.root), cwd=work.root.parent).stdout
     told = daemon.cli(*words, "--root", str(work.root), cwd=work.root.parent).stderr.decode()
     assert (work.names(), "local" in told) == ([".gitignore", "a", "pkg/code"], True)
-    assert f"editd undo {client.history()['entries'][0]['change_id']}" in told
+    assert f"editd undo {client.history()['entries'][0]['change_id']} --root {work.root}" in told

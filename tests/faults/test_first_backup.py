@@ -179,3 +179,26 @@ def test_the_mark_of_a_command_that_outran_the_backup_outlives_the_daemon(rigged
     backup.open()
     undone = rigged.start().client(work.root).undo(anyone=True)
     assert (work.names(), undone["incomplete"]) == (["a", "b"], True)
+
+
+def test_the_mark_of_a_command_that_outran_the_first_listing_outlives_the_daemon(rigged, work):
+    backup = Gate(rigged, "survey")
+    with contextlib.closing(Claude(rigged, work.root)) as claude:
+        claude.before_shell("rm b")
+        shell(work, "rm b")
+        rigged.kill()
+    backup.open()
+    assert rigged.start().client(work.root).refused("not_found", "undo", client="claude").data["incomplete"]
+
+
+def test_a_command_that_began_under_a_killed_daemon_is_maybe_its_agents(rigged, work):
+    with contextlib.closing(Claude(rigged, work.root)) as claude:
+        call = claude.before_shell("rm b")
+        rigged.kill()
+        shell(work, "rm b; echo mine > a")
+        client = rigged.start().client(work.root)
+        claude.after(call)
+        assert {(*changed(one), len(one.get("maybe", ()))) for one in client.history()["entries"]} == {
+            ("a", 0),
+            ("b", 1),
+        }

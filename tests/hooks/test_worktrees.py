@@ -130,6 +130,39 @@ def test_another_repository_is_guarded_and_recorded_but_editds_tools_do_not_reac
     assert daemon.client(library.root).history()["entries"][0]["method"] == "shell"
 
 
+def test_work_in_another_worktree_is_not_left_out_in_silence(agent, client, daemon, work, job, place):
+    in_folder(agent, job).edit("a", "0001", "job")
+    there, name = INNER if place == INNER else str(job.root), "claude"
+    assert there in client.diff(client=name)["warning"]
+    for words in (["diff"], ["stage"], ["undo"], ["commit", "-m", "x"]):
+        assert there in daemon.cli(*words, "--client", name, cwd=work.root).stderr.decode()
+    assert "warning" not in client.diff(client=name, paths=[place])
+    assert "several worktrees" in client.refused("invalid_params", "stage", client=name, paths=[place, "a"]).message
+    client.write(path="new", content="")
+    later = client.write(path=f"{place}/new", content="")["change_id"]
+    assert later in client.undo()["warning"]
+    assert (found(client.restore(to=later)), "job" in job.text("a")) == ([f"{there}/new"], True)
+
+
+def test_a_repository_in_an_ignored_folder_is_recorded_once_an_agent_writes_there(agent, daemon, work):
+    work.put(".gitignore", "vendor/\n")
+    repository(library := Work(work.root / "vendor"), {"code": TEXT})
+    agent.shell("true > a")
+    agent.shell("cd vendor && rm code")
+    daemon.client(library.root).undo(client="claude")
+    assert library.text("code") == TEXT
+
+
+def test_an_agent_follows_its_renamed_workspace_with_its_record_and_its_protections(agent, client, daemon, work):
+    agent.edit("a", "0001", "before")
+    client.protect(paths=["src"])
+    agent = in_folder(agent, moved := Work(work.root.rename(work.root.with_name("shop"))))
+    with pytest.raises(Denied, match="protected"):
+        agent.write("src/new", "")
+    agent.edit("a", "0002", "after")
+    assert [entry["method"] for entry in daemon.client(moved.root).history()["entries"]] == ["edit", "edit"]
+
+
 def test_a_paused_agent_stays_paused_in_another_worktree(agent, client, job):
     agent.prompt()
     client.pause()

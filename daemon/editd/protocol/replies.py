@@ -535,6 +535,7 @@ class Diff(TypedDict):
     skipped: NotRequired[list[Skipped]]
     incomplete: NotRequired[bool]
     hint: NotRequired[str]
+    warning: NotRequired[str]
 
 
 class BlamedLines(TypedDict):
@@ -558,6 +559,7 @@ class Staged(TypedDict):
     skipped: list[Skipped]
     maybe: NotRequired[list[Maybe]]
     incomplete: NotRequired[bool]
+    warning: NotRequired[str]
 
 
 class Assigned(TypedDict):
@@ -609,3 +611,4 @@ class CommitPlan(TypedDict):
     entries: NotRequired[list[GitEntry]]
     index_entries: NotRequired[list[GitEntry]]
     own_staged: NotRequired[list[str]]
+    warning: NotRequired[str]

@@ -164,7 +164,7 @@ class Hub:
         )
         self.receipts = Receipts()
         self.callers = Callers(self.agents, self.clients, self.receipts)
-        self.worktrees = Worktrees(self.history, self.backups, self.overlaps)
+        self.worktrees = Worktrees(self.history, self.backups, self.clients, self.overlaps)
         self.hooks = Hooks(
             self.agents,
             self.callers,
@@ -192,7 +192,7 @@ class Hub:
         self.events.connect(
             self.files.on_change,
             self.workspaces.on_change,  # The tree and the feed come first: the others may ask what is listed.
-            self.backups.on_change,  # Before the buffers, which may find that its new record is an editor's save.
+            self.backups.intake.on_change,  # Before the buffers, which may find that this was an editor's save.
             self.buffers.on_change,  # Before the claims, which are compared with the unsaved text.
             self._note_changed,
             self._statuses.on_change,
@@ -207,7 +207,8 @@ class Hub:
         self.clients.on_label.append(self.history.note_author)
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
         self.clients.on_join.append(self.backups.on_join)
-        self.workspaces.raw_listeners += self.backups.on_watch_event, self._statuses.on_watch_event
+        self.backups.roots.on_rename.append(self.fences.follow)
+        self.workspaces.raw_listeners += self.backups.intake.on_watch_event, self._statuses.on_watch_event
         self.clients.on_leave += (
             self.activities.on_leave,
             self.claims.drop_all,

@@ -41,8 +41,8 @@ def undo_hunks(values: Values) -> int | None:
 def _show_undone(job: Job, reply: replies.UndoneHunks) -> None:
     show_files(job, reply)
     show_unstaged(job, reply)
-    if "change_id" in reply:  # A bare `editd undo` passes over undos.
-        say(f"To take that back: editd undo {reply['change_id']}")
+    if "change_id" in reply:
+        say(job.way_back(reply["change_id"]))
 
 
 def _chosen(job: Job, files: list[replies.DiffFile]) -> Iterator[str]:

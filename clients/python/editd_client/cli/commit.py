@@ -332,5 +332,7 @@ def _say_what_is_left_out(job: Job, plan: replies.CommitPlan) -> None:
         return
     show_maybe(job, plan["maybe"])
     show_skipped(job, plan["skipped"])
+    if "warning" in plan:
+        say(plan["warning"])
     if plan.get("incomplete"):
         say("Some of its changes are no longer on record, and so are left out. Check with git diff.")

@@ -169,8 +169,8 @@ def _show_undone(job: Job, reply: replies.Undone) -> None:
     show_unstaged(job, reply)
     if reply.get("incomplete"):
         say("Some of what was meant is not on record, and so has not been taken back.")
-    if "change_id" in reply:  # A bare `editd undo` passes over undos.
-        say(f"To take that back: editd undo {reply['change_id']}")
+    if "change_id" in reply:
+        say(job.way_back(reply["change_id"]))
 
 
 def _show_conflicts(job: Job, conflicts: list[replies.Conflict], lead: str) -> None:

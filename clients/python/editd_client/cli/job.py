@@ -34,7 +34,7 @@ class Job:
         self.paint = Paint(values.get("color", "auto"))
         self.paths = Paths(root)
         self.params = {name: self._param(name, value) for name, value in values.items() if name not in _OWN}
-        self.root = root
+        self.root, self._has_root_option = root, "root" in values
         hello = {"root": wire_name(root), "name": text_of(values.get("name") or PERSON, "name"), "shell": True}
         self._shows_progress = False
         is_terminal = os.isatty(2) and os.environ.get("TERM") != "dumb"
@@ -50,6 +50,13 @@ class Job:
     def who(self, name: str) -> str:
         """An author's name from a reply, for whoever reads the output."""
         return name if self._session.is_agent else for_person(name)
+
+    def way_back(self, change_id: str) -> str:
+        """How to undo a change from the folder where this command runs. A bare `editd undo` passes over undos."""
+        import shlex
+
+        option = f" --root {shlex.quote(self.root)}" if self._has_root_option else ""
+        return f"To take that back: editd undo {change_id}{option}"
 
     def call(self, method: str, params: Any) -> Any:
         try:

@@ -80,7 +80,7 @@ def _show_restored(job: Job, reply: replies.Restored) -> None:
     if "hint" in reply:
         say(reply["hint"])
     if "change_id" in reply:
-        say(f"Restored {files(len(reply['files']))}. To take that back: editd undo {reply['change_id']}")
+        say(f"Restored {files(len(reply['files']))}. {job.way_back(reply['change_id'])}")
     elif not reply["files"] and not reply["skipped"]:
         say("Nothing has changed since then.")
 

@@ -94,8 +94,8 @@ def show_left_out(job: Job, reply: replies.Diff) -> None:
     show_skipped(job, reply.get("skipped", []))
     if len(names := reply.get("clients", [])) > 1:
         say(f"This is the work of {len(names)} clients: {', '.join(map(job.who, names))}.")
-    if "hint" in reply:
-        say(reply["hint"])
+    for note in filter(None, (reply.get("warning"), reply.get("hint"))):
+        say(note)
 
 
 def _counted(listed: list[replies.DiffFile]) -> list[Counted]:
@@ -136,5 +136,7 @@ def _show_staged(job: Job, reply: replies.Staged) -> None:
         say(f"{reply['client']} has no work that is not staged or committed already.")
     show_maybe(job, reply.get("maybe", []))
     show_skipped(job, reply["skipped"])
+    if "warning" in reply:
+        say(reply["warning"])
     if reply.get("incomplete"):
         say("Some of its changes are no longer on record, and so are not staged. Check with git diff.")

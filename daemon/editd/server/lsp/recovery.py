@@ -62,7 +62,7 @@ class Recovery:
             under, root = meanings(client, path), client.root_of(paths.real(path)) or client.root
             found = await history.find(Query(under, limit=asked.limit + 1))
             named = await history.read(checkpoints.newest, root, 0, asked.limit + 1)
-            others = [top for top in self._hub.backups.others_within(client) if not paths.is_within(root, top)]
+            others = [top for top in self._hub.backups.roots.others_within(client) if not paths.is_within(root, top)]
         dated = [(id, self._checkpoint(name)) for name, id in named]
         for change in found:
             if not (others and all(any(paths.is_within(file.real, top) for top in others) for file in change.files)):

@@ -31,10 +31,11 @@ names. `filling` copies those between batches, and also any file that had no roo
 
 | Module | Job |
 |---|---|
-| `backups` | Which workspaces have a backup, and which one each event, save and question concerns |
-| `tracker` | One workspace's pending files, its bursts, and the queue of its batches |
+| `backups`, `roots` | Starting a backup, checkpoints and commands; following a folder that is renamed or removed |
+| `intake`, `trackers` | Which workspace each event, save and late author concerns |
+| `tracker`, `recorder` | One workspace's pending files and bursts; the queue of its batches |
 | `batch`, `scan`, `filling` | What a batch is; recording one; making the copies that are still missing |
 | `authors` | Which agent's command made a change, and which files git rewrote |
-| `precious`, `placeholders` | Which files with no copy would be a loss; what a sandbox makes, and so is no work |
+| `precious`, `tool_made`, `placeholders` | Which files with no copy would be a loss; what tools and sandboxes make |
 | `points`, `commit_point` | What files were at an earlier time |
 """

@@ -11,6 +11,7 @@ The functions that take the store block.
 
 import contextlib
 import os
+import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -53,7 +54,8 @@ class Command:
     roots: Collection[str]
     began: int = 0
     ended: int = 1 << 62
-    is_blind: bool = False  # It began before the backup had even listed the files.
+    # The workspaces whose backup it did not wait for, and whether that had not even listed the files.
+    outran: dict[str, bool] = field(default_factory=dict)
     others: list["Command"] = field(default_factory=list)  # Other agents' commands that ran beside it.
 
 
@@ -123,9 +125,22 @@ def end_command(store: Store, command: Command, has_run: bool) -> list[RecordedF
         if named:
             author = Author(command.name, GIT.method if change.author.method == GIT.method else _SHELL, True)
             given += (files[real] for real in store.write(attribution.give, change.id, named, author, last))
-    if command.is_blind:
-        _mark_partial(store, command)
+    _review_marks(store, command)
     return given[::-1]
+
+
+def mark_outrun(db: sqlite3.Connection, command: Command) -> None:
+    """Until the command is judged, and for good if the daemon is killed first, its changes count as incomplete."""
+    for mark, root in zip(_marks(command), command.outran, strict=False):
+        changes.open_change(db, mark, DISK._replace(maybe=(command.name,)), root)
+
+
+def suspect(store: Store, command: Command) -> None:
+    """The first judgement, made late. There is no second, since nobody knows which other commands ran."""
+    for change in _by_disk(store, under=list(command.roots), after=command.began, before=command.ended):
+        reals = [file.real for file in change.files if of_outside_change([command], file).maybe]
+        author = change.author._replace(maybe=tuple(sorted({*change.author.maybe, command.name})))
+        store.write(attribution.give, change.id, reals, author)
 
 
 class _Judge:
@@ -207,10 +222,17 @@ def _is_rewritten(store: Store, rewrites: head.Rewrites, file: RecordedFile) -> 
     return rewrites.has_made(file.real, state and state.version.data) if state or not file.after else True
 
 
-def _mark_partial(store: Store, command: Command) -> None:
-    """What the command removed may be missing from the record."""
-    for root in command.roots:
-        query = Query([root], after=command.began, before=command.ended)
-        found = [one for one in store.read(queries.find, query) if command.name in (one.author.name, *one.author.maybe)]
-        for id in [change.id for change in found] or [command.began + 1]:
-            store.write(changes.open_change, id, DISK._replace(maybe=(command.name,)), root)
+def _review_marks(store: Store, command: Command) -> None:
+    """Scans have named what the command outran. But what it removed before it was even listed has left no trace."""
+    for mark, (root, was_unlisted) in zip(_marks(command), command.outran.items(), strict=False):
+        query = Query([root], [command.name], or_maybe=True, after=command.began, before=command.ended)
+        may_have_lost = was_unlisted and command.reading.may_write
+        found = store.read(queries.find, query) if may_have_lost else []
+        for change in found:
+            store.write(changes.open_change, change.id, change.author, root)
+        if found or not may_have_lost:
+            store.write(changes.drop_empty, mark)
+
+
+def _marks(command: Command) -> range:
+    return range(command.began + 1, command.began + ID_STEP - 1)

@@ -93,7 +93,9 @@ class Points:
             listed = await self._workspaces.files_under(client, client.root)
             return await self._history.run(lambda: differences_from_head(self._history, client.root, under, listed))
         others = [
-            top for top in self._backups.others_within(client) if not any(paths.is_within(one, top) for one in under)
+            top
+            for top in self._backups.roots.others_within(client)
+            if not any(paths.is_within(one, top) for one in under)
         ]
         found = await self._history.run(lambda: _unwound(self._history.store, point, under))
         if others:

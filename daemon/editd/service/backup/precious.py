@@ -2,49 +2,28 @@
 
 import contextlib
 import os
-import re
 import stat
 import time
-from collections.abc import Callable, Container, Iterable, Iterator
-from fnmatch import translate
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice, takewhile
 
 from editd.core.shell.reading import Area
 from editd.protocol import worktrees
+from editd.protocol.errors import Refusal
+from editd.service.backup.recorder import quietly
+from editd.service.backup.tool_made import is_file_name, is_tool_made
+from editd.service.backup.tracker import Tracker
+from editd.service.backup.trackers import Trackers
+from editd.service.history.history import History
+from editd.service.tasks.threads import in_thread
 from editd.system import disk, paths, subtree
 from editd.system.git import entries
+from editd.system.history import manifest
 from editd.system.tree import Tree
 
 _MAX_SEARCH_S = 1.0
 _MAX_A_FOLDER = 20  # So many of an ignored folder's files are enough to show that it is precious.
-
-_FOLDERS = """
-    node_modules bower_components .pnpm-store __pycache__ .venv venv .tox .nox .eggs *.egg-info .*_cache .hypothesis
-    .ipynb_checkpoints .next .nuxt .svelte-kit .turbo .parcel-cache .vite .angular .astro .docusaurus .cache .gradle
-    .dart_tool .zig-cache .stack-work CMakeFiles coverage htmlcov .nyc_output"""
-_FOLDERS_IF_IGNORED = "target build _build dist out obj cmake-build-* zig-out"
-_FILES = """
-    *.pyc *.pyo *.o *.obj *.class *.gcda *.gcno *.log *.swp *.swo *.swx .#* *.tsbuildinfo *-wal *-shm *-journal *.pid
-    .coverage .coverage.* coverage.xml .eslintcache .DS_Store Thumbs.db"""
-_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")  # A folder that holds one of these is a tool's, whatever its name.
-
-_is_folder_name, _is_ignored_folder_name, _is_file_name = (
-    re.compile("|".join(map(translate, names.split()))).match for names in (_FOLDERS, _FOLDERS_IF_IGNORED, _FILES)
-)
-
-
-def is_tool_made(root: str, real: str, is_folder: bool, ignored: Container[str] = ()) -> bool:
-    """Whether tools make this file or folder of a workspace again, or one that it lies in. Those are `ignored`."""
-    if not is_folder and _is_file_name(os.path.basename(real)):
-        return True
-    above = subtree.and_above(real if is_folder else os.path.dirname(real))
-    folders = list(takewhile(lambda folder: len(folder) > len(root), above))
-    names = ((os.path.basename(folder), folder in ignored) for folder in folders)
-    if any(_is_folder_name(name) or (is_ignored and _is_ignored_folder_name(name)) for name, is_ignored in names):
-        return True
-    # A tool's folder may hold the very rule that ignores what is in it.
-    return any(os.path.exists(f"{folder}/{marker}") for folder in folders[:2] for marker in _MARKERS)
 
 
 def ignored_folders(tree: Tree, real: str) -> set[str]:
@@ -67,7 +46,59 @@ def among(root: str, uncopied: Iterable[str], ignored: Container[str]) -> list[s
     return sorted(stamps.keys() - entries.unchanged(root, stamps))
 
 
-class Search:
+class Precious:
+    """Answers for any workspace that has a backup."""
+
+    def __init__(self, history: History, trackers: Trackers) -> None:
+        self._history, self._trackers = history, trackers
+
+    def may_be(self, real: str) -> bool:
+        """A quick first look, which rules out most files."""
+        tracker = self._trackers.backup_around(real)
+        return tracker is not None and (not tracker.lists(real) or self._lacks_copy(real))
+
+    async def within(
+        self, areas: Sequence[Area], spared: Callable[[str], bool], *, only_ignored: bool = False
+    ) -> list[str]:
+        """Precious files in those areas that are not `spared`: of each ignored folder, a few."""
+        searches: dict[Tracker, _Search] = {}
+        for area in areas:
+            within = (one for one in self._trackers if one.has_backup and paths.is_within(one.root, area.path))
+            for tracker in {
+                *filter(None, [self._trackers.backup_around(area.path)]),
+                *(within if area.is_tree else ()),
+            }:
+                if tracker not in searches:
+                    await tracker.workspace.list_all(quietly)
+                    searches[tracker] = _Search(tracker.workspace.tree, spared)
+                listed = [] if only_ignored else await self._listed_without_copy(tracker, area)
+                searches[tracker].add(area, listed, with_stores=not only_ignored)
+        return sorted({real for search in searches.values() if search for real in await in_thread(search.run)})
+
+    def _lacks_copy(self, real: str) -> bool:
+        """Whether a listed file will get no copy, whatever room there is."""
+        with contextlib.suppress(OSError):
+            return (
+                real in self._history.secrets or os.lstat(real).st_size > self._history.store.limits.backup_file_bytes
+            )
+        return False
+
+    async def _listed_without_copy(self, tracker: Tracker, area: Area) -> list[str]:
+        """Until the first copies are made, the manifest does not show which files will find no room."""
+        tree, top = tracker.workspace.tree, max(area.path, tracker.root, key=len)
+        if not tree.has_folder(top) and tree.lists(top) and self._lacks_copy(top):
+            return [top]
+        if not (tree.lists(top) or (area.is_tree and tree.has_folder(top))):
+            return []
+        if not tracker.recorder.is_ready:
+            return await in_thread(list, filter(self._lacks_copy, list(tree.files_under(top))))
+        with contextlib.suppress(Refusal):
+            if tree.has_folder(top) or (tracker.recorder.summary and tracker.recorder.summary.skipped):
+                return list(filter(tree.lists, await self._history.read(manifest.uncopied, top)))
+        return []
+
+
+class _Search:
     """Looks for the precious files in some areas of one workspace, other than those that are `spared`.
 
     `add` runs on the event loop, and takes from the tree what `run` needs in a thread. An empty file and a symlink hold
@@ -123,5 +154,5 @@ class Search:
         with contextlib.suppress(OSError):
             status = os.lstat(real)
             holds_text = stat.S_ISDIR(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_size > 0)
-            return holds_text and not _is_file_name(os.path.basename(real)) and not self._spared(real)
+            return holds_text and not is_file_name(os.path.basename(real)) and not self._spared(real)
         return False

@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 from editd.core.text.version import State, Version, hash_in, size_of
 from editd.protocol.errors import Refusal
-from editd.service.backup import placeholders, precious
+from editd.service.backup import placeholders
 from editd.service.backup.batch import Batch, Listing
 from editd.service.backup.filling import OUT_OF_RESOURCES, Copier, Copy
+from editd.service.backup.tool_made import is_tool_made
 from editd.service.history.history import History
 from editd.system import disk, paths, subtree
 from editd.system.disk import Stamp
@@ -152,7 +153,7 @@ class Scan:
 
     def _is_tool_made(self, real: str, *, is_folder: bool) -> bool:
         ignored = ({real} & self._listing.ignored) | ({os.path.dirname(real)} & self._listing.ignored_folders)
-        return precious.is_tool_made(self._root, real, is_folder, ignored)
+        return is_tool_made(self._root, real, is_folder, ignored)
 
     def _is_copied(self, real: str) -> bool:
         return real in self._listing.listed and real not in self._history.secrets
@@ -249,8 +250,8 @@ class Scan:
             return old and _Finding(file, None)
         digest = manifest.digest_of_folder(real) if is_folder else manifest.digest(stamp)
         new = Entry(self._backup, None, stamp.mode, stamp.size, stamp.inode, digest, unlisted=self._batch.id)
-        if old is None:
-            return _Finding(file, new)
+        if old is None:  # Only an ignored file may come and go unnamed.
+            return _Finding(file, new._replace(change=self._batch.id * (real in self._listing.listed)))
         new = new._replace(change=old.change, unlisted=old.unlisted or new.unlisted)
         is_changed = old.stamp is not None and old.stamp & ~manifest.SETTLED != digest
         # Programs write their ignored files all day. But if an older file has taken the name, this one is lost.
@@ -264,6 +265,8 @@ class Scan:
 
     def _gone(self, file: _File, is_secret: bool) -> _Finding | None:
         real, old, pending = file.real, file.entry, self._batch.files.get(file.real)
+        if old and stat.S_ISDIR(old.mode) and os.path.isdir(real) and old.stamp == manifest.digest_of_folder(real):
+            return _Finding(file, None)  # It has only stopped being ignored.
         if is_secret:
             self._history.secrets.discard(real)
             record = old and RecordedFile(real, Ref(None, old.mode), None, time=pending.last_id if pending else 0)

@@ -1,32 +1,26 @@
-"""One workspace's pending files, its bursts, and the queue of its batches. The package's first lines have the rules."""
+"""One workspace's pending files and bursts, from which it makes batches. The package's first lines have the rules."""
 
 import asyncio
 import contextlib
 import os
 import time
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from editd.core.text.version import State, size_of
-from editd.protocol import worktrees
-from editd.service.backup import authors, scan
+from editd.service.backup import authors
 from editd.service.backup.authors import Command
-from editd.service.backup.batch import Batch, Listing, Pending
-from editd.service.backup.filling import Filling
-from editd.service.backup.scan import Outcome, Scan
+from editd.service.backup.batch import Batch, Pending
+from editd.service.backup.recorder import Progress, Recorder, quietly
+from editd.service.backup.scan import Outcome
 from editd.service.history.history import History
-from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.service.watch.workspace import Workspace
 from editd.system import disk, paths, subtree
 from editd.system.git import head
-from editd.system.history import DISK, Unavailable, changes, manifest
-from editd.system.history.manifest import Summary
+from editd.system.history import DISK, changes, manifest
 from editd.system.history.records import Missed
 from editd.system.linux import birth
 from editd.system.linux.watcher import WatchKind
-
-Progress = Callable[[str, int], None]
 
 _LOOK_EVERY_S = 0.2
 _MAX_WAIT_US = 30 * 10**6  # A file that never rests is recorded this often, and no burst is longer.
@@ -36,62 +30,32 @@ _MAX_BEING_WRITTEN = 10_000
 _MAX_QUEUED = 8  # While more batches wait, files that have rested stay pending.
 
 
-def quietly(stage: str, done: int) -> None:
-    pass
-
-
 class Tracker:
-    """Without a backup it works the same way, but can record only the files that the cache has seen.
-
-    `inner_roots` gives the workspaces within this one that have backups of their own.
-    """
+    """Without a backup it works the same way, but can record only the files that the cache has seen."""
 
     def __init__(self, workspace: Workspace, history: History, inner_roots: Callable[[str], list[str]]) -> None:
-        self.workspace, self.root = workspace, workspace.root
-        self._history, self._store, self._inner_roots = history, history.store, inner_roots
+        self.workspace, self.root, self._history = workspace, workspace.root, history
+        self.recorder = Recorder(workspace, history, inner_roots, self._follow_up)
         self.backup_id, self.opened_at = manifest.backup_id(self.root), history.clock.now()
         self.has_backup = False
         self.commands: tuple[Command, ...] = ()  # Those that are running here.
-        self.summary: Summary | None = None  # As of the last scan.
-        self.forgotten: set[str] = set()
         self._being_written: set[str] = set()  # Files that have not been closed since they were last written.
         self._pending: dict[str, Pending] = {}
         self._cached_bytes = 0
-        self._seen_until = self._polled_at = birth.now()  # Every earlier change is at least pending.
+        # A file that is older than this, and is not yet pending, has not just been created.
+        self._seen_until = self._polled_at = birth.now()
         self._burst: list[int] | None = None  # The batches of the open burst.
         self._burst_began = self._active_at = 0
         self._timer: asyncio.TimerHandle | None = None
         self._feed_clock = workspace.feed.clock()
         self._linked: dict[str, list[str]] = {}  # Files with hard links, each with all its names in the workspace.
-        self._queue: deque[Batch] = deque()  # The first is being scanned.
-        self._worker: asyncio.Task[None] | None = None
-        self._job: Scan | Filling | None = None
-        self._filled = asyncio.Event()  # It is clear while some file may still get a copy.
-        self._filled.set()
-        self._is_first_filling = True
-        self._unlabelled: list[int] = []  # Batches of a burst that ended while git was still at work.
-        self._is_in_step = False  # The manifest has all that came before the pending and queued files.
-        self.is_waited_out = False  # A hook has waited in vain for the first backup, so later ones need not.
-        self._has_left_files = self._is_store_full = self._is_stopped = False
-        self._compared_at, self._store_failures = 0.0, history.store.failures
-
-    @property
-    def is_starting(self) -> bool:
-        """Whether the first backup's listing, or the comparison after a time unwatched, is under way."""
-        return any(batch.is_start for batch in self._queue)
-
-    @property
-    def is_recording(self) -> bool:
-        return self._is_in_step and self.summary is not None and self.summary.is_complete
-
-    @property
-    def is_ready(self) -> bool:
-        return self.is_recording and self._filled.is_set()
+        self._has_left_files = False
+        self._compared_at = 0.0
 
     @property
     def is_behind(self) -> bool:
-        """After `wait`: whether a scan has failed, or has left a file to the next one."""
-        return self.has_backup and (self._has_left_files or not self._is_in_step)
+        """Once the queue is done: whether a scan has failed, or has left a file to the next one."""
+        return self.has_backup and (self._has_left_files or not self.recorder.is_in_step)
 
     @property
     def has_news(self) -> bool:
@@ -102,11 +66,11 @@ class Tracker:
         self.has_backup = True
         self._start_anew()
 
-    def stop(self) -> None:
-        """What is left unrecorded is found when the workspace is next opened."""
-        self._is_stopped = True
-        if isinstance(self._job, Scan):
-            self._job.is_stopped = True
+    def has_moved_away(self) -> bool:
+        """Whether the root has been renamed, and no other folder has taken its name."""
+        self.workspace.drain()
+        self.workspace.check_root()
+        return self.workspace.has_moved_away
 
     def lists(self, real: str) -> bool:
         """Whether a search would list the file, if it existed."""
@@ -175,16 +139,22 @@ class Tracker:
 
     def hand_over(self, real: str) -> Missed | None:
         """For a change that is about to be recorded: what the file may have gone through that is not on record yet."""
-        if self.is_recording and not self.workspace.tree.lists(real) and self.lists(real) and os.path.isfile(real):
+        if (
+            self.recorder.is_recording
+            and not self.workspace.tree.lists(real)
+            and self.lists(real)
+            and os.path.isfile(real)
+        ):
             self.touch(real)  # Its folder is new, and is still being listed.
         if any(pending and pending.is_reported for pending in map(self._pending.get, (real, self.root))):
             self._end_burst()
-        if self.has_backup and not (self.summary and self.summary.is_complete):
+        summary = self.recorder.summary
+        if self.has_backup and not (summary and summary.is_complete):
             return None
-        for batch in reversed(self._queue):
+        for batch in reversed(self.recorder.queue):
             own = batch.files.get(real)
             if pending := own if own and own.is_reported else batch.files.get(self.root):
-                since = self.summary.seen if batch.is_start and self.summary else pending.created_since
+                since = summary.seen if batch.is_start and summary else pending.created_since
                 return Missed(
                     batch.id, pending.last_id, pending.earlier_text, birth.is_since(real, since), batch.author_of
                 )
@@ -198,24 +168,24 @@ class Tracker:
         Unless it `may_wait`, it leaves out what only the first listing of the tree would show.
         """
         asked_at = birth.now()
-        if self.has_backup and (may_wait or not self.is_starting):
+        if self.has_backup and (may_wait or not self.recorder.is_starting):
             await self.workspace.catch_up(progress)
         else:
             self.workspace.drain()
         if self.workspace.is_watched:
-            self._seen_until = asked_at
+            self._see_until(asked_at)
 
     async def flush(self, progress: Progress = quietly, *, may_wait: bool = True, is_thorough: bool = False) -> None:
         """Catches up, queues every pending file and ends the burst. `is_thorough` distrusts the events."""
         asked_at = birth.now()
-        if self.has_backup and self._needs_new_start():
+        if self.has_backup and self.recorder.needs_new_start():
             self._end_burst()
             self._start_anew()
         elif self.has_backup and (is_thorough or not self.workspace.is_watched):
             self.touch(self.root)
         await self.catch_up(progress, may_wait=may_wait)
         self.flush_known()
-        self._seen_until = asked_at
+        self._see_until(asked_at)
 
     def flush_known(self) -> None:
         """As `flush`, for the events that have been read."""
@@ -224,70 +194,50 @@ class Tracker:
         self._has_left_files = False
         self._end_burst()
 
-    async def wait(self, progress: Progress = quietly, *, for_copies: bool = True) -> None:
-        """Returns once the batches that are queued by now are recorded."""
-        for event in [*(batch.recorded for batch in list(self._queue)[-1:]), *[self._filled] * for_copies]:
-            while not event.is_set():
-                try:
-                    await asyncio.wait_for(event.wait(), 0.1)
-                except TimeoutError:
-                    progress("backup", self._job.done if self._job else 0)
-
-    def note_checkpoint(self) -> None:
-        """After a restart too, a file that is older than this was not created since."""
-        if self.is_recording:
-            self._history.write_later(manifest.mark_seen, self.root, self._seen_until)
-
-    def outrun(self) -> None:
-        """Someone goes on without waiting for the queued batches. The mark outlives the daemon."""
-        self.is_waited_out |= self.is_starting or self._is_first_filling
-        if self.has_backup and self._queue:
-            for batch in self._queue:
-                batch.outrun_at = batch.outrun_at or time.time_ns() // 1000
-            self._history.write_later(manifest.mark_outrun, self.root, True)
-
-    def fill(self) -> None:
-        """Copies the files that have no copy, if there is room by now."""
-        if self.has_backup and self.summary and self.summary.skipped:
-            self._filled.clear()
-            self._start_worker()
+    def note_checkpoint(self, id: int) -> None:
+        """No file from before it counts as created from now on, whatever its name is due for, nor after a restart."""
+        self._see_until(after := self._history.clock.time_of_day(id) + 1)
+        later = (batch.files for batch in self.recorder.queue if batch.id > id)
+        for pending in (pending for files in (self._pending, *later) for pending in files.values()):
+            pending.created_since = max(pending.created_since, after)
+        if self.recorder.is_recording:
+            self._history.write_later(manifest.mark_seen, self.root, after)
 
     def poll(self) -> None:
         # An event can be a moment late, so only what came before the last poll counts as seen.
         if self.workspace.is_watched and not self.workspace.is_listing:
-            self._seen_until = self._polled_at
+            self._see_until(self._polled_at)
         self._polled_at = birth.now()
-        if self.has_backup and not self._queue and time.monotonic() - self._compared_at > _RETRY_S:
+        if self.has_backup and not self.recorder.queue and time.monotonic() - self._compared_at > _RETRY_S:
             self._compared_at = time.monotonic()
-            if self._needs_new_start():
+            if self.recorder.needs_new_start():
                 self._start_anew()
             elif not self.workspace.is_watched:
                 self.touch(self.root)
-            elif self._is_store_full:
-                self.fill()
+            elif self.recorder.is_store_full:
+                self.recorder.fill()
 
-    def _needs_new_start(self) -> bool:
-        """After a failure of the store, the manifest may be behind, or gone."""
-        if self._store_failures != self._store.failures:
-            self._is_in_step = False
-        return not self._is_in_step and not self.is_starting
+    def _see_until(self, moment: int) -> None:
+        """It goes back only with the clock."""
+        if not moment < self._seen_until <= time.time_ns() // 1000:
+            self._seen_until = moment
 
     def _start_anew(self) -> None:
-        self._store_failures, id = self._store.failures, self._history.clock.new_id()
-        self._enqueue(Batch(id, {self.root: Pending(self._seen_until, id, id, True)}, is_start=True, burst=[id]))
+        id = self._history.clock.new_id()
+        self.recorder.add(Batch(id, {self.root: Pending(self._seen_until, id, id, True)}, is_start=True, burst=[id]))
 
     def _on_timer(self) -> None:
         """Queues the files that have rested, and ends the burst at a pause."""
         self.workspace.drain()  # On a busy machine, the pause may have been the daemon's.
         now, self._timer = self._history.clock.now(), None
         # A root that is gone may only have been renamed. That it was removed is recorded when someone asks.
-        if len(self._queue) <= _MAX_QUEUED and os.path.isdir(self.root):
+        if len(self.recorder.queue) <= _MAX_QUEUED and os.path.isdir(self.root):
             is_git = self._burst is not None and head.is_at_work(self.root)
             has_paused = now - self._active_at >= authors.PAUSE_US and not (is_git or self.workspace.is_listing)
             is_over = self._burst is not None and (has_paused or now - self._burst_began > _MAX_WAIT_US)
             due = [real for real, pending in self._pending.items() if self._is_due(real, pending, now, is_git)]
             self._queue_files(list(self._pending) if self.root in due else due, ends_burst=is_over)
-        if (self._pending or self._burst is not None) and not self._is_stopped:
+        if (self._pending or self._burst is not None) and not self.recorder.is_stopped:
             left = (self._active_at + authors.PAUSE_US - now) / 1e6
             delay = left + 0.001 if 0 < left < _LOOK_EVERY_S else _LOOK_EVERY_S
             self._timer = self._timer or asyncio.get_running_loop().call_later(delay, self._on_timer)
@@ -326,7 +276,7 @@ class Tracker:
             batches = batches or [Batch(0, {}, has_backup=self.has_backup)]
             batches[-1].burst, self._burst = self._burst or ids, None
         for batch in batches:
-            self._enqueue(batch)
+            self.recorder.add(batch)
 
     def _changed_unnamed(self, files: Mapping[str, Pending]) -> bool:
         """With no backup: whether a file that existed has changed, and will not be in the record."""
@@ -337,81 +287,6 @@ class Tracker:
             self._feed_clock = feed.clock()
         return any(not changed or (real in changed.notes and changed.notes[real].existed) for real in unnamed)
 
-    def _enqueue(self, batch: Batch) -> None:
-        if batch.files or self.has_backup or batch.burst:
-            self._queue.append(batch)
-            self._start_worker()
-
-    def _start_worker(self) -> None:
-        if self._worker is None or self._worker.done():
-            self._worker = spawn(self._work())
-
-    async def _work(self) -> None:
-        """Batches come first. Copies that are still missing are made in between."""
-        while self._queue or not self._filled.is_set():
-            batch = self._queue[0] if self._queue else None
-            try:
-                await (self._record(batch) if batch else self._copy_missing())
-            except (Unavailable, OSError):
-                self._is_in_step = False
-                if batch and any(pending.is_reported for real, pending in batch.files.items() if real != self.root):
-                    self._history.note_unrecorded(self.root, DISK.name, batch.id)
-                self._filled.set()
-            finally:
-                self._job = None
-                if batch:
-                    self._queue.popleft()
-                    batch.recorded.set()
-
-    async def _record(self, batch: Batch) -> None:
-        await self._history.catch_up()
-        if not batch.has_backup:
-            if batch.files:
-                await in_scan_thread(scan.record_cached, self._history, batch)
-        elif self._is_stopped:
-            return
-        elif not (self._is_in_step or batch.is_start):
-            raise Unavailable  # After a failure, a batch alone would take the files that were missed for new ones.
-        elif batch.files:
-            await self._scan(batch)
-        if batch.burst is not None:
-            is_early = head.is_at_work(self.root)
-            earlier, self._unlabelled = self._unlabelled, batch.burst if is_early else []
-            await in_scan_thread(authors.end_burst, self._store, self.root, batch.burst, earlier, batch.is_start)
-        if (batch.outrun_at or batch.is_start) and not any(later.outrun_at for later in list(self._queue)[1:]):
-            self._history.write_later(manifest.mark_outrun, self.root, False)
-
-    async def _scan(self, batch: Batch) -> None:
-        is_whole, before = self.root in batch.files, self.summary
-        if batch.is_start:
-            self._is_in_step = False
-            self.summary = await in_scan_thread(self._store.read, manifest.summary, self.root)
-        # A few files need only the latest ignore rules, and not a large new folder's whole listing.
-        listing = spawn(self.workspace.list_all(quietly))
-        await asyncio.wait([listing], timeout=None if is_whole else _LOOK_EVERY_S)
-        if listing.done():
-            listing.result()
-        self._job = Scan(self._history, self.root, batch, self._listing(batch))
-        outcome = await in_scan_thread(self._job.run)
-        self.summary, self._is_in_step = outcome.summary, True
-        self.forgotten = outcome.forgotten | (set() if is_whole else self.forgotten - batch.files.keys())
-        if is_whole:
-            self._compared_at = time.monotonic()
-        if is_whole or outcome.lacks_copies or (before and self.summary.bytes < before.bytes):
-            self.fill()
-        self._follow_up(batch, outcome)
-
-    def _listing(self, batch: Batch) -> Listing:
-        tree = self.workspace.tree
-        if self.root in batch.files:
-            listed, ignored = set(tree.files_under(self.root)), {real for real, _ in tree.ignored_under(self.root)}
-        else:
-            listed = set(filter(tree.lists, batch.files))
-            ignored = set(filter(None, map(tree.hidden_by, batch.files.keys() - listed)))
-        ignored = {real for real in ignored if not worktrees.is_inner(real)}  # Those have backups of their own.
-        folders = set(filter(tree.ignores_folder, set(map(os.path.dirname, ignored))))
-        return Listing(listed, ignored, folders, self._inner_roots(self.root), time.time_ns() // 1000)
-
     def _follow_up(self, batch: Batch, outcome: Outcome) -> None:
         for real in outcome.again:
             pending, earlier = self.look_at(real), batch.files.get(real) or batch.files.get(self.root)
@@ -421,18 +296,10 @@ class Tracker:
         if has_new_links := bool(outcome.linked.keys() - self._linked.keys()) and not is_whole:
             self.touch(self.root)
         elif is_whole:
-            self._linked = _by_name(outcome.linked)
+            self._linked, self._compared_at = _by_name(outcome.linked), time.monotonic()
         for real in batch.files.keys() & self._linked.keys() - outcome.linked.keys():
             self._linked.pop(real).remove(real)
         self._has_left_files |= has_new_links or bool(outcome.again)
-
-    async def _copy_missing(self) -> None:
-        self._job = filling = Filling(self._history, self.root)
-        if self._is_stopped or await in_scan_thread(filling.run, lambda: bool(self._queue) or self._is_stopped):
-            if not self._is_stopped:
-                self.summary = await in_scan_thread(self._store.read, manifest.summary, self.root)
-            self._is_store_full, self.is_waited_out, self._is_first_filling = filling.is_store_full, False, False
-            self._filled.set()
 
 
 def _is_empty(real: str) -> bool:

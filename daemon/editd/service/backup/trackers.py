@@ -46,6 +46,9 @@ class Trackers:
         """The one whose backup has the name of an ignored file or a secret."""
         return next((tracker for tracker in self.holding(real) if tracker.has_backup and tracker.root != real), None)
 
+    def backup_around(self, real: str) -> Tracker | None:
+        return next((tracker for tracker in self.holding(real) if tracker.has_backup), None)
+
     def holding(self, real: str) -> list[Tracker]:
         return [tracker for root, tracker in self._by_root.items() if paths.is_within(real, root)]
 
@@ -69,7 +72,7 @@ class Trackers:
         del self._by_root[tracker.root]
         self._history.store.open_roots -= {tracker.root}
         tracker.flush_known()
-        tracker.stop()
+        tracker.recorder.stop()
         for outer in self.holding(tracker.root):
             if outer.has_backup and tracker.has_backup:
                 outer.touch(outer.root)

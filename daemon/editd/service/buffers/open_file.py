@@ -206,7 +206,7 @@ class OpenFile:
     def _own(self, overwrite: Overwrite) -> None:
         """The overwrite is this editor's save."""
         self._document.saved = self._overwrite = None
-        self._services.backups.attribute_save(self.real, overwrite.version.hash, self.editor.name)
+        self._services.backups.intake.attribute_save(self.real, overwrite.version.hash, self.editor.name)
         saved = overwrite.version.hash
         self._received = [change for change in self._received if change.by or change.after.hash != saved]
         if overwrite.earlier or any(change.by for change in self._received):

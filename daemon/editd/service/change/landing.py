@@ -124,7 +124,7 @@ class Lander:
             return Landed(place.id, {}, {real: links})
 
         async with files.turns.take([real]):
-            places = [self._backups.begin_save(plan.client.root, [real]) for plan, _ in changes]
+            places = [self._backups.intake.begin_save(plan.client.root, [real]) for plan, _ in changes]
             unpublished = zip(changes, drafts, places, strict=True)
             try:
                 stamp = await self._in_save_thread(real, save_and_record) if changes else None
@@ -134,7 +134,7 @@ class Lander:
                     self._history.end(place)
 
     async def _store_and_publish(self, landing: _Landing) -> Landed:
-        place = self._backups.begin_save(landing.plan.client.root, [draft.real for draft in landing.changed])
+        place = self._backups.intake.begin_save(landing.plan.client.root, [draft.real for draft in landing.changed])
         try:
             return await self._publish(landing, place.id, await self._store(landing, place))
         finally:

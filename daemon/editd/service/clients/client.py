@@ -13,6 +13,7 @@ from editd.protocol.errors import Refusal
 from editd.protocol.replies import Progress
 from editd.service.clients.sights import Sights
 from editd.system import paths
+from editd.system.linux import birth
 
 _MAX_PATH_LENGTH = 4096
 _PROGRESS_EVERY_S = 0.1
@@ -53,6 +54,7 @@ class Client:
         self.scan_slots = asyncio.Semaphore(_MAX_SCAN_THREADS)
         self._stem = self.root.rstrip("/") + "/"
         self._git_folder = claimed.shared if (claimed := worktrees.claimed_by(self.root)) else None
+        self._git_identity = self._git_folder and birth.identity(self._git_folder)
         self._main = next(iter(worktrees.of_repository(self.root)), self.root)  # It outlasts the other worktrees.
         self._identity, self._reaches_any_repository = next(_identities), False
         self._progress_at = 0.0
@@ -67,6 +69,10 @@ class Client:
 
     def follow(self, folder: str) -> None:
         """Makes the worktree around a real folder the root, if that is another of this repository's."""
+        # With its root renamed or removed, the repository may be known only by its git folder.
+        found = self._git_identity and not os.path.lexists(self.root) and worktrees.around(folder)
+        if found and birth.identity(found.shared) == self._git_identity:
+            self._main, self._git_folder = found.top, found.shared
         if (top := self.root_of(folder)) and top != self.root and top in self.worktrees():
             self.root, self.roots = top, list(dict.fromkeys([top, *self.roots[1:]]))
             self._stem = top.rstrip("/") + "/"

@@ -6,14 +6,14 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from editd.core.find.globs import Glob, is_glob, split_glob
+from editd.core.find.globs import Glob, escape, is_glob, split_glob
 from editd.protocol.authors import PERSON
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.clients.scopes import Scope, ScopeIndex, scope_of
 from editd.service.tasks.cancellation import protect_from_cancel
-from editd.service.tasks.threads import in_thread
-from editd.system import fence_file, paths, trust
+from editd.service.tasks.threads import in_thread, spawn
+from editd.system import fence_file, paths, subtree, trust
 from editd.system.fence_file import Protection, StoredFences
 
 _MAX_PROTECTED = 5000
@@ -113,6 +113,25 @@ class Fences:
             return replace(stored, paused_clients=clients, paused_roots=excepted)
 
         await self._change(change)
+
+    def follow(self, old: str, new: str) -> None:
+        """A workspace has been renamed. What restrains agents goes along at once. Trust has to be given anew."""
+
+        def moved(path: str) -> str:
+            return subtree.moved(path, old, new) if paths.is_within(path, old) else path
+
+        def followed(one: Protection) -> Protection:
+            glob = escape(moved(one.top)) + one.glob.removeprefix(escape(one.top))
+            return Protection(moved(one.shown), moved(one.top), glob, one.reason) if moved(one.top) != one.top else one
+
+        def change(stored: StoredFences) -> StoredFences:
+            protected = list(map(followed, stored.protected))
+            paused = {moved(root): excepted for root, excepted in stored.paused_roots.items()}
+            return replace(stored, protected=protected, paused_roots=paused)
+
+        if (now := change(self._stored)) != self._stored:
+            self._use(now)
+            spawn(self._change(change))
 
     async def _change(self, change: Callable[[StoredFences], StoredFences]) -> None:
         protect_from_cancel()

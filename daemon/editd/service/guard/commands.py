@@ -68,8 +68,10 @@ class CommandGuard:
         precious: list[str] = []
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
-                precious += await self._backups.precious(areas, self._makers.of(client.name))
-                precious += await self._backups.precious(ignored, self._makers.of(client.name), only_ignored=True)
+                precious += await self._backups.precious.within(areas, self._makers.of(client.name))
+                precious += await self._backups.precious.within(
+                    ignored, self._makers.of(client.name), only_ignored=True
+                )
                 if tops:  # It goes on after the deadline, so that the next command finds the answer cached.
                     found = await asyncio.shield(spawn(self._accidents(client, reading, tops)))
         if not (found or precious):

@@ -8,8 +8,8 @@ from functools import partial
 
 from editd.core.edit.draft import Draft
 from editd.protocol.errors import Refusal
-from editd.service.backup import precious
 from editd.service.backup.backups import Backups
+from editd.service.backup.tool_made import is_tool_made
 from editd.service.clients.client import Client
 from editd.service.guard.accidents import FileWork, Owner, Work
 from editd.service.history.history import History
@@ -31,7 +31,7 @@ class Owners:
         work = {}
         with contextlib.suppress(Refusal):
             for file in await self._answer.uncommitted(top, wanted=wanted):
-                if file.is_tracked or file.owners.names or not precious.is_tool_made(top, file.real, False):
+                if file.is_tracked or file.owners.names or not is_tool_made(top, file.real, False):
                     staged, unstaged = _each(file.staged), _each(file.unstaged)
                     work[file.real] = FileWork(staged, unstaged, file.is_tracked, file.status != "created")
                     if file.source:
@@ -56,7 +56,7 @@ class Owners:
             draft
             for draft in drafts
             if any(one.author.name != client.name for one in self._answer.weaves.lineage(draft.real).revisions)
-            and not precious.is_tool_made(client.root_of(draft.real) or client.root, draft.real, False)
+            and not is_tool_made(client.root_of(draft.real) or client.root, draft.real, False)
         ]
 
     async def _in_lines(self, draft: Draft, numbers: Sequence[int]) -> set[Owner]:

@@ -19,7 +19,7 @@ from editd.core.authorship.weave import Origin
 from editd.core.bounded import Bounded
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
-from editd.service.backup.precious import is_tool_made
+from editd.service.backup.tool_made import is_tool_made
 from editd.service.clients.client import Client
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
@@ -120,7 +120,7 @@ class Removals:
 
     async def _removals(self, client: Client, changes: list[Recorded], moved: Collection[object]) -> list[Removal]:
         """`moved` has the old name and the version of each file that has lately been renamed."""
-        excused, others = dict(self._excused.items()), self._backups.others_within(client)
+        excused, others = dict(self._excused.items()), self._backups.roots.others_within(client)
         by_others = [one for one in changes if not self._is_person(one.author.name)]
         suspects = await in_thread(
             lambda: [(one, file) for one in by_others for file in _suspects(client.roots, one, excused, others)]

@@ -101,16 +101,15 @@ class WriteGuard:
 
     def expect(self, client: Client, reals: Sequence[str]) -> None:
         """The agent's call is going ahead."""
-        self._makers.begin_saves(client.name, filter(self._backups.may_be_precious, reals))
+        self._makers.begin_saves(client.name, filter(self._backups.precious.may_be, reals))
 
     async def _precious(self, client: Client, reals: Sequence[str]) -> set[str]:
-        for root in set(filter(None, map(client.root_of, set(map(os.path.dirname, reals))))):
-            self._backups.open(client, root)
+        self._backups.open_around(client, set(map(os.path.dirname, reals)))
         is_own = self._makers.of(client.name)
         try:
-            return set(await asyncio.wait_for(self._backups.precious(list(map(Area, reals)), is_own), WAIT_S))
+            return set(await asyncio.wait_for(self._backups.precious.within(list(map(Area, reals)), is_own), WAIT_S))
         except TimeoutError:  # The tree is still being listed.
-            return {real for real in reals if self._backups.may_be_precious(real) and not is_own(real)}
+            return {real for real in reals if self._backups.precious.may_be(real) and not is_own(real)}
 
 
 def _against(erased: _Erased, is_precious: bool, others: set[str] | None, room: int) -> Objection | None:

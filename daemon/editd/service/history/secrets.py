@@ -15,7 +15,7 @@ from editd.system.linux import birth
 
 _MAX_MARKS = 10_000
 _MAX_REMEMBERED_NAMES = 256
-_EDITORS_COPY = re.compile(r"(.+)(?:~|\.bak|\.orig)|#(.+)#|\.(.+)\.sw[a-p]", re.DOTALL)
+_EDITORS_COPY = re.compile(r"(.+?)(?:\.~\d+~|~|\.bak|\.orig)|#(.+)#|(\..+)\.sw[a-p]", re.DOTALL)
 
 
 class Secrets:
@@ -40,11 +40,14 @@ class Secrets:
         self.is_named = lru_cache(_MAX_REMEMBERED_NAMES)(self._is_named)  # One edit asks several times.
 
     def __contains__(self, real: str) -> bool:
-        return self.is_named(real) or (bool(self._marks) and marks.key_of(marks.SECRET_PATH, real) in self._marks)
+        return self.is_named(real) or (bool(self._marks) and self._is_marked(real))
+
+    def _is_marked(self, real: str) -> bool:
+        return marks.key_of(marks.SECRET_PATH, real) in self._marks or any(map(self._is_marked, _originals(real)))
 
     def _is_named(self, path: str) -> bool:
-        folder, _, name = path.rpartition("/")
-        if (copy := _EDITORS_COPY.fullmatch(name)) and self._is_named(f"{folder}/{copy[copy.lastindex or 0]}"):
+        name = path.rpartition("/")[2]
+        if any(map(self._is_named, _originals(path))):
             return True
         is_secret = (bool(self._by_path) and _any(self._by_path, path)) or bool(
             self._by_name(name) and not self._harmless_names(name)
@@ -97,6 +100,14 @@ class Secrets:
         if len(self._marks) > _MAX_MARKS:  # Old inodes go first: each rewrite of a secret leaves one behind.
             keys = list(self._marks)
             self._put(next((key for key in keys if key.startswith(marks.SECRET_INODE)), keys[0]), None)
+
+
+def _originals(path: str) -> list[str]:
+    """The files of which this may be an editor's copy. Vim calls that of both `x` and `.x` `.x.swp`."""
+    folder, _, name = path.rpartition("/")
+    if not (copy := _EDITORS_COPY.fullmatch(name)):
+        return []
+    return [f"{folder}/{name}" for name in (*copy.groups(), copy[3] and copy[3][1:]) if name]
 
 
 def _one_of(built_in: Iterable[str]) -> Callable[[str], object]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import NamedTuple
 
+from editd.core.bounded import Bounded
 from editd.core.shell.reader import read_command
 from editd.core.shell.reading import Reading
 from editd.protocol import worktrees
@@ -29,6 +30,7 @@ from editd.system.shell_disk import ShellDisk
 
 MAX_COMMAND_S = 600.0
 _MAX_RUNNING = 64  # For each agent or sub-agent.
+_MAX_CALLERS = 1000
 
 _Key = tuple[Caller, Hashable]
 
@@ -51,7 +53,12 @@ class Commands:
     def __init__(self, backups: Backups, reads: Reads, guard: Guard) -> None:
         self._backups, self._reads, self._guard = backups, reads, guard
         self._running: dict[_Key, _Running] = {}
+        self._heard = Bounded[Caller, None](_MAX_CALLERS)
         self._disk = ShellDisk()
+
+    def note_event(self, caller: Caller) -> None:
+        """If a caller's very first event is an "after", the "before" went to an earlier daemon."""
+        self._heard[caller] = None
 
     async def before(
         self, caller: Caller, client: Client, event: HookEvent, shell: Shell, pid: int, deadline: float
@@ -91,7 +98,12 @@ class Commands:
         if running:
             reads = running.reads
         else:
-            reads = await self._reads.before_command(client, (await self._read(event, shell)).reads)
+            reading = await self._read(event, shell)
+            if reading.may_write and caller not in self._heard:
+                roots = self._roots(client, event, reading)
+                suspecting = spawn(self._backups.suspect_command(client.name, reading, roots, MAX_COMMAND_S))
+                await asyncio.wait([suspecting], timeout=HOOK_WAIT_S)
+            reads = await self._reads.before_command(client, reading.reads)
         await self._reads.after_command(client, reads, shell.output)
         return ending.result() if ending and ending.done() else []
 
@@ -124,10 +136,7 @@ class Commands:
         within = (
             [top for top in client.worktrees() if any(paths.is_within(top, tree) for tree in trees)] if trees else []
         )
-        roots = sorted({*within, *filter(None, map(client.root_of, places))}) or [client.root]
-        for root in roots:
-            self._backups.open(client, root)
-        return roots
+        return self._backups.open_around(client, {*within, *places}) or self._backups.open_around(client, [client.root])
 
     def _withdraw(self, command: Command) -> None:
         command.reading = Reading()

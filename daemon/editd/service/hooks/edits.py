@@ -171,7 +171,7 @@ class Edits:
 
     def _record(self, client: Client, change: Change, made: list[Made]) -> None:
         files = [FileChange(file.real, file.before, file.after, file.moved_from) for file in made]
-        self._backups.attribute(Author(client.name, METHODS[type(change)]), files)
+        self._backups.intake.attribute(Author(client.name, METHODS[type(change)]), files)
         for file in made:
             showing.keep(self._view, client, file.real, file.learned)
 

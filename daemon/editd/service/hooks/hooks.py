@@ -56,7 +56,10 @@ class Hooks:
             return {}
         caller = Caller(self._agents.sender_of(event, pid), event.sub_agent)
         own = self._callers.client_of(caller, event)
+        earlier_root = own.root
         own.follow(paths.real(event.cwd))
+        if own.root != earlier_root and self._backups.roots.has_had_backup(own.root):
+            self._backups.open(own, own.root)
         client = own.for_hook()
         if method := METHODS.get(type(event.tool)):
             path = getattr(event.tool, "path", None)
@@ -73,6 +76,7 @@ class Hooks:
             return verdict
         finally:
             self._answering.remove(root)
+            self.commands.note_event(caller)
 
     def may_name_author(self, root: str) -> bool:
         """Whether a host's call is under way in that folder, at whose end a change may get its author."""

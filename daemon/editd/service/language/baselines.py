@@ -38,7 +38,7 @@ class Baselines:
         point = await self._points.resolve(client, word)
         states: dict[str, State | None] = {}
         without_copy = []
-        for real, past in (await self._points.changed_since(client, point, [client.root])).items():
+        for real, past in (await self._points.changed_since(client, point, client.roots)).items():
             states[real] = None
             if self._servers.language_of(client, real):
                 try:
@@ -74,7 +74,7 @@ class Baselines:
 
     async def _recorded_before(self, client: Client, start: Start | None) -> tuple[int | None, set[str]]:
         """The first id and the files of the client's changes that the log lacks: by hooks, or before a restart."""
-        query = Query([client.root], by=[client.name])
+        query = Query([client.root], by=[client.name], or_maybe=True)
         changes = await self._history.find(query._replace(before=start.change_id) if start else query)
         return changes[-1].id if changes else None, {file.real for change in changes for file in change.files}
 

@@ -36,7 +36,7 @@ async def call(hub: Hub, client: Client, method: str, given: object) -> dict[str
 
 async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str, Any]:
     """Runs a method on arguments as they came over the wire. It raises nothing but a Refusal."""
-    warning = None
+    warning = left_out = None
     try:
         declared = METHODS[method]
         if not declared.changes:  # A change waits for a turn of the event loop anyway.
@@ -47,6 +47,7 @@ async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str,
         hub.activities.note_call(client.name, method, getattr(params, "path", None))
         warning = folder_warning(client, params)
         served = await hub.worktrees.client_for(client, method, params)
+        left_out = await hub.worktrees.left_out(served, method, params)
         work = HANDLERS[method](hub, served, params)
         drafts = collect_commits()
         reply: dict[str, Any] = await (hub.checker.with_check(served, work) if wants_check(params) else work)
@@ -56,8 +57,11 @@ async def run(hub: Hub, client: Client, method: str, given: object) -> dict[str,
     except Exception as error:
         refusal = _refusal_for(method, error)
         hub.counters.refusals[refusal.kind] += 1
+        refusal.message += f" {left_out}" if left_out else ""
         raise (refusal.adding(warning=warning) if warning else refusal) from None
-    return with_warning(reply, warning) if warning else reply
+    for note in filter(None, (warning, left_out)):
+        reply = with_warning(reply, note)
+    return reply
 
 
 def _require_agents_right(method: Method[..., Any], params: Record) -> None:

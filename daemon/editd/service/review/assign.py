@@ -45,7 +45,7 @@ class Assigner:
                 raise Refusal("invalid_params", f"Change {change_id(change.id)} is an undo. Assign all of it, or none.")
         protect_from_cancel()
         given = await self._history.run(lambda: self._history.store.write(_give, allowed, to))
-        self._backups.announce(to, (real for real, is_latest in given.items() if is_latest))
+        self._backups.intake.announce(to, (real for real, is_latest in given.items() if is_latest))
         reply: replies.Assigned = {"assigned": sorted(map(client.name_of, given)), "to": to}
         if left := sorted({real for _, reals in wanted for real in reals} - given.keys()):
             names = ", ".join(map(client.name_of, left[:_MAX_NAMED]))

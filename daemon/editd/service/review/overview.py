@@ -63,7 +63,7 @@ class Overviewer:
     async def _owners(self, there: Client) -> dict[str, Owners]:
         """Outside a repository, all that is on record counts as uncommitted."""
         self._history.require_enabled()
-        if self._backups.has_had_backup(there.root):
+        if self._backups.roots.has_had_backup(there.root):
             self._backups.open(there, there.root)
             await self._backups.settle(there)
         if worktrees.top_of(there.root):

@@ -13,8 +13,8 @@ from editd.service.history.history import History, change_id, number_of
 from editd.service.review.changed_file import Whose
 from editd.service.review.scope import Chooser, authors_named, chooser
 from editd.system import paths
-from editd.system.history import DISK, Query, Recorded, queries
-from editd.system.history.records import GIT
+from editd.system.history import Query, Recorded, queries
+from editd.system.history.records import GIT, Note
 
 _PAGE = 50
 
@@ -46,7 +46,7 @@ class Choices:
         is_chosen = await chooser(self._history, client, asked.paths)
         if asked.change_id is not None:
             return Choice([await self._by_id(client, asked.change_id)], is_chosen)
-        is_chosen = partial(_is_here, client.roots, self._backups.others_within(client), is_chosen)
+        is_chosen = partial(_is_here, client.roots, self._backups.roots.others_within(client), is_chosen)
         if asked.client or point:
             name = (
                 None
@@ -58,7 +58,7 @@ class Choices:
 
     async def before(self, client: Client, asked: params.Undo, id: int) -> Recorded | None:
         """What a bare `undo` would have meant, had that change not come."""
-        is_here = partial(_is_here, client.roots, self._backups.others_within(client), bool)
+        is_here = partial(_is_here, client.roots, self._backups.roots.others_within(client), bool)
         return await self._first(_latest_query(client, asked)._replace(before=id), is_here, needs_file=False)
 
     async def _first(self, query: Query, is_chosen: Chooser, *, needs_file: bool) -> Recorded | None:
@@ -66,9 +66,9 @@ class Choices:
         query = query._replace(limit=1)
         while page := await self._history.find(query):
             for change in page:
-                if any(is_chosen(file.real) and not file.is_undone for file in change.files) or not (
-                    change.files or needs_file
-                ):
+                # A file that has arrived with no event has only stopped being ignored, which is no change of it.
+                files = [file for file in change.files if file.time or file.note is not Note.ARRIVED]
+                if any(is_chosen(one.real) and not one.is_undone for one in files) or not (change.files or needs_file):
                     return change
             query = query._replace(before=page[-1].id, limit=_PAGE)
         return None
@@ -105,10 +105,9 @@ class Choices:
     ) -> Choice:
         """What still stands of an author's work, or of everyone's. Undos of changes among them have cancelled out."""
         history, by, after = self._history, None if author is None else [author], 0 if point.is_commit else point.id
-        done = await history.find(Query(client.roots, by, after=after, with_unnamed=True))
-        if maybe:
-            by_disk = await history.find(Query(client.roots, [DISK.name], after=after))
-            done = sorted([*done, *(one for one in by_disk if author in one.author.maybe)], key=lambda one: -one.id)
+        found = await history.find(Query(client.roots, by, after=after, with_unnamed=True, or_maybe=True))
+        done = [one for one in found if author in (None, one.author.name) or (maybe and one.files)]
+        has_outrun = any(one.is_partial and one.author.maybe and not one.is_undone for one in found)
         own = {change.id for change in done}
         standing = [
             change
@@ -124,7 +123,7 @@ class Choices:
         if not standing and author is None:
             raise Refusal("not_found", f"Nobody has a change here to undo. {advice.LIST_CHANGES}")
         was_pruned = await history.read(queries.was_pruned, by or (), point.id)
-        is_incomplete = was_pruned or history.last_unrecorded(client.root, author) > point.id
+        is_incomplete = has_outrun or was_pruned or history.last_unrecorded(client.root, author) > point.id
         return Choice(standing, is_chosen, is_incomplete, (Whose(frozenset(by), maybe), point) if by else None)
 
     async def _rests_on(self, undo: Recorded, own: set[int]) -> bool:
@@ -156,4 +155,5 @@ def not_kept(number: int) -> Refusal:
         "not_found",
         f"The earlier text for change {change_id(number)} is not kept: it holds secrets, was too large, not backed up "
         f"or forgotten, or could not be recorded. {advice.NAME_CHANGE}",
+        incomplete=True,
     )

@@ -75,7 +75,7 @@ class Undoer:
                 earlier = await self._choices.before(client, asked, changes[0].id) if is_bare else None
                 raise _nothing_kept(client, steps, earlier)
             if work and lines and not steps.steps:
-                raise _no_work(client, min(work[0].names), lines, asked)
+                raise _no_work(client, min(work[0].names), lines, asked, is_incomplete)
             if asked.paths and not steps.steps:
                 raise Refusal("not_found", f"No change to those paths is left to undo. {advice.LIST_CHANGES}")
             committed, undoes = await self._commit(client, asked, steps, left_out)
@@ -201,9 +201,12 @@ def _left_out(client: Client, lines: LinesBack | None) -> list[replies.Maybe]:
     ]
 
 
-def _no_work(client: Client, name: str, lines: LinesBack, asked: params.Undo) -> Refusal:
+def _no_work(client: Client, name: str, lines: LinesBack, asked: params.Undo, is_incomplete: bool) -> Refusal:
     message = "No change to those paths is left to undo." if asked.paths else f"{name[:80]} has no change here to undo."
     facts: dict[str, object] = {}
+    if is_incomplete:
+        facts["incomplete"] = True
+        message += " But the record is incomplete: some of its changes may be missing."
     if lines.away:
         facts["skipped"] = _skipped_files(client, Steps([]), lines)
         message += f" As for {client.name_of(min(lines.away))}, {AWAY}."
@@ -226,7 +229,7 @@ def _nothing_kept(client: Client, steps: Steps, earlier: Recorded | None) -> Ref
     skipped = _skipped_files(client, steps)
     more = f" Nor can {len(skipped) - 1} more of its files be." if len(skipped) > 1 else ""
     message = f"Change {change_id(id)} cannot be undone. What {client.name_of(real)} needs is not kept: {reason}.{more}"
-    facts: dict[str, object] = {"change_id": change_id(id), "skipped": skipped}
+    facts: dict[str, object] = {"change_id": change_id(id), "skipped": skipped, "incomplete": True}
     if earlier:
         facts["previous"] = change_id(earlier.id)
         message += f" The change before it is {change_id(earlier.id)}, by {earlier.author.name}."

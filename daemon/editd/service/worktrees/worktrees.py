@@ -10,46 +10,63 @@ from editd.protocol.declare import Record
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.clients.client import Client
-from editd.service.history.history import History, number_of
+from editd.service.clients.clients import Clients
+from editd.service.history.history import History, change_id, number_of
+from editd.service.review.scope import authors_named
 from editd.service.worktrees.overlaps import Overlaps
 from editd.system import paths
-from editd.system.history import Query
+from editd.system.history import Query, queries
 
 # These consult a whole workspace, whatever their paths are. Any other method finds each path's workspace by itself.
 _OF_RECORD = {"history", "show", "undo", "restore", "forget"}  # Only these reach a worktree that has been removed.
-_OF_WORKSPACE = {
-    *_OF_RECORD,
-    "diff",
-    "blame",
-    "stage",
-    "unstage",
-    "undo_hunks",
-    "assign",
-    "plan_commit",
-    "check",
-    "references",
-    "rename",
-}
+_OF_GIT = {"diff", "stage", "unstage", "undo_hunks", "assign", "plan_commit"}  # One worktree at a time.
+_OF_WORKSPACE = {*_OF_RECORD, *_OF_GIT, "blame", "check", "references", "rename"}
+_OF_WORK = {"diff", "stage", "plan_commit", "undo", "check"}  # These may be about all of a client's work.
 
 
 class Worktrees:
     """The package's first lines have the rules."""
 
-    def __init__(self, history: History, backups: Backups, overlaps: Overlaps) -> None:
-        self._history, self._backups, self._overlaps = history, backups, overlaps
+    def __init__(self, history: History, backups: Backups, clients: Clients, overlaps: Overlaps) -> None:
+        self._history, self._backups, self._clients, self._overlaps = history, backups, clients, overlaps
 
     async def client_for(self, client: Client, method: str, asked: Record) -> Client:
         """The client itself, or its stand-in in the worktrees that the request leads into."""
         if method not in _OF_WORKSPACE:
             return client
-        former = self._backups.former_worktrees(client) if method in _OF_RECORD else []
-        roots = _roots_of(client, await self._places(client, asked), former)
+        former = self._backups.roots.former_worktrees(client) if method in _OF_RECORD else []
+        roots = _roots_of(client, await self._places(client, method, asked), former)
         if set(roots) <= set(client.roots):
             return client
+        if len(roots) > 1 and method in _OF_GIT:
+            names = " and ".join(map(client.name_of, roots))
+            raise Refusal("invalid_params", f"Those paths lie in several worktrees: {names}. Ask about one at a time.")
         served = client.within(sorted(roots, key=lambda root: root != client.root))
-        for root in filter(self._backups.has_had_backup, roots):
+        for root in filter(self._backups.roots.has_had_backup, roots):
             self._backups.open(served, root)
         return served
+
+    async def left_out(self, client: Client, method: str, asked: Record) -> str | None:
+        """What to say if a request with no path leaves out work that it might be taken to mean."""
+        given = vars(asked)
+        if method not in _OF_WORK or given.get("paths") or given.get("change_id") or not client.has_other_worktrees():
+            return None
+        if len(tops := client.reach()) == len(client.roots):
+            return None
+        with contextlib.suppress(Refusal):  # The handler says what is wrong.
+            if method == "undo" and not (given.get("client") or given.get("since")):
+                return await self._later_change(client, bool(given.get("anyone")))
+            is_everyones = method == "diff" or given.get("anyone") or (method == "check" and given.get("since"))
+            if word := given.get("client") or (None if is_everyones else "me"):
+                names = (await authors_named(self._clients, self._history, client, word)).names
+                reals = await self._history.read(queries.changed_by, names, tops)
+                gone = self._backups.roots.former_worktrees(client)
+                if others := [top for top in _roots_of(client, reals, gone) if top not in (*client.roots, *gone)]:
+                    return (
+                        f"There are also changes by {', '.join(names)} in another worktree, which are left out: "
+                        f"{', '.join(map(client.name_of, others))}. To reach them, give that folder as the path."
+                    )
+        return None
 
     async def after_request(self, client: Client, served: Client, method: str, reals: Collection[str]) -> list[str]:
         """As `after_change`, for a request that has changed those files."""
@@ -66,22 +83,34 @@ class Worktrees:
         if not (client.is_agent and reals):
             return []
         notes = []
-        for root in _roots_of(client, reals):
-            self._backups.open(client, root)
+        for root in self._backups.open_around(client, set(map(os.path.dirname, reals))):
             if root not in client.roots and root not in client.worktrees_changed and root in client.worktrees():
                 client.worktrees_changed.add(root)
                 notes.append(
                     f"This change was made in the worktree {root}, and yours is {client.root}. "
-                    "If you meant your own, take it back, and use a path within yours."
+                    "If you meant your own, take it back (with undo, name its path), and use a path within yours."
                 )
         return notes + await self._overlaps.after_change(client, reals)
 
-    async def _places(self, client: Client, asked: Record) -> list[str]:
+    async def _later_change(self, client: Client, is_anyones: bool) -> str | None:
+        """For a bare `undo`. The root's log shows the worktrees within it, so their latest change may be meant."""
+        whose = Query([client.root]) if is_anyones else Query(client.reach(), [client.name])
+        for change in await self._history.find(whose._replace(only_standing=True, without_undos=True, limit=1)):
+            gone = self._backups.roots.former_worktrees(client)
+            roots = _roots_of(client, (file.real for file in change.files), gone)
+            if roots and set(roots).isdisjoint(client.roots):
+                return (
+                    f"The latest change, {change_id(change.id)}, stays, since it is in the worktree "
+                    f"{client.name_of(roots[0])}. To take it back, name that change."
+                )
+        return None
+
+    async def _places(self, client: Client, method: str, asked: Record) -> list[str]:
         given = vars(asked)
         if named := given.get("paths") or ([given["path"]] if given.get("path") else []):
             return list(map(client.entry_of, named))
         with contextlib.suppress(Refusal):  # The handler says what is wrong with it.
-            if id := given.get("change_id"):
+            if id := given.get("to" if method == "restore" else "change_id"):
                 return [
                     file.real for change in await self._history.find(Query(id=number_of(id))) for file in change.files
                 ]

@@ -152,6 +152,10 @@ def open_change(
         db.execute("UPDATE changes SET partial = 1, root = ? WHERE id = ?", (os.fsencode(partial_in), id))
 
 
+def drop_empty(db: sqlite3.Connection, id: int) -> None:
+    db.execute("DELETE FROM changes WHERE id = ? AND NOT EXISTS (SELECT 1 FROM files WHERE change = id)", (id,))
+
+
 def add_file(db: sqlite3.Connection, id: int, author: Author, file: RecordedFile) -> None:
     open_change(db, id, author)
     _insert_file(db, id, next_position(db, id), file)

@@ -6,6 +6,7 @@ file or folder that tools do not make again, has an entry with no copy, so that 
 
 import os
 import sqlite3
+import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -101,6 +102,10 @@ class Folder(NamedTuple):
     def at(root: str) -> "Folder":
         return Folder(birth.identity(root), found.shared if (found := worktrees.at(root)) else "")
 
+    def moved(self, old: str, new: str) -> "Folder":
+        is_moved = paths.is_within(self.repository, old)
+        return self._replace(repository=subtree.moved(self.repository, old, new)) if is_moved else self
+
 
 def roots(db: sqlite3.Connection) -> dict[str, Folder]:
     """The workspaces that have a backup, the longest unused first."""
@@ -109,13 +114,8 @@ def roots(db: sqlite3.Connection) -> dict[str, Folder]:
 
 
 def start(db: sqlite3.Connection, root: str, now: int, folder: Folder) -> Summary:
-    """The workspace's backup. It is that of the folder's earlier name if it has been renamed, or else starts now."""
+    """The workspace's backup, which starts now if there is none."""
     id, identity = backup_id(root), folder.identity
-    if identity and not db.execute("SELECT 1 FROM backups WHERE id = ? AND files", (id,)).fetchone():
-        for earlier, known in roots(db).items():
-            if known.identity == identity and earlier != root and birth.identity(earlier) != identity:
-                _rename(db, earlier, root)
-                break
     db.execute(
         "INSERT OR IGNORE INTO backups (id, root, started, seen) VALUES (?, ?, ?, 0)", (id, os.fsencode(root), now)
     )
@@ -125,8 +125,31 @@ def start(db: sqlite3.Connection, root: str, now: int, folder: Folder) -> Summar
     return summary(db, root) or Summary(now, 0)
 
 
+def rename(db: sqlite3.Connection, old: str, new: str) -> None:
+    """Gives all that is stored beneath a folder its new name, unless that has a backup of its own."""
+    if (taken := summary(db, new)) and taken.files:
+        return
+    for root, folder in roots(db).items():
+        if paths.is_within(root, old):
+            moved = subtree.moved(root, old, new)
+            drop(db, moved)
+            kept = "started, seen, complete, identity, head, outrun"  # The triggers move the totals.
+            sql = f"INSERT INTO backups (id, root, repository, {kept}) SELECT ?, ?, ?, {kept} FROM backups WHERE id = ?"
+            repository = os.fsencode(folder.moved(old, new).repository)
+            db.execute(sql, (backup_id(moved), os.fsencode(moved), repository, backup_id(root)))
+            db.execute("UPDATE manifest SET backup = ? WHERE backup = ?", (backup_id(moved), backup_id(root)))
+            db.execute("DELETE FROM backups WHERE id = ?", (backup_id(root),))
+    for table, column in _PATHS:
+        inside, bounds = within(column, [old])
+        renamed = f"CAST(? || substr({column}, ?) AS BLOB)"
+        values = (os.fsencode(new), len(os.fsencode(old)) + 1, *bounds)
+        db.execute(f"UPDATE OR REPLACE {table} SET {column} = {renamed} WHERE {inside}", values)
+
+
 def mark_seen(db: sqlite3.Connection, root: str, until: int) -> None:
-    db.execute("UPDATE backups SET seen = ?, complete = 1 WHERE id = ?", (until, backup_id(root)))
+    """It goes back only with the clock."""
+    sql = "UPDATE backups SET seen = CASE WHEN seen BETWEEN ?1 AND ?2 THEN seen ELSE ?1 END, complete = 1 WHERE id = ?3"
+    db.execute(sql, (until, time.time_ns() // 1000, backup_id(root)))
 
 
 def mark_head(db: sqlite3.Connection, root: str, position: str) -> None:
@@ -222,24 +245,6 @@ def drop(db: sqlite3.Connection, root: str) -> None:
     db.execute("DELETE FROM backups WHERE id = ?", (backup_id(root),))
     db.execute("DELETE FROM manifest WHERE backup = ?", (backup_id(root),))
     db.execute("DELETE FROM checkpoints WHERE root = ?", (os.fsencode(root),))
-
-
-def _rename(db: sqlite3.Connection, old: str, new: str) -> None:
-    """Gives all that is stored beneath a folder its new name, the backups of workspaces within it too."""
-    for root in roots(db):
-        if paths.is_within(root, old):
-            moved = subtree.moved(root, old, new)
-            drop(db, moved)
-            kept = "started, seen, complete, identity, head, outrun"  # The triggers move the totals.
-            sql = f"INSERT INTO backups (id, root, {kept}) SELECT ?, ?, {kept} FROM backups WHERE id = ?"
-            db.execute(sql, (backup_id(moved), os.fsencode(moved), backup_id(root)))
-            db.execute("UPDATE manifest SET backup = ? WHERE backup = ?", (backup_id(moved), backup_id(root)))
-            db.execute("DELETE FROM backups WHERE id = ?", (backup_id(root),))
-    for table, column in _PATHS:
-        inside, bounds = within(column, [old])
-        renamed = f"CAST(? || substr({column}, ?) AS BLOB)"
-        values = (os.fsencode(new), len(os.fsencode(old)) + 1, *bounds)
-        db.execute(f"UPDATE OR REPLACE {table} SET {column} = {renamed} WHERE {inside}", values)
 
 
 def _select(db: sqlite3.Connection, folder: str, condition: str) -> dict[str, Entry]:

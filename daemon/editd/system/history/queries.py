@@ -41,8 +41,9 @@ def find(db: sqlite3.Connection, query: Query) -> list[Recorded]:
         conditions.append("id = ?")
         values.append(query.id)
     if query.by is not None:
-        conditions.append(f"author IN ({', '.join('?' * len(query.by))})")
-        values += (name.encode(errors="replace").decode() for name in query.by)  # SQLite takes no lone surrogate.
+        is_by, names = _by(query.by, query.or_maybe)
+        conditions.append(is_by)
+        values += names
     conditions += ["NOT undone"] * query.only_standing + ["method != 'undo'"] * query.without_undos
     if query.under is not None:
         touches, bounds = _touching(db, query.under)
@@ -172,8 +173,18 @@ def version_of(db: sqlite3.Connection, real: str, hash: str) -> Version | None:
 def authors(db: sqlite3.Connection, under: Sequence[str] | None = None) -> list[str]:
     """Who has a record, or is named in one as `maybe`: of a file at or beneath one of those paths, or of any."""
     touches, bounds = _touching(db, under) if under else ("1", [])
-    rows = db.execute(f"SELECT DISTINCT author, maybe FROM changes WHERE {touches}", bounds)
+    in_roots, roots = within("root", under) if under else ("1", [])
+    rows = db.execute(f"SELECT DISTINCT author, maybe FROM changes WHERE {touches} OR {in_roots}", bounds + roots)
     return list(dict.fromkeys(name for author, maybe in rows for name in (author, *maybe.split("\n")) if name))
+
+
+def changed_by(db: sqlite3.Connection, names: Collection[str], under: Sequence[str]) -> list[str]:
+    """The files in which those clients have, or may have, a change of their own that stands."""
+    (is_by, values), (inside, bounds) = _by(names, True), within("+path", under)
+    sql = f"""
+        SELECT DISTINCT path FROM changes JOIN files ON change = id
+        WHERE {is_by} AND NOT undone AND method NOT IN ('undo', 'git') AND {inside}"""
+    return [os.fsdecode(path) for (path,) in db.execute(sql, [*values, *bounds])]
 
 
 def last_id(db: sqlite3.Connection) -> int:
@@ -195,6 +206,13 @@ def was_pruned(db: sqlite3.Connection, names: Collection[str], after: int) -> bo
     """Whether a change later than `after`, by one of those authors, is no longer on record."""
     sql = "SELECT 1 FROM pruned WHERE author = ? AND latest > ?"
     return any(db.execute(sql, (name, after)).fetchone() for name in names)
+
+
+def _by(names: Collection[str], or_maybe: bool) -> tuple[str, list[str]]:
+    values = [name.encode(errors="replace").decode() for name in names]  # SQLite takes no lone surrogate.
+    among = [f"\n{name}\n" for name in values if or_maybe]
+    maybe = " OR instr(char(10) || maybe || char(10), ?)" * len(among)
+    return f"(author IN ({', '.join('?' * len(values))}){maybe})", values + among
 
 
 def _touching(db: sqlite3.Connection, under: Sequence[str]) -> tuple[str, list[bytes]]:

@@ -149,4 +149,5 @@ class Query(NamedTuple):
     without_undos: bool = False
     with_unnamed: bool = False  # Also changes in one of the workspaces `under` that name none of their files.
     only_files_under: bool = False  # Of each change, leave out the files that are not `under`.
+    or_maybe: bool = False  # Also changes that are only `maybe` by one of `by`.
     limit: int = -1
