@@ -113,11 +113,13 @@ def test_after_a_stop_the_daemon_is_started_and_agents_and_warnings_are_back(own
         claude.prompt("Write the notes")
         claude.write("notes.txt", "notes\n")
         nvim.keys("A typed<Esc>")
+        name = nvim.lua("return require('editd.connection').name")
         own_daemon.stop()
         until(lambda: ":EditdStart" in nvim.api.command_output("EditdStatus"))
         work.put("a.txt", "1\n")
         nvim.command("EditdStart")
         until(lambda: nvim.status.startswith("editd: claude"))
         assert "Behind the disk" in until(lambda: nvim.warnings)[0]
+        assert name in [client["name"] for client in own_daemon.client(work.root).status()["clients"]]
         nvim.command("EditdAgents")
         until(lambda: nvim.lines[0].startswith("●") and nvim.lines[0].endswith("  Write the notes"))

@@ -29,7 +29,7 @@ def test_the_timeline_has_prompts_and_restores_to_before_any_entry(ask, claude, 
     client.apply(ops=[{"op": "move", "path": "b.txt", "to": "c.txt"}])
     client.delete(path="a.txt", known_hash=client.claim("a.txt"))
     deleted, moved, prompt, *_ = ask("timeline")["entries"]
-    assert (deleted["title"], moved["title"], prompt["summary"]) == ("Deleted a.txt", "Moved c.txt", "Tidy up")
+    assert (deleted["title"], moved["title"], prompt["summary"]) == ("Deleted a.txt", "Moved b.txt to c.txt", "Tidy up")
     assert prompt["title"].startswith("Prompt 1 to claude")
     assert "-theirs" in ask("change", changeId=deleted["changeId"])["diff"]
     assert "+++ b/c.txt" in ask("change", point=prompt["point"])["diff"]
@@ -55,6 +55,21 @@ def test_a_change_to_several_files_asks_and_can_be_undone_in_one(ask, client, wo
     client.edit(path="b.txt", old_string="both", new_string="later")
     with pytest.raises(Refused, match=r"is in the way\. Undo that first, or edit the file\."):
         ask("undo", changeId=id)
+
+
+def test_undoing_only_a_moved_file_takes_both_its_names(ask, client, work):
+    ops = [{"op": "move", "path": "b.txt", "to": "c.txt"}, {"op": "write", "path": "new.txt", "content": "new\n"}]
+    ask("undo", uri=(work.root / "c.txt").as_uri(), changeId=client.apply(ops=ops)["change_id"], onlyFile=True)
+    assert sorted(path.name for path in work.root.glob("*.txt")) == ["a.txt", "b.txt", "new.txt"]
+
+
+def test_a_hard_reset_to_an_earlier_commit_is_reported(plugin, ask, client, work):
+    work.git("commit", "-qm", "part", "b.txt")
+    work.git("reset", "-q", "--hard", "HEAD~")
+    (removal,) = removals(plugin)
+    assert removal["message"].endswith(" in a.txt.")
+    ask("bringBack", changeId=removal["changeId"])
+    assert (work.text("a.txt"), work.text("b.txt")) == (scene.changed(first=2, theirs=6, second=12), scene.TEXT)
 
 
 def test_an_agents_rm_is_reported_and_brought_back_whole(plugin, ask, claude, client, work):

@@ -191,7 +191,7 @@ def test_other_worktrees_and_overlaps_are_listed(file, daemon, ask, work, tmp_pa
             claude.prompt(f"Work in {folder.name}")
             claude.edit("b.txt", "line 0020", folder.name)
         there = ask("review")["agents"][-1]
-        assert there["summary"] == "in side · overlaps · Work in side"
+        assert there["summary"] == "in worktree side · Work in side · overlaps"
         assert "overlaps with claude" in there["files"][0]["summary"]
         ask("undoHunks", uri=there["root"], agent=there["name"], hunks=[there["files"][0]["hunks"][0]["id"]])
     assert (side / "b.txt").read_text() == scene.TEXT

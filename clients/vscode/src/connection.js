@@ -23,14 +23,19 @@ export class Connection {
   #socket;
   #disposed = false;
   #notices;
+  #stored;
   #onAttempt = () => {};
   /** @type {Promise<void>} Resolves once it is known whether a daemon was running. */
   firstAttempt = new Promise((resolve) => {
     this.#onAttempt = resolve;
   });
 
-  /** @param {Notices} notices */
-  constructor(notices) {
+  /**
+   * @param {Notices} notices
+   * @param {vscode.Memento} stored Keeps the name that the daemon has given this window, so that its work stays one author's.
+   */
+  constructor(notices, stored) {
+    this.#stored = stored;
     this.#notices = notices;
   }
 
@@ -94,7 +99,7 @@ export class Connection {
     const closed = new Promise((resolve) => socket.once("close", resolve));
     let served;
     try {
-      this.link = { rpc, version: await initialize(rpc) };
+      this.link = { rpc, version: await initialize(rpc, this.#stored) };
       this.problem = undefined;
       this.#notices.set(PROBLEM, undefined);
       rpc.notify("initialized", {});
@@ -119,16 +124,18 @@ export class Connection {
 /**
  * Returns the daemon's version.
  * @param {Rpc} rpc
+ * @param {vscode.Memento} stored
  */
-async function initialize(rpc) {
+async function initialize(rpc, stored) {
   /** @type {Initialized} */
   const { serverInfo, capabilities } = await rpc.request("initialize", {
     processId: process.pid,
     clientInfo: { name: "vscode", version: vscode.version },
     rootUri: null,
     workspaceFolders: (vscode.workspace.workspaceFolders ?? []).map(folderToWire),
-    capabilities: { experimental: { editd: { followsDisk: false, answersPing: true } } },
+    capabilities: { experimental: { editd: { followsDisk: false, answersPing: true, resume: stored.get("name") } } },
   });
   rpc.maxMessageBytes = capabilities.experimental.editd.maxMessageBytes;
+  void stored.update("name", capabilities.experimental.editd.name);
   return serverInfo.version;
 }

@@ -19,7 +19,7 @@ import { Unsaved } from "./unsaved.js";
 /** @param {vscode.ExtensionContext} context */
 export function activate(context) {
   const notices = new Notices();
-  const connection = new Connection(notices);
+  const connection = new Connection(notices, context.workspaceState);
   const savedTexts = new SavedTexts(context.workspaceState);
   const markings = new Markings();
   const unsaved = new Unsaved(notices);

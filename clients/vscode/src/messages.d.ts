@@ -11,7 +11,7 @@ export interface Range {
 
 export interface Initialized {
   serverInfo: { version: string };
-  capabilities: { experimental: { editd: { maxMessageBytes: number } } };
+  capabilities: { experimental: { editd: { maxMessageBytes: number; name: string } } };
 }
 
 export interface Edit {

@@ -8,12 +8,14 @@ local review = require("editd.review")
 local M = {}
 
 local function add_group(lines, group, names)
-  local sign = group.maybe and { "? ", "Comment" } or { group.connected and "● " or "○ ", marks.color_of(group.name) }
+  local sign = group.maybe and { "? ", "Comment" }
+    or { group.connected and "● " or "○ ", marks.color_of(group.name) }
   local key = group.root .. "\n" .. group.title
   local parts = { sign, { group.title, "Title" }, { "  " .. group.summary, "Comment" } }
   table.insert(lines, { parts = parts, key = key, data = { group = group, files = group.files, names = names } })
   for _, file in ipairs(group.files) do
-    local mark = file.overlaps and { "  ! ", "DiagnosticWarn" } or { file.staged and "  ✓ " or "    ", "DiagnosticOk" }
+    local mark = file.overlaps and { "  ! ", "DiagnosticWarn" }
+      or { file.staged and "  ✓ " or "    ", "DiagnosticOk" }
     table.insert(lines, {
       parts = { mark, { file.path }, { "  " .. file.summary, "Comment" } },
       key = key .. "\n" .. file.path,

@@ -7,6 +7,7 @@ local RETRY_MS = 250
 local M = {
   rpc = nil, -- Set while connected.
   server = nil, -- The daemon's name and version.
+  name = nil, -- Of this editor. It is kept, so that its work stays one author's when the daemon starts again.
   problem = nil, -- Why there is no connection, if that is known.
 }
 
@@ -60,7 +61,7 @@ local function initialize(rpc, on_ready)
     rootUri = M.root(),
     capabilities = {
       general = { positionEncodings = { "utf-8" } },
-      experimental = { editd = { followsDisk = true, answersPing = true } },
+      experimental = { editd = { followsDisk = true, answersPing = true, resume = M.name } },
     },
   }
   rpc:request("initialize", params, function(problem, result)
@@ -69,6 +70,7 @@ local function initialize(rpc, on_ready)
       return
     end
     rpc.limit = result.capabilities.experimental.editd.maxMessageBytes
+    M.name = result.capabilities.experimental.editd.name
     rpc:notify("initialized", vim.empty_dict())
     M.rpc, M.server, M.problem = rpc, result.serverInfo, nil
     on_ready()

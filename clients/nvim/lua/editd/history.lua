@@ -20,7 +20,8 @@ end
 
 local function lines_for(result)
   local lines = vim.tbl_map(function(entry)
-    local sign = entry.changeId and { "● ", entry.by and marks.color_of(entry.by) or "Comment" } or { "◆ ", "Title" }
+    local sign = entry.changeId and { "● ", entry.by and marks.color_of(entry.by) or "Comment" }
+      or { "◆ ", "Title" }
     local title = { entry.title, entry.undone and "Comment" or not entry.changeId and "Title" or nil }
     local parts = { { local_time(entry.time) .. "  ", "Comment" }, sign, title, { "  " .. entry.summary, "Comment" } }
     return { parts = parts, key = entry.point, data = entry }
@@ -44,7 +45,8 @@ end
 
 --- Of the whole workspace, or only of a file or folder.
 function M.show(path)
-  local params = { uri = path and vim.uri_from_fname(vim.fn.fnamemodify(path, ":p")) or connection.root(), limit = PAGE }
+  local params =
+    { uri = path and vim.uri_from_fname(vim.fn.fnamemodify(path, ":p")) or connection.root(), limit = PAGE }
   local function open(entry)
     if entry.point then
       return show_diff(params.uri, entry)

@@ -6,6 +6,7 @@ local M = {}
 ---@field title string The agent's name, for a person.
 ---@field label? string
 ---@field path string
+---@field is_move boolean
 ---@field hunk? {id: string, line: integer, added: integer, removed: integer, whole: boolean}
 
 local id -- Of the list. Neovim keeps several, and the person may be looking at another.
@@ -14,6 +15,7 @@ local function entries_of(agent, file)
   local entries = {}
   local function add(line, text, hunk)
     local place = { agent = agent.name, title = agent.title, label = agent.label, path = file.path, hunk = hunk }
+    place.is_move = file.status == "moved"
     table.insert(entries, { filename = vim.uri_to_fname(file.uri), lnum = line, text = text, user_data = place })
   end
   for _, hunk in ipairs(file.hunks) do

@@ -93,7 +93,10 @@ local function current_place(scope)
   local line, last = vim.fn.line("."), vim.fn.line("$")
   return vim.iter(quickfix.places()):find(function(other)
     local hunk = other.agent == place.agent and other.path == place.path and other.hunk
-    return hunk and not hunk.whole and math.min(hunk.line, last) <= line and line < hunk.line + math.max(hunk.added, 1)
+    return hunk
+      and not place.is_move
+      and math.min(hunk.line, last) <= line
+      and line < hunk.line + math.max(hunk.added, 1)
   end) or say(("put the cursor on a change by %s."):format(place.agent), vim.log.levels.WARN)
 end
 
@@ -114,9 +117,10 @@ end
 ---@param scope "hunk"|"file"|"agent"
 function M.undo(scope)
   local place = current_place(scope)
-  return place and actions.undo_work(work_at(place, scope), hunks_in(place, scope), function()
-    M.refresh(true)
-  end)
+  return place
+    and actions.undo_work(work_at(place, scope), hunks_in(place, scope), function()
+      M.refresh(true)
+    end)
 end
 
 ---@param scope "file"|"agent"

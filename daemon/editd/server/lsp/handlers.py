@@ -39,7 +39,8 @@ class Handlers:
         self._units: Units = next((_UNITS[units] for units in offered if units in _UNITS), "utf-16")
         self._is_lf_only = link.has_plugin or name.lower() in _LF_ONLY
         self._folders = _paths(asked.workspace_folders or [incoming.Located(asked.root_uri or "")])
-        self.editor = Editor(hub.for_editors, link, name, self._folders)
+        resume = plugin.get("resume") if isinstance(plugin, dict) else None
+        self.editor = Editor(hub.for_editors, link, name, self._folders, resume)
         self._recovery = Recovery(hub, self.editor, link)
 
     def leave(self) -> None:
@@ -65,7 +66,9 @@ class Handlers:
             position_encoding=self._units,
             text_document_sync=types.TextDocumentSyncOptions(open_close=True, change=incremental, save=True),
             workspace=types.WorkspaceOptions(workspace_folders=folders),
-            experimental={"editd": {"maxMessageBytes": self._hub.settings.limits.message_bytes}},
+            experimental={
+                "editd": {"maxMessageBytes": self._hub.settings.limits.message_bytes, "name": self.editor.profile.name}
+            },
         )
         return types.InitializeResult(capabilities, types.ServerInfo("editd", VERSION))
 

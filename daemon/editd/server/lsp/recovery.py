@@ -181,6 +181,8 @@ def _files_of(change: Recorded) -> list[RecordedFile]:
 def _entry(root: str, change: Recorded) -> _Json:
     files = _files_of(change)
     names = sorted(paths.relative(file.real, root) if paths.is_within(file.real, root) else file.real for file in files)
+    if len(files) == 1 and (source := files[0].moved_from) and paths.is_within(source, root):
+        names = [f"{paths.relative(source, root)} to {names[0]}"]
     verbs = set(map(_verb, files))
     verb = _VERBS.get(change.author.method) or (verbs.pop() if len(verbs) == 1 else "Changed")
     is_undone = change.is_undone or (bool(change.files) and all(file.is_undone for file in change.files))

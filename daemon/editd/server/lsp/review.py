@@ -120,10 +120,10 @@ class Review:
         group["summary"] = phrase(
             is_paused and "paused",
             owner.name not in (None, PERSON) and not is_connected and "ended",
-            "worktree" in group and f"in {group['worktree']}",
+            "worktree" in group and f"in worktree {group['worktree']}",
+            group["label"] or (counted(len(rows)) if rows else "no changes"),
             any("overlaps" in file for file in files) and "overlaps",
             _STAGED.get(group.get("staged")),
-            group["label"] or (counted(len(rows)) if rows else "no changes"),
         )
         return group
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -56,12 +57,14 @@ class Editor:
     agents work nearby. While a plugin has unsaved text, it is pinged, to find out whether it still answers.
     """
 
-    def __init__(self, services: EditorServices, link: EditorLink, name: str, folders: list[str]) -> None:
+    def __init__(
+        self, services: EditorServices, link: EditorLink, name: str, folders: list[str], resume: object = None
+    ) -> None:
+        """`resume` is the name that it had in an earlier connection, if it says so."""
         self._services, self._clients, self._link = services, services.clients, link
         self._stem = "".join(filter(str.isprintable, name))[:40] or "editor"
         self.silence = Silence(services.for_files.timeout_s, self._on_silence_changed)
-        name = f"{self._stem}-{os.urandom(3).hex()}"
-        self.profile = EditorProfile(name, link, link.has_plugin, link.follows_disk, self.silence)
+        self.profile = EditorProfile(self._free_name(resume), link, link.has_plugin, link.follows_disk, self.silence)
         self.review_signal = ReviewSignal(link.outdate_review)
         self.files: dict[str, OpenFile] = {}
         self._client: Client | None = None
@@ -133,8 +136,14 @@ class Editor:
 
     def _join(self, roots: list[str]) -> Client:
         return self._clients.join(
-            params.Hello(root=roots[0], roots=roots[1:], name=self._stem, resume=self.profile.name), "editor"
+            params.Hello(root=roots[0], roots=roots[1:], name=self._stem, resume=self._free_name(self.profile.name)),
+            "editor",
         )
+
+    def _free_name(self, wanted: object) -> str:
+        is_own = isinstance(wanted, str) and re.fullmatch(rf"{re.escape(self._stem)}-[0-9a-f]{{6}}", wanted)
+        is_free = is_own and not any(client.name == wanted for client in self._clients)
+        return str(wanted) if is_free else f"{self._stem}-{os.urandom(3).hex()}"
 
     @contextlib.contextmanager
     def reaching(self, path: str) -> Iterator[Client]:

@@ -2,7 +2,7 @@
 
 It looks at the record once the files have been quiet for a moment, so a stash that is popped at once is never seen. As
 for an agent (`losses`), it compares whose changes a file had before a change with whose it had after. A removal stays
-listed until its work is back or it is undone, and each later look checks that.
+listed until its work is back or it is undone, which is checked whenever one of its files changes.
 
 An owner's work in a file counts as removed if none of it is left, or if an agent's command took a part of another's.
 It does not if its owner has edited it away, or if the file has only moved or followed HEAD.
@@ -68,6 +68,7 @@ class Removals:
         self._client, self._is_person, self._show = client, is_person, show
         self._began = self._after = history.clock.now()
         self._listed: dict[int, Removal] = {}
+        self._touched: set[int] = set()  # The listed changes whose files have changed since the last look.
         self._excused = Bounded[str, int](_MAX_EXCUSED)  # What the person has deleted in the editor, and when.
         self._first_at: float | None = None  # Of the changes since the last look.
         self._timer: asyncio.TimerHandle | None = None
@@ -75,8 +76,8 @@ class Removals:
 
     def on_change(self, real: str, by_client: bool) -> None:
         if (client := self._client()) and any(paths.is_within(real, root) for root in client.roots):
-            is_listed = any(real in removal.owners for removal in self._listed.values())
-            self._look_in(_SOON_S if is_listed else _QUIET_S)
+            self._touched.update(id for id, removal in self._listed.items() if real in removal.owners)
+            self._look_in(_SOON_S if self._touched else _QUIET_S)
 
     def excuse(self, real: str) -> None:
         self._excused[real] = self._history.clock.now()
@@ -98,7 +99,7 @@ class Removals:
         self._timer = asyncio.get_running_loop().call_later(delay, self._looking.wake)
 
     async def _look(self) -> None:
-        self._first_at = None
+        self._first_at, touched, self._touched = None, self._touched, set()
         if (client := self._client()) is None:
             return
         with contextlib.suppress(Refusal, OSError):  # Without a record, nothing could be brought back.
@@ -108,10 +109,13 @@ class Removals:
             if any(change.id > held for change in changes) and self._first_at is None:
                 self._look_in(_QUIET_S)
             moved = {(file.moved_from, file.after) for one in changes for file in one.files if file.moved_from}
-            changes = [change for change in changes if change.id <= held]
-            for id in self._listed.keys() - {change.id for change in changes}:
+            changes = [change for change in changes if change.id <= held and change.id not in self._listed]
+            for id in touched:
                 changes += await self._history.find(Query(id=id, only_standing=True))
             found = await self._removals(client, changes, moved)
+            found += (one for id, one in self._listed.items() if id not in touched)
+            if self._touched or (self._first_at is not None and len(found) > len(self._listed)):
+                self._touched.update(one.change.id for one in found)  # Its files may have changed during this look.
             self._after = max(self._began, held - _LATE_US)
             listed = {one.change.id: one for one in sorted(found, key=lambda one: one.change.id)[-_MAX_REMOVALS:]}
             if listed != self._listed:
@@ -125,7 +129,16 @@ class Removals:
         suspects = await in_thread(
             lambda: [(one, file) for one in by_others for file in _suspects(client.roots, one, excused, others)]
         )
-        suspects = [(one, file) for one, file in suspects if (file.real, file.before) not in moved]
+        befores: dict[str, list[Ref | None]] = {}
+        for _, file in suspects:
+            befores.setdefault(file.real, []).append(file.before)
+        # A file that was as in HEAD, as most of a deleted tree is, needs no more than this.
+        had = await self._authorship.uncommitted_in_each(client.root, befores)
+        suspects = [
+            (one, file)
+            for one, file in suspects
+            if any(had.get(file.real, ())) and (file.real, file.before) not in moved
+        ]
         later = await self._history.read(_later_versions, suspects)
         versions: dict[str, dict[Ref | None, None]] = {}
         for (_, file), since in zip(suspects, later, strict=True):
