@@ -116,7 +116,7 @@ def test_an_ignored_file_that_came_and_went_since_the_checkpoint_is_no_loss(clie
 
 def test_a_secret_that_is_not_ignored_is_a_loss_however_new_it_is(client, work):
     work.put("site.pem", "x")
-    client.history()
+    assert changed(client.history()["entries"][0]) == {"site.pem": "created"}
     os.unlink(work.root / "site.pem")
     assert skipped(client.refused("not_found", "undo", anyone=True).data) == ["site.pem"]
 
@@ -299,6 +299,23 @@ def test_the_record_and_the_protections_go_with_a_workspace_that_is_put_aside_fo
     old.put("a", "")
     assert (skipped(daemon.client(old.root).restore(to="start")), old.text("a")) == ([], TEXT)
     assert daemon.cli("protect", cwd=old.root).stdout.split() == [b"protected", b"pkg"]
+
+
+def test_the_rename_of_a_folder_that_a_client_has_as_its_root_stays_a_change_to_the_project(client, daemon, work):
+    daemon.client(work.root / "pkg").checkpoint()
+    shell(work, "mv pkg lib")
+    client.history()
+    daemon.client(work.root / "lib").history()
+    client.restore(to="start")
+    assert work.text("pkg/code") == TEXT
+
+
+def test_a_cached_file_that_is_renamed_at_once_is_on_record_once(client, work):
+    client.write(path="x", content=TEXT)
+    os.rename(work.root / "x", work.root / "y")
+    client.write(path="y2", content="")
+    client.edit(path="y", old_string="0001", new_string="one")
+    assert [changed(entry)["x"] for entry in client.history(path="x")["entries"]] == ["deleted", "created"]
 
 
 @pytest.mark.parametrize("words", [("undo",), ("restore", "start", "--yes")])

@@ -122,7 +122,7 @@ class Backups:
             for tracker in trackers:
                 await tracker.flush(client.progress, is_thorough=is_thorough)
             for tracker in trackers:
-                await tracker.recorder.wait(client.progress)
+                await tracker.recorder.wait(client.progress, for_copies=tracker.recorder.owes_copies)
             if not any(tracker.is_behind for tracker in trackers):
                 break
             is_thorough = False
@@ -186,6 +186,10 @@ class Backups:
             await self._history.catch_up()
         return command
 
+    def is_starting(self, command: Command) -> bool:
+        """Whether a command's judgement waits for a first listing, for which its "before" has waited in vain."""
+        return any(one.recorder.is_starting for one in self._trackers if one.root in command.outran)
+
     def end_command(self, command: Command, *, has_run: bool) -> asyncio.Task[list[RecordedFile]]:
         """The task gives the files that have become the agent's. Without `has_run`, none do."""
         task = spawn(self._judge(command, has_run))
@@ -198,9 +202,9 @@ class Backups:
         trackers, command = self._overlapping(roots), Command(name, reading, roots)
         now = self._history.clock.now()
         command.began = max(min((one.opened_at for one in trackers), default=now), now - int(most_s * 1e6))
-        await _flush(trackers, may_wait=False)
+        await self._flush(trackers, may_wait=False)
         command.ended = self._history.clock.new_id()
-        await _wait(trackers, None)
+        await _wait(trackers, None, for_copies=False)
         with contextlib.suppress(Refusal):
             await self._history.run(partial(authors.suspect, self._history.store, command))
         self.intake.announce(name, ())
@@ -230,12 +234,19 @@ class Backups:
     def _overlapping(self, roots: Iterable[str]) -> list[Tracker]:
         return list(dict.fromkeys(tracker for root in roots for tracker in self._trackers.overlapping(root)))
 
+    async def _flush(self, trackers: list[Tracker], *, may_wait: bool) -> None:
+        """The files of a workspace that has been renamed are not gone."""
+        for tracker in trackers:
+            with contextlib.suppress(OSError):  # Its scan then fails too, and is repeated later.
+                if not (tracker.has_moved_away() and self.roots.follows(tracker.root)):
+                    await tracker.flush(may_wait=may_wait)
+
     async def _draw_line(self, trackers: list[Tracker], most_s: float | None, *, for_copies: bool = True) -> int:
         """Returns an id that is after all that has changed so far, and before all that changes once this returns.
 
         Files' times come from a coarse clock. Only once that has ticked does a birth time tell on which side a file is.
         """
-        await _flush(trackers, may_wait=most_s is None)
+        await self._flush(trackers, may_wait=most_s is None)
         id = self._history.clock.new_id()
         if not await _wait(trackers, most_s, for_copies=for_copies):
             for tracker in trackers:
@@ -252,12 +263,13 @@ class Backups:
     async def _judge(self, command: Command, has_run: bool) -> list[RecordedFile]:
         trackers = [tracker for tracker in self._trackers if command in tracker.commands]
         try:
-            await _flush(trackers, may_wait=False)
+            await self._flush(trackers, may_wait=False)
         finally:
             command.ended = self._history.clock.new_id()
             for tracker in trackers:
                 tracker.commands = tuple(other for other in tracker.commands if other is not command)
-        await _wait(trackers, None)
+        for tracker in trackers:
+            await tracker.recorder.wait(for_copies=tracker.recorder.owes_copies)
         try:
             files = await self._history.run(partial(authors.end_command, self._history.store, command, has_run))
         except Refusal:
@@ -266,14 +278,6 @@ class Backups:
             command.others = []
         self.intake.announce(command.name, dict.fromkeys(file.real for file in files))
         return files
-
-
-async def _flush(trackers: Collection[Tracker], *, may_wait: bool) -> None:
-    """The files of a workspace that has been renamed are not gone."""
-    for tracker in trackers:
-        if not tracker.has_moved_away():
-            with contextlib.suppress(OSError):  # Its scan then fails too, and is repeated later.
-                await tracker.flush(may_wait=may_wait)
 
 
 async def _wait(trackers: Collection[Tracker], most_s: float | None, *, for_copies: bool = True) -> bool:

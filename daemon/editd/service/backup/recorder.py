@@ -50,7 +50,7 @@ class Recorder:
         self._job: Scan | Filling | None = None
         self._filled = asyncio.Event()  # It is clear while some file may still get a copy.
         self._filled.set()
-        self._is_first_filling = True
+        self._is_first_filling, self._has_uncopied_change = True, False
         self._unlabelled: list[int] = []  # Batches of a burst that ended while git was still at work.
         self._store_failures = history.store.failures
 
@@ -66,6 +66,11 @@ class Recorder:
     @property
     def is_ready(self) -> bool:
         return self.is_recording and self._filled.is_set()
+
+    @property
+    def owes_copies(self) -> bool:
+        """Whether a question about the record should wait for copies. Those of unchanged files may take long."""
+        return self._has_uncopied_change or not self.is_waited_out
 
     def add(self, batch: Batch) -> None:
         if batch.is_start:
@@ -162,6 +167,7 @@ class Recorder:
         outcome = await in_scan_thread(self._job.run)
         self.summary, self.is_in_step = outcome.summary, True
         self.forgotten = outcome.forgotten | (set() if is_whole else self.forgotten - batch.files.keys())
+        self._has_uncopied_change |= outcome.lacks_copies and not batch.is_start
         if is_whole or outcome.lacks_copies or (before and self.summary.bytes < before.bytes):
             self.fill()
         self._on_scanned(batch, outcome)

@@ -26,11 +26,16 @@ class Roots:
         """Under this name or an earlier one."""
         return root in self._known or self._earlier_name(root, birth.identity(root)) is not None
 
+    def follows(self, root: str) -> bool:
+        """Whether a rename takes the record along. That of a plain folder within a backup is a change to that one."""
+        is_worktree = root in self._known and self._known[root].repository
+        return bool(is_worktree) or not any(one != root and paths.is_within(root, one) for one in self._known)
+
     def note(self, root: str) -> None:
         """Call it before anything is recorded of a folder that may be new at that name."""
         now, before = manifest.Folder.at(root), self._known.get(root)
         if now.identity and not (before and before.identity == now.identity):
-            if before and (aside := _neighbour(root, before.identity)):
+            if before and self.follows(root) and (aside := _neighbour(root, before.identity)):
                 self._rename(root, aside)
             if earlier := self._earlier_name(root, now.identity):
                 self._rename(earlier, root)
@@ -51,7 +56,8 @@ class Roots:
 
     def _earlier_name(self, root: str, identity: str) -> str | None:
         alike = (one for one, known in self._known.items() if identity and known.identity == identity and one != root)
-        return next((one for one in alike if birth.identity(one) != identity), None)  # Or else it is a bind mount.
+        gone = (one for one in alike if birth.identity(one) != identity)  # Or else it is a bind mount.
+        return next(filter(self.follows, gone), None)
 
     def _rename(self, old: str, new: str) -> None:
         self._history.write_later(manifest.rename, old, new)

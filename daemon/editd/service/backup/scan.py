@@ -239,7 +239,7 @@ class Scan:
         return _Finding(file, new._replace(change=self._batch.id), record, copy, cached and cached.version)
 
     def _unlisted(self, file: _File, stamp: Stamp, is_secret: bool) -> _Finding | None:
-        """An ignored file or folder, or a secret. Only its name is kept, and only a loss is logged."""
+        """An ignored file or folder, or a secret. Only its name is kept."""
         real, old, ignored = file.real, file.entry, self._listing.ignored
         is_folder = stat.S_ISDIR(stamp.mode)
         if real not in ignored and real not in self._listing.listed:
@@ -250,8 +250,13 @@ class Scan:
             return old and _Finding(file, None)
         digest = manifest.digest_of_folder(real) if is_folder else manifest.digest(stamp)
         new = Entry(self._backup, None, stamp.mode, stamp.size, stamp.inode, digest, unlisted=self._batch.id)
-        if old is None:  # Only an ignored file may come and go unnamed.
-            return _Finding(file, new._replace(change=self._batch.id * (real in self._listing.listed)))
+        if old is None and real in self._listing.listed and not self._is_first and self._is_created(real):
+            record = RecordedFile(real, None, new.ref)  # A secret that git would take. Only ignored files come unnamed.
+            return _Finding(
+                file, new._replace(change=self._batch.id), record._replace(time=self._time_of(file, record))
+            )
+        if old is None:
+            return _Finding(file, new)
         new = new._replace(change=old.change, unlisted=old.unlisted or new.unlisted)
         is_changed = old.stamp is not None and old.stamp & ~manifest.SETTLED != digest
         # Programs write their ignored files all day. But if an older file has taken the name, this one is lost.
@@ -276,6 +281,8 @@ class Scan:
         if old is None:
             if not (pending and pending.first and file.recorded_at < pending.first_id) or file.forgotten_as:
                 return None
+            if file.latest and file.latest[1].before == ref_of(pending.first) and not file.latest[1].after:
+                return None  # The cache reports a removal later than the watcher does.
             # It came and went. But a client has read it, and may want it back.
             came = RecordedFile(real, None, ref_of(pending.first), time=pending.first_id)
             went = RecordedFile(real, came.after, None, time=pending.last_id)

@@ -93,7 +93,8 @@ class Commands:
         """Returns the files that have become the agent's, if that is known in time."""
         key = _key(caller, event, shell)
         running = self._running.get(key)
-        if ending := self._end(key, has_run=True):
+        ending = self._end(key, has_run=True)
+        if ending and running and running.command and not self._backups.is_starting(running.command):
             await asyncio.wait([ending], timeout=HOOK_WAIT_S)
         if running:
             reads = running.reads
