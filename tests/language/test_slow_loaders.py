@@ -27,6 +27,11 @@ def test_rust_analyzer_is_waited_for(own_daemon, work):
     assert places(client.rename(path="src/app.rs", symbol="wrap", new_name="clip")["check"]) == []
     assert "clip(1)" in work.text("src/app.rs") and "fn clip" in work.text("src/lib.rs")
     assert client.references(path="src/lib.rs", symbol="clip")["complete"]
+    hidden = {"content": "#[cfg(windows)]\nfn f() {\n    missing();\n}\n", "append": True, "check": True}
+    assert client.write(path="src/app.rs", **hidden)["check"]["unchecked"] == ["src/app.rs"]
+    assert places(client.edit(path="src/app.rs", old_string="(1)", new_string="(2)", check=True)["check"]) == []
+    client.write(path="src/lib.rs", content="#[cfg(windows)]\nmod win;\n", append=True)
+    assert client.write(path="src/win.rs", content="fn f() {}\n", check=True)["check"]["unchecked"] == ["src/win.rs"]
 
 
 def test_rustups_stand_in_is_no_server(daemon, work):
@@ -61,6 +66,24 @@ def test_clangd_answers_for_every_file_and_leaves_nothing_behind(daemon, work):
     assert {name: work.text(name) for name in work.names()} == {n: t.replace("wrap", "clip") for n, t in files.items()}
     work.put("other.c", '#include "lib.h"\n#ifdef _WIN32\nint f(void) { return clip(1); }\n#endif\n')
     assert client.references(path="lib.c", symbol="clip")["unchecked"] == ["other.c"]
+
+
+def test_clangd_is_not_complete_where_a_condition_hides_the_change(daemon, work):
+    header = "#ifndef LIB_H\n#define LIB_H\nint wrap(int n);\nint other(int n);\n#endif\n"
+    work.put("lib.h", header)
+    work.put("a.c", '#include "lib.h"\nint f(void) {\n#ifdef _WIN32\n  wrap(1);\n  f();\n#else\n  f();\n#endif\n}\n')
+    client = agent(daemon, work, "clangd")
+
+    def unchecked(path, old, new):
+        check = client.edit(path=path, old_string=old, new_string=new, check=True, dry_run=True)["check"]
+        assert (check["status"] == "complete") == ("unchecked" not in check), check
+        return check.get("unchecked")
+
+    assert unchecked("a.c", "wrap(1)", "wrap(missing)") == ["a.c"]
+    assert unchecked("a.c", "  wrap(1);\n", "") == ["a.c"]
+    assert unchecked("a.c", "#else\n", "#else\n  f();\n") is None
+    assert unchecked("lib.h", "wrap(int n", "wrap(int n, int m") == ["a.c"]
+    assert unchecked("lib.h", "other(int n", "other(int n, int m") is None
 
 
 @pytest.mark.parametrize("start", [("shape.hpp", "Shape.area"), ("square.cpp", "Square.area")])

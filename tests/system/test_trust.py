@@ -105,6 +105,17 @@ def test_what_a_program_would_load(work, outside, program, name, text, loads):
     assert not objection(work, [f"{outside}/{program}"], is_agent=False)
 
 
+def test_servers_are_kept_from_starting_the_projects_tools(work, outside):
+    root = str(work.root)
+
+    def cgo(*trusted):
+        caller = trust.caller(True, [root], outside, trusted)
+        return catalog.find_launch(catalog._GOPLS, f"{root}/a.go", root, caller)[1].env.get("CGO_ENABLED")
+
+    assert (cgo(), cgo(root)) == ("0", os.environ.get("CGO_ENABLED"))
+    assert objection(work, [f"{outside}/tsc", "--lsp", "--runExternalCode"])
+
+
 def test_trust_covers_the_worktrees_but_no_folder_that_claims_to_be_one(work):
     work.put("sub/a", "")
     work.git("init", "-q")

@@ -100,9 +100,10 @@ _PROGRAMS = {
     "prettier": _Program(config=_prettier_config, options=("--plugin", "--config=", "--config ")),
     # It is usually rustup's proxy, and a toolchain file may give the path of the toolchain to run.
     "rustfmt": _Program(config=_holding(_RUST_TOOLCHAIN_PATH, "rust-toolchain", "rust-toolchain.toml")),
-    "ty": _NOTHING,  # It reads a virtual environment without starting its Python.
-    **dict.fromkeys(("tsc", "tsgo"), _NOTHING),  # Version 7 has no plugins, and editd leaves runExternalCode unset.
-    "gopls": _Program(starts=("go",)),  # `go list` compiles cgo, but runs none of it. editd pins the toolchain.
+    "ty": _NOTHING,  # It reads a virtual environment without starting its Python, and editd forbids it to start uv.
+    # Only if it is told to does it run the content mappers that a tsconfig.json names.
+    **dict.fromkeys(("tsc", "tsgo"), _Program(options=("--runExternalCode", "--loadExternalPlugins"))),
+    "gopls": _Program(starts=("go",)),  # editd pins the toolchain, and turns cgo off until there is trust.
     "clangd": _Program(options=("--query-driver",)),  # Only with that does it run the compiler that a project names.
     # It asks Python for its search paths, and Python runs the .pth files of its environment.
     "pyright-langserver": _Program(starts=(*PROJECT_PYTHONS, "python3", "python")),

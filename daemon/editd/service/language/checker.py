@@ -172,6 +172,11 @@ class Checker:
             if declined.is_unsupported:
                 raise Refusal("unavailable", f"{server.name} lacks pull diagnostics, so it cannot check.") from None
             raise NoAnswer(f"{server.name} failed: {declined}") from None
+        if diagnosis.inactive:
+            real, line = min(diagnosis.inactive.items())
+            where = f"{client.name_of(real)}:{line}"
+            why = f"The change concerns code under a condition that is off, as at {where}. {server.name} skips that."
+            verdict.leave_out(diagnosis.inactive, why)
         if diagnosis.is_approximate:
             verdict.hints.append(_APPROXIMATE.format(server.name))
         if turn.language.caveat:

@@ -9,7 +9,7 @@ from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.finding import selection
 from editd.service.finding.scan import Scan, each
-from editd.service.language import imports
+from editd.service.language import imports, inactive
 from editd.service.language.comparison import FileEdit, Problems, new_problems
 from editd.service.language.documents import as_document
 from editd.service.language.server import Server, still_loading
@@ -54,13 +54,17 @@ class Diagnosis:
         self.errors: list[tuple[str, Problem]] = []  # The new ones so far, which stand even if time runs out.
         self.is_approximate = False  # The server could not follow imports of a file that is not on disk.
         self.unseen: set[str] = set()  # Other files that may depend on the change, and that the server does not read.
+        self.inactive: dict[str, int] = {}  # For each file, its first line that matters and that is not compiled.
 
     async def run(self, question: Question) -> None:
         await self._turn.find_excluded(real for real, document in self._new.items() if document)
-        for reals in _rounds(*await self._dependants()):
+        near, far = await self._dependants()
+        for reals in _rounds(near, far):
             await self._judge(reals, question)
         if self._language.imports == "go" and self._turn.passed_over:
             await self._judge_other_builds(question)
+        if self._language.inactive:
+            await self._find_inactive(near | far, question)
         self._turn.forget_answers()
 
     async def _judge(self, reals: list[str], question: Question) -> None:
@@ -84,6 +88,16 @@ class Diagnosis:
             self._opens_each_round = True
             await self._judge(sorted(users), question)
             self.unseen = users & self._turn.passed_over
+
+    async def _find_inactive(self, reals: set[str], question: Question) -> None:
+        """A server calls code clean that is under an `#if` or a `#[cfg]` which is off."""
+        shown = {real: document for real, document in self._new.items() if document}
+        documents = {**await self._documents(sorted(reals - self._edits.keys())), **shown}
+        edits = {real: edit for real, edit in self._edits.items() if question.is_about(real)}
+        for real, at_stake in (await in_thread(inactive.lines_at_stake, edits, documents)).items():
+            await self._turn.show({**self._unchanged, **shown, real: documents[real]})
+            if off := at_stake & await self._turn.session.inactive_lines(real):
+                self.inactive[real] = min(off)
 
     async def _new_errors(self, reals: list[str], question: Question) -> list[tuple[str, Problem]]:
         edits, old, new = self._edits, self._old, self._new

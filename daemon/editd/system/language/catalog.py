@@ -52,6 +52,7 @@ class Language:
     section: str = ""  # Under which the server asks for `options`.
     options: Mapping[str, object] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
+    env_until_trusted: Mapping[str, str] = field(default_factory=dict)  # For an agent, on top of `env`.
     packages: tuple[str, ...] = ()  # Globs of what changes when a package is installed. No watch covers these.
     keywords: frozenset[str] = frozenset()
     name_marks: str = "$-"  # What an identifier may hold besides letters, digits and `_`.
@@ -66,7 +67,9 @@ class Language:
     imports_from_disk: bool = False  # An open file cannot be imported unless it is on disk too.
     imports: Literal["es", "include", "go"] | None = None  # See service/language/imports.py.
     not_in_project: str | None = None  # Its error message, or its diagnostic's code, for a file that it does not check.
+    also_left_out: str = ""  # A further reason why it may not check a file.
     manifests: tuple[str, ...] = ()  # It pushes an error for such a file when it cannot load the project.
+    inactive: Literal["tokens", "diagnostics"] | None = None  # How it marks code under a condition that is off.
     caveat: str = ""  # What its checks cannot see.
 
     readiness: Readiness = "progress"
@@ -108,7 +111,8 @@ _TY = replace(
     fallback=_PYRIGHT,
     how_to_install="Install ty or pyright in the project's environment or on PATH, or install editd as editd[python].",
     section="ty",
-    options={"diagnosticMode": "workspace"},
+    # Without the second, it may have uv install a script's dependencies, which runs their build scripts.
+    options={"diagnosticMode": "workspace", "untrustedWorkspace": True},
     checks_closed_files=True,
     overlooks_opening=False,
 )
@@ -137,6 +141,9 @@ _GOPLS = Language(
     # The other two spare work whose results nobody reads: style checks, and diagnostics pushed after each change.
     options={"pullDiagnostics": True, "staticcheck": False, "diagnosticsTrigger": "Save"},
     env={"GOPROXY": "off", "GONOPROXY": "none", "GOTOOLCHAIN": "local"},
+    # A file's #cgo line gives flags to the C compiler, and some of those make it run the project's programs.
+    env_until_trusted={"CGO_ENABLED": "0"},
+    also_left_out='For an agent, files that import "C" are left out until the user has run `editd trust`.',
     keywords=_words(
         "break case chan const continue default defer else fallthrough for func go goto if import interface map "
         "package range return select struct switch type var"
@@ -170,6 +177,7 @@ _RUST_ANALYZER = Language(
     ),
     name_marks="",
     not_in_project="unlinked-file",
+    inactive="diagnostics",
     caveat="rust-analyzer finds only some of the compiler's errors, and none of borrowing. `cargo check` finds all.",
     readiness="status",
     resolves_every_name=True,
@@ -189,6 +197,7 @@ _CLANGD = Language(
     options={"fallbackFlags": ["-ferror-limit=0"]},
     imports="include",
     not_in_project="fatal_too_many_errors",  # It has given up on the rest of the file.
+    inactive="tokens",
     readiness="waits",
     only_pushes=True,
     resolves_every_name=True,
@@ -255,9 +264,10 @@ def find_launch(language: Language, real: str, root: str, caller: trust.Caller) 
     program = code_loading.name_of(command[0])
     if language.fallback and program == language.fallback.name:
         language = language.fallback
-    env = {**caller.environment(), **language.env}
+    is_barred = caller.is_barred_from(root)
+    env = {**caller.environment(), **language.env, **(language.env_until_trusted if is_barred else {})}
     pythons = (f"{root}/{python}" for python in code_loading.PROJECT_PYTHONS)
-    if program == _PYRIGHT.name and not caller.is_barred_from(root):  # It takes the first Python on PATH.
+    if program == _PYRIGHT.name and not is_barred:  # It takes the first Python on PATH.
         env["PATH"] = ":".join([*map(os.path.dirname, filter(os.path.isfile, pythons)), env["PATH"]])
     launch = Launch(command, root, env)
     return None if language.may_be_stub and _is_stub(launch) else (language, launch)

@@ -51,7 +51,22 @@ class RenameProvider(_Camel, frozen=True):
     prepare_provider: bool = False
 
 
+class Legend(_Camel, frozen=True):
+    token_types: list[str] = []
+
+
+class TokensProvider(_Camel, frozen=True):
+    legend: Legend = Legend()
+
+
+class Tokens(_Camel, frozen=True):
+    """Five numbers a token. The first is its distance in lines from the one before, and the fourth is its type."""
+
+    data: list[_Count]
+
+
 class Capabilities(_Camel, frozen=True):
+    semantic_tokens_provider: TokensProvider | None = None
     rename_provider: RenameProvider | bool | None = None
     diagnostic_provider: DiagnosticProvider | bool | None = None
 

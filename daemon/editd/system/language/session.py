@@ -79,6 +79,7 @@ class ServerSession:
         self.open: dict[str, ServerText] = {}  # The one shown last comes last.
         self.checks_project = False  # One request gives the errors of all files.
         self._prepares_renames = False
+        self._token_types: list[str] = []
         self.loading = Loading(language.readiness)
         self.patience, self.was_loading = math.inf, False
         self._pushes: dict[str, tuple[int, asyncio.Future[messages.Pushed | None]]] = {}  # Awaited, with a version.
@@ -101,6 +102,8 @@ class ServerSession:
             raise self.connection.fail(f"refused to start ({declined})") from None
         self.checks_project = getattr(reply.capabilities.diagnostic_provider, "workspace_diagnostics", False)
         self._prepares_renames = getattr(reply.capabilities.rename_provider, "prepare_provider", False)
+        if tokens := reply.capabilities.semantic_tokens_provider:
+            self._token_types = tokens.legend.token_types
         self.connection.notify("initialized", {})
 
     async def end(self) -> None:
@@ -145,6 +148,18 @@ class ServerSession:
         is_unlinked = self.language.not_in_project and any(self.language.not_in_project == d.code for d in found or ())
         return None if is_unlinked else _problems(found)
 
+    async def inactive_lines(self, real: str) -> set[int]:
+        """The lines of an open file, from 1, that are under a condition which is off. Empty ones may be missing."""
+        if self.language.inactive == "diagnostics":
+            found = (await self._ask("textDocument/diagnostic", _about(real), messages.DiagnosticReport)).items
+            ranges = (one.range for one in found or () if one.code == "inactive-code")
+            return {line + 1 for one in ranges for line in range(one.start.line, one.end.line + 1)}
+        if "comment" not in self._token_types:  # clangd gives this type to such lines, and not to comments.
+            return set()
+        tokens = await self._ask("textDocument/semanticTokens/full", _about(real), messages.Tokens)
+        typed = zip(itertools.accumulate(tokens.data[::5]), tokens.data[3::5], strict=False)
+        return {line + 1 for line, kind in typed if kind == self._token_types.index("comment")}
+
     def is_about_build(self, declined: ServerDeclined) -> bool:
         """Whether the server declined because the file is in no build."""
         return bool(self.language.not_in_project and self.language.not_in_project in str(declined))
@@ -156,7 +171,8 @@ class ServerSession:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._has_loaded.wait(), _COMPLAINS_WITHIN_S)
         if not (error := next(iter(self._manifest_errors.values()), self.loading.trouble)):
-            return f"{name} does not see all of the code: the project's configuration or build leaves some out."
+            why = f"{name} does not see all of the code: the project's configuration or build leaves some out."
+            return f"{why} {self.language.also_left_out}".rstrip()
         error = brief(error.rpartition("stderr: ")[2]).rstrip(".")
         advice = " Install a newer Go: editd downloads no toolchain." if "requires go >=" in error else ""
         return f"{name} could not load the project: {error}.{advice}"
