@@ -72,6 +72,7 @@ def test_a_break_is_reported_with_its_line(name, text, old, new, line):
         ("a.c", C, "int f(void) {", "#ifdef A\nint f(void) {\n#else\nint f(int a) {\n#endif"),
         ("a.h", C, "int f", "template <class T> int f"),
         ("a.ts", "let a = 1;\n", "let a = 1", "export type * from 'a'"),
+        ("a.ts", "type A = {\n  a: B\n}\n", "B", "B\n  in?: string"),
         ("a.tsx", "let b = <p>x</p>;\n", "x", "x & y"),
         ("a.rs", "fn f() {}\n", "fn f() {}", 'unsafe extern "C" { safe fn f(); }'),
         ("a.js", "let a = = 1;\nlet b = 2;\n", "2", "= 2"),

@@ -1,5 +1,7 @@
 """`references` and `rename`, with the real ty."""
 
+import json
+
 import pytest
 
 from lsp.raw import RawEditor
@@ -188,6 +190,20 @@ def test_only_leftovers_in_code_earn_a_warning(client, work):
     work.put("loose.py", 'def f(module):\n    return f"{module.LIMIT}"\n')
     assert "Start with loose.py:2" in client.rename(**rename)["warning"]
     assert "loose.py:2" in client.references(path="lib.py", symbol="LIMIT")["hint"]
+
+
+def test_the_warning_has_a_call_that_renames_the_uses_on_untyped_values(client, work):
+    work.put("box.py", "class Box:\n    def seal(self): ...\n\n\nclass Jar:\n    def seal(self): ...\n")
+    loose = "def f(box, make):\n    box.seal()\n    make().seal()\n"
+    typed = "from box import Jar\n\nJar().seal()\n"
+    files = {"a.py": loose, "[b],c/d.py": loose, "jar.py": typed, "mixed.py": typed + loose, "e/a.py": typed}
+    for name, text in files.items():
+        work.put(name, text)
+    warning = client.rename(path="box.py", symbol="Box.seal", new_name="shut")["warning"]
+    assert "box.seal (3)" in warning and "to edit in mixed.py." in warning
+    client.replace(**json.JSONDecoder().raw_decode(warning.partition("call replace ")[2])[0])
+    mended = dict.fromkeys(("a.py", "[b],c/d.py"), loose.replace("seal", "shut"))
+    assert {name: work.text(name) for name in files} == files | mended
 
 
 def test_prose_data_and_configuration_are_not_unchecked_but_other_code_is(client, work):

@@ -13,6 +13,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from editd.core.code import conditionals, grammars, imports, outline_trees, readings
+from editd.core.code.definition import Span
 from editd.core.code.outline_trees import Located
 from editd.core.code.verdicts import TextChange
 from editd.core.text import lines
@@ -38,7 +39,21 @@ _BY_SHAPE = re.compile(
     + _NAME
     + rb"(?:(?:<[^(\n]{0,200}>)? ?\(|(?:\(.*\))? ?(?:=>|\{ get)|[ :=]++(?:async |function\b|\(.*=>))"
 )
+_VARIABLE = re.compile(rb"(?<![\w.])(?:let|var)[ \t]++" + _NAME)
 _HAVE_KEYWORDS = ("python", "go", "rust", "ruby", "php")
+
+# Outlines leave out most variables, but these cannot be declared again either.
+_VARIABLES = {
+    **dict.fromkeys(
+        ("javascript", "typescript", "tsx"),
+        "(lexical_declaration (variable_declarator name: (identifier) @name) @node) @statement",
+    ),
+    "go": """
+        (const_declaration (const_spec name: (identifier) @name) @node) @statement
+        (var_declaration (var_spec name: (identifier) @name) @node) @statement
+        (var_declaration (var_spec_list (var_spec name: (identifier) @name) @node)) @statement
+    """,
+}
 
 # What a language lets one declare again.
 _REPEATABLE_KINDS = ("prototype", "impl", "namespace", "macro")
@@ -108,11 +123,13 @@ def _clause(body: bytes, old: _Declared, new: _Declared) -> str:
 
 
 def _may_define_again(language: str, change: TextChange) -> bool:
+    patterns = [_BY_KEYWORD, *[_BY_SHAPE] * (language not in _HAVE_KEYWORDS), *[_VARIABLE] * (language in _VARIABLES)]
+
     def names(text: bytes) -> Counter[bytes]:
-        return Counter(_BY_KEYWORD.findall(text) + ([] if language in _HAVE_KEYWORDS else _BY_SHAPE.findall(text)))
+        return Counter(chain.from_iterable(pattern.findall(text) for pattern in patterns))
 
     old, new = change.changed_lines()
-    if not (_BY_KEYWORD.search(new) or (language not in _HAVE_KEYWORDS and _BY_SHAPE.search(new))):
+    if not any(pattern.search(new) for pattern in patterns):
         return False
     gained = names(new) - names(old)
     if language in _HAVE_OVERLOADS:  # A change of its parameters can make an overload a duplicate.
@@ -130,8 +147,9 @@ def _pairs(language: str, body: bytes) -> list[tuple[_Declared, _Declared]]:
     for root in read.roots:
         latest: dict[Hashable, _Declared] = {}
         imported = (_Declared(*each) for each in imports.in_tree(language, root, body))
-        defined = _definitions(language, outline_trees.located(language, root, read.annotations, body), body)
-        for one in chain(imported, defined):
+        found = chain(_variables(language, root, body), outline_trees.located(language, root, read.annotations, body))
+        by_place = sorted({one.span.name_start: one for one in found}.items())
+        for one in chain(imported, _definitions(language, [one for _, one in by_place], body)):
             if time.thread_time() > deadline:
                 raise TimeoutError
             if (scope := one.statement.parent) is None or scope.is_error:
@@ -142,6 +160,15 @@ def _pairs(language: str, body: bytes) -> list[tuple[_Declared, _Declared]]:
     return list(pairs.values())
 
 
+def _variables(language: str, root: "Node", body: bytes) -> Iterator[Located]:
+    for _, captured in grammars.matches(language, _VARIABLES[language], root) if language in _VARIABLES else ():
+        node, statement = captured["node"][0], captured["statement"][0]
+        for word in captured["name"]:
+            name = body[word.start_byte : word.end_byte].decode(errors="replace")
+            span = Span("variable", name, (name,), *node.byte_range, word.start_byte, not statement.has_error)
+            yield Located(span, node, statement)
+
+
 def _definitions(language: str, found: list[Located], body: bytes) -> Iterator[_Declared]:
     marks = _REPEATABLE_MARKS.get(language)
     for span, node, statement in found:
@@ -150,6 +177,7 @@ def _definitions(language: str, found: list[Located], body: bytes) -> Iterator[_
             span.kind in _REPEATABLE_KINDS
             or node.type in _REPEATABLE_NODES.get(language, "").split()
             or name == b"_"
+            or (node.type == "variable_declarator" and node.parent and node.parent.type == "variable_declaration")
             or (language in ("c", "cpp") and span.kind == "function" and _is_macro_call(node, name))
             or (language == "go" and span.path == ("init",))
             or (marks and marks.search(lead))

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Tree
+    from tree_sitter import Language, Node, Query, Tree
 
 _EXTENSIONS = {
     "python": "py pyi pyw",
@@ -67,6 +67,20 @@ def grammar(language: str) -> "Language":
     if package := _PACKAGES.get(language):
         return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), f"language_{language}")())
     return Language(importlib.import_module(f"tree_sitter_{language}").language())
+
+
+def matches(language: str, query: str, root: "Node") -> list[tuple[int, dict[str, list["Node"]]]]:
+    """Each match of a query: the number of its pattern, and what that captured."""
+    from tree_sitter import QueryCursor
+
+    return QueryCursor(_compiled(language, query)).matches(root)
+
+
+@cache
+def _compiled(language: str, query: str) -> "Query":
+    from tree_sitter import Query
+
+    return Query(grammar(language), query)
 
 
 def parse(language: str, body: bytes, seconds: float, earlier: "Tree | None" = None) -> "Tree | None":

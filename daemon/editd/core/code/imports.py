@@ -3,20 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from functools import cache
 from typing import TYPE_CHECKING
 
 from editd.core.code import grammars
 from editd.core.code.verdicts import TextChange
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Query
+    from tree_sitter import Node
 
 # Each pattern captures a @statement, one @item that it imports, and maybe what all its items come @from.
 # A @call has to be one of `require`.
 _SCRIPT = """
     (import_statement (import_clause [(identifier) (namespace_import)] @item) source: (_) @from) @statement
     (import_statement (import_clause (named_imports (import_specifier) @item)) source: (_) @from) @statement
+    (export_statement (export_clause (export_specifier) @item) source: (_) @from) @statement
     (import_statement . source: (_) @item) @statement
     (_ (variable_declarator name: (_) @item value: (call_expression function: (identifier) @call) @from)) @statement
 """
@@ -50,7 +50,7 @@ _QUERIES = {
 }
 _KEYWORD = re.compile(
     rb"(?m)^[ \t]*+(?:from \S++ |pub\S*+ |global )?(?:import|use|using(?! ?\(| var ))\b"
-    rb"|#[ \t]*+include|\brequire[ (_\"']"
+    rb"|#[ \t]*+include|\brequire[ (_\"']|^export (?:type )?\{"
 )
 _WORD = re.compile(rb"[\w$\x80-\xff]++|\*")
 _REINCLUDED = (b'.def"', b'.inc"', b'.x"', b"assert.h>", b"<cassert>")  # Meant to be included again.
@@ -70,7 +70,7 @@ def may_be_added(language: str, change: TextChange) -> bool:
 
 def _is_in_list(text: bytes, offset: int) -> bool:
     lowest = max(offset - _LONGEST_LIST, 0)
-    start = max(text.rfind(word, lowest, offset) for word in (b"import ", b"use "))
+    start = max(text.rfind(word, lowest, offset) for word in (b"import ", b"use ", b"export {"))
     if start < 0:
         return False
     above = text[start:offset]
@@ -81,12 +81,15 @@ def _is_in_list(text: bytes, offset: int) -> bool:
 
 def in_tree(language: str, root: "Node", body: bytes) -> Iterator[tuple[Hashable, "Node", int]]:
     """For each imported name, in order: a key, its statement, and where it is written."""
-    from tree_sitter import QueryCursor
 
     def text(node: "Node") -> bytes:
         return b" ".join(body[node.start_byte : node.end_byte].replace(b"'", b'"').split()).rstrip(b";")
 
-    matches = [captured for _, captured in QueryCursor(_query(language)).matches(root)] if language in _QUERIES else []
+    matches = (
+        [captured for _, captured in grammars.matches(language, _QUERIES[language], root)]
+        if language in _QUERIES
+        else []
+    )
     for captured in sorted(matches, key=lambda captured: captured["item"][0].start_byte):
         statement, item = captured["statement"][0], captured["item"][0]
         if statement.has_error or any(text(call) not in _REQUIRE for call in captured.get("call", ())):
@@ -99,13 +102,6 @@ def in_tree(language: str, root: "Node", body: bytes) -> Iterator[tuple[Hashable
             yield (source + b"\\" + text(item)).lstrip(b"\\"), statement, item.start_byte
         elif not text(item).endswith(_REINCLUDED):
             yield (source, item.type, text(item).removeprefix(b"type ")), statement, item.start_byte
-
-
-@cache
-def _query(language: str) -> "Query":
-    from tree_sitter import Query
-
-    return Query(grammars.grammar(language), _QUERIES[language])
 
 
 def _has_attribute(statement: "Node") -> bool:

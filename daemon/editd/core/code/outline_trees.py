@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +11,7 @@ from editd.core.code.outline_queries import QUERIES
 from editd.core.text import lines
 
 if TYPE_CHECKING:
-    from tree_sitter import Node, Query
+    from tree_sitter import Node
 
 _SECONDS = 5.0
 _MAX_DEPTH = 32
@@ -115,19 +114,10 @@ def _skipped_by_parser(root: "Node") -> Iterator[int]:
         pending += (child for child in reversed(node.children) if child.has_error)
 
 
-@cache
-def _query(language: str) -> "Query":
-    from tree_sitter import Query
-
-    return Query(grammars.grammar(language), QUERIES[language])
-
-
 def _captures(language: str, root: "Node") -> list[tuple[str, "Node", list["Node"]]]:
     """Each definition's kind, node and name, with outer ones before those inside them."""
-    from tree_sitter import QueryCursor
-
     found: dict[int, tuple[str, Node, list[Node]]] = {}
-    for _, captured in sorted(QueryCursor(_query(language)).matches(root), key=lambda match: match[0]):
+    for _, captured in sorted(grammars.matches(language, QUERIES[language], root), key=lambda match: match[0]):
         kind = next(kind for kind in captured if kind not in ("name", "owner"))
         found.setdefault(captured[kind][0].id, (kind, captured[kind][0], captured.get("owner", []) + captured["name"]))
     return sorted(found.values(), key=lambda entry: (entry[1].start_byte, -entry[1].end_byte))

@@ -4,16 +4,22 @@ from collections.abc import Iterable
 
 from editd.core.code import grammars
 
-_PROSE = "md markdown mdx rst adoc asciidoc org txt text tex bib rtf pdf log po pot patch diff 1 5 7 8"
+_PROSE = "md markdown mdx mdc rst adoc asciidoc org txt text tex bib rtf pdf log po pot patch diff 1 5 7 8"
 _DATA = (
     "json jsonc json5 jsonl ndjson geojson csv tsv xml xsd plist lock lockb sum snap golden map db sqlite parquet bin "
-    "png jpg jpeg gif webp avif ico bmp svg woff woff2 ttf otf mp3 mp4 wav zip gz tar pem crt key pub"
+    "png jpg jpeg gif webp avif ico bmp svg woff woff2 ttf otf mp3 mp4 wav zip gz tar pem crt key pub "
+    "tgz bz2 xz zst jar whl wasm docx xlsx pptx ods pkl pickle npy npz h5 avro arrow sqlite3 dat eot tiff ogg webm mov "
+    "resx strings xlf xliff arb har ics webmanifest"
 )
-_CONFIGURATION = "yaml yml toml ini cfg conf config properties env mod work in example sample service typed csproj sln"
+_CONFIGURATION = (
+    "yaml yml toml ini cfg conf config properties env mod work in example sample service typed csproj sln props "
+    "tfvars local dist neon editorconfig gitignore dockerignore code-workspace"
+)
 _EXTENSIONS = frozenset(f"{_PROSE} {_DATA} {_CONFIGURATION}".split())
 _NAMES = frozenset(
     "readme license licence copying notice authors contributors changelog changes history news todo version "  # noqa: SIM905
-    "codeowners makefile justfile dockerfile containerfile procfile pipfile gemfile rust-toolchain".split()
+    "codeowners makefile justfile dockerfile containerfile procfile pipfile gemfile rust-toolchain "
+    "owners maintainers contributing notes thanks brewfile caddyfile".split()
 )
 _NOT_CODE = ("comment", "string", "heredoc", "regex", "jsx_text")  # Parts of the names that grammars give such nodes.
 _PARSE_S = 2

@@ -29,7 +29,7 @@ _NOT_RUST_CODE = re.compile(rb"""(?s)\bb?r(#*+)".*?"\1|"(?:[^"\\]|\\.)*+"|'(?:[^
 _SCRIPT = rb"\bimport\s+(?:defer|source)\s|\b(?:with|assert)\s*\{\s*type\b|\busing\s+\w|\baccessor\s|^\s*\[\.\.\."
 _TYPESCRIPT = _SCRIPT + (
     rb"|\bexport\s+type\s+\*|(?:^|[<,])\s*(?:in|out)\s+\w|\bimport\s*\(|\b(?:abstract|declare|override|unique|global)\b"
-    rb"|>\s*`|\bsatisfies\b|^\s*<(?:\w.*>\(|\s*$)"
+    rb"|>\s*`|\bsatisfies\b|^\s*<(?:\w.*>\(|\s*$)|^\s*(?:in|instanceof)\??[:(]"
 )
 _JSX_TEXT = rb"|&(?![&=])|\sclass="
 _UNKNOWN_TO_GRAMMAR = {

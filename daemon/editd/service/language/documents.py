@@ -13,6 +13,8 @@ from editd.service.finding.scan import body_of
 from editd.service.tasks.threads import offload
 from editd.system.language.document import ServerText
 
+_MAX_NAMED = 10
+
 
 def as_document(real: str, version: Version) -> ServerText | None:
     """None for a binary file."""
@@ -63,3 +65,10 @@ def _numbered_lines(body: bytes, offsets: Iterable[int]) -> Iterator[str]:
         if number > last:
             last = number
             yield f"{number}:" + excerpt(body, offset).removesuffix("\r")
+
+
+def first_few(names: Iterable[str]) -> str:
+    """For a sentence: the first of the distinct names, and how many more there are."""
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _MAX_NAMED} more" if distinct[_MAX_NAMED:] else ""
+    return ", ".join(distinct[:_MAX_NAMED]) + more

@@ -25,7 +25,7 @@ from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.finding import selection
 from editd.service.finding.scan import Scan, each
-from editd.service.language.documents import as_document, document_of, has_word, occurrences
+from editd.service.language.documents import as_document, document_of, first_few, has_word, occurrences
 from editd.service.language.python_links import SEVERAL_BASES, Hierarchy, in_all
 from editd.service.language.server import Server, still_loading
 from editd.service.language.servers import Servers
@@ -43,7 +43,6 @@ _MAX_BYTES = 64 << 20
 _MAX_OCCURRENCES, _MAX_CANDIDATES = 1000, 50
 _MAX_SYMBOL = 500
 _MAX_PROBES = 2000
-_MAX_NAMED = 10
 _SEPARATOR = re.compile(r"::|->|\.|(?<=\w)#")
 
 
@@ -134,8 +133,7 @@ class Lookup:
         return bool(document and document.body.startswith(self.word, document.offset(place.position)))
 
     def unresolved_lines(self) -> str:
-        where = list(dict.fromkeys(f"{self.client.name_of(real)}:{at.line + 1}" for real, at in self.unresolved))
-        return ", ".join(where[:_MAX_NAMED]) + (f" and {len(where) - _MAX_NAMED} more" if where[_MAX_NAMED:] else "")
+        return first_few(f"{self.client.name_of(real)}:{at.line + 1}" for real, at in self.unresolved)
 
     def unserved(self) -> list[str]:
         """The files that hold the word and are code, though not for this server."""

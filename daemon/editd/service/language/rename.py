@@ -9,7 +9,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, cast
 
-from editd.core.code import prose
 from editd.core.edit.draft import Basis
 from editd.core.text import splice
 from editd.core.text.splice import Splice
@@ -17,13 +16,13 @@ from editd.core.text.text import given
 from editd.core.text.version import hash_in
 from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
-from editd.protocol.replies import GrepFile
 from editd.service.change.commit import Committer
 from editd.service.change.plan import Plan, Target
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
+from editd.service.language import leftovers
 from editd.service.language.checker import Checker
-from editd.service.language.documents import has_word, listing, occurrences
+from editd.service.language.documents import first_few, has_word
 from editd.service.language.lookup import MAX_FILES, Lookup, Symbol, looking_up
 from editd.service.language.server import still_loading
 from editd.service.language.servers import Servers
@@ -34,8 +33,6 @@ from editd.system.language.document import ServerText, path_of
 from editd.system.language.messages import TextEdit
 from editd.system.language.session import Place
 
-_MAX_LEFTOVERS = 100
-_MAX_NAMED = 5
 _ATTEMPTS = 3
 
 
@@ -80,8 +77,9 @@ class Renamer:
 
     async def _commit(self, asked: params.Rename, lookup: Lookup, renames: Mapping[str, FileRename]) -> replies.Renamed:
         client, targets = lookup.client, [Target(real) for real in renames]
-        leftovers, is_all, in_code = await in_thread(_leftovers, lookup, renames)
-        warning = await in_thread(_warning, lookup, asked.new_name, renames, in_code)
+        after = await in_thread(lambda: {real: file.after() for real, file in renames.items()})
+        left = await in_thread(leftovers.find, lookup, after, asked.new_name)
+        clash = await in_thread(_clash, client, asked.new_name, renames)
         request = ChangeRequest(
             "rename", targets, asked.dry_run, asked.show_diff, gives_hashes=False, needs_thread=True
         )
@@ -91,17 +89,17 @@ class Renamer:
             "status": "would_rename" if asked.dry_run else "renamed",
             "replaced": sum(counts.values()),
             "files": [_file(said, counts[said["path"]]) for said in committed.files],
-            "leftovers": list(leftovers.values()),
+            "leftovers": list(left.files.values()),
         }
-        for real in leftovers.keys() - (set() if asked.dry_run else renames.keys()):
+        for real in left.files.keys() - (set() if asked.dry_run else renames.keys()):
             show(Shown(real, "listing", lookup.mentions[real].hash))
         if committed.change_id:
             reply["change_id"] = committed.change_id
         if asked.dry_run:
             reply["dry_run"] = True
-        if not is_all:
-            reply["hint"] = f"Only {_MAX_LEFTOVERS} leftover lines are listed. Find the rest with grep."
-        if warning:
+        if not left.is_all:
+            reply["hint"] = f"Only {leftovers.MAX_LINES} leftover lines are listed. Find the rest with grep."
+        if warning := f"{left.warning} {clash}".strip():
             reply["warning"] = warning
         return reply
 
@@ -123,37 +121,12 @@ def _file(said: replies.Changed, replaced: int) -> replies.RenamedFile:
     return cast(replies.RenamedFile, {**kept, "replaced": replaced})
 
 
-def _remaining(lookup: Lookup, renames: Mapping[str, FileRename]) -> list[tuple[str, ServerText, list[int]]]:
-    """The files that will still hold the old name, and where. Those in the symbol's language come first."""
-    reals = sorted(lookup.mentions, key=lambda real: (real not in lookup.open, not prose.is_code_file(real), real))
-    documents = ((real, renames[real].after() if real in renames else lookup.mentions[real]) for real in reals)
-    return [(real, document, list(occurrences(document.body, lookup.word))) for real, document in documents]
-
-
-def _warning(lookup: Lookup, new_name: str, renames: Mapping[str, FileRename], in_code: Mapping[str, GrepFile]) -> str:
+def _clash(client: Client, new_name: str, renames: Mapping[str, FileRename]) -> str:
     """Servers accept a name that is taken, and in Python the later definition then hides the earlier in silence."""
-    sentences = []
-    if lines := [f"{file['path']}:{line.partition(':')[0]}" for file in in_code.values() for line in file["lines"]]:
-        where = ", ".join(lines[:_MAX_NAMED]) + (" and more" if len(lines) > _MAX_NAMED else "")
-        sentences.append(
-            f"{lookup.word.decode()} remains in code at {where}. Each is another symbol, or a use that "
-            f"{lookup.turn.language.name} could not follow and that is now broken. Read them."
-        )
-    if lookup.unresolved:
-        sentences.append(f"Start with {lookup.unresolved_lines()}, where the type is unknown.")
-    if clashing := [real for real, file in renames.items() if has_word(file.before.body, given(new_name))]:
-        names = ", ".join(map(lookup.client.name_of, clashing[:_MAX_NAMED]))
-        sentences.append(f"{new_name} already occurs in {names}. If the two clash, undo takes the rename back.")
-    return " ".join(sentences)
-
-
-def _leftovers(
-    lookup: Lookup, renames: Mapping[str, FileRename]
-) -> tuple[dict[str, GrepFile], bool, dict[str, GrepFile]]:
-    """The lines that still hold the old name, whether those are all, and the first few that hold it in code."""
-    remaining = _remaining(lookup, renames)
-    in_code = ((real, document, prose.in_code(real, document.body, at)) for real, document, at in remaining)
-    return *listing(lookup.client, remaining, _MAX_LEFTOVERS), listing(lookup.client, in_code, _MAX_NAMED + 1)[0]
+    if not (clashing := [real for real, file in renames.items() if has_word(file.before.body, given(new_name))]):
+        return ""
+    names = first_few(map(client.name_of, clashing))
+    return f"{new_name} already occurs in {names}. If the two clash, undo takes the rename back."
 
 
 async def _plan_rename(lookup: Lookup, new_name: str) -> dict[str, FileRename]:
