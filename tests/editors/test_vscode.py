@@ -180,6 +180,7 @@ def test_removed_moved_and_unowned_work(show, daemon, client, other, work):
     window = show(scene.set_up(work, client, other))
     window.wait_until_watching(work.root)
     client.replace(pattern="line 0001", replacement="both")
+    expect(window.text).to_contain_text("both")
     until(lambda: len(window.authors()) == 4)
     window.press("Control+Home")
     window.run("editd: Undo This Change")

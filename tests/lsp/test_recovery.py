@@ -1,5 +1,7 @@
 """What the daemon gives a plugin to get work back: the timeline, and the notice that work was removed."""
 
+import subprocess
+
 import pytest
 
 from editors import scene
@@ -82,6 +84,17 @@ def test_an_agents_rm_is_reported_and_brought_back_whole(plugin, ask, claude, cl
     ask("bringBack", changeId=removal["changeId"])
     assert (work.text("src/old.txt"), work.text("src/new.txt")) == ("committed\n", "new\n")
     assert removals(plugin) == []
+
+
+def test_more_files_come_back_than_one_request_may_name(own_daemon, tmp_path):
+    daemon, work = own_daemon.configure("[limits]\noperations = 2").start(), Work(tmp_path / "many")
+    files = [work.put(f"{number}.txt", f"{number}\n") for number in range(5)]
+    (client := daemon.client(work.root)).checkpoint()
+    plugin = RawEditor(daemon).start(work.root, experimental={"editd": {}})
+    subprocess.run("rm ?.txt; echo stays > new.txt", shell=True, cwd=work.root, check=True)
+    client.history()
+    plugin.result(plugin.send("editd/bringBack", removals(plugin)[0]))
+    assert sorted(work.root.iterdir()) == [*files, work.root / "new.txt"]
 
 
 def test_a_stash_is_reported_only_while_it_stays(plugin, client, other, work):

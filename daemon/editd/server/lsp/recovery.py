@@ -141,8 +141,13 @@ class Recovery:
         removal, client = self.removals.find(number_of(parse(incoming.Removed, params).change_id)), self._editor.client
         if not (removal and client):
             raise Refusal("not_found", "That work is back already, or has changed since. Look at the history.")
-        wanted = {"change_id": change_id(removal.change.id), "paths": removal.reals, "skip_conflicts": True}
-        reply = await call(self._hub, client, "undo", wanted)
+        reals, most = removal.reals, self._hub.settings.limits.operations
+        is_whole = len(reals) == len(removal.change.files)
+        reply: _Json = {"files": [], "conflicts": [], "skipped": []}
+        for some in [None] if is_whole else [reals[at : at + most] for at in range(0, len(reals), most)]:
+            wanted = {"change_id": change_id(removal.change.id), "paths": some, "skip_conflicts": True}
+            done = await call(self._hub, client, "undo", wanted)
+            reply = {name: [*found, *done.get(name, ())] for name, found in reply.items()}
         names = wording.paths_in(file for file in reply["files"] if not file["path"].endswith("/"))
         if reply.get("conflicts"):
             reply["hint"] = "To get that back too, restore to before the removal in the history."
