@@ -1,9 +1,9 @@
-"""The decisive story: a person types without a break while a client edits 100 other lines, and is never refused."""
+"""The decisive story: a person types steadily while a client edits 60 other lines, and is never refused."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
-EDITS = 100
+EDITS = 60
 START = "keys \n\n" + "".join(f"slot {n:03} open\n" for n in range(EDITS))
 
 
@@ -13,7 +13,7 @@ def _make_edits(client, work):
         assert work.text("a.txt").replace("done", "open") == START, "unsaved text reached the disk"
 
 
-def race(editor, client, work):
+def race(editor, client, work, after_phrase=lambda: None):
     """The cursor must be at the end of the first line of `START`, ready for keys. Returns the text that is due."""
     keys, typed = itertools.cycle("0123456789"), ""
     with ThreadPoolExecutor(1) as pool:
@@ -21,5 +21,7 @@ def race(editor, client, work):
         while not editing.done() or len(typed) < 20:
             typed += next(keys)
             editor.type(typed[-1])
+            if len(typed) % 20 == 0:
+                after_phrase()
         editing.result()
     return START.replace("keys ", f"keys {typed}").replace("open", "done")

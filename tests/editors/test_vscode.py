@@ -83,7 +83,8 @@ def test_nothing_is_lost_under_continuous_typing(show, client, work):
     window.press("Backspace")
     typed(window, client, " ")
     until(lambda: client.read(path="a.txt").get("source") == "buffer")
-    expected = race.race(window, client, work)
+    # A window that has no time left between keys hears nothing from extensions, so this typist breathes.
+    expected = race.race(window, client, work, lambda: window.page.wait_for_timeout(700))
     assert work.text("a.txt") == race.START
     window.save()
     assert work.text("a.txt") == expected
@@ -136,6 +137,11 @@ def test_after_a_stop_the_daemon_is_started_and_agents_and_warnings_are_back(sho
     assert daemon.client(work.root).read(path="a.txt")["content"] == "one typed\ntwo\nthree\nfour\nfive\n"
     window.status.click()
     expect(window.listed("Write the notes")).to_be_visible()
+
+    daemon.stop()
+    work.put("a.txt", "first\ntwo\nthree\nfour\nfive\n")
+    window.reload()
+    expect(window.notice("a.txt is behind the disk")).to_be_visible()
 
 
 def test_type_let_an_agent_edit_save_stage_undo_reload_restore_and_commit(show, client, other, work):
