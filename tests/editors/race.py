@@ -13,7 +13,7 @@ def _make_edits(client, work):
         assert work.text("a.txt").replace("done", "open") == START, "unsaved text reached the disk"
 
 
-def race(editor, client, work, after_phrase=lambda: None):
+def race(editor, client, work, end_line=None):
     """The cursor must be at the end of the first line of `START`, ready for keys. Returns the text that is due."""
     keys, typed = itertools.cycle("0123456789"), ""
     with ThreadPoolExecutor(1) as pool:
@@ -21,7 +21,8 @@ def race(editor, client, work, after_phrase=lambda: None):
         while not editing.done() or len(typed) < 20:
             typed += next(keys)
             editor.type(typed[-1])
-            if len(typed) % 20 == 0:
-                after_phrase()
+            if end_line and len(typed) % 20 == 19:
+                end_line()
+                typed += "\n"
         editing.result()
     return START.replace("keys ", f"keys {typed}").replace("open", "done")

@@ -203,6 +203,17 @@ def test_nothing_is_lost_under_continuous_typing(nvim, client, work):
     assert work.text("a.txt") == expected
 
 
+@pytest.mark.parametrize(("keys", "fits"), [("A typed", True), ("3GI>", False), ("3Gyyp", False)])
+def test_an_edit_outlives_only_typing_that_leaves_its_lines_in_place(nvim, work, keys, fits):
+    nvim.open(file := work.put("a.txt", TEXT))
+    nvim.keys(keys + "<Esc>")
+    span = {"start": {"line": 2, "character": 0}, "end": {"line": 2, "character": 5}}
+    edit = {"uri": file.as_uri(), "version": 0, "deadline": 1e15, "edits": [{"range": span, "newText": "3"}]}
+    edit["footing"] = {"breaks": 4, "lines": [{"line": 2, "text": "three"}]}
+    assert nvim.lua("return require('editd.edits').edit(...).applied", edit) is fits
+    assert ("3" in nvim.lines) is fits
+
+
 def test_a_frozen_editor_times_out_and_never_applies_the_edit(nvim, client, work):
     nvim.open(work.put("a.txt", TEXT))
     nvim.keys("A typed<Esc>")

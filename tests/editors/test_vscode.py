@@ -83,8 +83,13 @@ def test_nothing_is_lost_under_continuous_typing(show, client, work):
     window.press("Backspace")
     typed(window, client, " ")
     until(lambda: client.read(path="a.txt").get("source") == "buffer")
-    # A window that has no time left between keys hears nothing from extensions, so this typist breathes.
-    expected = race.race(window, client, work, lambda: window.page.wait_for_timeout(700))
+
+    def end_line():
+        """A window that has no time left between keys hears nothing from extensions, so this typist breathes."""
+        window.press("Enter")
+        window.page.wait_for_timeout(700)
+
+    expected = race.race(window, client, work, end_line)
     assert work.text("a.txt") == race.START
     window.save()
     assert work.text("a.txt") == expected

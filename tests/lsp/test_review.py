@@ -165,6 +165,11 @@ def test_modes_staged_work_and_ended_agents_say_what_they_are(file, daemon, ask,
         (other.name, "a.txt"): "+1 -1",
         (ended["name"], "run.sh"): "made executable",
     }
+    listed = [
+        {one["name"]: (one["label"], [each["path"] for each in one["files"]]) for one in answer["agents"]}
+        for answer in (ask("review"), client.overview())
+    ]
+    assert listed[0] == listed[1]
     assert ask("unstage", agent=client.name)["message"] == f"Unstaged {client.name}'s work in a.txt and b.txt."
     assert work.git("diff", "--cached") == b""
 

@@ -1,7 +1,7 @@
 """The requests with which a plugin lists uncommitted work, and acts on one owner's part of it."""
 
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from editd.core.text.text import shown
 from editd.core.text.version import State
-from editd.protocol import worktrees
+from editd.protocol import replies, worktrees
 from editd.protocol.authors import PERSON
 from editd.protocol.errors import Refusal
 from editd.server.lsp import incoming, wording
@@ -28,7 +28,8 @@ from editd.service.review.changed_file import ChangedFile, Whose
 from editd.service.review.listing import Owner, Row
 from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
-from editd.system.history import DISK
+from editd.system.history import DISK, queries
+from editd.system.paths import are_nested
 
 _MAX_FILES = 1000  # Of one owner.
 
@@ -56,54 +57,71 @@ class Review:
         folder = file_in(parse(incoming.Located, params))
         with self._editor.rooted_at(folder) as client, self._editor.review_signal.reviewing():
             self._editor.reviewed.update(client.worktrees())
-            overview = await call(self._hub, client, "overview", {})
-            notes = [wording.sentence(overview["hint"])] if "hint" in overview else []
-            rows: dict[tuple[str, Owner], list[Row]] = {}
-            for top in sorted(client.worktrees() or [client.root], key=lambda top: top != client.root):
+            tops, running = client.worktrees() or [client.root], self._hub.agents.running()
+            rows, notes = dict[tuple[str, Owner], list[Row]](), list[str]()
+            for top in sorted(tops, key=lambda top: top != client.root):
                 try:
-                    found = await self._rows(client if top == client.root else client.within([top]))
+                    found = await self._rows(client if top == client.root else client.within([top]), notes)
                 except Refusal as refusal:
-                    notes = notes or [wording.sentence(refusal.message)]
+                    notes.append(
+                        f"The work in {os.path.basename(top)} is not listed. {wording.sentence(refusal.message)}"
+                    )
                 else:
                     rows |= {(top, owner): some for owner, some in found.items() if _is_listed(owner)}
-            for agent in overview["agents"]:
-                if agent["running"] and not any(owner.name == agent["name"] for _, owner in rows):
-                    top = client.root_of(agent["root"]) or client.root
-                    rows[top, Owner(agent["name"])] = []
-            groups = [self._group(client, overview, *key, some) for key, some in rows.items()]
+            for name in running.keys() - {owner.name for _, owner in rows}:
+                if any(are_nested(running[name].root, top) for top in tops):
+                    rows[client.root_of(running[name].root) or client.root, Owner(name)] = []
+            overlaps = await self._hub.overlaps.of_repository(client) if self._hub.history.is_recording else []
+            groups = [self._group(client, running, overlaps, *key, some) for key, some in rows.items()]
         if any(len(some) > _MAX_FILES for some in rows.values()):
             notes.append(f"Only the first {_MAX_FILES} files of each are listed. `editd diff` shows all the changes.")
         groups.sort(key=lambda group: ("worktree" in group, not group["connected"], group["title"]))
         return {
             "agents": [group for group in groups if "maybe" not in group],
             "unowned": [group for group in groups if "maybe" in group],
-            "notes": notes,
+            "notes": list(dict.fromkeys(notes)),
         }
 
-    async def _rows(self, there: Client) -> dict[Owner, list[Row]]:
-        in_git = await self._hub.authorship.uncommitted(there.root) if worktrees.top_of(there.root) else []
-        comparison = await self._compare(there, None)
-        return await self._hub.history.run(partial(listing.rows_in, comparison, {one.real: one for one in in_git}))
+    async def _rows(self, there: Client, notes: list[str]) -> dict[Owner, list[Row]]:
+        """It goes through the files once, where `overview` and a `diff` for each agent would several times."""
+        hub = self._hub
+        if hub.backups.roots.has_had_backup(there.root):
+            hub.backups.open(there, there.root)
+        comparison, staged = await self._compare(there, None), []
+        if worktrees.top_of(there.root):
+            staged = await hub.authorship.uncommitted(there.root, wanted=lambda real, is_staged: is_staged)
+        found = await hub.history.run(partial(listing.rows_in, comparison, {one.real: one for one in staged}))
+        names = [owner.name for owner in found if owner.name]
+        if names and await hub.history.read(queries.was_pruned, names, comparison.base.after):
+            notes.append("Some changes are no longer on record, so they are listed as nobody's.")
+        return found
 
     async def _compare(self, client: Client, paths: list[str] | None) -> Comparison:
         return await self._hub.authorship.since(client, await self._hub.points.resolve(client, COMMIT), paths)
 
-    def _group(self, client: Client, overview: _Json, top: str, owner: Owner, rows: list[Row]) -> _Json:
+    def _group(
+        self,
+        client: Client,
+        running: Collection[str],
+        everyones: list[replies.Overlap],
+        top: str,
+        owner: Owner,
+        rows: list[Row],
+    ) -> _Json:
         name = owner.name or DISK.name
-        known: _Json = next((agent for agent in overview["agents"] if agent["name"] == name), {})
         present = next((other for other in self._hub.clients if other.name == name), None)
-        is_connected = bool(known.get("running") or (present and not present.is_agent))
+        is_connected = name in running or (present is not None and not present.is_agent)
         is_paused = present is not None and self._hub.fences.is_paused(present)
         overlaps = {
             os.path.join(top, one["path"]): [other for other in one["agents"] if other != name]
-            for one in overview["overlaps"]
+            for one in everyones
             if name in one["agents"]
         }
         files = [_file(top, row, overlaps.get(row.real) or overlaps.get(row.source or "")) for row in rows[:_MAX_FILES]]
         group: _Json = {
             "name": name,
             "title": who(name),
-            "label": known.get("label") or self._hub.history.labels.get(name),
+            "label": (present and present.label) or self._hub.history.labels.get(name),
             "connected": is_connected,
             "paused": is_paused,
             "root": Path(top).as_uri(),

@@ -108,11 +108,10 @@ class Removals:
             changes = await self._history.find(Query(client.roots, after=self._after, only_standing=True))
             if any(change.id > held for change in changes) and self._first_at is None:
                 self._look_in(_QUIET_S)
-            moved = {(file.moved_from, file.after) for one in changes for file in one.files if file.moved_from}
             changes = [change for change in changes if change.id <= held and change.id not in self._listed]
             for id in touched:
                 changes += await self._history.find(Query(id=id, only_standing=True))
-            found = await self._removals(client, changes, moved)
+            found = await self._removals(client, changes)
             found += (one for id, one in self._listed.items() if id not in touched)
             if self._touched or (self._first_at is not None and len(found) > len(self._listed)):
                 self._touched.update(one.change.id for one in found)  # Its files may have changed during this look.
@@ -122,8 +121,7 @@ class Removals:
                 self._listed = listed
                 self._show(list(listed.values()))
 
-    async def _removals(self, client: Client, changes: list[Recorded], moved: Collection[object]) -> list[Removal]:
-        """`moved` has the old name and the version of each file that has lately been renamed."""
+    async def _removals(self, client: Client, changes: list[Recorded]) -> list[Removal]:
         excused, others = dict(self._excused.items()), self._backups.roots.others_within(client)
         by_others = [one for one in changes if not self._is_person(one.author.name)]
         suspects = await in_thread(
@@ -134,11 +132,7 @@ class Removals:
             befores.setdefault(file.real, []).append(file.before)
         # A file that was as in HEAD, as most of a deleted tree is, needs no more than this.
         had = await self._authorship.uncommitted_in_each(client.root, befores)
-        suspects = [
-            (one, file)
-            for one, file in suspects
-            if any(had.get(file.real, ())) and (file.real, file.before) not in moved
-        ]
+        suspects = [(one, file) for one, file in suspects if any(had.get(file.real, ()))]
         later = await self._history.read(_later_versions, suspects)
         versions: dict[str, dict[Ref | None, None]] = {}
         for (_, file), since in zip(suspects, later, strict=True):

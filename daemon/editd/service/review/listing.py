@@ -51,6 +51,7 @@ class Row(NamedTuple):
 
 
 def rows_in(comparison: Comparison, in_git: Mapping[str, Uncommitted]) -> dict[Owner, list[Row]]:
+    """`in_git` has at least the files of which something is staged."""
     found: dict[Owner, list[Row]] = {}
     for one, file in comparison.files():
         for owner, row in _rows(comparison, one, file):
