@@ -16,7 +16,7 @@ from editd.core.authorship.separation import blame, separate
 from editd.core.authorship.weave import Manner, Origin, Weave
 from editd.core.text.version import State, Version
 
-SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 60))
+SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 70))
 
 
 def state(data):
@@ -327,3 +327,10 @@ def test_a_stash_does_not_take_the_end_of_one_statement_for_that_of_another():
     weave = woven(first, *edits, *carried)
     assert share(weave, "A", text(f"{base} 5")) == (text("1 a( ~x, ) 2 a 4 5"), set())
     assert share(weave, "P", text(f"{base} 5")) == (text(f"{base} 5"), set())
+
+
+def test_a_stash_takes_a_brace_away_with_its_statement_and_brings_back_the_one_that_was_removed():
+    edits = ("C", "1 c _"), ("B", "1 c _ b"), ("A", "1 c _ a } _ b")
+    weave = woven("1 2 } _", *edits, ("P$", base := "1 2 } _ b"), ("A$", "1 c _ a } _ b"))
+    assert share(weave, "C", text(base)) == (text("1 c _ b"), set())
+    assert share(weave, "A", text(base)) == (text("1 2 } _ a } _ b"), set())

@@ -6,7 +6,7 @@ searched for in full.
 """
 
 import enum
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from editd.core.authorship.content import is_telling
@@ -73,13 +73,19 @@ def doubtful(a: list[bytes], b: list[bytes]) -> list[Block]:
     return found
 
 
-def ranked(candidates: list[Candidate], aim: Aim) -> list[Candidate]:
+def ranked(candidates: list[Candidate], texts: Collection[bytes], aim: Aim) -> list[Candidate]:
     """Where dead lines count, a brace or a blank line goes with the lines that it was written with."""
     if aim is Aim.ANY_VERSION:
         return [one._replace(worth=_RANKED * is_telling(one.text)) for one in candidates]
     if aim is Aim.SHORTEST or not any(is_telling(one.text) for one in candidates if not one.is_alive):
         return [one._replace(worth=_RANKED * one.is_alive) for one in candidates]
-    return [one._replace(worth=is_telling(one.text) * (_RANKED + _EXPECTED * one.is_alive)) for one in candidates]
+    telling = [one for one in candidates if is_telling(one.text)]
+    leaving = {one.run for one in telling if one.run} - {one.run for one in telling if one.text in texts}
+
+    def worth(one: Candidate) -> int:
+        return _RANKED + _EXPECTED * one.is_alive if is_telling(one.text) else -_FOUND // 2 * (one.run in leaving)
+
+    return [one._replace(worth=worth(one)) for one in candidates]
 
 
 def best_pairs(candidates: Sequence[Candidate], texts: list[bytes], expected: Mapping[int, int]) -> dict[int, int]:

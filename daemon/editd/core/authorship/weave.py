@@ -472,7 +472,7 @@ class Weave:
             lines.append(line)
         ranks = {left: rank for rank, left in enumerate(sorted({one.preference for one in candidates}))}
         candidates = [c if c.is_alive else c._replace(preference=ranks[c.preference] / len(ranks)) for c in candidates]
-        candidates = matching.ranked(candidates, aim)
+        candidates = matching.ranked(candidates, forms, aim)
         numbers = dict(zip(lines, count()))
         hoped = {n: numbers.get(line, -1) for n, line in enumerate(expected[k:m])} if expected else {}
         pairs = matching.best_pairs(candidates, texts[k:m], hoped)
