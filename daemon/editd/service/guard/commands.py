@@ -81,7 +81,7 @@ class CommandGuard:
         return "\n".join([*told, *([denials.of_precious(precious, there)] if precious else []), denials.AGAIN])
 
     def after(self, reading: Reading) -> None:
-        """Once git has run, it must look at the whole tree again. That is done now, while the model is thinking."""
+        """Once git has run, it must be asked again what has changed. That is done now, while the model is thinking."""
         for top in {git.top for git in reading.git if git.changes_state}:
             if top and top in self._asked:
                 spawn(self._owners.of_worktree(top, lambda real, is_staged: False))

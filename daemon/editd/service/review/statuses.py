@@ -1,7 +1,7 @@
 """Keeps git's status of each folder that is asked about, so that asking again starts no git process.
 
-git looks at the whole tree once. From then on the change stream says which files to add, until HEAD, the index or a
-rule changes, or events are lost. A folder that no workspace watches is looked at anew each time.
+git looks at the whole tree once. From then on the change stream says which files to add, until HEAD or a rule
+changes, or events are lost. A folder that no workspace watches is looked at anew each time.
 """
 
 import threading
@@ -78,10 +78,12 @@ class Statuses:
 def _updated(followed: _Followed, folder: str) -> tuple[Status, int]:
     with followed.lock:
         known, followed.status = followed.status, None  # So that a failure leaves nothing half done.
-        if known is None or followed.is_lost or known.is_outdated:
+        if (worktree := worktrees.around(folder)) is None:
+            raise git.GitError(f"{folder} is in no repository.")
+        if known is None or followed.is_lost or known.top != worktree.top:
             followed.is_lost = False
-            if (worktree := worktrees.around(folder)) is None:
-                raise git.GitError(f"{folder} is in no repository.")
             known = status.of(worktree, folder)
+        else:
+            known = known.renewed(worktree)
         followed.status = known.including([followed.suspects.pop() for _ in range(len(followed.suspects))])
         return followed.status, head.moved_at(known.top) or 0
