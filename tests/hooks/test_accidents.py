@@ -1,5 +1,6 @@
 """The guard through hooks: git among several agents, precious files, fences, whole writes and slips."""
 
+import json
 import re
 import subprocess
 
@@ -280,3 +281,30 @@ def test_a_declined_edit_does_not_take_the_same_edit_from_another(project, clien
     client.edit(path="a.txt", old_string="line 0003", new_string="same")
     claude.stop()
     assert [entry["by"] for entry in client.history(path="a.txt")["entries"]] == [client.name]
+
+
+def test_neither_news_nor_a_miss_shows_a_secret(project, work, claude):
+    relay = claude.relay()
+    claude.read(".env", limit=1)
+    work.put("mend.diff", "--- a/.env\n+++ b/.env\n@@ -2 +2 @@\n-PAY_KEY=made-up-9\n+PAY_KEY=\n")
+    claim = relay.call("read", path=".env", limit=1)["file_hash"]
+    work.put(".env", SECRET + "NEW_KEY=made-up-3\n")
+    told = [
+        claude.edit("a.txt", "line 0003", "agent"),
+        relay.call("edit", path=".env", old_string="PAY_KEY=made-up-9", new_string=""),
+        json.loads(claude.editd("patch --json < mend.diff")[1]),
+        relay.call("edit", path=".env", old_string="MAIL", new_string="POST", known_hash=claim),
+    ]
+    assert ".env was changed" in told[0] and not re.search("made-up-[23]", str(told))
+    assert all("is a secret" in str(reply) for reply in told[1:3]) and told[3]["rebased"]
+
+
+def test_what_an_agent_has_made_stays_its_own_through_a_restart_and_a_rename(project, own_daemon, start):
+    own_daemon.start()
+    agent = start(Claude, daemon=own_daemon)
+    agent.write(".env.mine", "A=1\n")
+    agent.shell("echo 1 > data/try.csv")
+    agent.shell("mv data/try.csv data/mine.csv && mv data/ledger.csv data/old.csv")
+    own_daemon.stop(), own_daemon.start()
+    agent.shell("rm .env.mine data/mine.csv")
+    assert "old.csv" in denial(agent.shell, "rm data/old.csv")

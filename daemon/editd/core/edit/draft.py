@@ -199,12 +199,22 @@ class Draft:
         message = f"{self.name} has changed {since}{why and ': '}{why}. {way}"
         return Refusal("stale", message, path=self.name, **shown_here)
 
+    def concealed(self, miss: Refusal) -> Refusal:
+        """A `no_match` quotes the closest text, which a secret's must not."""
+        if not (self.is_secret and "closest" in miss.data):
+            return miss
+        data = {name: value for name, value in miss.data.items() if name != "closest"}
+        way = "Edit it by a text that is in it, append to it, or ask the user."
+        return Refusal(miss.kind, f"That text was not found in {self.name}, which is a secret. {way}", **data)
+
     def diff(self) -> str:
         return unified(self.name, self.found, self.state, self.text_of)
 
     def missed(self) -> str | None:
-        """The diff from the text that a rebased caller expects to the real one, unless it is too long."""
+        """The diff from the text that a rebased caller expects to the real one, unless it is too long or secret."""
         assert self.caller_text is not None
+        if self.is_secret:
+            return None
         missed = diff.unified(self.name, self.caller_text.body, self.body_of(self.state))
         return missed if len(missed.encode(errors="replace")) <= MAX_MISSED_DIFF_BYTES else None
 

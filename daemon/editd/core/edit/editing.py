@@ -44,6 +44,12 @@ class _Locator:
 
     def locate(self, edit: Replacement | Edit, hinted: bool) -> tuple[LocatedEdit, LocatedEdit]:
         """The edit in the current text, and in the caller's."""
+        try:
+            return self._locate(edit, hinted)
+        except Refusal as refusal:
+            raise self._draft.concealed(refusal) from None
+
+    def _locate(self, edit: Replacement | Edit, hinted: bool) -> tuple[LocatedEdit, LocatedEdit]:
         anchors.check_mode(edit)
         if isinstance(edit, Edit) and edit.symbol is not None:
             edit, now = by_symbol.as_ranges(self._draft, self._basis, edit, self.seen, self.text)
@@ -152,7 +158,7 @@ def replace_occurrence(draft: Draft, params: StrReplace) -> tuple[int, list[Exce
     found = anchors.matches(text, anchor, whole, False, overlapping=False)
     spans = list(islice(found, params.occurrence if 0 < params.occurrence <= most else most + 1))
     if not spans:
-        raise anchors.no_match(text, anchor, new, whole, False, "old_str").adding(match_count=0)
+        raise draft.concealed(anchors.no_match(text, anchor, new, whole, False, "old_str").adding(match_count=0))
     if params.occurrence > len(spans):
         message = f"old_str matches only {len(spans)} times. Pass an occurrence from 1 to {len(spans)}, or -1 for all."
         raise Refusal("no_match", message, match_count=len(spans))

@@ -28,7 +28,7 @@ class Guard:
         authorship: Authorship,
         running: Callable[[], Collection[str]],
     ) -> None:
-        owners, self.makers, self.repeats = Owners(history, backups, authorship), Makers(history.secrets), Repeats()
+        owners, self.makers, self.repeats = Owners(history, backups, authorship), Makers(history), Repeats()
         self.commands = CommandGuard(permissions, workspaces, backups, owners, self.makers, self.repeats, running)
         self.writes = WriteGuard(backups, owners, self.makers, self.repeats)
         self.losses = Losses(history, backups, workspaces, authorship)

@@ -1,25 +1,29 @@
-"""Tells whether an agent has made a precious file itself. The record cannot, since it leaves out ignored files.
+"""Tells whether an agent has made a precious file itself. The record of changes cannot, since it lacks ignored files.
 
 A file is the agent's if it was both born and last written during calls of that agent which could write it. A save
 through a new inode gives a file a new birth, so each call notes which of the files that it names were there before it
 and were not the agent's. For example, `cp .env.example .env` makes the agent's file, until a person types a key into
 it. `sed -i` on the person's `.env` leaves it the person's.
 
-What is known here ends with the daemon.
+The latest calls are stored as marks, so that they outlast a restart. They have digests in place of paths.
 """
 
+import contextlib
 import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+
+import msgspec
 
 from editd.core.bounded import Bounded
 from editd.core.shell.reading import Effect, Reading, Target
 from editd.service.files.events import ChangeEvent, Source
-from editd.service.history.secrets import Secrets
+from editd.service.history.history import History
+from editd.system import subtree
+from editd.system.history import Unavailable, marks
 from editd.system.linux import birth
 
 _MAX_CALLS, _MAX_TARGETS, _MAX_SAVING = 2000, 100, 1000
@@ -27,43 +31,60 @@ _MAKING = (Effect.CREATE, Effect.REPLACE, Effect.APPEND)
 _NEVER = 1 << 62
 
 
-@dataclass
-class Writing:
-    """One call of the agent `name`. Times are in microseconds since 1970."""
+class Writing(msgspec.Struct, array_like=True):
+    """One call of the agent `name`. Times are in microseconds since 1970, and places are as `_place` gives them."""
 
     name: str
-    targets: tuple[Target, ...]
+    making: frozenset[str]  # The places where it says that it makes files.
+    targets: frozenset[str]
+    foreign: frozenset[str]
+    moved: frozenset[int]  # The births of the agent's own files that it renames.
     is_opaque: bool
     leaves_jobs: bool
-    foreign: frozenset[str]
     began: int
     ended: int = _NEVER
 
-    def names(self, real: str) -> bool:
-        return any(target.effect in _MAKING and target.covers(real) for target in self.targets)
+    @property
+    def key(self) -> str:
+        return f"{marks.WRITING}{self.ended}"
 
-    def may_write(self, real: str) -> bool:
-        return self.is_opaque or any(target.covers(real) for target in self.targets)
+    def names(self, places: set[str]) -> bool:
+        return not self.making.isdisjoint(places)
+
+    def may_write(self, places: set[str]) -> bool:
+        return self.is_opaque or not self.targets.isdisjoint(places)
 
 
 class Makers:
     """A call counts only once it has ended with an "after", since a person may have declined it."""
 
-    def __init__(self, secrets: Secrets) -> None:
-        self._secrets = secrets
-        self._ended: deque[Writing] = deque(maxlen=_MAX_CALLS)
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._ended = deque[Writing]()
         self._saving: Bounded[tuple[str, str], Writing] = Bounded(_MAX_SAVING)
+        with contextlib.suppress(Unavailable, msgspec.DecodeError):
+            stored = history.store.read(marks.load, marks.WRITING) if history.is_enabled else {}
+            self._ended += (msgspec.json.decode(value, type=Writing) for value in stored.values())
 
     def begin(self, name: str, reading: Reading) -> Writing:
-        targets = reading.targets[:_MAX_TARGETS]
-        files = (target.path for target in targets if not target.is_tree and os.path.isfile(target.path))
-        foreign = frozenset(real for real in files if not self._has_made(name, real))
+        targets = {target: _place(target.path, target.is_tree) for target in reading.targets[:_MAX_TARGETS]}
+        making = frozenset(place for target, place in targets.items() if target.effect in _MAKING)
+        files = {target.path for target in targets if os.path.isfile(target.path)}
+        own = set(filter(self.of(name), files))
+        sources = own.intersection(target.path for target in targets if target.effect is Effect.MOVE_AWAY)
+        foreign, moved = frozenset(map(_place, files - own)), frozenset(filter(None, map(birth.of, sources)))
         is_opaque = reading.is_opaque and len(reading.targets) <= _MAX_TARGETS
-        return Writing(name, targets, is_opaque, reading.leaves_jobs, foreign, birth.now())
+        return Writing(
+            name, making, frozenset(targets.values()), foreign, moved, is_opaque, reading.leaves_jobs, birth.now()
+        )
 
     def end(self, writing: Writing) -> None:
         writing.ended = time.time_ns() // 1000
-        self._ended.append(writing)
+        if writing.is_opaque or writing.targets:
+            self._ended.append(writing)
+            self._history.save_mark(writing.key, msgspec.json.encode(writing).decode())
+        while len(self._ended) > _MAX_CALLS:
+            self._history.save_mark(self._ended.popleft().key, None)
 
     def begin_saves(self, name: str, reals: Iterable[str]) -> None:
         """An edit tool is about to change these files. Each call ends with the event that names its author."""
@@ -85,14 +106,19 @@ class Makers:
         except OSError:
             return False
         born = birth.of(real) or written
-        later = [call for call in self._ended.copy() if call.ended >= born]
-        at_birth = [call for call in later if call.began <= born and real not in call.foreign]
-        naming = {call.name for call in at_birth if call.names(real)}
-        possible = () if real in self._secrets else (call.name for call in at_birth if call.may_write(real))
+        own = _place(real)
+        later = [call for call in self._ended.copy() if call.ended >= born and own not in call.foreign]
+        places = {own, *(_place(path, is_tree=True) for path in subtree.and_above(real))} if later else set()
+        at_birth = [call for call in later if call.began <= born or born in call.moved]
+        naming = {call.name for call in at_birth if call.names(places)}
+        possible = () if real in self._history.secrets else (call.name for call in at_birth if call.may_write(places))
         return name in (naming or possible) and any(
             call.name == name
             and call.began <= written
-            and real not in call.foreign
-            and (call.may_write(real) if written <= call.ended else call.leaves_jobs and call.names(real))
+            and (call.may_write(places) if written <= call.ended else call.leaves_jobs and call.names(places))
             for call in later
         )
+
+
+def _place(real: str, is_tree: bool = False) -> str:
+    return marks.key_of("/" * is_tree, real)

@@ -92,7 +92,7 @@ class History:
         self._saving: dict[str, int] = {}  # By file: the latest save of it that is not yet recorded.
         self._unrecorded_lock = threading.Lock()
         self._queue = _Queue()
-        self.secrets = Secrets(chosen.secrets, self._open() if chosen.enabled else {}, self._save_mark)
+        self.secrets = Secrets(chosen.secrets, self._open() if chosen.enabled else {}, self.save_mark)
 
     def is_own(self, real: str) -> bool:
         """Whether the file is in editd's state folder. Recording the store's changes would never end."""
@@ -258,7 +258,8 @@ class History:
                 self.secrets.discard(file.real)
         return secrets
 
-    def _save_mark(self, key: str, value: str | None) -> None:
+    def save_mark(self, key: str, value: str | None) -> None:
+        """It does not wait. None removes the mark."""
         if self.is_enabled:
             with contextlib.suppress(RuntimeError):  # The daemon is stopping.
                 self._queue.thread.submit(self.store.write, marks.put, key, value)

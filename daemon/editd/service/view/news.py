@@ -179,12 +179,12 @@ class News:
         return (state.version.hash, state.version) if state else (MISSING, None)
 
     async def _add_diffs(self, news: list[_Found], room: int) -> None:
-        """A diff is whole or absent, since a part would hide that more has changed."""
+        """A diff is whole or absent, since a part would hide that more has changed. A secret has none."""
         left = MAX_DIFF_BYTES
         for item, real, known, version in news:
             if min(left, room) < _MIN_DIFF_BYTES or version is None or version.size > _MAX_DIFFED_FILE_BYTES:
                 continue
-            if (old := await self._view.version(real, known)) is None:
+            if self._view.is_secret(real) or (old := await self._view.version(real, known)) is None:
                 continue
             changes = await in_thread(_diff, item["path"], real, old, version)
             if changes and (size := len(changes.encode())) <= left and _size({"diff": changes}) <= room:

@@ -12,6 +12,7 @@ MAX_MARKS = 200_000
 SECRET_PATH = "p"  # The file at that path is a secret under a harmless name.
 SECRET_INODE = "i"  # That device and inode are a secret's. The value is its time of birth, since inodes are reused.
 FORGOTTEN = "f"  # The file at that path was forgotten, and is not copied while it has the stamp that the value gives.
+WRITING = "w"  # An agent's call that ended at that time. The value has its times, and digests of what it may write.
 CLOCK = "c"  # The whole key. The value is what the log's clock needs to go on after a restart.
 
 

@@ -98,7 +98,8 @@ def _splices(draft: Draft, text: Text, patch: FilePatch) -> list[Splice]:
                 _refuse_doubling(placer.file, hunk, start)
             changes = _changes(draft, text, hunk.rows, placer.file.offsets[start], adapts)
             placed += ((change, hunk.line) for change in changes)
-        except Refusal as refusal:
+        except Refusal as miss:
+            refusal = draft.concealed(miss)
             message = f"The hunk at line {given.line} of the patch, for {draft.name}: {refusal.message}"
             raise Refusal(refusal.kind, message, **refusal.data) from None
     placed.sort(key=lambda entry: entry[0][:2])
