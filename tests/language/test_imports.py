@@ -2,7 +2,7 @@
 
 import pytest
 
-from editd.service.language.imports import affected, imports_in
+from editd.service.language.imports import affected, imports_in, python_importers
 
 MODULE = "\nexport {}\n"
 
@@ -58,3 +58,20 @@ def test_a_global_declaration_affects_every_file(work):
     for changed in ("a.ts", "b.ts", "env.d.ts"):
         assert others_affected(work, changed, files) == files.keys() - {changed}
     assert others_affected(work, "c.ts", files) == set()
+
+
+@pytest.mark.parametrize(
+    ("statement", "reaches"),
+    [
+        ("import pkg.lib as other", True),
+        ("from . import (  # :)\n    a,\n    lib,\n)", True),
+        ("from pkg import a, \\\n    lib", True),
+        ("if a: from .lib import *", True),
+        ("def f():\n    import pkg", True),
+        ("from . import wrap", True),
+        ("import os  # lib\nlib = 1", False),
+    ],
+)
+def test_which_python_files_may_import_a_changed_one(statement, reaches):
+    bodies = {"/pkg/lib.py": b"", "/pkg/__init__.py": b"from .lib import wrap", "/pkg/app.py": statement.encode()}
+    assert ("/pkg/app.py" in python_importers(["/pkg/lib.py"], bodies)) == reaches

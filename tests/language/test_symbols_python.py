@@ -206,6 +206,14 @@ def test_the_warning_has_a_call_that_renames_the_uses_on_untyped_values(client, 
     assert {name: work.text(name) for name in files} == files | mended
 
 
+@pytest.mark.parametrize("word", ["size", "grow"])
+def test_a_subclass_keeps_up_through_an_alias_and_with_attributes(client, work, word):
+    body = "    def __init__(self):\n        self.size = 1\n\n    def grow(self): ...\n"
+    work.put("tree.py", text := f"class Tree:\n{body}\n\nPlant = Tree\n\n\nclass Oak(Plant):\n{body}")
+    client.rename(path="tree.py", symbol=f"Tree.{word}", new_name="other")
+    assert work.text("tree.py") == text.replace(word, "other")
+
+
 def test_prose_data_and_configuration_are_not_unchecked_but_other_code_is(client, work):
     names = ("b.py", "CHANGES.md", "c.json", "LICENSE", ".gitignore", "ci.yml", "go.mod", "uv.lock", ".env.example")
     ops = [{"op": "write", "path": name, "content": "1\n"} for name in names]

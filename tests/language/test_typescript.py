@@ -105,3 +105,23 @@ def test_components_that_tsc_does_not_read_are_named(client, work):
     assert (check["status"], check["unchecked"]) == ("no_server", ["src/Till.vue"])
     assert places(client.edit(path="src/aliased.ts", old_string='"b"', new_string='"c"', check=True)["check"]) == []
     assert "src/Till.vue:2" in client.rename(path="src/lib.ts", symbol="wrap", new_name="clip")["warning"]
+
+
+def test_a_rename_goes_through_an_export_that_makes_the_name(client, work):
+    files = {
+        "src/card.ts": "export default function Card() {}\n",
+        "src/all.ts": 'export { default as Card } from "./card"\n',
+        "src/page.ts": 'import { Card } from "./all"\nCard()\n',
+    }
+    for name, text in files.items():
+        work.put(name, text)
+    client.rename(path="src/page.ts", symbol="Card", line=2, new_name="Tile")
+    assert {name: work.text(name) for name in files} == {n: text.replace("Card", "Tile") for n, text in files.items()}
+
+
+def test_references_miss_no_use_outside_the_project_or_on_an_untyped_value(client, work):
+    work.put("tool.js", 'const { wrap } = require("./src/lib")\nwrap("a")\n')
+    work.put("src/loose.ts", "export const f = (lib: any) => lib.wrap()\n")
+    reply = client.references(path="src/lib.ts", symbol="wrap")
+    assert (numbers(reply["files"])["tool.js"], reply["complete"]) == ([1, 2], False)
+    assert reply["unchecked"] == ["src/loose.ts"]

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from editd.system import code_loading, formatters, programs, trust
+from editd.system.git.program import run as run_git
 from editd.system.language import catalog
 from support.formatters import script
 
@@ -114,6 +115,14 @@ def test_servers_are_kept_from_starting_the_projects_tools(work, outside):
 
     assert (cgo(), cgo(root)) == ("0", os.environ.get("CGO_ENABLED"))
     assert objection(work, [f"{outside}/tsc", "--lsp", "--runExternalCode"])
+
+
+@pytest.mark.parametrize("folder", ["bin", "../other/.venv/bin"])
+def test_a_git_in_a_project_is_passed_over(work, monkeypatch, folder):
+    work.git("init", "-q")
+    script(work, f"{folder}/git", "echo the project\\'s")
+    monkeypatch.setenv("PATH", f"{work.root}/{folder}:{os.environ['PATH']}")
+    assert run_git(str(work.root), "rev-parse", "--git-dir") == b".git\n"
 
 
 def test_trust_covers_the_worktrees_but_no_folder_that_claims_to_be_one(work):

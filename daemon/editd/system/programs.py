@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from editd.protocol import worktrees
+from editd.system import paths
 
 _PROJECT_BINS = ("node_modules/.bin", ".venv/bin", "venv/bin")
 # systemd's variables are for the daemon alone. The others lead into the project in which it happened to be started.
@@ -43,6 +44,17 @@ def installed(candidates: Sequence[Command], folders: list[str], path: str) -> I
             for place in [folders[-1]] if "/" in name else places:
                 if os.path.isfile(program := os.path.join(place, name)) and os.access(program, os.X_OK):
                     yield [program, *words]
+
+
+def outside_projects(path: str, top: str) -> str:
+    """A PATH without the folders in which a project could have put a program: those in `top`, and any environment's.
+
+    The daemon may have been started from a shell with an active environment. A home folder is no project.
+    """
+    is_project = not paths.is_within(os.path.expanduser("~"), top)
+    places = (os.path.normpath(place) for place in path.split(":") if os.path.isabs(place))
+    kept = (one for one in places if not (one.endswith(_PROJECT_BINS) or (is_project and paths.is_within(one, top))))
+    return ":".join(kept) or os.defpath
 
 
 def environment(path: str) -> dict[str, str]:

@@ -92,7 +92,7 @@ class Review:
             staged = await hub.authorship.uncommitted(there.root, wanted=lambda real, is_staged: is_staged)
         found = await hub.history.run(partial(listing.rows_in, comparison, {one.real: one for one in staged}))
         names = [owner.name for owner in found if owner.name]
-        if names and await hub.history.read(queries.was_pruned, names, comparison.base.after):
+        if await hub.history.read(queries.was_pruned, names, comparison.base.after):
             notes.append("Some changes are no longer on record, so they are listed as nobody's.")
         return found
 

@@ -47,8 +47,7 @@ class Diagnosis:
     def __init__(self, server: Server, turn: ServerTurn, snapshot: Snapshot, edits: Mapping[str, FileEdit]) -> None:
         self._server, self._turn, self._snapshot, self._edits = server, turn, snapshot, edits
         self._language = turn.language
-        self._unchanged: dict[str, ServerText] = {}  # Other files that the server must have open to check them.
-        self._opens_each_round = False  # Those are only the files that it is being asked about.
+        self._opens_files = not self._language.checks_closed_files  # While it is being asked about them.
         self._old = {real: edit.before for real, edit in edits.items()}
         self._new = {real: edit.after for real, edit in edits.items()}
         self.errors: list[tuple[str, Problem]] = []  # The new ones so far, which stand even if time runs out.
@@ -68,8 +67,6 @@ class Diagnosis:
         self._turn.forget_answers()
 
     async def _judge(self, reals: list[str], question: Question) -> None:
-        if self._opens_each_round:
-            self._unchanged = await self._documents([real for real in reals if real not in self._edits])
         errors = await self._new_errors(reals, question)
         if self._turn.session.was_loading:
             raise still_loading(self._language.name)
@@ -85,7 +82,7 @@ class Diagnosis:
             users |= await in_thread(imports.go_users, real, before, after, bodies) if bodies else set()
         if users:
             self._turn.passed_over -= users
-            self._opens_each_round = True
+            self._opens_files = True
             await self._judge(sorted(users), question)
             self.unseen = users & self._turn.passed_over
 
@@ -95,7 +92,7 @@ class Diagnosis:
         documents = {**await self._documents(sorted(reals - self._edits.keys())), **shown}
         edits = {real: edit for real, edit in self._edits.items() if question.is_about(real)}
         for real, at_stake in (await in_thread(inactive.lines_at_stake, edits, documents)).items():
-            await self._turn.show({**self._unchanged, **shown, real: documents[real]})
+            await self._turn.show({**shown, real: documents[real]})
             if off := at_stake & await self._turn.session.inactive_lines(real):
                 self.inactive[real] = min(off)
 
@@ -122,14 +119,15 @@ class Diagnosis:
         missing = {real for real, document in texts.items() if document is None}
         shown = {real: document or stand_in for real, document in texts.items() if document or os.path.isfile(real)}
         if self._asks_about_project(reals):
-            await self._turn.show({**self._unchanged, **shown})
+            await self._turn.show(shown)
             in_project = await self._turn.session.problems_in_project()
             found: Problems = {real: problems for real, problems in in_project.items() if real not in missing}
             await self._turn.remember(texts, found)
         else:
             answers = self._turn.answers_about(shown)
             if unasked := [real for real in reals if real not in missing and real not in answers]:
-                await self._turn.show({**self._unchanged, **shown})
+                closed = sorted(set(unasked) - texts.keys()) if self._opens_files else []
+                await self._turn.show({**await self._documents(closed), **shown})
                 await self._turn.pull(unasked, answers)
             found = {real: answers[real] for real in reals if real not in missing and answers.get(real)}
             await self._turn.remember(texts, None)
@@ -153,7 +151,7 @@ class Diagnosis:
         served = listed._replace(reals=await in_thread(self._served, listed.reals))
         if self._language.imports == "es":
             # tsc judges a closed file by any loaded project that holds it, and only an open one always by its own.
-            self._opens_each_round = await in_thread(_has_several_projects, listed.reals)
+            self._opens_files = await in_thread(_has_several_projects, listed.reals)
             components = {real for real in listed.reals if real.endswith(imports.COMPONENTS)}.difference(served.reals)
             read = served._replace(reals=[*served.reals, *components])
             files = dict(await Scan(self._snapshot, read, each(_imports_of)).all("check"))
@@ -161,18 +159,19 @@ class Diagnosis:
             self.unseen = components & (near | far)
             return near - components, far - components
         if self._language.imports == "include":
-            self._opens_each_round = True
             bodies = {real: document.body for real, document in (await self._documents(served.reals)).items()}
             return set(self._edits), await in_thread(imports.includers, self._edits, bodies) - self._edits.keys()
         reals = set(served.reals)
-        if not self._language.checks_closed_files:
-            self._unchanged = await self._documents(served.reals)
-            reals = set(self._unchanged)
+        if self._language.imports == "python":
+            bodies = {real: document.body for real, document in (await self._documents(served.reals)).items()}
+            reals = await in_thread(imports.python_importers, self._edits, bodies)
         folders = set(map(os.path.dirname, self._edits))
         near = {*self._edits, *(real for real in reals if os.path.dirname(real) in folders)}
         return near, reals - near
 
     async def _documents(self, reals: list[str]) -> dict[str, ServerText]:
+        if not reals:
+            return {}
         chosen = selection.Selection(self._server.root, reals)
         scan = Scan(self._snapshot, chosen, each(lambda real, version: (real, as_document(real, version))))
         return {real: document for real, document in await scan.all("check") if document}

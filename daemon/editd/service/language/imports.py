@@ -5,12 +5,12 @@ and those that import them, directly or not. In doubt a file counts as affected:
 
 - An alias such as `@/lib/url` leads to every file of that last name, and if there is none, to any file at all.
 - A script, or a file with `declare global` or `declare module`, affects all files, unless it is a test.
-- In C, an `#include` leads to every file of that last name.
+- In C, an `#include` leads to every file of that last name. In Python, so does each word of an import.
 """
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -30,6 +30,8 @@ _ANY_FILE = ""
 _INCLUDE = re.compile(
     rb"""^[ \t]*+#[ \t]*+(?:include|import)\w*+[ \t]*+(?:["<](?:[^">\n]*/)?([^">/\n]++))?""", re.MULTILINE
 )
+_PYTHON_IMPORT = re.compile(rb"(?m)(?:^|[:;])[ \t]*+((?:from|import)\b(?:\\\r?\n|\((?:#.*+|[^)])*+|[^\n#])*+)")
+_FROM_OWN_PACKAGE = re.compile(rb"\bfrom\s*+\.++\s*+import\b")
 _GO_PACKAGE = re.compile(rb"^package\s++(\w+?)(?:_test)?\b", re.MULTILINE)
 _GO_COMMON = frozenset((b"func", b"type", b"var", b"const", b"struct", b"string", b"int", b"bool", b"error", b"_"))
 _WORD = re.compile(rb"[\w\x80-\xff]++")
@@ -70,10 +72,33 @@ def affected(changed: Collection[str], files: Mapping[str, Imports]) -> tuple[se
 def includers(changed: Collection[str], bodies: Mapping[str, bytes]) -> set[str]:
     """The changed C files, and those that include one, directly or not. A macro in a name's place may mean any."""
     included = {real: set(map(os.fsdecode, _INCLUDE.findall(body))) for real, body in bodies.items()}
+    return _reaching(changed, included, os.path.basename)
+
+
+def python_importers(changed: Collection[str], bodies: Mapping[str, bytes]) -> set[str]:
+    """The changed Python files, and those that may import one, directly or not."""
+    if any(_module_name(real).strip("_") == "builtins" for real in changed):
+        return {*changed, *bodies}
+    named = {}
+    for real, body in bodies.items():
+        statements = b" ".join(_PYTHON_IMPORT.findall(body))
+        named[real] = set(map(os.fsdecode, _WORD.findall(statements)))
+        if _FROM_OWN_PACKAGE.search(statements):
+            named[real].update(real.split("/")[:-1])
+    return _reaching(changed, named, _module_name)
+
+
+def _module_name(real: str) -> str:
+    folder, stem = os.path.split(os.path.splitext(real)[0])
+    return os.path.basename(folder).removesuffix("-stubs") if stem == "__init__" else stem
+
+
+def _reaching(changed: Collection[str], named: Mapping[str, set[str]], name_of: Callable[[str], str]) -> set[str]:
+    """`named` has the names by which each file refers to others."""
     found = newest = set(changed)
     while newest:
-        names = {_ANY_FILE, *map(os.path.basename, newest)}
-        newest = {real for real in included.keys() - found if names & included[real]}
+        names = {_ANY_FILE, *map(name_of, newest)}
+        newest = {real for real in named.keys() - found if names & named[real]}
         found = found | newest
     return found
 

@@ -1,6 +1,6 @@
 """What still holds the old name after a rename, and how to mend it.
 
-In Python, a server cannot follow `ctx.invoke` unless it knows the type of `ctx`. Whoever reads the code usually can
+In Python or JavaScript, a server cannot follow `ctx.invoke` unless it knows the type of `ctx`. A reader usually can
 tell from that name. So such uses are grouped by it, and the warning has a `replace` call that changes just those.
 """
 
@@ -66,14 +66,16 @@ def _how_to_mend(lookup: Lookup, documents: Mapping[str, ServerText], new_name: 
         if receiver := _RECEIVER.search(lookup.open[real].body[max(at - _LONGEST_NAME, 0) : at]):
             uses.append((real, receiver[1].decode()))
     receivers = dict(Counter(receiver for _, receiver in uses).most_common(_MAX_RECEIVERS))
-    choices = "|".join(rf"\b{name}" if name not in ")]" else re.escape(name) for name in receivers)
-    pattern, word = rf"({choices})\.{lookup.word.decode()}\b", lookup.word.decode()
+    choices = "|".join(r"\b" * (name not in ")]") + re.escape(name) for name in receivers)
+    word = lookup.word.decode()
+    pattern = rf"({choices})\.{re.escape(word)}\b"
     counts = Counter(real for real, receiver in uses if receiver in receivers)
     exact = [real for real, count in counts.items() if len(re.findall(pattern, documents[real].text())) == count]
     path = ",".join(globs.escape(lookup.client.name_of(real)).replace(",", r"\,") for real in exact)
     if not exact or len(path) > _MAX_GLOB:
         return ""
-    call = {"pattern": pattern, "replacement": f"${{1}}.{new_name}", "regex": True, "path": f"{{{path}}}"}
+    replacement = "${1}." + new_name.replace("$", "$$")
+    call = {"pattern": pattern, "replacement": replacement, "regex": True, "path": f"{{{path}}}"}
     if len(exact) == 1:
         call["path"] = lookup.client.name_of(exact[0])
     listed = ", ".join(f"{name}.{word} ({count})" for name, count in receivers.items())

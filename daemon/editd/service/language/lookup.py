@@ -75,7 +75,7 @@ class Lookup:
         self.mentions: dict[str, ServerText] = {}
         self.open: dict[str, ServerText] = {}
         self.is_complete = True  # No file that may mention the word was left out.
-        self.unresolved: list[Place] = []  # In Python, where the word is used on a value of unknown type.
+        self.unresolved: list[Place] = []  # Where the word is used on a value of unknown type.
         self._libraries: dict[str, ServerText] = {}  # Files beyond the client's reach that the server has open too.
 
     async def open_mentions(self, own: ServerText) -> None:
@@ -99,8 +99,8 @@ class Lookup:
         offsets, is_definition = await in_thread(self._candidates, document.body)
         places = [Place(real, document.position(offset)) for offset in offsets[:_MAX_OCCURRENCES]]
         place = places[0] if is_definition else await self._only_symbol(places)
-        definitions = [] if is_definition else await self.turn.session.definitions(place)
-        return place, _real(definitions[0]) if definitions and place not in definitions else place
+        definitions = [] if is_definition else list(map(self._at_word, await self.turn.session.definitions(place)))
+        return place, definitions[0] if definitions and place not in definitions else place
 
     async def references(self, place: Place) -> list[Place]:
         return [_real(found) for found in await self.turn.session.references(place)]
@@ -116,7 +116,7 @@ class Lookup:
         for seed in uses.seeds:
             if seed not in uses.places and self.client.reaches(seed.real):
                 uses.places.update(await self.references(seed) or [seed])
-        if is_python or language.resolves_every_name:
+        if is_python or language.has_untyped_values or language.resolves_every_name:
             await self._probe_others(uses)
         for real, document in self.open.items() if is_python else ():
             if b"__all__" in document.body:
@@ -175,9 +175,16 @@ class Lookup:
 
     async def _definitions(self, place: Place, kind: str = "definition") -> list[Place]:
         try:
-            return list(map(_real, await self.turn.session.definitions(place, kind)))
+            return list(map(self._at_word, await self.turn.session.definitions(place, kind)))
         except ServerDeclined:
             return []
+
+    def _at_word(self, definition: Place) -> Place:
+        """ty places the definition of an attribute at the `self` before it."""
+        real, position = _real(definition)
+        document = self.open.get(real)
+        is_on_self = document and document.body.startswith(b"self." + self.word, document.offset(position))
+        return Place(real, Position(position.line, position.character + len("self.")) if is_on_self else position)
 
     async def _implementations(self, definition: Place) -> list[Place]:
         """The methods that override this one, directly or not."""

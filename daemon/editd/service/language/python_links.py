@@ -28,7 +28,7 @@ _PARSE_S = 5
 
 class _Class(NamedTuple):
     bases: list[Place]  # Where each is named.
-    members: list[Place]  # Where its body defines the word.
+    members: list[Place]  # Where its body defines the word, or a method assigns to it on `self`.
     supers: list[Place]  # Where it takes the word from `super()`.
 
 
@@ -73,10 +73,18 @@ class Hierarchy:
             if one := (await self._classes(name.real)).get(name):
                 found.update(one.members)
                 for base in one.bases:
-                    with contextlib.suppress(ServerDeclined):
-                        for definition in await self._session.definitions(base):
-                            found |= await self._members_in_line(definition)
+                    for definition in await self._classes_meant(base):
+                        found |= await self._members_in_line(definition)
         return self._lines[name]
+
+    async def _classes_meant(self, base: Place) -> list[Place]:
+        """After `Alias = Base`, only the type of `Alias` leads to the class."""
+        for kind in ("definition", "typeDefinition"):
+            with contextlib.suppress(ServerDeclined):
+                found = await self._session.definitions(base, kind)
+                if classes := [place for place in found if place in await self._classes(place.real)]:
+                    return classes
+        return []
 
     async def _classes(self, real: str) -> dict[Place, _Class]:
         if real not in self._files:
@@ -91,20 +99,21 @@ def _classes_in(real: str, document: ServerText, word: bytes) -> dict[Place, _Cl
 
     body, root = document.body, _parsed(real, document)
     through_super = re.compile(rb"\bsuper\([^()]*+\)\s*+\.\s*+(%s)\b" % re.escape(word))
+    on_self = re.compile(rb"\bself\.(%s)[ \t]*+(?::[^=\n]++)?=(?!=)" % re.escape(word))
+
+    def within(node: "Node", pattern: re.Pattern[bytes]) -> list["Node"]:
+        uses = (root.named_descendant_for_byte_range(*use.span(1)) for use in pattern.finditer(body, *node.byte_range))
+        return [use for use in uses if use and use.type == "identifier" and _around(use, "class_definition") == node]
+
     classes = {}
     for match in re.finditer(rb"\bclass\b", body):
         node = root.named_descendant_for_byte_range(*match.span())
         if node and node.type == "class_definition" and (name := node.child_by_field_name("name")):
             listed = node.child_by_field_name("superclasses")
             bases = filter(None, map(_last_name, listed.named_children if listed else ()))
-            members = (one for one in _defined_in(node) if body[one.start_byte : one.end_byte] == word)
-            uses = (
-                root.named_descendant_for_byte_range(*use.span(1))
-                for use in through_super.finditer(body, *node.byte_range)
-            )
-            supers = (
-                use for use in uses if use and use.type == "identifier" and _around(use, "class_definition") == node
-            )
+            members = [one for one in _defined_in(node) if body[one.start_byte : one.end_byte] == word]
+            members += within(node, on_self)
+            supers = within(node, through_super)
             classes[place(name)] = _Class(*(list(map(place, nodes)) for nodes in (bases, members, supers)))
     return classes
 

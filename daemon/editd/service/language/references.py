@@ -45,8 +45,6 @@ async def references(
         reply["unchecked"] = [client.name_of(real) for real in sorted(unchecked)[:_MAX_UNCHECKED]]
         more = f", and in {len(unchecked) - _MAX_UNCHECKED} more" if len(unchecked) > _MAX_UNCHECKED else ""
         hints.append(f"Look with grep in the unchecked files{more}.")
-    if lookup.unresolved:
-        hints.append(f"For lack of types, {symbol.word} may or may not be this one at {lookup.unresolved_lines()}.")
     if not (is_all and lookup.is_complete):
         hints.append("The name is in too many places to search or list them all. Use grep, folder by folder.")
     if hints:
@@ -64,7 +62,10 @@ async def _unchecked(lookup: Lookup) -> tuple[set[str], list[str]]:
     hints = [await session.why_passed_over()] if unseen else []
     if unserved:
         hints.append(f"{name} does not read files such as {lookup.client.name_of(min(unserved))}.")
-    return unserved | unseen, hints
+    if lookup.unresolved:
+        word = lookup.word.decode()
+        hints.append(f"For lack of types, {word} may or may not be this one at {lookup.unresolved_lines()}.")
+    return unserved | unseen | {place.real for place in lookup.unresolved}, hints
 
 
 def _listing(lookup: Lookup, places: list[Place]) -> tuple[dict[str, replies.GrepFile], bool]:

@@ -1,10 +1,12 @@
 """`rename`: a server's edits as one change, which is made only to the very versions that the server was shown.
 
 The server is asked at each of the symbol's seeds (see `lookup`). It stops at a re-export, and keeps the old name there
-with `new as old`. So it is asked at that `old` too, and the two answers together leave just `new`.
+with `new as old`. So it is asked at that `old` too, and the two answers together leave just `new`. It also
+stops, with `old as new`, at the import of a name that `export { other as old }` has made, and is then asked there.
 """
 
 import itertools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, cast
@@ -34,6 +36,7 @@ from editd.system.language.messages import TextEdit
 from editd.system.language.session import Place
 
 _ATTEMPTS = 3
+_EXPORTS_AS = re.compile(rb"\bexport\s*+(?:type\s*+)?\{[^{}]*\bas\s++\Z")
 
 
 class FileRename(NamedTuple):
@@ -145,7 +148,7 @@ async def _plan_rename(lookup: Lookup, new_name: str) -> dict[str, FileRename]:
             f"{word!r} overrides, or is overridden by, a member in {lookup.client.name_of(outside.real)}, which is "
             "not the project's to change. A new name would cut it off, so nothing was renamed.",
         )
-    edits = _Edits(lookup, new_name)
+    edits = _Edits(lookup, new_name, uses.places)
     try:
         for seed in seeds:
             await edits.reach(seed)
@@ -167,8 +170,8 @@ async def _plan_rename(lookup: Lookup, new_name: str) -> dict[str, FileRename]:
 class _Edits:
     """The server's edits for several places, put together. Those that do not fit raise ValueError."""
 
-    def __init__(self, lookup: Lookup, new_name: str) -> None:
-        self._lookup, self._new = lookup, new_name
+    def __init__(self, lookup: Lookup, new_name: str, uses: Iterable[Place]) -> None:
+        self._lookup, self._new, self._uses = lookup, new_name, uses
         self._splices: dict[str, dict[tuple[int, int], bytes]] = {}  # For each file, the new text of each range.
 
     def covers(self, place: Place) -> bool:
@@ -206,7 +209,7 @@ class _Edits:
     def _add(self, real: str, edits: Sequence[TextEdit]) -> list[Place]:
         """Returns where the old name would be kept as an alias."""
         document, word, new = self._lookup.open[real], self._lookup.word, self._new.encode()
-        ranges, stops = self._splices.setdefault(real, {}), []
+        ranges, stops = self._splices.setdefault(real, {}), list[Place]()
         for edit in edits:
             start, end, text = (
                 document.offset(edit.range.start),
@@ -217,13 +220,20 @@ class _Edits:
                 raise ValueError
             if text == b"%s as %s" % (new, word):
                 text = new
-                stops.append(start)
+                stops.append(Place(real, document.position(start)))
+            elif text == b"%s as %s" % (word, new) and (exports := self._exported_aliases()):
+                text = new
+                stops += exports
             # A file that is in two projects, or has two names, may get each edit twice.
             if ranges.setdefault((start, end), text) != text:
                 if not (new in text and new in ranges[start, end]):
                     raise ValueError
                 ranges[start, end] = new  # One answer renames what it refers to, and the other what it declares.
-        return [Place(real, document.position(stop)) for stop in stops]
+        return stops
+
+    def _exported_aliases(self) -> list[Place]:
+        texts = ((place, self._lookup.open[place.real]) for place in filter(self._lookup.holds_word, self._uses))
+        return [place for place, text in texts if _EXPORTS_AS.search(text.body, 0, text.offset(place.position))]
 
 
 async def _edits(lookup: Lookup, place: Place, new_name: str) -> dict[str, list[TextEdit]]:

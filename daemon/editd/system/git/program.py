@@ -9,6 +9,9 @@ import os
 import subprocess
 from collections.abc import Collection
 
+from editd.protocol import worktrees
+from editd.system import programs
+
 TIMEOUT_S = 60.0
 REFLOG = ("log", "--walk-reflogs", "--no-patch", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 
@@ -63,6 +66,7 @@ def run(folder: str, *words: str, stdin: bytes = b"", timeout: float = TIMEOUT_S
     overrides = [*_SETTINGS, *(_without_filters(folder) if may_filter else ())]
     command = ["git", "-C", folder, *(word for setting in overrides for word in ("-c", setting)), *words]
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name in _INHERITED}
+    env["PATH"] = programs.outside_projects(env.get("PATH", os.defpath), worktrees.top_of(folder) or folder)
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, cwd="/", env=env | _VARIABLES, timeout=timeout)
     except subprocess.TimeoutExpired:

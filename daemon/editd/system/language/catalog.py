@@ -65,7 +65,7 @@ class Language:
     overlooks_opening: bool = False  # Only a change to an open file makes it check that file's dependants again.
     excludes_silently: bool = False  # It calls a file clean that its configuration excludes.
     imports_from_disk: bool = False  # An open file cannot be imported unless it is on disk too.
-    imports: Literal["es", "include", "go"] | None = None  # See service/language/imports.py.
+    imports: Literal["es", "include", "go", "python"] | None = None  # See service/language/imports.py.
     not_in_project: str | None = None  # Its error message, or its diagnostic's code, for a file that it does not check.
     also_left_out: str = ""  # A further reason why it may not check a file.
     manifests: tuple[str, ...] = ()  # It pushes an error for such a file when it cannot load the project.
@@ -74,6 +74,7 @@ class Language:
 
     readiness: Readiness = "progress"
     only_pushes: bool = False  # It has no pulls, but pushes once for a file that is opened, when it has parsed it.
+    has_untyped_values: bool = False  # So a name that it cannot resolve may be any symbol.
     resolves_every_name: bool = False  # So code that it cannot resolve is code that it does not see.
     links_overrides: bool = False  # It takes a method and its overrides for one symbol.
 
@@ -103,6 +104,7 @@ _PYRIGHT = Language(
     overlooks_opening=True,
     excludes_silently=True,
     imports_from_disk=True,
+    imports="python",
     readiness="waits",
 )
 _TY = replace(
@@ -129,6 +131,7 @@ _TSC = Language(
     name_marks="$#",
     checks_closed_files=True,
     imports="es",
+    has_untyped_values=True,
     not_in_project="no project found",
     readiness="waits",
     links_overrides=True,

@@ -35,6 +35,7 @@ _CAPABILITIES = {
         "publishDiagnostics": {"relatedInformation": True, "versionSupport": True},
         "definition": {},
         "implementation": {},
+        "typeDefinition": {},
         "references": {},
         "rename": {"prepareSupport": True},
     },
