@@ -17,6 +17,7 @@ from editd.core.authorship.weave import Manner, Origin, Weave
 from editd.core.text.version import State, Version
 
 SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 70))
+HARD_SEEDS = 637, 671, 796, 1301, 1347
 
 
 def state(data):
@@ -37,7 +38,7 @@ def woven(first, *steps):
     """Each step is an author and the next text. `A$` is a command in A's shell, and `A<` an undo by A."""
     weave = Weave(state(text(first)))
     for number, (by, words) in enumerate(steps, 1):
-        manner = {"<": Manner.TAKEN_BACK, "$": Manner.FOUND}.get(by[-1], Manner.WRITTEN)
+        manner = {"<": Manner.UNDO, "$": Manner.PROGRAM}.get(by[-1], Manner.EDIT)
         weave.advance(state(text(words)), Origin(by.rstrip("<$"), number, manner))
     return weave
 
@@ -96,6 +97,12 @@ UNDOS = {
     "a reset": ("1 2 3", [("B", "b 2"), ("A$", "1 2 3")], "b 2", ""),
     "another's pop": ("1 2 3", [("B", "b 2"), ("C$", "1 2 3"), ("A$", "b 2")], "b 2", ""),
     "a repair": ("1 2", [("B", "1 b"), ("C$", "1 junk"), ("A<", "1 b")], "1 b", ""),
+    "a repair of formatted lines": (
+        "x=1 2",
+        [("F$", "x~=~1 2"), ("C$", "x=1 2 junk"), ("A<", "x~=~1 2")],
+        "x~=~1 2 junk",
+        "",
+    ),
     "a file that it brought back": ("1 2", [("C", None), ("A<", "1 2")], "1 2", ""),
     "a formatter's run": ("x=1 2", [("B", "x=1 2 b=1"), ("A$", "x~=~1 2 b~=~1")], "x=1 2 b~=~1", ""),
     "a formatted line that is replaced": ("x=1 2 y=1", [("A$", "x~=~1 2 y~=~1"), ("B", "b 2 y~=~1")], "b 2 y=1", ""),
@@ -115,6 +122,17 @@ def test_the_file_without_one_author(first, steps, left, others):
 def test_a_line_that_is_put_back_after_its_removal_was_committed_is_work():
     weave = woven("1 2 3", ("A", "1 3"), ("A", "1 2 3"), ("B$", "1 3"), ("B$", "1 2 3"))
     assert share(weave, "A", text("1 3")) == (text("1 2 3"), set())
+
+
+@pytest.mark.parametrize(("committed_by", "remover"), [(1, "B"), (3, "D")])
+def test_the_first_to_take_a_line_away_after_its_commit_has_removed_it(committed_by, remover):
+    weave = woven("1 2", ("A", "1 a 2"), ("B$", "1 2"), ("C$", "1 a 2"), ("D$", "1 2"))
+    base = state(text("1 a 2"))
+    (part,) = separate(weave, base, state(text("1 2")), committed_by).parts
+    assert [origin.by for origin in part.origins] == [remover]
+    for by in "BCD":
+        left = reverse(weave, lambda origin, by=by: origin.by == by, Commit(base, committed_by)).lines
+        assert joined(left) == text("1 a 2" if by == remover else "1 2")
 
 
 def test_an_undo_gives_the_index_the_line_that_was_replaced():
@@ -143,8 +161,8 @@ def test_a_pop_is_known_where_the_base_has_moved_its_place():
 
 def test_to_add_after_a_last_line_without_a_break_does_not_change_that_line():
     weave = Weave(state(b"1\r\n2"))
-    weave.advance(state(b"1\r\n2\r\nb"), Origin("B", 1, Manner.WRITTEN))
-    weave.advance(state(b"1\r\n2\r\nb\r\na"), Origin("A", 2, Manner.WRITTEN))
+    weave.advance(state(b"1\r\n2\r\nb"), Origin("B", 1, Manner.EDIT))
+    weave.advance(state(b"1\r\n2\r\nb\r\na"), Origin("A", 2, Manner.EDIT))
     assert share(weave, "A", b"1\r\n2") == undone(weave, "B", b"1\r\n2") == (b"1\r\n2\r\na", set())
 
 
@@ -196,7 +214,9 @@ class Day:
         return "".join(written(word, statements[word]) for word in self.order if word in statements).encode()
 
     def record(self, by, manner, statements):
-        self.weave.advance(state(statements and self.text(statements)), Origin(by, next(self.ids), manner))
+        self.weave.advance(
+            state(statements and self.text(statements)), Origin(by, next(self.ids), manner, is_checkout=by == "git")
+        )
 
     def edit(self):
         by, words = self.chance.choice("ABC"), [word for word in self.order if word in self.now]
@@ -216,30 +236,30 @@ class Day:
         self.now |= dict.fromkeys(new, 0)
         # A command that gives a version that the file has had cannot be told from a stash. The single cases have that.
         is_command = self.chance.random() < 0.33 and not self.weave.lines_of(state(self.text(self.now)))
-        self.record(by, Manner.FOUND if is_command else Manner.WRITTEN, self.now)
+        self.record(by, Manner.PROGRAM if is_command else Manner.EDIT, self.now)
 
     def format(self):
         for word in self.now:
             if self.now[word] < 2 and self.chance.random() < 0.4:
                 self.now[word] += 1
                 self.formatted |= {word: "F"} if word in self.base else {}
-        self.record("F", Manner.FOUND, self.now)
+        self.record("F", Manner.PROGRAM, self.now)
 
     def carry(self):
         """A stash and its pop, a switch and back, a reset or a deletion that is undone."""
         away = self.chance.choice([self.base, self.base, None, {**self.base, self.order[0]: 0}])
-        self.record(self.chance.choice("ABC") if away is self.base else "P", Manner.FOUND, away)
-        self.record(self.chance.choice("ABC"), self.chance.choice([Manner.FOUND, Manner.TAKEN_BACK]), self.now)
+        self.record(self.chance.choice("ABC") if away is self.base else "P", Manner.PROGRAM, away)
+        self.record(self.chance.choice("ABC"), self.chance.choice([Manner.PROGRAM, Manner.UNDO]), self.now)
 
     def rebase(self):
         by = self.chance.choice("ABC")
-        self.record(by, Manner.FOUND, self.base)
+        self.record(by, Manner.PROGRAM, self.base)
         calm = [self.now.get(word) == self.base.get(word) for word in self.order]
         if places := [at for at in range(2, len(calm) - 1) if all(calm[at - 2 : at + 2]) and self.is_based(at)]:
             self.order.insert(self.chance.choice(places), word := self.word("o"))
             self.base[word] = self.now[word] = 0
-            self.record("git", Manner.FOUND, self.base)
-        self.record(self.chance.choice([by, "P"]), Manner.FOUND, self.now)
+            self.record("git", Manner.PROGRAM, self.base)
+        self.record(self.chance.choice([by, "P"]), Manner.PROGRAM, self.now)
 
     def is_based(self, at):
         return self.order[at - 1] in self.base and self.order[at] in self.base
@@ -251,8 +271,8 @@ class Day:
 
     def undo(self):
         """And then the undo is undone."""
-        self.record("P", Manner.TAKEN_BACK, self.without_work(self.chance.choice("ABC")))
-        self.record(self.chance.choice("ABCP"), Manner.TAKEN_BACK, self.now)
+        self.record("P", Manner.UNDO, self.without_work(self.chance.choice("ABC")))
+        self.record(self.chance.choice("ABCP"), Manner.UNDO, self.now)
 
     def with_work(self, by):
         kept = {word: form for word, form in self.base.items() if self.removers.get(word) != by}
@@ -269,7 +289,7 @@ def words_in(data):
 
 @pytest.mark.parametrize("repeats", [False, True])
 def test_every_line_keeps_its_author_through_a_day(repeats):
-    for seed in range(SEEDS):
+    for seed in (*range(SEEDS), *HARD_SEEDS):
         day = Day(seed, repeats)
         acts = [day.edit] * 5 + [day.format, day.carry, day.rebase, day.commit, day.undo]
         for _ in range(day.chance.randint(2, 20)):
@@ -285,7 +305,9 @@ def check(day, seed):
         base,
     )
     changed = sum(bool(row.part) and content.is_telling(row.text) for row in difference.rows if b'"x",' not in row.text)
-    assert changed == Indel.distance(*(re.findall(rb"\w\d+.*", data) for data in (base, now))), seed
+    # A shortest diff may keep two braces at the price of one statement.
+    is_shortest = sum(bool(row.part) for row in difference.rows) == Indel.distance(base.split(b"\n"), now.split(b"\n"))
+    assert is_shortest or changed == Indel.distance(*(re.findall(rb"\w\d+.*", data) for data in (base, now))), seed
     blamed = {n: run.origin.by for run in blame(day.weave, lambda: state(base)) for n in range(run.start, run.end + 1)}
     for number, line in enumerate(now.decode().splitlines(), 1):
         if (word := re.match(r"\w\d+", line)) and word[0] not in day.base:

@@ -8,7 +8,7 @@ A stroke is *blocked*, and stays, if a stroke that stays has replaced some of it
 those lines then stays without a word, since they are the other's now.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -39,7 +39,9 @@ def reverse(
     weave: Weave, is_mine: IsMine, commit: Commit, *, spares_committed: bool = False, is_strict: bool = False
 ) -> Reversal:
     """With `is_strict`, a stroke is also blocked by another's lines in the middle of its own."""
-    run = _Run(weave, is_mine, commit)
+    in_commit = {row.line for row in placed(weave, commit.state)}
+    weave = weave.given_commit(in_commit, commit.after)
+    run = _Run(weave, is_mine, in_commit, commit.after)
     mine = [stroke for stroke in weave.strokes() if is_mine(stroke.origin)]
     wanted = [stroke for stroke in mine if run.is_work(stroke) and not (spares_committed and stroke in run.committed)]
     blocked: dict[Stroke, Origin] = {}
@@ -61,33 +63,35 @@ def reverse(
 class _Run:
     """What the file would be without the `chosen` strokes."""
 
-    def __init__(self, weave: Weave, is_mine: IsMine, commit: Commit) -> None:
-        self._weave, self._is_mine = weave, is_mine
-        self._in_commit = {row.line for row in placed(weave, commit.state)}
+    def __init__(self, weave: Weave, is_mine: IsMine, in_commit: set[Line], commit_made_by: int) -> None:
+        self._weave, self._is_mine, self._in_commit = weave, is_mine, in_commit
         self._withdrawing = {one.origin for line in weave.lines if (one := weave.fate(line).withdrawn)}
-        self.committed = self._committed_strokes(commit.after)
+        self.committed = self._committed_strokes(commit_made_by)
         self.chosen: set[Stroke] = set()
 
     def is_work(self, stroke: Stroke) -> bool:
         fate = self._weave.fate
-        if stroke.formats and stroke.origin.manner is not Manner.WRITTEN and any(map(self._is_anothers, stroke.old)):
+        if stroke.formats and stroke.origin.manner is not Manner.EDIT and any(map(self._is_anothers, stroke.old)):
             return False
         own = [line for line in stroke.new if line.added is stroke]
         if own:
             return any(not (by := fate(line).withdrawn) or self._is_mine(by.origin) for line in own)
         back = [line for line in stroke.new if fate(line).returned is stroke]
-        if stroke.origin.manner is Manner.WRITTEN or not back:
+        if stroke.origin.manner is Manner.EDIT or not back:
             return True
         if any(line.text == content.EXISTS or self._is_anothers(line) for line in back):
             return False
+        adders = {line.added for line in back} - {None}
+        if any(fate(line).removed in adders for line in stroke.old):
+            return False  # It has made an earlier replacement again. Without it, the file would have neither side.
         # To bring back only what a program removed is most likely the repair of an accident.
         removals = {(fate(line).removed or UNKNOWN).origin.manner for line in back}
-        return stroke.origin in self._withdrawing or Manner.WRITTEN in removals
+        return stroke.origin in self._withdrawing or Manner.EDIT in removals
 
     def is_away(self, stroke: Stroke) -> bool:
         by = [self._weave.fate(line).withdrawn for line in stroke.new if line.added is stroke]
         carriers = [one.origin for one in by if one and one is not UNKNOWN]
-        return any(one.manner is Manner.FOUND and not self._is_mine(one) for one in carriers)
+        return any(one.manner is Manner.PROGRAM and not self._is_mine(one) for one in carriers)
 
     def has_effect(self, stroke: Stroke) -> bool:
         lines = (*stroke.old, *stroke.new)
@@ -177,19 +181,15 @@ class _Run:
     def _committed_strokes(self, after: int) -> set[Stroke]:
         """Those that made a line of the commit, or one that it replaced, and those whose removal the commit shows."""
         fate, found = self._weave.fate, set[Stroke]()
-        # Which brace or blank line the commit has is a guess, and counts only if its stroke has nothing else.
-        waiting = [line for line in self._in_commit if content.is_telling(line.text)]
-        added = {line.added for line in self._in_commit if line.added}
-        waiting += (
-            line for one in added if not any(content.is_telling(new.text) for new in one.new) for line in one.new
-        )
+        waiting = [line for line in self._in_commit if line.added and _speaks_for(line, line.added.new)]
         while waiting:
             if (stroke := waiting.pop().added) and stroke not in found:
                 found.add(stroke)
                 waiting += stroke.old
         pending, waiting = set[Stroke](), list(self._in_commit)  # Those that changed what the commit still has.
         while waiting:
-            if (stroke := fate(waiting.pop()).remover) and stroke not in pending:
+            stroke = fate(line := waiting.pop()).remover
+            if stroke and stroke not in pending and _speaks_for(line, stroke.old):
                 pending.add(stroke)
                 waiting += (line for line in stroke.new if line.added is stroke)
         for stroke in self._weave.strokes():
@@ -203,6 +203,11 @@ class _Run:
                 if any(not (one and self._is_mine(one.origin)) or one in found for one in writers):
                     found.add(stroke)
         return found
+
+
+def _speaks_for(line: Line, together: Iterable[Line]) -> bool:
+    """Which brace or blank line a commit has is a guess. So one counts only if its stroke has nothing more telling."""
+    return content.is_telling(line.text) or not any(content.is_telling(other.text) for other in together)
 
 
 def unstaged(weave: Weave, change_id: int, commit: State | None, index: State | None) -> list[bytes] | None:

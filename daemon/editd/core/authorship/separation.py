@@ -10,6 +10,7 @@ counts only in a part that has no others. A part also *needs* another if the bas
 lines are in the middle of the other's, or in a file that the other created.
 """
 
+import math
 from collections.abc import Callable, Collection, Container, Iterator
 from dataclasses import dataclass, field
 from itertools import count, groupby, takewhile
@@ -60,13 +61,17 @@ class Difference(NamedTuple):
         return [row.line.text for row in self.rows if not row.part or row.is_in_base == (row.part in parts)]
 
 
-def separate(weave: Weave, base: State | None, now: State | None) -> Difference:
-    """`now` is the weave's latest version in the base's form, which may have other line ends."""
+def separate(weave: Weave, base: State | None, now: State | None, base_made_by: float = math.inf) -> Difference:
+    """`now` is the weave's latest version in the base's form, which may have other line ends.
+
+    Changes with a greater id than `base_made_by` are later than the base.
+    """
     texts, living = content.lines_in(base), content.lines_in(now)
     if texts and not living:  # Whatever others did to its lines before, the whole file went with one change.
         part = Part({weave.deletion().origin}, line=1, removed=sum(map(content.is_text, texts)))
         return Difference([Row(text, Line(text), True, part) for text in texts], [part])
     known = _located(weave, base, texts, living)
+    weave = weave.given_commit(known, base_made_by)
     found = weave.find(texts, living, known)
     _keep_braces_apart(weave, found, known)
     rows, in_base = list(_rows(weave, texts, living, found, known)), set(known)
@@ -247,7 +252,7 @@ def _link(weave: Weave, waiting: list[Stroke], exact: set[Line], in_base: set[Li
             continue  # The base has some of it, and so is past the lines that it replaced.
         old = [line for line in stroke.old if line not in in_base and not content.is_incidental(line.text)]
         linked = [line.added or Stroke(Origin()) for line in old if not weave.is_alive(line)]
-        if stroke.origin.manner is not Manner.WRITTEN and any(line.added is not stroke for line in stroke.new):
+        if stroke.origin.manner is not Manner.EDIT and any(line.added is not stroke for line in stroke.new):
             linked = []  # What it took back is gone without a trace.
         if stroke.old and not any(map(weave.is_alive, stroke.new)):
             linked += filter(None, (fate.removed for fate in map(weave.fate, stroke.new) if not fate.withdrawn))

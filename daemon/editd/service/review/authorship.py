@@ -341,7 +341,7 @@ def origins_in(comparison: Comparison, one: Candidate, file: ChangedFile | Refus
         return file.origins
     after = comparison.committed_at(one)
     origins = [origin_of(revision) for revision in one.lineage.revisions if revision.id > after]
-    return [origin for origin in origins if origin.manner is not Manner.TAKEN_BACK] or [Origin()]
+    return [origin for origin in origins if origin.manner is not Manner.UNDO] or [Origin()]
 
 
 def _staged(one: Candidate, head: ChangedFile | Refusal | None, index: ChangedFile | Refusal | None) -> Owners | None:

@@ -4,6 +4,7 @@ A file that has been renamed is compared with what the base has under its old na
 of whoever made it. Anyone else's lines are a patch for the old name, so that they can be committed without it.
 """
 
+import math
 import stat
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, partial
@@ -80,8 +81,9 @@ class ChangedFile:
         form: Form,
         *,
         tracks_modes: bool,
+        base_made_by: float = math.inf,
     ) -> None:
-        self._weaves, self._form, self._tracks_modes = weaves, form, tracks_modes
+        self._weaves, self._form, self._tracks_modes, self._base_made_by = weaves, form, tracks_modes, base_made_by
         self.real, self.source, self.base, self.now = real, source, base, now
         self._works: dict[Whose, Works] = {}
 
@@ -106,7 +108,7 @@ class ChangedFile:
     def difference(self) -> Difference:
         if not self.differs:
             return Difference([], [])
-        return separation.separate(self.weave, self._comparable_base, self.now_in_base_form)
+        return separation.separate(self.weave, self._comparable_base, self.now_in_base_form, self._base_made_by)
 
     @cached_property
     def origins(self) -> frozenset[Origin]:
@@ -221,7 +223,7 @@ def moves_in(record: Lineage) -> list[tuple[str, Origin]]:
             if revision.file.real in names:
                 del way[names.index(revision.file.real) :]
                 continue
-            if origin.manner is Manner.WRITTEN or (old, revision.file.real) not in first:
+            if origin.manner is Manner.EDIT or (old, revision.file.real) not in first:
                 first[old, revision.file.real] = origin
             way.append((old, first[old, revision.file.real]))
     return way[::-1]

@@ -138,7 +138,9 @@ class Comparer:
             file = kept.file
         else:
             then = kept.file.base if kept else bases.state(one.in_base) if base_key else None
-            file = ChangedFile(self._weaves, real, one.source, then, now, form, tracks_modes=base.tracks_modes)
+            file = ChangedFile(
+                self._weaves, real, one.source, then, now, form, tracks_modes=base.tracks_modes, base_made_by=base.after
+            )
         if not (kept and kept.file is file and kept.loaded is loaded):
             with self._lock:
                 self._kept[key] = _Kept(one.lineage, loaded, file)

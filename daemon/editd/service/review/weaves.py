@@ -23,8 +23,8 @@ from editd.system.history.changes import SAVE
 from editd.system.history.lineage import Lineage, Revision
 from editd.system.history.records import ASSIGNED, GIT, Note, has_copy
 
-_MANNERS = {"undo": Manner.TAKEN_BACK, "restore": Manner.TAKEN_BACK} | dict.fromkeys(
-    (DISK.method, "shell", GIT.method, SAVE, ASSIGNED), Manner.FOUND
+_MANNERS = {"undo": Manner.UNDO, "restore": Manner.UNDO} | dict.fromkeys(
+    (DISK.method, "shell", GIT.method, SAVE, ASSIGNED), Manner.PROGRAM
 )
 _BATCH = 200  # Steps whose versions are fetched with one query.
 _MAX_LINES, _MAX_REVISIONS = 300_000, 50_000  # A line of a weave takes about 150 bytes, and a revision 600.
@@ -62,8 +62,8 @@ def origin_of(revision: Revision) -> Origin:
     """What git does to files for a move of HEAD is not the work of the agent that ran it."""
     name, method, _, maybe = revision.author
     if method == GIT.method:
-        return Origin(DISK.name, revision.id)
-    return Origin(name, revision.id, _MANNERS.get(method, Manner.WRITTEN), maybe)
+        return Origin(DISK.name, revision.id, is_checkout=True)
+    return Origin(name, revision.id, _MANNERS.get(method, Manner.EDIT), maybe)
 
 
 class Weaves:

@@ -84,7 +84,7 @@ class LinesBack:
             movers = {origin for _, origin in moves_in(file.lineage)}
             for one in own:
                 origin = origin_of(one)
-                is_move = bool(one.file.moved_from) and (origin in movers or origin.manner is Manner.WRITTEN)
+                is_move = bool(one.file.moved_from) and (origin in movers or origin.manner is Manner.EDIT)
                 covered[one.id, one.file.real] = is_move
             self._note_moves(file, movers)
             moves_back += self._moves_without_a_step(file, own, planned)
@@ -252,7 +252,7 @@ def _are_latest_edits(file: _File, now: State | None) -> bool:
     return (
         own == file.lineage.revisions[-len(own) :]
         and own[0].id > file.commit.after
-        and all(origin_of(one).manner is Manner.WRITTEN and not one.file.moved_from for one in own)
+        and all(origin_of(one).manner is Manner.EDIT and not one.file.moved_from for one in own)
         and all(earlier.file.after == later.file.before for earlier, later in pairwise(own))
         and (own[-1].file.after and own[-1].file.after.hash) == hash_in(now)
     )
