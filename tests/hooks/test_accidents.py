@@ -222,6 +222,48 @@ def test_a_whole_write_erases_no_unseen_work_with_either_kind_of_tool(two, work)
     assert "src/new.txt" in relay.call("delete", path="src", recursive=True)["message"]
 
 
+@pytest.mark.parametrize("way", ["pop", "cp", "tool", "command line"])
+def test_text_that_an_agent_only_fetches_is_not_shown_to_it(project, work, claude, codex, way):
+    relay = claude.relay()
+    claude.read("a.txt")
+    codex.edit("a.txt", "line 0003 says a.txt", "theirs")
+    claude.insist("cp a.txt ../aside.txt; git stash -q")
+    if way == "pop":
+        claude.shell("git stash pop -q")
+    elif way == "cp":
+        claude.shell("cp ../aside.txt a.txt")
+    elif way == "tool":
+        claude.use(relay, "undo")
+    else:
+        claude.editd("undo")
+    assert "theirs" in work.text("a.txt") and "theirs" in denial(claude.write, "a.txt", "mine\n")
+
+
+def test_an_agent_may_write_whole_what_it_has_read_and_then_changed_itself(two, work):
+    claude, _ = two
+    relay = claude.relay()
+    claude.read("b.txt")
+    claude.shell("sed -i s/0009/nine/ b.txt")
+    claude.edit("b.txt", "line 0010", "ten")
+    claude.use(relay, "undo")
+    claude.write("b.txt", "mine\n")
+    for name in ("data/try.csv", ".env.mine"):
+        claude.write(name, "A=1\n")
+        claude.shell(f"echo B=2 >> {name}")
+        claude.write(name, "C=3\n")
+    work.put("data/try.csv", "the person's\n")
+    claude.shell("echo B=2 >> data/try.csv")
+    assert "the person's" in denial(claude.write, "data/try.csv", "")
+
+
+def test_a_sub_agent_does_not_write_over_its_siblings_change(project, claude):
+    first, second = claude.sub_agent(), claude.sub_agent()
+    first.read("a.txt"), claude.read("b.txt")
+    second.edit("a.txt", "line 0003", "sibling")
+    second.shell("sed -i s/0003/child/ b.txt")
+    assert "sibling" in denial(first.write, "a.txt", "") and "child" in denial(claude.write, "b.txt", "")
+
+
 def test_what_cannot_be_shown_is_refused_once_and_never_shown(project, work, claude):
     relay = claude.relay()
     work.put("data/app.db", b"\0made-up")

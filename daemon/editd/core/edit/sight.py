@@ -58,6 +58,13 @@ class Sight(NamedTuple):
         """The client no longer holds what it was shown. It still falls behind as before."""
         return self._replace(unread=None, catching_up=None)
 
+    def after_fetching(self) -> "Sight":
+        """The client had the `known` text put there without typing it, as by an undo, a stash's pop or `mv`.
+
+        That may bring others' lines, so it counts as shown only if it is a version that the client had before.
+        """
+        return self if self.known in self.earlier else self.without_text()
+
     def with_numbers(self, hash: str) -> "Sight":
         return Sight(*self[:4], hash, None, self.blind and _without(self.blind, hash))
 

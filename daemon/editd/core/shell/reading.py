@@ -168,6 +168,11 @@ class Reading:
     def may_write(self) -> bool:
         return self.is_opaque or bool(self.targets) or any(call.changes_state for call in self.git)
 
+    def only_edits(self, real: str) -> bool:
+        """Whether the file is changed where it stands, and gets no whole text from git or from another file."""
+        fetching = (Effect.REPLACE, Effect.CREATE, Effect.GIT_VERSION)
+        return not any(target.effect in fetching and target.covers(real) for target in self.targets)
+
     def relation(self, real: str, change: FileChange) -> Relation:
         covering = [target for target in self.targets if target.covers(real)]
         if any(target.explains(change) for target in covering):

@@ -57,7 +57,8 @@ class Committer:
             raise await self._completed(client, refusal, reals) from None
         for draft in committed.drafts if client.agent and not request.dry_run else ():
             if draft.is_changed:
-                client.sights.note_own(draft.real, hash_in(draft.found), hash_in(draft.state))
+                hashes = hash_in(draft.found), hash_in(draft.state)
+                client.sights.note_own(draft.real, *hashes, is_fetched=request.brings_back or bool(draft.moved_from))
         show(*committed.shown)  # Here, since a group concludes its changes in a task of its own.
         if (observed := _observed.get()) is not None:
             observed += (draft for draft in committed.drafts if draft.is_touched or draft.is_changed)

@@ -171,6 +171,8 @@ class Planner:
         for count, real in enumerate(report.learned, 1):
             draft, said = plan.drafts[real], report.files.get(real)
             showing.keep(self.view, client, real, report.learned[real])
+            if request.brings_back and draft.is_changed:
+                client.sights[real] = client.sights[real].after_fetching()
             for link in landed.links.get(real, ()) if landed else ():
                 if link in client.sights and not client.sights[link].is_behind(hash_in(draft.found)):
                     client.sights.saw(link, hash_in(draft.state))

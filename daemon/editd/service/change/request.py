@@ -28,3 +28,8 @@ class ChangeRequest(NamedTuple):
     carried: Sequence[Target] = ()  # Names that change only because their folder is renamed. They get no draft.
     swept: Sequence[str] = ()  # Files with no copy that are no loss, and go with their folders. Nor do they get one.
     failures: Failures | None = None  # Of ops that could not even be planned. The change is then only checked.
+
+    @property
+    def brings_back(self) -> bool:
+        """Whether the new text comes from the record, and not from the caller."""
+        return self.method in ("undo", "restore")

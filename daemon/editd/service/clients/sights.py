@@ -81,10 +81,11 @@ class Sights:
         """The client has all of that version, or with None has found the file missing."""
         self[real] = self[real].after_whole(hash)
 
-    def note_own(self, real: str, before: str | None, after: str | None) -> None:
+    def note_own(self, real: str, before: str | None, after: str | None, *, is_fetched: bool) -> None:
         """An agent is not behind on what its own command did. Its line numbers stay those that it had."""
         if (sight := self[real]).known == (before or MISSING):
-            self[real] = sight.knowing(after or MISSING, () if sight.unread == () else None)
+            sight = sight.knowing(after or MISSING, () if sight.unread == () else None)
+            self[real] = sight.after_fetching() if is_fetched else sight
 
 
 class _ShellSights(Sights):
@@ -108,9 +109,9 @@ class _ShellSights(Sights):
     def __setitem__(self, real: str, sight: Sight) -> None:
         self._own[real] = self._agents[real], sight
 
-    def note_own(self, real: str, before: str | None, after: str | None) -> None:
+    def note_own(self, real: str, before: str | None, after: str | None, *, is_fetched: bool) -> None:
         own = self[real]
-        self._agents.note_own(real, before, after)
+        self._agents.note_own(real, before, after, is_fetched=is_fetched)
         self[real] = own
 
 

@@ -97,6 +97,12 @@ class Commands:
         if ending and running and running.command and not self._backups.is_starting(running.command):
             await asyncio.wait([ending], timeout=HOOK_WAIT_S)
         if running:
+            unrecorded = [
+                target.path
+                for target in running.reading.targets
+                if target.is_named and client.sights[target.path].known and self._backups.precious.may_be(target.path)
+            ]
+            await self._reads.after_own_writes(client, filter(self._guard.makers.of(client.name), unrecorded))
             reads = running.reads
         else:
             reading = await self._read(event, shell)
@@ -151,13 +157,14 @@ class Commands:
             self._guard.makers.end(running.writing)
             self._guard.commands.after(running.reading)
         judging = running.command and self._backups.end_command(running.command, has_run=has_run)
-        return spawn(_note_own(running.client, judging)) if judging else None
+        return spawn(_note_own(running.client, running.reading, judging)) if judging else None
 
 
-async def _note_own(client: Client, judging: asyncio.Task[list[RecordedFile]]) -> list[str]:
+async def _note_own(client: Client, reading: Reading, judging: asyncio.Task[list[RecordedFile]]) -> list[str]:
     for file in await judging:
-        if file.is_kept:
-            client.sights.note_own(file.real, file.before and file.before.hash, file.after and file.after.hash)
+        if file.is_kept and file.real in client.sights:
+            hashes = file.before and file.before.hash, file.after and file.after.hash
+            client.sights.note_own(file.real, *hashes, is_fetched=not reading.only_edits(file.real))
     return [file.real for file in judging.result()]
 
 

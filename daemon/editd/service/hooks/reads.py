@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from editd.core.shell.reads import ShellRead
 from editd.core.text import lines
 from editd.core.text.spans import Spans
 from editd.core.text.text import Text
-from editd.core.text.version import State
+from editd.core.text.version import State, hash_in
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.hooks.events import Attached, Read
@@ -102,6 +102,14 @@ class Reads:
                     otherwise.setdefault(real, client.sights[real])
                     await showing.note_parts(self._view, client, real, printed.text, printed.spans)
         self._receipts.add(client.sights, output or "", otherwise)
+
+    async def after_own_writes(self, client: Client, reals: Iterable[str]) -> None:
+        """The agent has made these files and written them last. So it is not behind, though they have no record."""
+        for real in itertools.islice(reals, _MAX_SHELL_READS):
+            with contextlib.suppress(Refusal, OSError):
+                hash = hash_in(await self._on_disk(client, real))
+                if (sight := client.sights[real]).is_behind(hash):
+                    client.sights.note_own(real, sight.known, hash, is_fetched=True)
 
     async def _on_disk(self, client: Client, real: str) -> State | None:
         return (await self._view.current(client, real)).on_disk
