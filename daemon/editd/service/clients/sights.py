@@ -1,7 +1,6 @@
 """What one client has been shown of each file."""
 
 import os
-from collections import OrderedDict
 from collections.abc import ItemsView
 from functools import cached_property
 from typing import NamedTuple
@@ -19,14 +18,14 @@ _NOTHING = Sight()
 
 
 class _Tables(NamedTuple):
-    read: OrderedDict[str, Sight]
-    listed: OrderedDict[str, Sight]
+    read: Bounded[str, Sight]
+    listed: Bounded[str, Sight]
 
 
 class Sights:
     """A `Sight` for each real path. Past the bound, the file that the client has not touched for longest goes.
 
-    Files that were only listed, as by a wide grep, go before those that were read.
+    Files that were only listed, as by a wide grep, have a bound of their own, and push out none that was read.
     """
 
     def __init__(self) -> None:
@@ -35,7 +34,10 @@ class Sights:
     @cached_property
     def _tables(self) -> _Tables:
         packed, self._packed = self._packed, None
-        return _unpacked(packed) if packed else _Tables(OrderedDict(), OrderedDict())
+        tables = _Tables(Bounded(MAX_FILES_PER_CLIENT), Bounded(MAX_FILES_PER_CLIENT))
+        if packed:
+            _unpack(packed, tables)
+        return tables
 
     @cached_property
     def in_shell(self) -> "Sights":
@@ -60,12 +62,10 @@ class Sights:
 
     def __setitem__(self, real: str, sight: Sight) -> None:
         read, listed = self._tables
-        read.pop(real, None)
-        listed.pop(real, None)
-        sights = listed if sight.known is None else read
-        sights[real] = sight
-        if len(sights) > MAX_FILES_PER_CLIENT:
-            sights.popitem(last=False)
+        table, other = (listed, read) if sight.known is None else (read, listed)
+        table[real] = sight
+        if real in other:
+            del other[real]
 
     def items(self) -> ItemsView[str, Sight]:
         """The files that the client has read or changed."""
@@ -122,6 +122,7 @@ def _packed(tables: _Tables) -> bytes:
     return bytes(memoryview(compressed))  # A copy, since zstandard's result keeps the memory of its input's size.
 
 
-def _unpacked(packed: bytes) -> _Tables:
+def _unpack(packed: bytes, tables: _Tables) -> None:
     plain = msgspec.msgpack.decode(zstandard.decompress(packed), type=list[dict[bytes, Sight]])
-    return _Tables(*(OrderedDict(zip(map(os.fsdecode, table), table.values(), strict=True)) for table in plain))
+    for table, sights in zip(tables, plain, strict=True):
+        table.update((os.fsdecode(path), sight) for path, sight in sights.items())

@@ -7,7 +7,6 @@ lifts no guard: the agent stays behind until it reads the file.
 import asyncio
 import contextlib
 import json
-from collections import OrderedDict
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from functools import partial
@@ -76,7 +75,7 @@ class News:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._log: OrderedDict[str, _Change] = OrderedDict()
+        self._log: Bounded[str, _Change] = Bounded(_MAX_LOGGED_FILES)
         self._number = 0
         self._readers: WeakKeyDictionary[Sights, _Reader] = WeakKeyDictionary()
 
@@ -95,8 +94,6 @@ class News:
         earlier = (last.earlier_number, last.earlier_by) if by == last.by else (last.number, last.by)
         self._number += 1
         self._log[event.real] = _Change(self._number, by, hash_in(event.after), *earlier)
-        if len(self._log) > _MAX_LOGGED_FILES:
-            self._log.popitem(last=False)
 
     def note_stale_claim(self, client: Client, real: str, known_hash: str, by: str) -> None:
         """A claim counts even without text, as after an outline, and even where no event tells of the change."""
@@ -149,8 +146,9 @@ class News:
         since, reader.number = reader.number, self._number
         if since == self._number:
             return reader
-        recent = list(takewhile(lambda entry: entry[1].number > since, reversed(self._log.items())))
-        for real, change in reversed(recent):
+        recent = list(takewhile(lambda real: self._log[real].number > since, reversed(self._log)))
+        for real in reversed(recent):
+            change = self._log[real]
             if (known := client.sights[real].known) is None:
                 continue
             if known == change.hash and real not in self._view.buffers:
