@@ -149,6 +149,7 @@ def test_only_a_running_agents_work_stops_a_commit_and_the_advice_works_in_that_
     codex.quit()
     claude.before_shell("git commit -am x")
     assert "b.txt" in denial(claude.shell, "git checkout .")
+    assert "b.txt" in denial(claude.shell, "git stash && git stash drop")
 
 
 def test_an_agent_may_commit_its_staged_lines_of_a_shared_file(two, client):
@@ -178,6 +179,9 @@ def test_precious_files_stop_a_command_once(project, work, claude):
     for command, name in commands.items():
         assert name in (told := denial(claude.before_shell, command)) and "made-up" not in told
         claude.before_shell(command)
+    (advice,) = re.findall("`(.*?)`", denial(claude.shell, "echo A=1 > .env"))
+    claude.shell(f"{advice} && echo A=1 > .env")
+    assert work.text(".env.bak") == SECRET
 
 
 def test_a_secret_is_the_agents_only_while_nobody_else_has_had_a_hand_in_it(project, work, claude):

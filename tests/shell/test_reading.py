@@ -38,7 +38,8 @@ def texts(scratch):
     git rm -f a.txt; git rm --cached c.txt; bash -c '(cd src && git reset --hard)'; git stash
     git stash -u; git stash -a
     git stash -k; git stash push -- src; git stash save a.txt; git stash list; echo 'git reset --hard'
-    mkdir new && cd new && git init && git reset --hard""".replace("\n    ", "; ").split("; "),
+    mkdir new && cd new && git init && git reset --hard; cd gone || git reset --hard; cd gone && git reset --hard
+    set -a && . ./.env && git checkout .; git stash -S; git stash -Sk""".replace("\n    ", "; ").split("; "),
 )
 def test_the_work_that_git_removes_is_what_its_calls_reach(scratch, command):
     calls, before = scratch.read(command).git, texts(scratch)
@@ -104,6 +105,19 @@ def test_a_commit_may_take_its_message_from_a_heredoc(scratch):
     assert call.commits.kinds == Uncommitted.TRACKED and call.options["file"] == "-"
 
 
+def test_what_follows_a_failed_cd_runs_where_the_shell_was(scratch):
+    assert scratch.read("cd gone; git reset --hard").git[0].top == str(scratch.root)
+    assert scratch.read("make; cd gone; git reset --hard").git[0].top is None
+
+
+@pytest.mark.parametrize(
+    ("between", "discards"), [("true", True), ("git stash list", True), ("git stash apply", False)]
+)
+def test_a_stash_that_is_dropped_at_once_discards(scratch, between, discards):
+    stash = scratch.read(f"git stash -u && {between} && git stash drop -q").git[0]
+    assert (bool(stash.discards), bool(stash.takes_away)) == (discards, not discards)
+
+
 def test_a_new_repository_is_not_the_one_around_it(scratch):
     assert scratch.read("cd src && git init && git add -A").git[-1].top == str(scratch.root / "src")
     assert scratch.read("git clone ../x y && cd y && git reset --hard").git[-1].discards is None
@@ -126,6 +140,8 @@ def test_a_worktree_is_added_entered_and_removed(scratch):
         ("echo >> .env", ".env", Effect.APPEND, True),
         ("cp -n a.txt .env", ".env", Effect.CREATE, True),
         ("mv .env old", ".env", Effect.MOVE_AWAY, True),
+        ("mv --backup=numbered -- a.txt .env", ".env", Effect.CREATE, True),
+        ("sudo rm .env", ".env", Effect.REMOVE, True),
         ("rm -r build", "build/out.o", Effect.REMOVE, True),
         ("cd src && npm install left-pad", "package-lock.json", Effect.EDIT, False),
         ("uv run ruff format -n src", "src/app.py", Effect.FORMAT, False),

@@ -146,8 +146,10 @@ def move(call: Call, options: Options, *, replaces: bool) -> None:
 
 
 def _mv(call: Call) -> None:
-    options = call.options(_PLACING + _SPARING)
-    move(call, options, replaces=not options.has("no-clobber"))
+    options = call.options(_PLACING + _SPARING + "backup?")
+    if options.has("backup"):  # What was in the way gets a name of `mv`'s choosing.
+        call.may_write_anything()
+    move(call, options, replaces=not options.has("no-clobber") and options.get("backup") in (None, "none", "off"))
 
 
 def _ln(call: Call) -> None:

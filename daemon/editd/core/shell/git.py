@@ -38,6 +38,7 @@ _HARMLESS_SETTING = re.compile(
 _MAGIC = re.compile(r":(?:\((?P<long>[a-z,]*)\)|(?P<short>[/!^]*):?)")
 _COMMON = "q|quiet v|verbose progress no-progress recurse-submodules? no-recurse-submodules "
 _SWITCHING = _COMMON + "f|force|discard-changes m|merge d|detach t|track? no-track guess no-guess orphan= "
+_ON_STASH = ("stash push", "stash save", "stash pop", "stash apply", "stash branch")
 _NONE, _TRACKED = Uncommitted(0), Uncommitted.TRACKED
 
 
@@ -329,20 +330,26 @@ def _stash(git: _Git) -> None:
         _merges(git)
     elif action in ("push", "save"):
         options = git.options("q|quiet m|message= u|include-untracked a|all k|keep-index no-keep-index S|staged")
-        kinds = (
-            Uncommitted.STAGED
-            if options.has("staged")
-            else Uncommitted.UNSTAGED
-            if options.has("keep-index")
-            else _TRACKED
-        )
+        kinds = _NONE if options.has("staged") else Uncommitted.UNSTAGED
+        kinds |= _NONE if options.has("keep-index") and not options.has("staged") else Uncommitted.STAGED
         kinds |= Uncommitted.UNTRACKED if options.has("include-untracked", "all") else _NONE
         kinds |= Uncommitted.IGNORED if options.has("all") else _NONE
         areas = git.areas(options.operands if action == "push" else [])
         git.result = replace(git.result, takes_away=Reach(kinds, areas))
         git.writes(areas)
-    elif action not in ("drop", "clear", "create", "store"):
+    elif action in ("drop", "clear"):
+        _drops_stash(git)
+    elif action not in ("create", "store"):
         raise NotUnderstood
+
+
+def _drops_stash(git: _Git) -> None:
+    """In `git stash && git stash drop`, the first call is a way to discard work."""
+    calls = git.call.findings.git
+    on_stash = [at for at, call in enumerate(calls) if call.top == git.result.top and call.subcommand in _ON_STASH]
+    drops_latest = set(git.call.arguments) <= {"-q", "--quiet", "stash@{0}"}
+    if drops_latest and on_stash and (latest := calls[on_stash[-1]]).takes_away:
+        calls[on_stash[-1]] = replace(latest, takes_away=None, discards=latest.takes_away)
 
 
 def _merges(git: _Git) -> None:

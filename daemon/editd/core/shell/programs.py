@@ -63,6 +63,11 @@ def _detaches(call: Call) -> None:
     call.start(call.options("f|fork", stops=True).operands)
 
 
+def _sudo(call: Call) -> None:
+    call.may_write_anything()  # Its settings may change the program and its environment.
+    call.start(call.options("n|non-interactive E|preserve-env u|user=", stops=True).operands)
+
+
 def _shell(call: Call) -> None:
     options = call.options("c l|login e u x o= noprofile norc n", stops=True)
     if options.has("n"):
@@ -130,6 +135,7 @@ _PROGRAMS: dict[str, Program] = {
     "nice": _starts_operands("n|adjustment="),
     "python": _python,
     "stdbuf": _starts_operands("i= o= e="),
+    "sudo": _sudo,
     "time": _starts_operands("p"),
     "timeout": _starts_operands("k|kill-after= s|signal= preserve-status foreground", skipped=1),
 }

@@ -55,12 +55,14 @@ _UPSETTING = {
     "enable",
     "coproc",
 }
+# The usual files to `source`. They set variables, and leave the shell where it is.
+_SETTING_VARIABLES = ("/bin/activate", ".env", "/nvm.sh", "/.cargo/env")
 _RUNS = re.compile(rb"`|\$[(\[]|[<>]\(|\$\{\w+:?=")
 # In single brackets `>` is a redirection, though the grammar takes it for a comparison.
 _RUNS_OR_WRITES = re.compile(_RUNS.pattern + rb"|[>;&|\n]")
 _FILE_TESTS = {"-e": (Entry.FILE, Entry.FOLDER), "-f": (Entry.FILE,), "-d": (Entry.FOLDER,)}
 _FILE_TEST = re.compile(rb"""\[\[? +(! +)?(-[efd]) +((?:[\w./-]|\$\w|"[\w./ $-]*"|'[^']*')+) +\]\]?""")
-_SET_OPTIONS = re.compile(r"[-+][euxvE]*o?|pipefail|errexit|nounset|xtrace")
+_SET_OPTIONS = re.compile(r"[-+][aeuxvE]*o?|pipefail|errexit|nounset|xtrace")
 
 
 class _TooLong(Exception):
@@ -286,7 +288,6 @@ class _Script:
         return self._tested(call.arguments, scope) if call.program == "test" else _either(scope)
 
     def _tested(self, given: Sequence[str], scope: _Scope) -> _Outcome:
-        """A file that is there is taken to stay. One that is missing may be made by a part that is not understood."""
         is_negated = list(given[:1]) == ["!"]
         if len(given) != 2 + is_negated or (kinds := _FILE_TESTS.get(given[-2])) is None:
             return _either(scope)
@@ -295,11 +296,16 @@ class _Script:
         except NotUnderstood:
             return _either(scope)
         entry = self._findings.forecast.entry(real)
-        is_touched = any(target.covers(real) or target.path == real for target in self._findings.targets)
-        if is_touched or (entry is Entry.MISSING and self._findings.is_opaque):
+        if self._may_differ(real):
             return _either(scope)
         other = replace(scope, is_ruled_out=True)
         return _Outcome(scope, other) if (entry in kinds) != is_negated else _Outcome(other, scope)
+
+    def _may_differ(self, real: str) -> bool:
+        """Whether an earlier part may have made or removed it. An opaque part is taken to remove nothing."""
+        findings = self._findings
+        is_touched = any(target.covers(real) or target.path == real for target in findings.targets)
+        return is_touched or (findings.is_opaque and findings.forecast.entry(real) is Entry.MISSING)
 
     def _assign(self, span: Span, scope: _Scope) -> _Scope:
         self._shared.spend(1)
@@ -325,9 +331,9 @@ class _Script:
     def _builtin(self, given: list[str], scope: _Scope) -> _Outcome | None:
         """The commands that change the shell itself."""
         name, *arguments = given
-        if name in ("source", ".") and len(arguments) == 1 and arguments[0].endswith("/bin/activate"):
+        if name in ("source", ".") and len(arguments) == 1 and arguments[0].endswith(_SETTING_VARIABLES):
             self._findings.is_opaque = True
-            return _either(scope)
+            return _either(replace(scope, variables={"HOME": scope.variables.get("HOME", UNKNOWN)}))
         if name in _UPSETTING or name in self._shared.functions or not is_known(name):
             raise NotUnderstood
         if name in ("cd", "pushd", "popd"):
@@ -363,8 +369,14 @@ class _Script:
         if not is_known(word) or not (scope.folder or word.startswith("/")):
             return _Outcome(moved, scope)
         folder = posixpath.normpath(posixpath.join(scope.folder or "/", word))
-        is_there = self._findings.forecast.entry(self._findings.forecast.real(folder)) is Entry.FOLDER
-        return _Outcome(replace(moved, folder=folder), None if is_there else scope)
+        real = self._findings.forecast.real(folder)
+        if self._findings.forecast.entry(real) is Entry.FOLDER:
+            return _Outcome(replace(moved, folder=folder), None)
+        if self._may_differ(real):
+            return _Outcome(replace(moved, folder=folder), scope)
+        # In `cd gone; git reset --hard`, the reset runs here. But someone may yet make the folder.
+        self._findings.is_opaque = True
+        return _Outcome(None, scope)
 
     def _compound(self, node: "Node", scope: _Scope) -> _Outcome:
         parts = node.children

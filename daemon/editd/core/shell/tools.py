@@ -133,10 +133,10 @@ def _prettier(call: Call) -> None:
         "w|write c|check l|list-different u|ignore-unknown log-level= single-quote no-semi use-tabs tab-width= "
         "print-width= trailing-comma= no-config no-error-on-unmatched-pattern"
     )
-    for word in options.operands if options.has("write") else []:
-        if word.startswith("!") or "(" in word:
-            raise NotUnderstood
-    for word in options.operands if options.has("write") else []:
+    words = options.operands if options.has("write") else []
+    if any(word.startswith("!") or "(" in word for word in words):
+        raise NotUnderstood
+    for word in words:
         if is_glob(word) and call.forecast.entry(call.path(word)) is Entry.MISSING:
             folder, pattern = split_glob(word)
             call.add(Area(call.path(folder or "."), True, partial(_fits, Glob(pattern))), Effect.FORMAT, is_named=False)

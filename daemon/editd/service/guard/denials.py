@@ -70,6 +70,8 @@ def _to_discard(accident: Accident, place: Place) -> str:
         return f"`{_git(call, place, 'worktree', 'remove', next(tops))}` removes it once that work is committed."
     if not accident.own or accident.reach.is_abort:
         return f"Leave that, and take back any lines of your own by editing. {_to_start_clean(call, place)}"
+    if call.subcommand.startswith("stash"):  # The same command then drops that stash.
+        return _to_stash(accident, place)
     if Uncommitted.UNTRACKED in kinds:
         words = ["clean", "-f"]
     else:
