@@ -33,6 +33,7 @@ class Place:
         self.daemon, self.work, self.chance, self.trees = daemon, Work(root), chance, {}
         repository(self.work, {".gitignore": "*.db\n.env\nlocal/\n", **{name: name for name in FILES[::2]}})
         self.agent = Claude(daemon, root)
+        self.agent.ignores_notices = True  # It is told when a command has removed its work.
         self.connect()
         self.checkpoint()
 

@@ -85,6 +85,8 @@ def test_the_rest_comes_back_and_only_what_tools_do_not_make_is_named(client, wo
         ("rm -r local", "local"),
         ("mv local ..", "local"),
         ("rm -r local; mkdir local", "local"),
+        ("rm -r local; ln -s .. local", "local"),
+        ("rm pkg/dev.db; echo empty > pkg/dev.db", "pkg/dev.db"),
         ("echo > .env", ".env"),
     ],
 )
@@ -112,6 +114,24 @@ def test_an_ignored_file_that_came_and_went_since_the_checkpoint_is_no_loss(clie
     client.history()
     os.unlink(work.root / "scratch.db")
     assert client.history()["entries"] == []
+
+
+@pytest.mark.parametrize("command", ["echo new > x.db; mv x.db pkg/dev.db", "mv pkg/dev.db ..; mv ../dev.db pkg"])
+def test_an_ignored_file_that_is_saved_by_a_rename_or_is_put_back_at_once_is_no_loss(client, work, command):
+    shell(work, command)
+    assert client.history()["entries"] == []
+
+
+def test_what_was_there_at_the_checkpoint_counts_though_it_is_ignored_only_since(own_daemon, work):
+    repository(work, {".gitignore": ""})
+    client = own_daemon.configure("[history]\nbackup_file_bytes = 1000\n").start().client(work.root)
+    for name, text in (("dump", "x" * 2000), ("drafts/one", "mine")):
+        work.put(name, text)
+    client.checkpoint()
+    work.put(".gitignore", "dump\ndrafts/\n")
+    client.history()
+    shell(work, "rm -r dump drafts")
+    assert (skipped(client.undo(anyone=True)), work.text("drafts/one")) == (["dump"], "mine")
 
 
 def test_a_secret_that_is_not_ignored_is_a_loss_however_new_it_is(client, work):
@@ -308,6 +328,35 @@ def test_the_rename_of_a_folder_that_a_client_has_as_its_root_stays_a_change_to_
     daemon.client(work.root / "lib").history()
     client.restore(to="start")
     assert work.text("pkg/code") == TEXT
+
+
+def test_both_names_of_a_cached_file_whose_folder_is_renamed_are_in_one_change(client, work):
+    client.read(path="pkg/code")
+    os.rename(work.root / "pkg", work.root / "lib")
+    work.put("a", "by another program")
+    client.glob(pattern="**")
+    client.write(path="a", content="more", append=True)  # This ends the burst before the cache has looked again.
+    assert changed(client.history()["entries"][1]).items() >= {("pkg/code", "deleted"), ("lib/code", "created")}
+
+
+@pytest.mark.parametrize(("point", "files"), [("start", ["pkg/code"]), ("away", ["back"])])
+def test_a_file_that_turns_up_later_under_another_name_is_removed_only_for_a_point_before_it_left(
+    client, work, point, files
+):
+    shell(work, "mv pkg/code ..")
+    client.checkpoint(name="away")
+    shell(work, "mv ../code back")
+    client.restore(to=point)
+    assert [name for name in work.names() if name in ("pkg/code", "back")] == files
+
+
+def test_a_new_file_that_is_renamed_before_it_is_on_record_was_still_created(client, work):
+    before, began = tree(work), time.monotonic()
+    with open(work.put("part", ""), "ab", buffering=0) as one, open(work.put("new/x", ""), "ab", buffering=0) as other:
+        # They never rest, so they stay pending through two of the daemon's polls.
+        until(lambda: one.write(b"more") and other.write(b"more") and time.monotonic() > began + 3.2)
+        shell(work, "mv part whole; mv new done")
+    assert (skipped(client.restore(to="start")), tree(work)) == ([], before)
 
 
 def test_a_cached_file_that_is_renamed_at_once_is_on_record_once(client, work):

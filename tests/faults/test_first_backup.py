@@ -141,6 +141,24 @@ def test_a_built_in_edit_that_the_backup_copied_before_its_hook_came(rigged, wor
     assert tree(work) == before
 
 
+@pytest.mark.parametrize("is_filled_late", [False, True])
+def test_a_file_that_a_built_in_write_made_during_the_backup_was_never_deleted(rigged, work, is_filled_late):
+    repository(work, {})
+    listing, survey = Gate(rigged, "list"), Gate(rigged, "survey")
+    with contextlib.closing(Claude(rigged, work.root)) as claude:
+        call = claude.before_write("c", "new\n")
+        listing.wait()
+        work.put("c", "" if is_filled_late else "new\n")
+        listing.open()
+        survey.wait()
+        if is_filled_late:
+            work.put("c", "new\n")
+        survey.open()
+        wait_for_backup(rigged, work)
+        claude.after(call)
+    assert [(by.split("-")[0], files) for by, files in log(rigged.client(work.root))] == [("claude", {"c": "created"})]
+
+
 @pytest.mark.parametrize("step", ["survey", "fill"])
 @pytest.mark.parametrize("is_lost", [False, True])
 def test_a_command_goes_on_if_the_first_backup_is_stuck_and_its_undo_tells_of_a_loss(rigged, work, step, is_lost):

@@ -47,6 +47,11 @@ def test_the_later_agent_is_told_once_and_the_overview_lists_it_while_both_run(a
     assert overlaps(client) == []
 
 
+def test_a_file_that_git_ignores_is_no_overlap(agents, client, work):
+    work.put(".git/info/exclude", "*.local\n")
+    assert ([agent.write("port.local", agent.session) for agent in agents], overlaps(client)) == (["", ""], [])
+
+
 def test_a_conflict_with_a_persons_commit_is_not_laid_to_an_agent(agents, client, work):
     first, second = agents
     first.edit("a", "0001", "first")

@@ -144,6 +144,14 @@ def test_work_in_another_worktree_is_not_left_out_in_silence(agent, client, daem
     assert (found(client.restore(to=later)), "job" in job.text("a")) == ([f"{there}/new"], True)
 
 
+def test_a_bare_undo_says_that_the_removal_of_a_worktree_stays(client, daemon, work):
+    shell(work, f"git worktree add -q {INNER}")
+    client.write(path="new", content="good")
+    daemon.client(work.root / INNER).checkpoint()
+    shell(work, f"git worktree remove {INNER}")
+    assert INNER in client.undo(anyone=True, dry_run=True)["warning"]
+
+
 def test_a_repository_in_an_ignored_folder_is_recorded_once_an_agent_writes_there(agent, daemon, work):
     work.put(".gitignore", "vendor/\n")
     repository(library := Work(work.root / "vendor"), {"code": TEXT})

@@ -157,7 +157,7 @@ class Hub:
             Marker(self.history, self.authorship).blame,
         )
         self.for_editors = EditorServices(self.clients, self.workspaces, self.refresher, self.buffers, for_files)
-        self.overlaps = Overlaps(self.history, self.authorship, self.agents.running)
+        self.overlaps = Overlaps(self.history, self.workspaces, self.authorship, self.agents.running)
         self.overviewer = Overviewer(*record, self.authorship, self.agents.running, self.overlaps.of_repository)
         self.commit_planner = CommitPlanner(
             self.history, self.backups, self.authorship, self.stager, self.clients, self.fences

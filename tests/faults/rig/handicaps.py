@@ -11,6 +11,7 @@ from editd.service.backup.filling import Copier, Filling
 from editd.service.backup.scan import Scan
 from editd.service.watch import signatures
 from editd.system import disk
+from editd.system.git.listing import Repository
 from editd.system.history import Store
 from editd.system.linux import files, watcher
 from editd.system.saving import Saver, calls
@@ -112,6 +113,7 @@ def gates(note):
 
         setattr(owner, function, gated)
 
+    add("list", Repository, "__init__")
     add("survey", Scan, "_differing")
     add("copy", Scan, "_record")
     add("write", Copier, "write")

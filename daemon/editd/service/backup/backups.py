@@ -22,10 +22,7 @@ from editd.service.history.history import History
 from editd.service.tasks.threads import spawn
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
-from editd.system.history import (
-    RecordedFile,
-    checkpoints,
-)
+from editd.system.history import RecordedFile, checkpoints
 from editd.system.linux import birth
 
 HOOK_WAIT_S = 2.0  # Half of what `editd hook` waits for an answer.

@@ -21,6 +21,7 @@ class Pending:
     is_reported: bool = False  # Otherwise it is only due for a look, as after a client's save.
     is_unread: bool = False  # It changed before the cache had it.
     was_listed: bool = False  # When it was queued.
+    was_removed: bool = False  # Of an ignored file. Another may have its name by now.
     # What the cache has seen of it, if anything:
     first: State | None = None
     before_last_write: State | None = None

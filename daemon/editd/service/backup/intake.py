@@ -13,14 +13,7 @@ from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.history.history import History, Place
 from editd.service.tasks.threads import spawn
 from editd.service.watch.workspace import Workspace
-from editd.system.history import (
-    DISK,
-    Author,
-    FileChange,
-    attribution,
-    changes,
-    queries,
-)
+from editd.system.history import DISK, Author, FileChange, attribution, changes, queries
 from editd.system.linux.watcher import WatchEvent, WatchKind
 
 _NOT_READ = (WatchKind.ATTRIBUTES, WatchKind.LISTED)  # After these the cache does not compare the file.
@@ -103,10 +96,8 @@ class Intake:
         history = self._history
         if is_secret := real in history.secrets if kind is WatchKind.CLOSED else history.secrets.recognise(real):
             history.secrets.remember(real)
-        if is_secret or kind is WatchKind.IGNORED:
-            tracker = self._trackers.naming(real)
-            if tracker and not is_tool_made(tracker.root, real, False):
-                (tracker.look_at if history.is_being_saved(real) else tracker.touch)(real)
+        if is_secret or kind is WatchKind.IGNORED or (kind is WatchKind.REMOVED and not self._trackers.owner(real)):
+            self._on_uncopied_file(real, kind)
         elif kind is not WatchKind.CLOSED and (tracker := self._trackers.owner(real)) and tracker.has_backup:
             # The cache reports a removal only later, and it may be half of a move.
             is_change = kind in _NOT_READ or (kind is WatchKind.REMOVED and real in self._cache)
@@ -114,6 +105,16 @@ class Intake:
                 tracker.touch(real)
             elif real in self._cache:
                 tracker.look_at(real)
+
+    def _on_uncopied_file(self, real: str, kind: WatchKind) -> None:
+        """For an ignored file or a secret, of which the backup keeps only the name."""
+        tracker = self._trackers.naming(real)
+        if tracker is None or is_tool_made(tracker.root, real, False):
+            return
+        if self._history.is_being_saved(real):
+            tracker.look_at(real)
+        else:
+            tracker.touch(real).was_removed |= kind is WatchKind.REMOVED
 
     def _on_outside_change(self, tracker: Tracker, event: ChangeEvent) -> None:
         real, secrets = event.real, self._history.secrets

@@ -6,11 +6,12 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from editd.core.bounded import Bounded
 from editd.protocol import worktrees
 from editd.service.backup import authors, scan
 from editd.service.backup.batch import Batch, Listing
 from editd.service.backup.filling import Filling
-from editd.service.backup.scan import Outcome, Scan
+from editd.service.backup.scan import Departure, Outcome, Scan
 from editd.service.history.history import History
 from editd.service.tasks.threads import in_scan_thread, spawn
 from editd.service.watch.workspace import Workspace
@@ -21,6 +22,7 @@ from editd.system.history.manifest import Summary
 Progress = Callable[[str, int], None]
 
 _LISTING_WAIT_S = 0.2
+_MAX_DEPARTURES = 10_000
 
 
 def quietly(stage: str, done: int) -> None:
@@ -53,6 +55,7 @@ class Recorder:
         self._is_first_filling, self._has_uncopied_change = True, False
         self._unlabelled: list[int] = []  # Batches of a burst that ended while git was still at work.
         self._store_failures = history.store.failures
+        self._departures = Bounded[int, Departure](_MAX_DEPARTURES)
 
     @property
     def is_starting(self) -> bool:
@@ -163,7 +166,7 @@ class Recorder:
         await asyncio.wait([listing], timeout=None if is_whole else _LISTING_WAIT_S)
         if listing.done():
             listing.result()
-        self._job = Scan(self._history, self._root, batch, self._listing(batch))
+        self._job = Scan(self._history, self._root, batch, self._listing(batch), self._departures)
         outcome = await in_scan_thread(self._job.run)
         self.summary, self.is_in_step = outcome.summary, True
         self.forgotten = outcome.forgotten | (set() if is_whole else self.forgotten - batch.files.keys())

@@ -8,7 +8,7 @@ import errno
 import os
 import sqlite3
 import stat
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -24,14 +24,13 @@ from editd.system import disk, paths, subtree
 from editd.system.disk import Stamp
 from editd.system.git import entries
 from editd.system.history import DISK, RecordedFile, Ref, changes, checkpoints, manifest, marks, queries, versions
-from editd.system.history.manifest import Entry, Summary
+from editd.system.history.manifest import NO_STAMP, Entry, Summary
 from editd.system.history.records import Note, ref_of
 from editd.system.history.store import ROW_BYTES
 from editd.system.linux import birth
 
 _LOOKED_UP_AT_ONCE = 500
 _NEW_FILES_AT_ONCE, _NEW_BYTES_AT_ONCE = 300, 16 << 20  # Further new files get their copies after the batch.
-_NO_STAMP = 0  # No file has this digest, so the next scan takes the file for changed.
 
 
 @dataclass
@@ -44,6 +43,13 @@ class Outcome:
     linked: dict[str, tuple[int, int]] = field(default_factory=dict)
     forgotten: set[str] = field(default_factory=set)
     lacks_copies: bool = False
+
+
+class Departure(NamedTuple):
+    """A file that has left its name. It may turn up in a later batch, as when it is renamed twice."""
+
+    real: str
+    ref: Ref
 
 
 class _File(NamedTuple):
@@ -76,11 +82,16 @@ class _Later(Exception):
 
 
 class Scan:
-    """One run over one batch. Another thread may read `done`, to show progress, and set `is_stopped`."""
+    """One run over one batch. Another thread may read `done`, to show progress, and set `is_stopped`.
 
-    def __init__(self, history: History, root: str, batch: Batch, listing: Listing) -> None:
+    `departures` are by inode, and are handed from each scan to the next.
+    """
+
+    def __init__(
+        self, history: History, root: str, batch: Batch, listing: Listing, departures: MutableMapping[int, Departure]
+    ) -> None:
         self._history, self._store, self._root = history, history.store, root
-        self._batch, self._listing = batch, listing
+        self._batch, self._listing, self._departures = batch, listing, departures
         self._backup, self._is_whole = manifest.backup_id(root), root in batch.files
         self._began = birth.now()
         self._is_real: dict[str, bool] = {}
@@ -108,12 +119,13 @@ class Scan:
         """The files that may differ from the manifest, going by their stamps alone."""
         listing, reals = self._listing, set(self._batch.files)
         if self._is_whole:
-            reals |= {*listing.listed, *self._store.read(manifest.paths_under, self._root)}
+            reals |= {*listing.listed, *self._known_under(self._root)}
             reals.update(real for real in listing.ignored if not self._is_tool_made(real, is_folder=False))
-        theirs = [self._history.state_folder, *listing.inner_roots]
-        ordered = sorted(real for real in reals - {self._root} if not any(paths.is_within(real, one) for one in theirs))
-        differing, uncommitted = [], {}
-        for file in self._looked_at(ordered):
+        files, differing, uncommitted = list(self._looked_at(reals - {self._root})), [], {}
+        if not self._is_whole:  # What was in a folder before that became ignored has no events of its own.
+            folders = (file.real for file in files if file.entry and file.entry.is_folder)
+            files += self._looked_at({real for one in folders for real in self._known_under(one)} - reals)
+        for file in files:
             real, entry, _, _, stamp = file
             if stamp and stamp.links > 1 and real in listing.listed:
                 self._outcome.linked[real] = stamp.device, stamp.inode
@@ -127,7 +139,12 @@ class Scan:
             self._store.write(manifest.mark_in_git, self._in_git.difference(file.real for file in differing))
         return differing
 
-    def _looked_at(self, reals: Sequence[str]) -> Iterator[_File]:
+    def _known_under(self, folder: str) -> list[str]:
+        return self._store.read(manifest.paths_under, folder)
+
+    def _looked_at(self, among: Iterable[str]) -> Iterator[_File]:
+        theirs = [self._history.state_folder, *self._listing.inner_roots]
+        reals = sorted(real for real in among if not any(paths.is_within(real, one) for one in theirs))
         for start in range(0, len(reals), _LOOKED_UP_AT_ONCE):
             for file in [] if self.is_stopped else self._store.read(_known, reals[start : start + _LOOKED_UP_AT_ONCE]):
                 try:
@@ -209,7 +226,8 @@ class Scan:
         if file.latest:  # A client's save may be all that has happened to it.
             known = file.latest[1].after
             return known and _Finding(file, Entry(self._backup, *known, 0, change=file.recorded_at))
-        return _Finding(file, Entry(self._backup, None, stamp.mode if stamp else stat.S_IFREG, 0, stamp=_NO_STAMP))
+        mode, inode = (stamp.mode, stamp.inode) if stamp else (stat.S_IFREG, 0)
+        return _Finding(file, Entry(self._backup, None, mode, 0, inode, NO_STAMP))
 
     def _listed(self, file: _File, stamp: Stamp) -> _Finding | None:
         real, old, latest, forgotten_as, _ = file
@@ -227,7 +245,9 @@ class Scan:
             stamp.ctime_ns // 1000 > outrun_at or not disk.still_has(real, stamp)
         ):
             return self._missed(file)
-        if old and old.unlisted and not old.hash and not (latest or old.change):
+        if old and old.is_folder and not self._counts(old):
+            record = self._new_name(real, new)
+        elif old and old.unlisted and not (old.hash or old.change or old.is_folder):
             record = RecordedFile(real, None, new.ref, note=Note.ARRIVED)  # It has only stopped being ignored.
         elif old or forgotten_as:
             record = RecordedFile(real, ref_of(cached) or (old.ref if old else Ref(None, new.mode)), new.ref)
@@ -257,20 +277,32 @@ class Scan:
             )
         if old is None:
             return _Finding(file, new)
-        new = new._replace(change=old.change, unlisted=old.unlisted or new.unlisted)
+        # A file that was skipped, and is ignored now, must not pass for one that has only just come.
+        since = old.unlisted or (self._batch.id if old.hash else self._summary.started)
+        new = new._replace(change=old.change, unlisted=since)
         is_changed = old.stamp is not None and old.stamp & ~manifest.SETTLED != digest
-        # Programs write their ignored files all day. But if an older file has taken the name, this one is lost.
-        is_replaced = is_folder or stat.S_ISDIR(old.mode) or (old.inode != stamp.inode and not self._is_created(real))
-        if is_changed and (is_secret or old.hash or is_replaced) and self._counts(old):
+        if is_changed and (is_secret or old.hash or self._is_replaced(real, old, new)) and self._counts(old):
             record = RecordedFile(real, Ref(None if is_secret else old.hash, old.mode), new.ref)
             record = record._replace(time=self._time_of(file, record))
             return _Finding(file, new._replace(change=self._batch.id), record)
         new = new._replace(hash=None if is_secret else old.hash)
         return _Finding(file, new) if new != old else None
 
+    def _is_replaced(self, real: str, old: Entry, new: Entry) -> bool:
+        """Whether the ignored file that had this name is lost.
+
+        Programs write such files all day, in place or by renaming a new one over them. That does not count. It does if
+        the file was removed first, or if an older file has taken its name.
+        """
+        if old.is_folder or new.is_folder:
+            return True
+        if self._is_created(real):
+            return real in self._batch.files and self._batch.files[real].was_removed
+        return old.inode != new.inode
+
     def _gone(self, file: _File, is_secret: bool) -> _Finding | None:
         real, old, pending = file.real, file.entry, self._batch.files.get(file.real)
-        if old and stat.S_ISDIR(old.mode) and os.path.isdir(real) and old.stamp == manifest.digest_of_folder(real):
+        if old and old.is_folder and os.path.isdir(real) and old.stamp == manifest.digest_of_folder(real):
             return _Finding(file, None)  # It has only stopped being ignored.
         if is_secret:
             self._history.secrets.discard(real)
@@ -287,6 +319,8 @@ class Scan:
             came = RecordedFile(real, None, ref_of(pending.first), time=pending.first_id)
             went = RecordedFile(real, came.after, None, time=pending.last_id)
             return _Finding(file, None, went, None, pending.first.version, came)
+        if old.hash:
+            self._departures[old.inode] = Departure(real, old.ref)
         cached = self._cached(file)
         record = RecordedFile(real, ref_of(cached) or old.ref, None, time=pending.last_id if pending else 0)
         return _Finding(file, None, record if self._counts(old) else None, None, cached and cached.version)
@@ -297,7 +331,7 @@ class Scan:
         self._outcome.again.append(real)
         if not (pending and pending.is_reported and pending.was_listed):
             return None
-        new = Entry(self._backup, None, old.mode if old else stat.S_IFREG, 0, stamp=_NO_STAMP, change=self._batch.id)
+        new = Entry(self._backup, None, old.mode if old else stat.S_IFREG, 0, stamp=NO_STAMP, change=self._batch.id)
         note = self._new_name(real, new).note if file.stamp and not old else Note.NONE
         return _Finding(file, new, RecordedFile(real, old and old.ref, new.ref, note=note, time=pending.last_id))
 
@@ -338,10 +372,18 @@ class Scan:
 
     def _new_name(self, real: str, new: Entry) -> RecordedFile:
         """A file that the manifest lacks was created, was moved here from one with a copy, or has only arrived."""
-        is_created = self._is_created(real)
-        source = None if is_created else self._by_inode.get(new.inode)
-        moved_from = source.real if source and source.stamp is None and new.size else None
-        return RecordedFile(real, None, new.ref, moved_from, Note.NONE if is_created or source else Note.ARRIVED)
+        if self._is_created(real):
+            return RecordedFile(real, None, new.ref)
+        if source := self._by_inode.get(new.inode):
+            return RecordedFile(real, None, new.ref, source.real if source.stamp is None and new.size else None)
+        return RecordedFile(real, None, new.ref, self._earlier_name(real, new.inode), Note.ARRIVED)
+
+    def _earlier_name(self, real: str, inode: int) -> str | None:
+        """The name that the file left in an earlier batch, if nothing has been recorded under that name since."""
+        left = self._departures.get(inode)
+        if left is None or left.real == real or not (latest := self._store.read(queries.latest, left.real)):
+            return None
+        return left.real if (latest[1].before, latest[1].after) == (left.ref, None) else None
 
     def _time_of(self, file: _File, record: RecordedFile) -> int:
         """That of its latest event. If nobody was watching, that of its last write, unless it may only have moved."""

@@ -14,7 +14,7 @@ _FOLDERS = """
     .dart_tool .zig-cache .stack-work CMakeFiles coverage htmlcov .nyc_output"""
 _FOLDERS_IF_IGNORED = "target build _build dist out obj cmake-build-* zig-out"
 _FILES = """
-    *.pyc *.pyo *.o *.obj *.class *.gcda *.gcno *.log *.swp *.swo *.swx .#* *.tsbuildinfo *-wal *-shm *-journal *.pid
+    *.pyc *.pyo *.o *.class *.gcda *.gcno *.log *.swp *.swo *.swx .#* *.tsbuildinfo *-wal *-shm *-journal *.pid
     .coverage .coverage.* coverage.xml .eslintcache .DS_Store Thumbs.db"""
 _MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg")  # A folder that holds one of these is a tool's, whatever its name.
 

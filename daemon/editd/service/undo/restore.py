@@ -119,7 +119,7 @@ class Restorer:
 
 def _why_not(past: Past) -> str | None:
     if past.has_arrived:
-        return obstacles.ARRIVED
+        return obstacles.ARRIVED if past.now else f"{obstacles.NO_COPY_THEN}. {past.why_no_copy}"
     if not has_copy(past.then):
         return f"{obstacles.NO_COPY_THEN}. {past.why_no_copy}"
     return None if has_copy(past.now) else obstacles.NO_COPY_NOW
@@ -137,7 +137,7 @@ def _changed_among(unlisted: dict[str, manifest.Entry], id: int, moment: int, is
     for real, entry in unlisted.items():
         with contextlib.suppress(OSError):
             if is_chosen(real) and (stamp := disk.look(real)):
-                is_written = not stat.S_ISDIR(entry.mode) and stamp.ctime_ns // 1000 > moment
+                is_written = not entry.is_folder and stamp.ctime_ns // 1000 > moment
                 if is_written or (entry.unlisted > id and not entry.hash):
                     changed.append(real)
     return changed

@@ -227,7 +227,7 @@ def _nothing_kept(client: Client, steps: Steps, earlier: Recorded | None) -> Ref
     """`earlier` is the change that a bare undo does not go on to, since that may be good work."""
     (id, real), reason = min(steps.skipped.items(), key=lambda item: (-item[0][0], item[0][1]))
     skipped = _skipped_files(client, steps)
-    more = f" Nor can {len(skipped) - 1} more of its files be." if len(skipped) > 1 else ""
+    more = f" The same goes for {len(skipped) - 1} more of its files." if len(skipped) > 1 else ""
     message = f"Change {change_id(id)} cannot be undone. What {client.name_of(real)} needs is not kept: {reason}.{more}"
     facts: dict[str, object] = {"change_id": change_id(id), "skipped": skipped, "incomplete": True}
     if earlier:

@@ -236,7 +236,7 @@ class Workspace:
             return
         if cause is Cause.DISK:
             self._report_unread(real)
-            if is_listed and real in self._cache:
+            if real in self._cache:
                 self._tell_raw(WatchEvent(WatchKind.LISTED, real, False))
             if self._refresher.is_held(real):
                 self._refresher.schedule(real)

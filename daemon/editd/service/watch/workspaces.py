@@ -28,9 +28,8 @@ class Workspaces:
         self._open: dict[str, Workspace] = {}
         self._users: dict[str, set[Client]] = {}
         self._left_at: dict[str, float] = {}
-        self.raw_listeners: list[
-            RawListener
-        ] = []  # They get each event of a file, ignored or not, before it is handled.
+        # They get each event of a file, ignored or not, before it is handled.
+        self.raw_listeners: list[RawListener] = []
 
     def __iter__(self) -> Iterator[Workspace]:
         return iter(list(self._open.values()))

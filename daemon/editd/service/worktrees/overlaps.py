@@ -21,6 +21,7 @@ from editd.service.clients.client import Client
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
 from editd.service.review.changed_file import ChangedFile, Whose, moves_in
+from editd.service.watch.workspaces import Workspaces
 from editd.system import git, paths
 from editd.system.git import entries, forms, head, merging
 from editd.system.history import lineage, queries
@@ -48,8 +49,10 @@ class _Overlap(NamedTuple):
 class Overlaps:
     """`running` gives the names of the running agents."""
 
-    def __init__(self, history: History, authorship: Authorship, running: Callable[[], Collection[str]]) -> None:
-        self._history, self._authorship, self._running = history, authorship, running
+    def __init__(
+        self, history: History, workspaces: Workspaces, authorship: Authorship, running: Callable[[], Collection[str]]
+    ) -> None:
+        self._history, self._workspaces, self._authorship, self._running = history, workspaces, authorship, running
         self._told = Bounded[tuple[str, frozenset[str]], None](_MAX_KEPT)
         self._lock = threading.Lock()
         self._pairs = Bounded[object, list[tuple[str, str]]](_MAX_KEPT)
@@ -60,8 +63,7 @@ class Overlaps:
             return []
         notes = []
         with contextlib.suppress(Refusal):  # The history is off.
-            work = partial(self._among, client, list(islice(reals, _MAX_CHECKED)), running)
-            for name, agent, other, top in await self._history.run(work):
+            for name, agent, other, top in await self._find(client, list(islice(reals, _MAX_CHECKED)), running):
                 if agent == client.name and (key := (name, frozenset([agent, other]))) not in self._told:
                     self._told[key] = None
                     notes.append(
@@ -75,9 +77,18 @@ class Overlaps:
             return []
         touched = await self._history.read(lineage.touched_by, running, tops)
         agents: dict[str, set[str]] = {}
-        for found in await self._history.run(partial(self._among, client, touched, running)):
+        for found in await self._find(client, touched, running):
             agents.setdefault(found.name, set()).update((found.agent, found.other))
         return [{"path": name, "agents": sorted(names)} for name, names in sorted(agents.items())]
+
+    async def _find(self, client: Client, reals: Collection[str], running: set[str]) -> list[_Overlap]:
+        """git never merges a file that it ignores."""
+        found = await self._history.run(partial(self._among, client, reals, running))
+        return [one for one in found if not self._is_ignored(one.other_top, one.name)]
+
+    def _is_ignored(self, top: str, name: str) -> bool:
+        workspace = self._workspaces.get(top)
+        return workspace is not None and workspace.tree.hides(os.path.join(top, name))
 
     def _among(self, client: Client, reals: Collection[str], running: set[str]) -> list[_Overlap]:
         tops, found = client.worktrees(), list[_Overlap]()

@@ -15,7 +15,7 @@ from editd.service.history.history import History, change_id, number_of
 from editd.service.review.scope import authors_named
 from editd.service.worktrees.overlaps import Overlaps
 from editd.system import paths
-from editd.system.history import Query, queries
+from editd.system.history import Query, lineage
 
 # These consult a whole workspace, whatever their paths are. Any other method finds each path's workspace by itself.
 _OF_RECORD = {"history", "show", "undo", "restore", "forget"}  # Only these reach a worktree that has been removed.
@@ -49,17 +49,17 @@ class Worktrees:
     async def left_out(self, client: Client, method: str, asked: Record) -> str | None:
         """What to say if a request with no path leaves out work that it might be taken to mean."""
         given = vars(asked)
-        if method not in _OF_WORK or given.get("paths") or given.get("change_id") or not client.has_other_worktrees():
-            return None
-        if len(tops := client.reach()) == len(client.roots):
+        if method not in _OF_WORK or given.get("paths") or given.get("change_id"):
             return None
         with contextlib.suppress(Refusal):  # The handler says what is wrong.
             if method == "undo" and not (given.get("client") or given.get("since")):
                 return await self._later_change(client, bool(given.get("anyone")))
+            if not client.has_other_worktrees() or len(tops := client.reach()) == len(client.roots):
+                return None
             is_everyones = method == "diff" or given.get("anyone") or (method == "check" and given.get("since"))
             if word := given.get("client") or (None if is_everyones else "me"):
                 names = (await authors_named(self._clients, self._history, client, word)).names
-                reals = await self._history.read(queries.changed_by, names, tops)
+                reals = await self._history.read(lineage.touched_by, names, tops, only_standing=True)
                 gone = self._backups.roots.former_worktrees(client)
                 if others := [top for top in _roots_of(client, reals, gone) if top not in (*client.roots, *gone)]:
                     return (
@@ -94,9 +94,12 @@ class Worktrees:
 
     async def _later_change(self, client: Client, is_anyones: bool) -> str | None:
         """For a bare `undo`. The root's log shows the worktrees within it, so their latest change may be meant."""
-        whose = Query([client.root]) if is_anyones else Query(client.reach(), [client.name])
+        gone, tops = self._backups.roots.former_worktrees(client), client.reach()
+        if not gone and len(tops) == len(client.roots):
+            return None
+        await self._backups.settle(client)
+        whose = Query([client.root]) if is_anyones else Query([*tops, *gone], [client.name])
         for change in await self._history.find(whose._replace(only_standing=True, without_undos=True, limit=1)):
-            gone = self._backups.roots.former_worktrees(client)
             roots = _roots_of(client, (file.real for file in change.files), gone)
             if roots and set(roots).isdisjoint(client.roots):
                 return (

@@ -8,6 +8,7 @@ A file's records are in the order of their changes' ids, and each starts from wh
 finds something else than the manifest has, another program came first, and `record` writes that down first.
 """
 
+import contextlib
 import os
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -15,7 +16,7 @@ from itertools import product
 
 from editd.core.authorship import content
 from editd.core.text.version import State, Version, is_folder
-from editd.system import subtree
+from editd.system import disk, subtree
 from editd.system.history import manifest, queries, versions
 from editd.system.history.records import (
     DISK,
@@ -245,6 +246,8 @@ def _record_missed(
     if missed and (entry.change if entry else latest[0] if latest else 0) >= missed.slot > 0:
         missed = None  # Its batch's part is on record already.
     is_reported = bool(missed and missed.slot)
+    if entry and not (found or entry.change) and _is_of_present_file(entry, real):
+        return None  # The first backup has listed the file that this change made, before the change was known.
     if entry and entry.hash:
         if not (is_reported or entry.change) and known == ref_of(after):
             return None  # The first backup has copied what this change left, before the change was known.
@@ -269,6 +272,13 @@ def _record_missed(
     return None if known else missed.slot
 
 
+def _is_of_present_file(entry: manifest.Entry, real: str) -> bool:
+    with contextlib.suppress(OSError):
+        if stamp := disk.look(real):
+            return entry.inode == stamp.inode if entry.stamp == manifest.NO_STAMP else entry.has_stamp(stamp)
+    return False
+
+
 def _follow_folders(db: sqlite3.Connection, change: Change) -> None:
     """Names the files that have moved or gone with a folder, though the change never read them."""
     for real in change.swept:
@@ -280,9 +290,8 @@ def _follow_folders(db: sqlite3.Connection, change: Change) -> None:
     for source, target in sorted(moves, reverse=True):
         for old, entry in manifest.under(db, source).items():
             new = subtree.moved(old, source, target)
-            if not (entry.hash or old in own or os.path.lexists(old) or manifest.entry(db, new)) and os.path.lexists(
-                new
-            ):
+            has_moved = not (entry.hash or old in own or os.path.lexists(old)) and os.path.lexists(new)
+            if has_moved and not manifest.entry(db, new):
                 manifest.remove(db, old)
                 manifest.put(db, new, entry._replace(change=change.id))
                 add_file(db, change.id, change.author, RecordedFile(old, entry.ref, None))

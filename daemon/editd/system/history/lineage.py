@@ -54,16 +54,12 @@ def touched_by(
     db: sqlite3.Connection, names: Collection[str], under: Sequence[str], *, only_standing: bool = False
 ) -> dict[str, int]:
     """The files that those authors have changed, or may have, each with the latest such change."""
-    inside, bounds = within("+path", under)
-    is_theirs = " OR ".join(
-        ["author = ? OR instr(char(10) || maybe || char(10), char(10) || ? || char(10))"] * len(names)
-    )
+    (is_theirs, values), (inside, bounds) = queries.made_by(names, or_maybe=True), within("+path", under)
     sql = f"""
         SELECT path, max(id) FROM changes JOIN files ON change = id
-        WHERE ({is_theirs}) AND {inside} {"AND NOT undone AND method NOT IN ('undo', 'git')" * only_standing}
+        WHERE {is_theirs} AND {inside} {"AND NOT undone AND method NOT IN ('undo', 'git')" * only_standing}
         GROUP BY +path"""
-    values = [*(name for name in names for _ in range(2)), *bounds]
-    return {os.fsdecode(path): id for path, id in db.execute(sql, values)}
+    return {os.fsdecode(path): id for path, id in db.execute(sql, [*values, *bounds])}
 
 
 def with_later_names(db: sqlite3.Connection, reals: Collection[str]) -> set[str]:

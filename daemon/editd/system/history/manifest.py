@@ -6,6 +6,7 @@ file or folder that tools do not make again, has an entry with no copy, so that 
 
 import os
 import sqlite3
+import stat
 import time
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from editd.system.linux import birth
 
 # Added to the digest if the stamp was so old, when the file was read, that any later change must show in it.
 SETTLED = 1
+NO_STAMP = 0  # No file has this digest, so the next scan takes the file for changed.
 
 _ENTRY = "backup, hash, mode, size, inode, stamp, change, in_git, unlisted"
 _PATHS = (
@@ -50,6 +52,11 @@ class Entry(NamedTuple):
     @property
     def ref(self) -> Ref:
         return Ref(self.hash, self.mode)
+
+    @property
+    def is_folder(self) -> bool:
+        """Only an ignored folder has an entry."""
+        return stat.S_ISDIR(self.mode)
 
     def has_stamp(self, stamp: Stamp) -> bool:
         return self.stamp is not None and self.stamp & ~SETTLED == digest(stamp)

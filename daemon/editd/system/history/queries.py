@@ -41,7 +41,7 @@ def find(db: sqlite3.Connection, query: Query) -> list[Recorded]:
         conditions.append("id = ?")
         values.append(query.id)
     if query.by is not None:
-        is_by, names = _by(query.by, query.or_maybe)
+        is_by, names = made_by(query.by, query.or_maybe)
         conditions.append(is_by)
         values += names
     conditions += ["NOT undone"] * query.only_standing + ["method != 'undo'"] * query.without_undos
@@ -113,9 +113,9 @@ def _unless_folder(ref: Ref | None) -> Ref | None:
 
 
 def _has_arrived(file: RecordedFile, earlier: dict[str, Past]) -> bool:
-    """A file that has arrived stays one when it is moved on."""
+    """A file that had another name after the point has arrived only if it had under that name."""
     source = earlier.get(file.moved_from) if file.moved_from else None
-    return file.note is Note.ARRIVED or (source is not None and source.has_arrived)
+    return source.has_arrived if source else file.note is Note.ARRIVED
 
 
 def of_file(db: sqlite3.Connection, real: str) -> list[tuple[int, RecordedFile]]:
@@ -178,15 +178,6 @@ def authors(db: sqlite3.Connection, under: Sequence[str] | None = None) -> list[
     return list(dict.fromkeys(name for author, maybe in rows for name in (author, *maybe.split("\n")) if name))
 
 
-def changed_by(db: sqlite3.Connection, names: Collection[str], under: Sequence[str]) -> list[str]:
-    """The files in which those clients have, or may have, a change of their own that stands."""
-    (is_by, values), (inside, bounds) = _by(names, True), within("+path", under)
-    sql = f"""
-        SELECT DISTINCT path FROM changes JOIN files ON change = id
-        WHERE {is_by} AND NOT undone AND method NOT IN ('undo', 'git') AND {inside}"""
-    return [os.fsdecode(path) for (path,) in db.execute(sql, [*values, *bounds])]
-
-
 def last_id(db: sqlite3.Connection) -> int:
     sql = "SELECT max(id) FROM changes UNION ALL SELECT max(id) FROM checkpoints"
     return max(id or 0 for (id,) in db.execute(sql))
@@ -208,7 +199,8 @@ def was_pruned(db: sqlite3.Connection, names: Collection[str], after: int) -> bo
     return any(db.execute(sql, (name, after)).fetchone() for name in names)
 
 
-def _by(names: Collection[str], or_maybe: bool) -> tuple[str, list[str]]:
+def made_by(names: Collection[str], or_maybe: bool) -> tuple[str, list[str]]:
+    """A condition on `changes`, with its values."""
     values = [name.encode(errors="replace").decode() for name in names]  # SQLite takes no lone surrogate.
     among = [f"\n{name}\n" for name in values if or_maybe]
     maybe = " OR instr(char(10) || maybe || char(10), ?)" * len(among)

@@ -37,7 +37,7 @@ class WatchKind(enum.Enum):
     LOST = In.IN_Q_OVERFLOW
     # These two are the tree's, and not inotify's. An entry may come or go with the folder around it.
     IGNORED = -1  # An ignored file or folder has come or gone.
-    LISTED = -2  # A file that is cached has entered the listing.
+    LISTED = -2  # A file that is cached has entered or left the listing.
 
 
 _KINDS: dict[int, WatchKind] = {kind.value: kind for kind in WatchKind} | {In.IN_MOVED_FROM: WatchKind.REMOVED}
