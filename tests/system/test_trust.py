@@ -38,6 +38,8 @@ def test_a_program_in_the_workspace_is_found_out_however_it_is_reached(work, out
     os.symlink(work.root / "link", f"{outside}/out-and-back")
     os.symlink(own, f"{outside}/go")
     interpreted = work.put("../bin/interpreted", f"#!{own}\n")
+    script(work, "../bin/unknown", "# Not npx.\necho 'no npx here' >&2; cat")
+    work.put("rules.js", "")
     for command in (
         [own],
         [f"{outside}/linked"],
@@ -49,12 +51,18 @@ def test_a_program_in_the_workspace_is_found_out_however_it_is_reached(work, out
         ["/bin/sh", "-c", "cat | ./tools/fmt"],
         ["/bin/sh", "-c", "npx prettier"],
         [f"{outside}/gopls"],
+        ["/usr/bin/timeout", "5", "tools/fmt"],
+        ["/usr/bin/nice", "npx", "prettier"],
+        [f"{outside}/unknown", "--plugin=rules.js"],
+        [script(work, "../bin/wrapper", 'exec ./tools/fmt "$@"')],
+        [script(work, "../bin/runner", "echo wait >&2; npx prettier")],
     ):
         path = f"{outside}:/usr/bin:/bin"
         assert objection(work, command, path=path), command
         assert not objection(work, command, path=path, is_agent=False), command
         assert not objection(work, command, path=path, trusted=[str(work.root)]), command
     assert not objection(work, ["/bin/sh", "-c", "sleep 1; cat", "{path}"])
+    assert not objection(work, [f"{outside}/unknown", "--config", "src/a.txt"], path=path)
 
 
 def test_an_agents_programs_get_no_path_into_the_workspace(work, outside):

@@ -1,7 +1,7 @@
 """What each formatter and language server runs of a project's, besides reading its files.
 
-`_PROGRAMS` has every built-in one, and well-known ones that settings may name. Of any other, editd knows nothing: the
-person chose it. docs/trust.md has the same table in words.
+`_PROGRAMS` has every built-in one, and well-known ones that settings may name. Any other is the person's choice, and
+`trust` looks only at what it is told to run. docs/trust.md has the same table in words.
 """
 
 import json
@@ -120,6 +120,10 @@ _PROGRAMS = {
 # Version managers stand in for any program. Volta's prefers the project's copy, and asdf's runs a `path:` version.
 _VOLTA = "volta-shim"
 _SHIM = _Program(config=_holding(re.compile(r"\bpath:"), ".tool-versions"))
+
+
+def is_known(file: str) -> bool:
+    return name_of(file) in _PROGRAMS or name_of(os.path.realpath(file)) in _PROGRAMS
 
 
 def started_by(file: str) -> Sequence[str]:

@@ -7,7 +7,9 @@ come with a clone, or from the agent itself. So until the person has trusted the
 - For an agent, nothing that lies there is run, nor a program that would load the project's code (`code_loading`).
 
 What is run is more than the command's first word. It is also each symlink on the way to that file, the interpreter in
-its `#!` line, a script that an interpreter is given, and the programs that it is known to start.
+its `#!` line, a script that an interpreter is given, and the programs that it is known to start. A program that editd
+does not know is the person's choice, and may be a wrapper such as `timeout` or a shell script of their own. So the
+programs and scripts that its arguments or its lines name count too.
 
 All of this reads the disk, and `objection` may start git, so call that in a thread.
 """
@@ -27,6 +29,10 @@ from editd.system.programs import Command
 _MAX_LINKS = 40
 _INTERPRETER = re.compile(r"(?:ba|da|z)?sh|env|node|bun|deno|python[\d.]*|ruby|perl|php|lua|java")
 _WORD = re.compile(r"""[^\s;&|()<>"'`=]+""")
+_SHELL_SCRIPT = re.compile(r"#!.*\b(?:ba|da|z)?sh\b")
+_COMMENT_OR_MESSAGE = re.compile(r"(?m)(?:^|\s)#.*|\b(?:echo|printf) [^;&|`(\n]*")
+_CODE_FILE = re.compile(r"\.(?:[cm]?[jt]s|py|sh|rb|pl|php|lua|jar|so|wasm)$")
+_MAX_SCRIPT_BYTES = 1 << 16
 
 
 class Caller(NamedTuple):
@@ -110,26 +116,45 @@ def objection(command: Command, folders: list[str], caller: Caller) -> str | Non
 
 def _files_run_by(command: Command, root: str, path: str) -> list[str]:
     """The program, and whatever it is known to start, directly or not."""
-    files = [command[0]]
+    program, words = command[0], _WORD.findall(" ".join(command[1:]))
+    if _INTERPRETER.fullmatch(os.path.basename(program)):
+        passed = _files_named(words, root, path)
+    elif code_loading.is_known(program):
+        passed = []
+    else:
+        if _SHELL_SCRIPT.match(text := _script_text(program)):
+            words += _WORD.findall(_COMMENT_OR_MESSAGE.sub("", text))
+        named = _files_named(words, root, path)  # Some are data, such as its configuration.
+        passed = [file for file in named if os.access(file, os.X_OK) or _CODE_FILE.search(file)]
+    files = list(dict.fromkeys([program, *passed]))
     for file in files:
-        words = [*code_loading.started_by(file), *_WORD.findall(_shebang(file))]
-        if file == command[0] and _INTERPRETER.fullmatch(os.path.basename(file)):
-            given = _WORD.findall(" ".join(command[1:]))
-            words += [*given, *(os.path.join(root, word) for word in given)]
-        for word in words:
-            found = os.path.join(root, os.path.expanduser(word)) if "/" in word else shutil.which(word, path=path)
-            if found and found not in files and os.path.isfile(found):
-                files.append(found)
+        shebang = _script_text(file).partition("\n")[0].removeprefix("#!")
+        started = (
+            _program_named(word, root, path) for word in (*code_loading.started_by(file), *_WORD.findall(shebang))
+        )
+        files += (found for found in started if found and found not in files)
     return files
 
 
-def _shebang(file: str) -> str:
+def _files_named(words: list[str], root: str, path: str) -> list[str]:
+    """A word may be a program on the PATH, or a file in the current folder."""
+    found = (_program_named(name, root, path) for word in words for name in (word, os.path.join(root, word)))
+    return [file for file in found if file]
+
+
+def _program_named(word: str, root: str, path: str) -> str | None:
+    found = os.path.join(root, os.path.expanduser(word)) if "/" in word else shutil.which(word, path=path)
+    return found if found and os.path.isfile(found) else None
+
+
+def _script_text(file: str) -> str:
+    """It is empty unless the file starts with `#!`."""
     try:
         with open(file, "rb") as opened:
-            line = opened.readline(256)
+            start = opened.read(_MAX_SCRIPT_BYTES)
     except OSError:
         return ""
-    return os.fsdecode(line[2:].partition(b"\0")[0]) if line.startswith(b"#!") else ""
+    return os.fsdecode(start.partition(b"\0")[0]) if start.startswith(b"#!") else ""
 
 
 def _way_to(path: str) -> Iterator[str]:
