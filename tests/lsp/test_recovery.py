@@ -47,6 +47,28 @@ def test_the_timeline_has_prompts_and_restores_to_before_any_entry(ask, claude, 
     assert (len(page["entries"]), page["hasMore"]) == (2, True)
 
 
+def test_an_entry_says_in_words_what_no_diff_shows(ask, claude, work):
+    def shown_after(command):
+        claude.insist(command)
+        return ask("change", changeId=ask("timeline")["entries"][0]["changeId"])["diff"]
+
+    (work.root / "a.txt").chmod(0o644)
+    work.put(".env", "KEY=1\n")
+    claude.prompt("Tidy up")
+    assert shown_after("chmod 755 a.txt") == "Changed the mode of a.txt from -rw-r--r-- to -rwxr-xr-x.\n"
+    assert shown_after("mv b.txt c.txt") == "Moved b.txt to c.txt.\n"
+    assert shown_after("rm .env") == "Deleted .env. There is no copy of its text.\n"
+    claude.prompt("Now the docs")
+    assert ask("timeline")["entries"][0]["summary"] == "task: Tidy up"
+
+
+def test_typing_that_blocks_an_undo_is_not_blamed_on_an_agent(plugin, ask, work):
+    file, first = work.root / "a.txt", ask("timeline")["entries"][3]["changeId"]
+    plugin.open(file, file.read_text().replace("first", "typed"), modified=True, fileTime=str(file.stat().st_mtime_ns))
+    with pytest.raises(Refused, match="Its unsaved text in an editor may be in the way"):
+        ask("undo", changeId=first)
+
+
 def test_a_change_to_several_files_asks_and_can_be_undone_in_one(ask, client, work):
     id = client.replace(pattern="line 0020", replacement="both")["change_id"]
     about = {"uri": (work.root / "a.txt").as_uri(), "changeId": id}
@@ -128,6 +150,8 @@ def test_ordinary_work_is_no_removal(plugin, ask, daemon, client, work):
     client.apply(ops=[{"op": "move", "path": "moved.txt", "to": "elsewhere.txt"}])
     (work.root / "elsewhere.txt").rename(work.root / "further.txt")
     client.edit(path="b.txt", old_string="third", new_string="line 0003")
+    client.write(path="package/__init__.py", content="")
+    (work.root / "package").rename(work.root / "renamed")
     ask("undo", changeId=client.history(path="undone.txt")["entries"][0]["change_id"])
     (work.root / "deleted.txt").unlink()
     plugin.notify("workspace/didDeleteFiles", {"files": [{"uri": (work.root / "deleted.txt").as_uri()}]})

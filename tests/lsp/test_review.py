@@ -53,6 +53,8 @@ def test_new_deleted_and_entangled_files_are_listed(file, ask, client, other):
     files = {each["path"]: each for each in ask("review")["agents"][0]["files"]}
     assert (files["[n]ew.txt"]["status"], files["b.txt"]["status"]) == ("created", "deleted")
     assert files["a.txt"]["entangled"] == [{"with": other.name, "line": 2}]
+    with pytest.raises(Refused, match="Stage its other files one by one"):
+        ask("stage", agent=client.name)
     assert [ask("before", agent=client.name, paths=[path])["text"] for path in ("[n]ew.txt", "b.txt")] == [
         "",
         deleted,
@@ -186,6 +188,10 @@ def test_work_without_an_owner_has_rows_that_can_be_assigned(file, daemon, ask, 
     ask("assign", agent=name, paths=["made.txt"], changeIds=groups[name,]["files"][0]["changeIds"])
     rows = summaries(ask("review"))
     assert (rows[name, "made.txt"], rows["Nobody's", "gen.py"], len(rows)) == ("new · +1", "new · +1", 5)
+    work.put("mine.txt", "mine\n")
+    ids = ask("review")["unowned"][0]["files"][1]["changeIds"]
+    mine = ask("assign", agent="you", paths=["mine.txt"], changeIds=ids)
+    assert mine["message"] == "The changes to mine.txt are now your work."
 
 
 def test_other_worktrees_and_overlaps_are_listed(file, daemon, ask, work, tmp_path):

@@ -97,3 +97,13 @@ INCLUDE_MAYBE = _advice(
     "If those changes are its own, pass --maybe to include them.",
     editor="If those changes are its own, assign them to it first.",
 )
+STAGE_THE_REST = _advice(
+    "Name the other paths, and stage these with git add -p.",
+    "Name the other paths, and stage these with git add -p.",
+    editor="Stage its other files one by one, and these with git add -p.",
+)
+UNSTAGE_THE_REST = _advice(
+    "Name the other paths, or use git restore --staged -p.",
+    "Name the other paths, or use git restore --staged -p.",
+    editor="Unstage its other files one by one, and this one with git restore --staged -p.",
+)

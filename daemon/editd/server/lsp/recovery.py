@@ -1,6 +1,7 @@
 """The requests with which a plugin shows the history and takes changes back, and the notice of removed work."""
 
-from collections.abc import Awaitable, Callable
+import stat
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from editd.protocol.errors import Refusal
@@ -79,32 +80,31 @@ class Recovery:
 
     def _checkpoint(self, name: str) -> _Json:
         agent, _, number = name.rpartition("/")
-        history = self._hub.history
-        is_known = (
-            agent in history.authors or history.labels.get(agent) or any(c.name == agent for c in self._hub.clients)
-        )
-        if is_known and number.isdigit():
-            return {"point": name, "title": f"Prompt {number} to {agent}", "summary": history.labels.get(agent) or ""}
-        return {"point": name, "title": name, "summary": "checkpoint"}
+        label = self._hub.history.labels.get(agent) or ""
+        is_known = label or agent in self._hub.history.authors or any(one.name == agent for one in self._hub.clients)
+        if not (is_known and number.isdigit()):
+            return {"point": name, "title": name, "summary": "checkpoint"}
+        # Only the start of the first prompt is stored, and must not pass for the text of a later one.
+        summary = f"task: {label}" if label and number != "1" else label
+        return {"point": name, "title": f"Prompt {number} to {agent}", "summary": summary}
 
     async def _change(self, params: object) -> _Json:
         asked = parse(incoming.AboutEntry, params)
         path = file_in(asked)
         if not asked.change_id:
-            reply = await self._call(path, "diff", since=asked.point or "")
-            return {"diff": reply["diff"] or "Nothing has changed since then.\n"}
+            with self._editor.reaching(path) as client:
+                since = await call(self._hub, _around(client, path), "diff", {"since": asked.point or ""})
+            return {"diff": since["diff"] or "Nothing has changed since then.\n"}
         with self._editor.reaching(path) as client:
-            entries = (await call(self._hub, client, "history", {"change_id": asked.change_id, "show_diff": True}))[
-                "entries"
-            ]
+            listing = await call(self._hub, client, "history", {"change_id": asked.change_id, "show_diff": True})
             found = await self._hub.history.find(Query(id=number_of(asked.change_id)))
-        if not (entries and found):
+        if not (listing["entries"] and found):
             raise Refusal("not_found", "That change is no longer on record. Look at the history again.")
-        files = entries[0]["files"]
-        reply = {
-            "diff": "".join(file.get("diff") or f"{file['status'].capitalize()}: {file['path']}\n" for file in files)
-        }
-        if len(reals := [file.real for file in _files_of(found[0]) if not file.is_undone]) > 1:
+        diffs = {file["path"]: file.get("diff") for file in listing["entries"][0]["files"]}
+        reply: _Json = {"diff": "".join(_shown(client, found[0], diffs))}
+        if "hint" in listing:
+            reply["diff"] += wording.sentence(listing["hint"]) + "\n"
+        if len(reals := sorted(file.real for file in _files_of(found[0]) if not file.is_undone)) > 1:
             reply["question"] = f"Undo this change in {counted(len(reals))}?"
             names = listed(list(map(client.name_of, reals)), _MAX_IN_QUESTION)
             reply["message"] = f"It is one change to {names}. Later work on them stays."
@@ -124,9 +124,8 @@ class Recovery:
         path = file_in(asked)
         with self._editor.reaching(path) as client:
             is_root = paths.real(path) in client.roots
-            there = client.within([client.root_of(paths.real(path)) or client.root])
             wanted = {"to": asked.point, "paths": None if is_root else [path], "dry_run": asked.dry_run}
-            reply = await call(self._hub, there, "restore", wanted)
+            reply = await call(self._hub, _around(client, path), "restore", wanted)
         names = wording.paths_in(reply["files"])
         if not names:
             return with_message(reply, "The files are already as they were then.")
@@ -155,8 +154,7 @@ class Recovery:
 
     async def _call(self, about: str, method: str, **given: object) -> _Json:
         with self._editor.reaching(about) as client:
-            there = client.within([client.root_of(paths.real(about)) or client.root]) if method == "diff" else client
-            return await call(self._hub, there, method, given)
+            return await call(self._hub, client, method, given)
 
     def _is_person(self, name: str) -> bool:
         return name == self._editor.profile.name or wording.is_person(name)
@@ -166,13 +164,19 @@ class Recovery:
             self._link.show_removals([_notice(client, removal) for removal in removals])
 
 
+def _around(client: Client, path: str) -> Client:
+    """The client in only that one of its folders which holds `path`."""
+    return client.within([client.root_of(paths.real(path)) or client.root])
+
+
 def _notice(client: Client, removal: Removal) -> dict[str, str]:
     author = removal.change.author
     by = wording.who(author.name) + (f", maybe a command of {' or '.join(author.maybe)}," if author.maybe else "")
     owners = sorted({wording.who(name) for names in removal.owners.values() for name in names - {DISK.name}})
     work = f"uncommitted work by {listed(owners)}" if owners and owners != [by] else "uncommitted work"
     where = listed(sorted(map(client.name_of, removal.owners)))
-    by = by.replace("another", "Another", author.name == DISK.name)
+    if author.name == DISK.name:
+        by = by[0].upper() + by[1:]
     return {"changeId": change_id(removal.change.id), "message": f"{by} removed {work} in {where}."}
 
 
@@ -183,6 +187,26 @@ def _files_of(change: Recorded) -> list[RecordedFile]:
     return [file for file in files if not is_folder_ref(file.before or file.after)] or files
 
 
+def _shown(client: Client, change: Recorded, diffs: dict[str, str | None]) -> Iterator[str]:
+    """The diffs of a change, which are given by name, and in words what a diff would not show."""
+    befores = {file.real: file.before for file in change.files}
+    for file in sorted(_files_of(change), key=lambda file: file.real):
+        if (name := client.name_of(file.real)) not in diffs:
+            continue  # It lies in another workspace.
+        old, new, diff = file.before, file.after, diffs[name]
+        if file.moved_from:
+            source, old = client.name_of(file.moved_from), befores.get(file.moved_from)
+            yield f"Moved {source} to {name}.\n"
+            diff = None if old and new and old.hash == new.hash else (diffs.get(source) or "") + (diff or "")
+        has_new_mode = old and new and old.mode != new.mode
+        if old and new and has_new_mode:
+            yield f"Changed the mode of {name} from {stat.filemode(old.mode)} to {stat.filemode(new.mode)}.\n"
+        if diff:
+            yield diff
+        elif not (file.moved_from or has_new_mode):
+            yield f"{_verb(file)} {name}." + " There is no copy of its text." * (not file.is_kept) + "\n"
+
+
 def _entry(root: str, change: Recorded) -> _Json:
     files = _files_of(change)
     names = sorted(paths.relative(file.real, root) if paths.is_within(file.real, root) else file.real for file in files)
@@ -191,18 +215,16 @@ def _entry(root: str, change: Recorded) -> _Json:
     verbs = set(map(_verb, files))
     verb = _VERBS.get(change.author.method) or (verbs.pop() if len(verbs) == 1 else "Changed")
     is_undone = change.is_undone or (bool(change.files) and all(file.is_undone for file in change.files))
-    return {
+    entry = {
         "point": change_id(change.id),
         "changeId": change_id(change.id),
         "title": f"{verb} {listed(names, 1 if len(names) > 2 else 2) or 'files that are not on record'}",
         "summary": phrase(is_undone and "undone", wording.author(change.author)),
         "undone": is_undone,
-        **(
-            {}
-            if change.author.name == DISK.name or wording.is_person(change.author.name)
-            else {"by": change.author.name}
-        ),
     }
+    if change.author.name != DISK.name and not wording.is_person(change.author.name):
+        entry["by"] = change.author.name
+    return entry
 
 
 def _verb(file: RecordedFile) -> str:

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from editd.core.authorship.weave import Origin
 from editd.core.bounded import Bounded
+from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.tool_made import is_tool_made
@@ -37,6 +38,7 @@ _SOON_S = 0.3  # After a change to a file whose work is listed as removed.
 _LATE_US = 5 * 10**6  # A change may be recorded that long after it got its id.
 _SCRATCH_US = 60 * 10**6  # What one unknown program writes and one removes within that time is no work.
 _MAX_REMOVALS, _MAX_EXCUSED, _MAX_LATER = 5, 1000, 10
+_EMPTY = Version(b"").hash
 
 
 class Removal(NamedTuple):
@@ -169,7 +171,9 @@ def _suspects(roots: list[str], change: Recorded, excused: dict[str, int], other
     moved = {file.moved_from for file in change.files}
     spared = [*others, *(top for top, at in excused.items() if abs(change.id - at) < _MAX_WAIT_S * 1e6 + _LATE_US)]
     for file in change.files:
-        is_plain = file.before and file.is_on_disk and file.is_kept and not is_folder_ref(file.before)
+        # An empty file holds no work, and the record cannot tell its move from a deletion.
+        had_text = file.before and file.before.hash != _EMPTY and not is_folder_ref(file.before)
+        is_plain = had_text and file.is_on_disk and file.is_kept
         is_spared = file.is_undone or file.real in moved or any(paths.is_within(file.real, top) for top in spared)
         root = next((root for root in roots if paths.is_within(file.real, root)), None)
         if is_plain and root and not is_spared and not is_tool_made(root, file.real, False):

@@ -58,7 +58,7 @@ class Entries(NamedTuple):
                 "overlap",
                 f"Nothing was {verb}: {self.name}'s work is entangled with another's at {places}{more}. "
                 + f"Some changes there may be {self.name}'s. {advice.INCLUDE_MAYBE} Otherwise: " * may_lift
-                + "Name the other paths, and stage these with git add -p.",
+                + advice.STAGE_THE_REST,
                 entangled=found,
                 **({"maybe": self.maybe} if self.maybe else {}),
             )

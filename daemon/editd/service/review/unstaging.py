@@ -8,7 +8,7 @@ from editd.core.authorship import reversal, shares
 from editd.core.edit.draft import Draft
 from editd.core.edit.reviewing import differ
 from editd.core.text.version import State, is_folder
-from editd.protocol import params, replies, worktrees
+from editd.protocol import advice, params, replies, worktrees
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.clients.client import Client
@@ -82,7 +82,7 @@ class Unstager:
                 found |= {each: commits.get(each) for each in _names(one)}
             elif one.source or name not in one.counts or _is_entangled(one, name):
                 message = f"Nothing was unstaged: in {path}, {name}'s staged work cannot be told from another's."
-                raise Refusal("overlap", f"{message} Name the other paths, or use git restore --staged -p.", path=path)
+                raise Refusal("overlap", f"{message} {advice.UNSTAGE_THE_REST}", path=path)
             else:
                 loaded, commit, index = self._authorship.comparer.load(real), commits.get(real), indexes.get(real)
                 weave = self._weaves.weave(real, loaded.state if loaded else None)

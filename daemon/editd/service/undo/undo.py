@@ -162,6 +162,8 @@ class Undoer:
         message = f"Change {change_id(step.change.id)} cannot be undone in {client.name_of(step.real)}: {reason}."
         if "change_id" in first:
             message += f" Change {first['change_id']} by {first['by']} is in the way."
+        elif self._view.buffers.modified_under(step.real):
+            message += " Its unsaved text in an editor may be in the way."
         else:
             message += " A change that is not on record is in the way."
         if len(conflicts) > 1:
@@ -173,12 +175,15 @@ class Undoer:
 
     async def _conflicts(self, client: Client, blocked: Sequence[Blocked], ids: set[int]) -> list[replies.Conflict]:
         """One for each file and change in the way. A step that only follows on a blocked one adds none."""
+        unsaved = {real for root in client.roots for real in self._view.buffers.modified_under(root)}
 
         def find() -> list[replies.Conflict]:
             found: dict[str, dict[int, replies.Conflict]] = {}
             for number, (step, _) in enumerate(blocked):
                 known = found.setdefault(step.real, {})
                 culprit, is_proven = _in_the_way(self._history.store, step, ids, number < _MAX_INVESTIGATED)
+                if step.real in unsaved and not is_proven:
+                    culprit = None  # The person's typing is as likely, and is on no record.
                 if is_proven or not known:
                     conflict: replies.Conflict = {"path": client.name_of(step.real), "by": DISK.name}
                     if culprit:
