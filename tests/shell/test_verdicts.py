@@ -43,7 +43,7 @@ class Checkout:
 
     def verdict(self, command):
         calls = self.scratch.read(command).git
-        work = {real: file for real, file in self.work.items() if accidents.may_reach(calls, real, bool(file.staged))}
+        work = {real: file for real, file in self.work.items() if accidents.needed_by(calls)(real, bool(file.staged))}
         return accidents.find(calls, {str(self.scratch.root): work}, "me", RUNNING)
 
     def harms(self, commands):

@@ -6,7 +6,7 @@ untracked files too.
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -62,14 +62,23 @@ def tops_of(call: GitCall) -> list[str]:
     """The worktrees in whose work the call may cause an accident."""
     if call.subcommand == "worktree remove":
         return [area.path for area in call.discards.areas] if call.discards else []
-    is_acting = call.discards or call.takes_away or call.takes_along or call.stages or call.commits
-    return [call.top] if call.top and is_acting else []
+    return [call.top] if call.top and _reaches_of(call) else []
 
 
-def may_reach(calls: Sequence[GitCall], real: str, is_staged: bool) -> bool:
-    """Whether `find` needs that file's work. A plain commit does not need what is only in the worktree."""
-    reaches = (one for c in calls for one in (c.discards, c.takes_away, c.takes_along, c.stages, c.commits) if one)
-    return any((is_staged or reach.kinds != Uncommitted.STAGED) and reach.covers(real) for reach in reaches)
+def needed_by(calls: Sequence[GitCall]) -> Callable[[str, bool], bool]:
+    """Says whether `find` needs a file's work, by its path and whether some of it is staged.
+
+    A plain commit does not need what is only in the worktree.
+    """
+    reaches = [reach for call in calls for reach in _reaches_of(call)]
+    on_staged = [area for reach in reaches for area in reach.areas]
+    on_unstaged = [area for reach in reaches if reach.kinds != Uncommitted.STAGED for area in reach.areas]
+    return lambda real, is_staged: any(area.covers(real) for area in (on_staged if is_staged else on_unstaged))
+
+
+def _reaches_of(call: GitCall) -> list[Reach]:
+    """Those in which it may cause an accident. Unstaging causes none."""
+    return [reach for reach in (call.discards, call.takes_away, call.takes_along, call.stages, call.commits) if reach]
 
 
 def find(calls: Sequence[GitCall], work: Mapping[str, Work], agent: str, running: Container[str]) -> list[Accident]:

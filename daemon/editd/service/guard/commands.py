@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
 
 from editd.core.bounded import Bounded
 from editd.core.shell.reading import Area, Effect, Reading, Target, Uncommitted
@@ -91,7 +90,7 @@ class CommandGuard:
         if not any(git.discards for git in reading.git) and all(name == client.name for name in running):
             return []
         self._asked.update(dict.fromkeys(tops))
-        work = {top: await self._owners.of_worktree(top, partial(accidents.may_reach, reading.git)) for top in tops}
+        work = {top: await self._owners.of_worktree(top, accidents.needed_by(reading.git)) for top in tops}
         size = sum(map(len, work.values())) * len(reading.git) * _BYTES_A_FILE
         return await offload(size, accidents.find, reading.git, work, client.name, running)
 

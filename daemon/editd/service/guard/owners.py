@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from editd.core.edit.draft import Draft
 from editd.protocol.errors import Refusal
@@ -18,6 +18,8 @@ from editd.service.review.authorship import Authorship
 from editd.system.history import DISK
 
 WAIT_S = 1.5  # A write may wait twice for the backup, and a hook's answer must come within 4 s.
+
+_MAX_OWNERS = 256
 
 
 class Owners:
@@ -71,6 +73,7 @@ class Owners:
         return {Owner(origin.by, origin.maybe) for origin in origins if origin.by}
 
 
+@lru_cache(_MAX_OWNERS)  # Most files have the same few.
 def _each(owners: authorship.Owners) -> frozenset[Owner]:
     unowned = [Owner(DISK.name, tuple(owners.maybe_of_all))] if owners.has_unowned else []
     return frozenset([*map(Owner, owners.names), *unowned])
