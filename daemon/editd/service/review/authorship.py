@@ -62,8 +62,12 @@ class Uncommitted(NamedTuple):
     owners: Owners  # From HEAD to the file.
     staged: Owners  # From HEAD to the index.
     unstaged: Owners  # From the index to the file.
-    counts: Mapping[str, tuple[int, int]]  # By owner: the lines added and removed in its work that is not entangled.
-    entangled: Mapping[str, Mapping[str, int]]  # By owner: those with whom it is entangled, each with a line.
+    compared: ChangedFile | None  # With HEAD, if it differs from that and has lines on record.
+
+    def entangled(self) -> dict[str, Collection[str]]:
+        """Blocks. For each owner whose lines are known, those with whom its work is entangled, if any."""
+        file = self.compared
+        return {name: file.of(Whose(frozenset([name]))).tangles for name in self.owners.names} if file else {}
 
 
 @dataclass
@@ -320,14 +324,11 @@ def _uncommitted(found: status.Status, head: Comparison, index: Comparison) -> l
         if tracking.is_unmerged or any(found.files[name].in_head != found.files[name].in_index for name in one.names):
             later = from_index[real][1] if real in from_index else None
             staged = (None if tracking.is_unmerged else _staged(one, file, later)) or (owners if file else unstaged)
-        shares = (
-            {name: file.of(Whose(frozenset([name]))) for name in owners.names} if isinstance(file, ChangedFile) else {}
-        )
-        status = "deleted" if not os.path.lexists(real) else "updated" if tracking.in_head else "created"
-        counts = {name: share.counts for name, share in shares.items()}
-        entangled = {name: share.tangles for name, share in shares.items() if share.tangles}
+        compared = file if isinstance(file, ChangedFile) else None
+        exists = compared.now is not None if compared else os.path.lexists(real)
+        status = "deleted" if not exists else "updated" if tracking.in_head else "created"
         is_tracked = tracking.in_index is not None
-        listed.append(Uncommitted(real, source, status, is_tracked, owners, staged, unstaged, counts, entangled))
+        listed.append(Uncommitted(real, source, status, is_tracked, owners, staged, unstaged, compared))
     return listed
 
 

@@ -80,7 +80,7 @@ class Unstager:
                 reply["skipped"].append({"path": path, "reason": reason})
             elif one.staged == Owners(frozenset([name])):
                 found |= {each: commits.get(each) for each in _names(one)}
-            elif one.source or name not in one.counts or _is_entangled(one, name):
+            elif one.source or _is_entangled(one, name):
                 message = f"Nothing was unstaged: in {path}, {name}'s staged work cannot be told from another's."
                 raise Refusal("overlap", f"{message} {advice.UNSTAGE_THE_REST}", path=path)
             else:
@@ -151,9 +151,12 @@ def _names(file: Uncommitted) -> list[str]:
 
 
 def _is_entangled(file: Uncommitted, name: str) -> bool:
-    """Also if another's staged lines rest on this work, as in a file that it has created."""
-    rests_on_it = any(name in file.entangled.get(other, ()) for other in file.staged.names)
-    return name in file.entangled or rests_on_it or (file.staged.has_unowned and file.status == "created")
+    """Also if its lines are not known, or another's staged lines rest on them, as in a file that it has created."""
+    entangled = file.entangled()
+    if name not in entangled or entangled[name]:
+        return True
+    rests_on_it = any(name in entangled.get(other, ()) for other in file.staged.names)
+    return rests_on_it or (file.staged.has_unowned and file.status == "created")
 
 
 def _by_worktree(drafts: Sequence[Draft]) -> dict[str, list[Draft]]:
