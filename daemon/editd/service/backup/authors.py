@@ -22,7 +22,7 @@ from typing import NamedTuple
 from editd.core.authorship import is_formatting
 from editd.core.shell.reading import Reading, Relation
 from editd.protocol import worktrees
-from editd.service.backup import placeholders
+from editd.service.backup import gits_part, placeholders
 from editd.system.git import GitError, entries, forms, head
 from editd.system.history import (
     DISK,
@@ -106,9 +106,11 @@ def end_burst(store: Store, root: str, ids: Sequence[int], earlier: Sequence[int
     for change in reversed(found):  # So that, of one file's records, the latest is the one that joins.
         slot = last if changes.slot_of(change.id) in ids else 0
         gits = {file.real for file in change.files if _is_rewritten(store, rewrites, file)}
-        store.write(attribution.give, change.id, {file.real for file in change.files} - gits, change.author, slot)
-        if gits:
-            store.write(attribution.give, change.id, gits, change.author._replace(method=GIT.method), slot)
+        others = [file for file in change.files if file.real not in gits]
+        merged = set(gits_part.split_off(store, rewrites, change.id, change.author, others))
+        store.write(attribution.give, change.id, {file.real for file in others} - merged, change.author, slot)
+        if gits or merged:
+            store.write(attribution.give, change.id, gits | merged, change.author._replace(method=GIT.method), slot)
             store.write(manifest.mark_in_git, gits)
 
 

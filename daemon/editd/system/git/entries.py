@@ -75,6 +75,12 @@ def in_index(top: str, under: Sequence[str] = ()) -> Index:
     return index
 
 
+def sides_in(facts: str) -> tuple[Blob | None, Blob | None]:
+    """The old and the new side of one entry of a diff with `--raw`. None stands for no file, or a submodule."""
+    old_mode, new_mode, old, new, _ = facts.removeprefix(":").split()
+    return _blob(old, int(old_mode, 8)), _blob(new, int(new_mode, 8))
+
+
 def folder_around(top: str, reals: Collection[str]) -> list[str]:
     """An `under` that covers all of the files, and spares git the rest of a large repository."""
     folder = os.path.commonpath([os.path.dirname(min(reals)), os.path.dirname(max(reals))])
@@ -157,6 +163,10 @@ def write(top: str, states: Mapping[str, State | None]) -> None:
     for real, state in kept.items():
         lines.append(f"{git_mode(state)} {names[real]}\t{paths.relative(real, top)}\0")
     program.run(top, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)))
+
+
+def _blob(name: str, mode: int) -> Blob | None:
+    return None if mode in (0, SUBMODULE) else Blob(name, mode)
 
 
 def _listed(top: str, *words: str) -> Iterator[tuple[str, list[str]]]:

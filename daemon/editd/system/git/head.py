@@ -20,6 +20,7 @@ from functools import cached_property, lru_cache
 from stat import S_ISLNK
 from typing import NamedTuple
 
+from editd.core.text.version import Version
 from editd.protocol import worktrees
 from editd.protocol.worktrees import Worktree
 from editd.system import paths
@@ -56,7 +57,9 @@ class Rewrites:
     position: str  # The new one.
     _top: str = ""
     _algorithm: str = ""
-    _given: dict[str, set[Blob | None]] = field(default_factory=dict)  # None stands for a removal.
+    # For each file, what it was before the first move and after each one. None stands for no file.
+    _first: dict[str, Blob | None] = field(default_factory=dict)
+    _given: dict[str, list[Blob | None]] = field(default_factory=dict)  # The latest comes first.
 
     @property
     def paths(self) -> Collection[str]:
@@ -75,6 +78,19 @@ class Rewrites:
         if data is None:
             return None in self._given[real]
         return entries.name_of(data, self._algorithm) in names
+
+    def first_and_last(self, reals: Collection[str], most: int) -> dict[str, tuple[Version | None, Version]]:
+        """Those of `paths` as a checkout had them before the moves, and has them after. It blocks.
+
+        It leaves out a file that is gone afterwards, has a filter, or has more than `most` bytes.
+        """
+        firsts = {real: blob for real in reals if (blob := self._first[real])}
+        lasts = {real: blob for real in reals if (blob := self._given[real][0])}
+        try:
+            old, new = (dict(forms.checked_out(self._top, blobs, most)) for blobs in (firsts, lasts))
+        except GitError:
+            return {}
+        return {real: (old.get(real), new[real]) for real in new if real in old or real not in firsts}
 
     @cached_property
     def _checked_out(self) -> dict[str, set[str] | None]:
@@ -124,13 +140,14 @@ def rewrites_since(top: str, position: str) -> Rewrites:
         commit, log = _ask(worktree.top)
     except GitError:
         return Rewrites(position)
-    given: dict[str, set[Blob | None]] = {}
+    first, given = dict[str, Blob | None](), dict[str, list[Blob | None]]()
     with contextlib.suppress(GitError):
-        for real, blob in _differences(worktree.top, _rewriting(worktree, then, commit, log)):
-            given.setdefault(real, set()).add(blob)
+        for real, old, new in _differences(worktree.top, _rewriting(worktree, then, commit, log)):
+            first[real] = old
+            given.setdefault(real, []).append(new)
     algorithm = "sha256" if len(commit or then[1]) == 64 else "sha1"
     # HEAD may have moved yet again, so the new position comes from the very answer that the moves do.
-    return Rewrites(_position_in(log, commit, now), worktree.top, algorithm, given)
+    return Rewrites(_position_in(log, commit, now), worktree.top, algorithm, first, given)
 
 
 class _Look(NamedTuple):
@@ -234,17 +251,16 @@ def _seems_committed(worktree: Worktree, commit: str, second: int) -> bool:
     return int(made[1]) > second and made[2].strip() in map(str.strip, message.split("\n"))
 
 
-def _differences(top: str, steps: list[tuple[str, str]]) -> Iterator[tuple[str, Blob | None]]:
-    """What each step gives each file that it changes."""
+def _differences(top: str, steps: list[tuple[str, str]]) -> Iterator[tuple[str, Blob | None, Blob | None]]:
+    """Each file that a step changes, with what it was and what it becomes. The latest step comes first."""
     # git gives up at a commit that has been pruned. Only the oldest can have been, so it comes last.
-    if pairs := "".join(f"{new} {old}\n" for old, new in dict.fromkeys(reversed(steps)) if old and new):
+    if pairs := "".join(f"{new} {old}\n" for old, new in reversed(steps) if old and new):
         options = ("--stdin", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--no-commit-id")
         output = program.fields(program.run(top, "diff-tree", *options, stdin=pairs.encode(), ok=(0, 128)))
         for facts, path in zip(output[::2], output[1::2], strict=False):
-            old_mode, new_mode, _, name, _ = facts.removeprefix(":").split()
-            was_file, is_file = (int(mode, 8) not in (0, entries.SUBMODULE) for mode in (old_mode, new_mode))
-            if was_file or is_file:
-                yield os.path.join(top, path), Blob(name, int(new_mode, 8)) if is_file else None
+            if any(sides := entries.sides_in(facts)):
+                yield os.path.join(top, path), *sides
     for old, new in steps:
         if not (old and new):
-            yield from ((real, blob if new else None) for real, blob in entries.in_commit(top, old or new).items())
+            for real, blob in entries.in_commit(top, old or new).items():
+                yield (real, None, blob) if new else (real, blob, None)

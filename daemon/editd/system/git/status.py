@@ -126,12 +126,7 @@ def _staged(top: str, commit: str, folder: str) -> dict[str, _Staged]:
     """The files that the index has otherwise than HEAD."""
     options = ("--cached", "-z", "--raw", "--no-abbrev", "--no-renames")
     output = program.fields(program.run(top, "diff-index", *options, commit, "--", folder))
-    found = {}
-    for facts, path in zip(output[::2], output[1::2], strict=True):
-        old_mode, new_mode, old, new, letter = facts.removeprefix(":").split()
-        found[os.path.join(top, path)] = _Staged(_blob(old, old_mode), _blob(new, new_mode), letter == "U")
-    return found
-
-
-def _blob(name: str, mode: str) -> Blob | None:
-    return None if int(mode, 8) in (0, entries.SUBMODULE) else Blob(name, int(mode, 8))
+    return {
+        os.path.join(top, path): _Staged(*entries.sides_in(facts), is_unmerged=facts.endswith("U"))
+        for facts, path in zip(output[::2], output[1::2], strict=True)
+    }

@@ -55,6 +55,18 @@ def give(db: sqlite3.Connection, id: int, reals: Collection[str], author: Author
     return given
 
 
+def split(db: sqlite3.Connection, id: int, rest: RecordedFile, author: Author) -> bool:
+    """Ends a file's record where `rest` starts, and adds that as a later one. False if the slot has no id left."""
+    # From the top of the slot, so that the earlier part can still get an author of its own.
+    new = changes.id_for(db, slot_of(id), author, range(ID_STEP - 2, id % ID_STEP, -1))
+    if new is None or rest.before is None:
+        return False
+    sql = "UPDATE files SET after = ?, after_mode = ? WHERE path = ? AND change = ?"
+    db.execute(sql, (*rest.before, os.fsencode(rest.real), id))
+    changes.add_file(db, new, author, rest)
+    return True
+
+
 def _is_same_text(one: Ref | None, other: Ref | None) -> bool:
     return one.hash == other.hash if one and other else one is other
 
@@ -66,12 +78,8 @@ def _give_step(db: sqlite3.Connection, id: int, recorded: RecordedFile, step: Re
         return
     values, where = (os.fsencode(recorded.real), id), "WHERE path = ? AND change = ?"
     if step.before and (recorded.before is None or recorded.before.hash not in (None, step.before.hash)):
-        # From the top of the slot, so that the earlier part can still get an author of its own.
-        if new := changes.id_for(db, slot_of(id), author, range(ID_STEP - 2, id % ID_STEP, -1)):
-            db.execute(f"UPDATE files SET after = ?, after_mode = ? {where}", (*step.before, *values))
-            changes.add_file(db, new, author, step._replace(time=recorded.time))
-            if author.method == SAVE:
-                changes.mark_saved(db, step.real)
+        if split(db, id, step._replace(time=recorded.time), author) and author.method == SAVE:
+            changes.mark_saved(db, step.real)
         return
     if step.before:
         db.execute(f"UPDATE files SET before = ?, before_mode = ? {where}", (*step.before, *values))
