@@ -1,9 +1,11 @@
 """Which changes an `undo` means."""
 
+import os
+from collections.abc import Collection
 from functools import partial
 from typing import NamedTuple
 
-from editd.protocol import advice, params
+from editd.protocol import advice, params, worktrees
 from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.points import Point, Points
@@ -12,8 +14,10 @@ from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id, number_of
 from editd.service.review.changed_file import Whose
 from editd.service.review.scope import Chooser, authors_named, chooser
-from editd.system import paths
-from editd.system.history import Query, Recorded, queries
+from editd.service.tasks.threads import in_thread
+from editd.system import git, paths
+from editd.system.git import entries
+from editd.system.history import Query, Recorded, lineage, queries
 from editd.system.history.records import GIT, Note
 
 _PAGE = 50
@@ -26,6 +30,7 @@ class Choice(NamedTuple):
     is_chosen: Chooser  # Which of their files.
     is_incomplete: bool = False  # Some that were meant are no longer on record, or never were.
     work: tuple[Whose, Point] | None = None  # If all of a client's work since a point is meant. Then there may be none.
+    in_submodules: Collection[str] = ()  # The files in which that work is left, since `diff` does not show it.
 
 
 class Choices:
@@ -53,7 +58,10 @@ class Choices:
                 if asked.anyone
                 else (await authors_named(self._clients, self._history, client, asked.client or "me")).only()
             )
-            return await self._all_by(client, name, point or Point(0), is_chosen, asked.maybe)
+            choice = await self._all_by(client, name, point or Point(0), is_chosen, asked.maybe)
+            if name and (point is None or point.is_commit):
+                return await self._without_submodules(client, name, asked.paths or [], choice)
+            return choice
         return Choice([await self._latest(client, asked, is_chosen)], is_chosen)
 
     async def before(self, client: Client, asked: params.Undo, id: int) -> Recorded | None:
@@ -126,6 +134,15 @@ class Choices:
         is_incomplete = has_outrun or was_pruned or history.last_unrecorded(client.root, author) > point.id
         return Choice(standing, is_chosen, is_incomplete, (Whose(frozenset(by), maybe), point) if by else None)
 
+    async def _without_submodules(self, client: Client, author: str, named: list[str], choice: Choice) -> Choice:
+        """An author's work in a submodule is undone only if a path leads into that."""
+        touched = await self._history.read(partial(lineage.touched_by, only_standing=True), [author], client.roots)
+        tops = await in_thread(_submodules_with, client.root, list(touched))
+        tops = [top for top in tops if not any(paths.is_within(client.entry_of(path), top) for path in named)]
+        left = [real for real in touched if choice.is_chosen(real) and any(paths.is_within(real, top) for top in tops)]
+        is_chosen = partial(_is_here, client.roots, tops, choice.is_chosen)
+        return choice._replace(is_chosen=is_chosen, in_submodules=left)
+
     async def _rests_on(self, undo: Recorded, own: set[int]) -> bool:
         """Whether an undo took back some of those changes, or an undo of them."""
         if own.issuperset(undo.undoes):
@@ -138,6 +155,17 @@ def _is_here(roots: list[str], others: list[str], is_chosen: Chooser, real: str)
     """Whether a chosen file lies in the caller's own worktree."""
     is_within = partial(paths.is_within, real)
     return is_chosen(real) and any(map(is_within, roots)) and not any(map(is_within, others))
+
+
+def _submodules_with(root: str, reals: list[str]) -> list[str]:
+    """Blocks. The repository's submodules, or none if no file lies in another repository."""
+    top = worktrees.top_of(root)
+    if top is None or all(worktrees.top_of(folder) == top for folder in set(map(os.path.dirname, reals))):
+        return []
+    try:
+        return entries.submodules(top)
+    except git.GitError as error:
+        raise Refusal("io", f"{error} Nothing was undone. Try again.") from None
 
 
 def _latest_query(client: Client, asked: params.Undo) -> Query:

@@ -37,7 +37,7 @@ from editd.system.history import Recorded, lineage
 from editd.system.history.lineage import Lineage, Revision
 from editd.system.history.records import is_folder_ref
 
-AWAY = "another program has taken the work out of it, as a stash does. If it comes back, undo again"
+_AWAY = "another program has taken the work out of it, as a stash does. If it comes back, undo again"
 
 _AT_ONCE = 200
 
@@ -67,7 +67,7 @@ class LinesBack:
         self._whose, self._point, self._unsaved = whose, point, unsaved
         self.maybe: list[tuple[str, int]] = []
         self.committed: set[str] = set()
-        self.away: set[str] = set()
+        self.skipped: dict[str, str] = {}  # Each with the reason.
 
     def rewrite(self, steps: Steps, roots: list[str], is_chosen: Chooser) -> None:
         files = [file for file in self._files(roots) if any(map(is_chosen, file.names))]
@@ -89,7 +89,8 @@ class LinesBack:
             self._note_moves(file, movers)
             moves_back += self._moves_without_a_step(file, own, planned)
             self.committed.update([file.real] if result.committed else ())
-            self.away.update([file.real] if result.away else ())
+            if result.away:
+                self.skipped[file.real] = _AWAY
             taken = _parts(own, result)
             if result.blocked or _key(self._state(file, own, now, result)) != _key(now):
                 change = Recorded(own[-1].id, own[-1].author, (), False, False, [])

@@ -25,7 +25,7 @@ from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
 from editd.service.undo import obstacles
 from editd.service.undo.choice import Choices, not_kept
-from editd.service.undo.lines import AWAY, LinesBack
+from editd.service.undo.lines import LinesBack
 from editd.service.undo.steps import Blocked, Step, Steps, VersionLost, make_steps, states_of, steps_for
 from editd.service.view.current import View
 from editd.system.history import DISK, Query, Recorded, Ref, Store, Unavailable, Undoes, queries
@@ -34,6 +34,7 @@ _LIMIT_IN_FILES = 16  # An undo goes through at most this many times `limits.fil
 _MAX_SUSPECTS = 200
 # Beyond so many conflicts, the file's latest change is named without checking that it is the one.
 _MAX_INVESTIGATED = 50
+_IN_SUBMODULE = "it is in a submodule. To undo the work there too, name that path"
 
 
 class _InTheWay(Exception):
@@ -64,12 +65,14 @@ class Undoer:
         is_bare = not (asked.change_id or asked.client or asked.since or asked.paths)
         # Clients with different roots can reach the same change, and it must not be undone twice.
         async with self._turns.take(("undo", root) for root in self._backups.roots_around(client.reach())):
-            chosen, is_chosen, is_incomplete, work = await self._choices.choose(client, asked)
+            chosen, is_chosen, is_incomplete, work, in_submodules = await self._choices.choose(client, asked)
             changes = [change for change in chosen if change.files or not change.is_partial]
             if chosen and not changes:
                 raise not_kept(chosen[0].id)
             steps = await self._history.run(lambda: steps_for(self._history.store, changes, is_chosen))
             lines = work and await self._by_lines(client, *work, steps, is_chosen)
+            if lines:
+                lines.skipped |= dict.fromkeys(in_submodules, _IN_SUBMODULE)
             left_out = _left_out(client, lines)
             if steps.skipped and not steps.steps:
                 earlier = await self._choices.before(client, asked, changes[0].id) if is_bare else None
@@ -212,9 +215,10 @@ def _no_work(client: Client, name: str, lines: LinesBack, asked: params.Undo, is
     if is_incomplete:
         facts["incomplete"] = True
         message += " But the record is incomplete: some of its changes may be missing."
-    if lines.away:
+    if lines.skipped:
         facts["skipped"] = _skipped_files(client, Steps([]), lines)
-        message += f" As for {client.name_of(min(lines.away))}, {AWAY}."
+        real, reason = min(lines.skipped.items())
+        message += f" As for {client.name_of(real)}, {reason}."
     if maybe := _left_out(client, lines):
         facts["maybe"] = maybe
         more = f" and {len(maybe) - 1} more" if len(maybe) > 1 else ""
@@ -223,7 +227,7 @@ def _no_work(client: Client, name: str, lines: LinesBack, asked: params.Undo, is
 
 
 def _skipped_files(client: Client, steps: Steps, lines: LinesBack | None = None) -> list[replies.Skipped]:
-    reasons = dict.fromkeys(lines.away if lines else (), AWAY)
+    reasons = dict(lines.skipped if lines else {})
     reasons |= {real: reason for (_, real), reason in steps.skipped.items()}
     return [{"path": client.name_of(real), "reason": reason} for real, reason in sorted(reasons.items())]
 

@@ -75,6 +75,11 @@ def in_index(top: str, under: Sequence[str] = ()) -> Index:
     return index
 
 
+def submodules(top: str) -> list[str]:
+    listed = _listed(top, "ls-files", "--stage", "-z")
+    return [real for real, (mode, *_) in listed if int(mode, 8) == SUBMODULE]
+
+
 def sides_in(facts: str) -> tuple[Blob | None, Blob | None]:
     """The old and the new side of one entry of a diff with `--raw`. None stands for no file, or a submodule."""
     old_mode, new_mode, old, new, _ = facts.removeprefix(":").split()
