@@ -104,6 +104,29 @@ def test_work_in_a_secret_or_a_submodule_is_named(client, work):
         assert ([one["path"] for one in reply["skipped"]], reply["files"]) == ([".env", "key.pem", "lib/file"], [])
 
 
+def test_an_undo_leaves_work_in_a_submodule_unless_it_is_named(client, work):
+    shell(work, "git clone -q . lib && git submodule -q add ./lib lib")
+    for path in ("a", "lib/a"):
+        change(client, path, 5, "alpha")
+    reply = client.undo(client="me")
+    assert ([one["path"] for one in reply["skipped"]], work.text("a")) == (["lib/a"], TEXT)
+    assert "submodule" in client.refused("not_found", "undo", client="me").data["skipped"][0]["reason"]
+    assert "alpha" in work.text("lib/a")
+    assert "skipped" not in client.undo(client="me", paths=["lib"])
+    assert work.text("lib/a") == TEXT
+
+
+def test_a_change_is_assigned_by_its_path_after_a_stash_and_a_rename(client, work):
+    for command in ("echo more >> a", "git -c user.name=t -c user.email=t@example.com stash -q", "git stash pop -q"):
+        shell(work, command)
+        client.history()
+    client.apply(ops=[{"op": "move", "path": "a", "to": "c"}])
+    client.assign(to="me", paths=["c"])
+    client.stage(client="me")
+    assert staged(work, "c") == TEXT + "more\n"
+    assert client.assign(to="me", paths=["c"])["assigned"] == []
+
+
 @pytest.mark.parametrize("by_hunk", [False, True])
 def test_an_undo_takes_just_its_lines_out_of_the_index(client, other, work, by_hunk):
     change(client, "a", 5, "alpha")

@@ -129,7 +129,7 @@ class Hub:
         self.applier = Applier(settings, self.committer, folder_ops)
         self.renamer = Renamer(self.servers, self.snapshots, self.checker, self.committer)
         record = self.history, self.backups, self.points
-        self.assigner = Assigner(*record, self.clients)
+        self.assigner = Assigner(*record, self.authorship, self.clients)
         unstager = Unstager(self.history, self.backups, self.authorship, self._statuses, self.clients, self.turns)
         self.unstager = unstager
         self.reviewer = Reviewer(*record, self.view, self.clients, self.authorship, self.committer, unstager)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from editd.protocol import advice
 from editd_client.cli.colors import GREEN, MAGENTA
 from editd_client.cli.job import NO_LIMIT, Job
 from editd_client.cli.streams import out, say
@@ -69,7 +68,7 @@ def _show_search(job: Job, reply: replies.Search) -> None:
 
 
 def _show_hint(reply: replies.Grep | replies.Glob | replies.Search) -> None:
-    hint = advice.worded(reply.get("hint", ""), "shell")
+    hint = reply.get("hint", "")
     if not reply.get("complete", True):
         say(f"There may be more matches. {hint}".rstrip())
     elif hint:

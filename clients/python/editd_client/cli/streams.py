@@ -3,6 +3,8 @@
 import os
 import select
 
+from editd.protocol import advice
+
 
 def write_all(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
@@ -26,8 +28,8 @@ def out(text: str) -> None:
 
 
 def say(message: str) -> None:
-    """A message for the person, on stderr."""
-    err(f"editd: {message}\n")
+    """A message for the person, on stderr. Any advice in it is put in the command line's words."""
+    err(f"editd: {advice.worded(message, 'shell')}\n")
 
 
 def err(text: str) -> None:

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Mapping
+from functools import partial
 
 from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
@@ -10,6 +11,7 @@ from editd.service.backup.points import COMMIT, Points
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id, number_of
+from editd.service.review.authorship import Authorship, Comparison, origins_in
 from editd.service.review.scope import Chooser, authors_named, chooser
 from editd.service.tasks.cancellation import protect_from_cancel
 from editd.system.history import DISK, Author, Query, Recorded, attribution, lineage
@@ -18,22 +20,29 @@ from editd.system.history.records import ASSIGNED, GIT
 
 _MAX_NAMED = 5
 
+_Wanted = list[tuple[Recorded, set[str]]]  # Changes, each with those of its files that are meant.
+
 
 class Assigner:
     """Changes only the record's authors, so nothing about it can be undone but by another `assign`."""
 
-    def __init__(self, history: History, backups: Backups, points: Points, clients: Clients) -> None:
-        self._history, self._backups, self._points, self._clients = history, backups, points, clients
+    def __init__(
+        self, history: History, backups: Backups, points: Points, authorship: Authorship, clients: Clients
+    ) -> None:
+        self._history, self._backups, self._points = history, backups, points
+        self._authorship, self._clients = authorship, clients
 
     async def assign(self, client: Client, asked: params.Assign) -> replies.Assigned:
         if not (asked.change_id or asked.paths):
             raise Refusal("invalid_params", f"Nothing was named. {advice.NAME_CHANGE_OR_PATHS}")
-        found = await (self._by_id(client, asked.change_id) if asked.change_id else self._uncommitted(client))
+        if asked.change_id:
+            wanted = await self._of_change(client, asked.change_id, asked.paths or None)
+        else:
+            wanted = await self._uncommitted(client, asked.paths)
         to = asked.to
         if to != DISK.name:
             to = (await authors_named(self._clients, self._history, client, to)).only()
-        is_chosen = await chooser(self._history, client, asked.paths or None)
-        wanted = [(change, reals) for change in found if (reals := _files(client, change, is_chosen))]
+        wanted = [(change, reals) for change, reals in wanted if reals]
         allowed = [one for one in wanted if not client.is_agent or (to == client.name and to in one[0].author.maybe)]
         if wanted and not allowed:
             message = (
@@ -60,21 +69,33 @@ class Assigner:
             reply["hint"] = f"None of those files {what}. {advice.LIST_CHANGES}"
         return reply
 
-    async def _by_id(self, client: Client, id: str) -> list[Recorded]:
+    async def _of_change(self, client: Client, id: str, paths: list[str] | None) -> _Wanted:
         await self._backups.settle(client)
         found = await self._history.find(Query(client.reach(), id=number_of(id)))
         if not found:
             raise Refusal("not_found", f"There is no change {id[:40]} here. {advice.LIST_CHANGES}")
         if found[0].is_undone:
             raise Refusal("not_found", f"Change {id} is undone, so it is nobody's work. {advice.LIST_CHANGES}")
-        return found
+        return [(found[0], _files(client, found[0], await chooser(self._history, client, paths)))]
 
-    async def _uncommitted(self, client: Client) -> list[Recorded]:
-        """What git did for a move of HEAD is not among them."""
-        point = await self._points.resolve(client, COMMIT)
+    async def _uncommitted(self, client: Client, paths: list[str] | None) -> _Wanted:
+        """The changes that `diff` finds to be nobody's, and not those that only carried their text, as a pop does."""
+        comparison = await self._authorship.since(client, await self._points.resolve(client, COMMIT), paths)
+        unowned = await self._history.run(partial(_unowned, comparison))
         found = await self._history.find(Query([client.root], [DISK.name], only_standing=True))
-        found = [change for change in found if change.author.method != GIT.method]
-        return await self._points.uncommitted(client, point, found) if point.is_commit else found
+        return [(one, _files(client, one, unowned[one.id].__contains__)) for one in found if one.id in unowned]
+
+
+def _unowned(comparison: Comparison) -> dict[int, set[str]]:
+    """Each change by `disk` that the differences are made of, with the names that its files had then."""
+    found: dict[int, set[str]] = {}
+    for one, file in comparison.files():
+        origins = origins_in(comparison, one, file)
+        ids = {origin.change_id for origin in origins if origin.by == DISK.name and not origin.is_checkout}
+        for revision in one.lineage.revisions:
+            if revision.id in ids:
+                found.setdefault(revision.id, set()).add(revision.file.real)
+    return found
 
 
 def _files(client: Client, change: Recorded, is_chosen: Chooser) -> set[str]:
@@ -87,7 +108,7 @@ def _files(client: Client, change: Recorded, is_chosen: Chooser) -> set[str]:
     return chosen
 
 
-def _give(db: sqlite3.Connection, wanted: list[tuple[Recorded, set[str]]], to: str) -> Mapping[str, bool]:
+def _give(db: sqlite3.Connection, wanted: _Wanted, to: str) -> Mapping[str, bool]:
     """Says of each file that was given whether the latest change of it now is that author's."""
     given = {
         real for change, reals in wanted for real in attribution.give(db, change.id, reals, _author(change.author, to))
