@@ -108,6 +108,7 @@ def test_a_commit_may_take_its_message_from_a_heredoc(scratch):
 def test_what_follows_a_failed_cd_runs_where_the_shell_was(scratch):
     assert scratch.read("cd gone; git reset --hard").git[0].top == str(scratch.root)
     assert scratch.read("make; cd gone; git reset --hard").git[0].top is None
+    assert not scratch.read("cd gone && ls").may_write and scratch.read("cd gone && touch a").may_write
 
 
 @pytest.mark.parametrize(

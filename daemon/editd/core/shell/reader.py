@@ -5,8 +5,8 @@ cannot happen. So `cd a && x` runs `x` in `a`, and where two ways meet, as after
 agree on stays known. Every branch that may run is read. A part that is not understood makes the command opaque, and the
 walk goes on after it.
 
-A test of a file, as in `[ -f .env ] || cp x .env`, is answered from the disk. That may change before the command runs,
-so the other branch is read too, in a scope that `is_ruled_out`. What it writes is possible, and never named.
+A `cd`, or a test of a file as in `[ -f .env ] || cp x .env`, is answered from the disk. That may change before the
+command runs, so the other branch is read too, in a scope that `is_ruled_out`. What it writes is only possible.
 """
 
 import posixpath
@@ -86,7 +86,8 @@ class _Outcome(NamedTuple):
 
 
 def _joined(*ways: _Scope | None) -> _Scope | None:
-    scopes = [scope for scope in ways if scope]
+    """In `cd gone; git reset --hard`, only the way on which the `cd` fails goes on."""
+    scopes = [scope for scope in ways if scope and not scope.is_ruled_out] or [scope for scope in ways if scope]
     if all(scope is scopes[0] for scope in scopes):
         return scopes[0] if scopes else None
     first = scopes[0]
@@ -98,7 +99,7 @@ def _joined(*ways: _Scope | None) -> _Scope | None:
             if all(scope.variables.get(name) == text for scope in scopes)
         },
         first.pushed if all(scope.pushed == first.pushed for scope in scopes) else (),
-        all(scope.is_ruled_out for scope in scopes),
+        first.is_ruled_out,
     )
 
 
@@ -372,11 +373,8 @@ class _Script:
         real = self._findings.forecast.real(folder)
         if self._findings.forecast.entry(real) is Entry.FOLDER:
             return _Outcome(replace(moved, folder=folder), None)
-        if self._may_differ(real):
-            return _Outcome(replace(moved, folder=folder), scope)
-        # In `cd gone; git reset --hard`, the reset runs here. But someone may yet make the folder.
-        self._findings.is_opaque = True
-        return _Outcome(None, scope)
+        is_ruled_out = scope.is_ruled_out or not self._may_differ(real)
+        return _Outcome(replace(moved, folder=folder, is_ruled_out=is_ruled_out), scope)
 
     def _compound(self, node: "Node", scope: _Scope) -> _Outcome:
         parts = node.children
