@@ -29,6 +29,7 @@ def theirs(start, work, client):
     ("kind", "event", "fields", "forgets"),
     [
         (Claude, "SessionStart", {"source": "compact"}, True),
+        (Claude, "SessionStart", {"source": "clear"}, True),
         (Claude, "SessionStart", {"source": "compact", "agent_id": "another"}, False),
         (Codex, "SessionStart", {"source": "resume"}, True),
         (Gemini, "PreCompress", {"trigger": "manual"}, True),

@@ -61,7 +61,7 @@ def common_event(
     """The event in a payload of the form that Claude Code, Codex and Gemini CLI share."""
     if (moment := moments.get(payload["hook_event_name"])) is None:
         return None
-    if moment == "start" and payload.get("source") == "compact":
+    if moment == "start" and payload.get("source") in ("compact", "clear"):
         moment = "compact"
     is_about_tool = moment in ("before", "after", "failed")
     tool = tool_in(payload) if is_about_tool else None
