@@ -5,6 +5,7 @@ uncommitted change. Any change whose text shows a slip is refused once.
 """
 
 import asyncio
+import dataclasses
 import os
 import stat
 from collections.abc import Mapping, Sequence
@@ -58,7 +59,8 @@ class WriteGuard:
     async def check(self, client: Client, call: object, drafts: Sequence[Draft], dry_run: bool) -> None:
         """Refuses a change by one of editd's own tools."""
         size = sum(size_of(draft.found, draft.state) for draft in drafts)
-        if found := await self.objections(client, call, await offload(size, _texts_of, drafts)):
+        judged = [_without_move(draft, client) for draft in drafts]
+        if found := await self.objections(client, call, await offload(size, _texts_of, judged)):
             words = " ".join(objection.words for objection in found)
             raise Refusal(found[0].kind, words, path=client.name_of(found[0].real))
         if not dry_run:
@@ -134,6 +136,15 @@ def _against(erased: _Erased, is_precious: bool, others: set[str] | None, room: 
 
 def _unshown(real: str, name: str, why: str) -> Objection:
     return Objection(real, "stale", f"This would erase what {name} holds, and {why}. {_INSTEAD}", is_once=True)
+
+
+def _without_move(draft: Draft, client: Client) -> Draft:
+    """A file that is deleted for another to take its name counts as written over. Its draft has the other's sight."""
+    if not (draft.is_discarded and draft.moved_from):
+        return draft
+    written = dataclasses.replace(draft, moved_from=None, sight=client.sights[draft.real], known=None)
+    written.state = draft.state
+    return written
 
 
 def _texts_of(drafts: Sequence[Draft]) -> dict[Draft, bytes | None]:
