@@ -113,7 +113,7 @@ def test_a_command_is_stopped_once_a_prompt_and_the_owner_is_told_once(two, work
     work.git("stash")  # The command has not ended yet.
     claude.stop()
     context = claude.hook("UserPromptSubmit", prompt="Go on")["hookSpecificOutput"]["additionalContext"]
-    assert re.search(r"codex-\w+ has removed your changes to a\.txt", context)
+    assert re.search(r"codex-\w+, or another program, has removed your changes to a\.txt", context)
     assert claude.shell("ls") == ""
 
 
@@ -132,8 +132,17 @@ def test_the_owner_hears_of_any_command_that_removes_work_and_of_no_other(two, w
     assert "Another program has removed your changes to c.txt." in claude.read("b.txt")
 
 
-def test_a_rename_removes_no_work(two):
+@pytest.mark.parametrize("command", ["echo other > a.txt", ": > a.txt", "cp code.py a.txt", "sed -i /first/d a.txt"])
+def test_the_owner_hears_when_a_command_writes_over_its_lines(two, command):
     claude, codex = two
+    codex.shell(command)
+    assert re.search(r"A command of codex-\w+ has removed your changes to a\.txt", claude.read("b.txt"))
+
+
+def test_neither_a_rewording_nor_a_rename_removes_work(two):
+    claude, codex = two
+    codex.shell("sed -i s/says/tells/ a.txt")
+    assert claude.read("b.txt") == ""
     codex.shell("mv a.txt z.txt")
     assert claude.read("b.txt") == ""
 
@@ -258,6 +267,15 @@ def test_an_agent_may_write_whole_what_it_has_read_and_then_changed_itself(two, 
     work.put("data/try.csv", "the person's\n")
     claude.shell("echo B=2 >> data/try.csv")
     assert "the person's" in denial(claude.write, "data/try.csv", "")
+
+
+@pytest.mark.parametrize("name", ["b.txt", ".env"])
+def test_a_move_into_the_place_of_a_deleted_file_erases_nothing_unseen(two, work, name):
+    claude, _ = two
+    relay, ops = claude.relay(), [{"op": "delete", "path": name}, {"op": "move", "path": "c.txt", "to": name}]
+    assert relay.call("apply", ops=ops)["kind"] == "stale"
+    claude.prompt(), claude.read(name)
+    assert "kind" not in relay.call("apply", ops=ops) and "says c.txt" in work.text(name)
 
 
 def test_a_sub_agent_does_not_write_over_its_siblings_change(project, claude):

@@ -108,6 +108,11 @@ def test_an_agents_rm_is_reported_and_brought_back_whole(plugin, ask, claude, cl
     assert removals(plugin) == []
 
 
+def test_a_command_that_writes_over_replaced_lines_is_reported(plugin, claude, client):
+    claude.shell("echo other > b.txt")
+    assert removals(plugin)[0]["message"].endswith(f" removed uncommitted work by {client.name} in b.txt.")
+
+
 def test_more_files_come_back_than_one_request_may_name(own_daemon, tmp_path):
     daemon, work = own_daemon.configure("[limits]\noperations = 2").start(), Work(tmp_path / "many")
     files = [work.put(f"{number}.txt", f"{number}\n") for number in range(5)]

@@ -16,11 +16,15 @@ from dataclasses import dataclass, field
 from itertools import count, groupby, takewhile
 from typing import NamedTuple
 
+from rapidfuzz import fuzz, process
+
 from editd.core.authorship import content
 from editd.core.authorship.weave import UNKNOWN, Fate, Line, Manner, Origin, Stroke, Weave, writer
 from editd.core.text.version import State, Version
 
 IsMine = Callable[[Origin], bool]
+
+_ALIKE_PERCENT, _MAX_JUDGED_LINES = 60, 20
 
 
 @dataclass(eq=False)
@@ -112,6 +116,30 @@ def origins_between(weave: Weave, old: State | None, new: State | None) -> set[O
             strokes.append(weave.fate(line).remover or weave.fate(line).removed)
     real = [stroke or UNKNOWN for stroke in strokes if not (stroke and stroke.formats)]
     return {stroke.origin for stroke in real or filter(None, strokes)}
+
+
+def wiped_out(weave: Weave, difference: Difference) -> set[Origin]:
+    """The changes whose lines a program has all removed, and not just reworded.
+
+    Such a change is still a part of the difference if it had replaced lines of the base, but its work is gone.
+    """
+    in_base = {row.line for row in difference.rows if row.is_in_base}
+    written: dict[Origin, list[Line]] = {}
+    for line in weave.lines:
+        remover = weave.fate(line).remover
+        is_reformatted = remover and remover.formats  # The formatter's lines are judged in its place.
+        if content.is_telling(line.text) and not is_reformatted and (stroke := writer(line, in_base)):
+            written.setdefault(stroke.origin, []).append(line)
+
+    def is_wiped(line: Line) -> bool:
+        remover = weave.fate(line).remover
+        if remover is None or remover.origin.manner is Manner.EDIT:
+            return False
+        texts = [new.text.strip() for new in remover.new]
+        return not process.extractOne(line.text.strip(), texts, scorer=fuzz.ratio, score_cutoff=_ALIKE_PERCENT)
+
+    gone = (origin for origin, lines in written.items() if not any(map(weave.is_alive, lines)))
+    return {origin for origin in gone if all(map(is_wiped, written[origin][:_MAX_JUDGED_LINES]))}
 
 
 class Run(NamedTuple):

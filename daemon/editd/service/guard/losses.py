@@ -98,7 +98,8 @@ class Losses:
                         by_culprits[culprits].append(client.name_of(real))
                     follower.suspects.discard(real)
         for culprits, names in by_culprits.items():
-            who = f"A command of {denials.whose(culprits)}" if culprits != {DISK} else "Another program"
+            who = f"A command of {denials.whose(culprits - {DISK})}" if culprits != {DISK} else "Another program"
+            who += ", or another program," * (DISK in culprits and len(culprits) > 1)
             notice = (
                 f"{who} has removed your changes to {denials.listed(names)}. Tell the user before you make them again: "
                 "they may be in `git stash list`, and `editd undo` can bring them back."
@@ -126,9 +127,8 @@ class Losses:
         if had - has and any(change.author.method == GIT.method for change in changes):  # Committed work is not lost.
             (earlier,) = await self._answer.uncommitted_in(real, states[:1], "HEAD@{1}")
             had &= {origin.change_id for origin in earlier}
-        authors = (change.author for change in changes)
-        agents = {one for author in authors for one in (author.name, *author.maybe)} - {DISK, name}
-        if has and not agents:
+        culprits = {one for change in changes for one in (change.author.name, *change.author.maybe)} - {name}
+        if has and culprits == {DISK}:
             return frozenset()
         told, follower.lost[real] = follower.lost.get(real, set()), had - has
-        return frozenset(agents or [DISK]) if had - has - told else frozenset()
+        return frozenset(culprits) if had - has - told else frozenset()

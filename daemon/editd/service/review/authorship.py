@@ -180,7 +180,7 @@ class Authorship:
     async def uncommitted_in(
         self, real: str, states: Sequence[State | None], revision: str | None = None
     ) -> list[frozenset[Origin]]:
-        """For each of those states of a file, the changes by which it differs from HEAD or a `revision`."""
+        """For each of those states of a file, the changes since HEAD or a `revision` of which it has something."""
         return await self._history.run(partial(self._uncommitted_in, real, states, revision))
 
     async def uncommitted_in_each(
@@ -228,7 +228,8 @@ class Authorship:
         base, form = in_head(real, revision), forms.Form()
         with contextlib.suppress(git.GitError):
             form = forms.of(top, [real])[real] if base and (top := worktrees.top_of(os.path.dirname(real))) else form
-        return [ChangedFile(self.weaves, real, None, base, state, form, tracks_modes=False).origins for state in states]
+        files = (ChangedFile(self.weaves, real, None, base, state, form, tracks_modes=False) for state in states)
+        return [file.standing() for file in files]
 
     def _uncommitted_in_each(
         self, known: status.Status | None, versions: Mapping[str, Sequence[Ref | None]]
@@ -245,7 +246,7 @@ class Authorship:
             for real in batch:
                 form = files[real].form if real in files else forms.Form()
                 compare = partial(ChangedFile, self.weaves, real, None, bases.get(real), form=form, tracks_modes=False)
-                found[real] = [compare(self._history.store.state(ref)).origins for ref in versions[real]]
+                found[real] = [compare(self._history.store.state(ref)).standing() for ref in versions[real]]
         return found
 
     async def _comparison(

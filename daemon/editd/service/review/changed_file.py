@@ -118,6 +118,10 @@ class ChangedFile:
         parts = (part.origins for part in self.difference.parts)
         return frozenset().union(*parts, self.source.movers if self.source else ())
 
+    def standing(self) -> frozenset[Origin]:
+        """Those of the `origins` of which something is left."""
+        return self.origins - separation.wiped_out(self.weave, self.difference) if self.origins else self.origins
+
     def of_everyone(self) -> list[Work]:
         """As git sees it without looking for renames."""
         now = self._with_base_mode(self.now_in_base_form)
