@@ -79,6 +79,8 @@ SHARES = {
     "formatting in a stretch": ("x=1 2", [("A", "x=1 a=1 2"), ("F$", "x~=~1 a~=~1 2")], "x=1 a~=~1 2", ""),
     "wrapping": ("g( ) 1", [("A", "f(a,b) g( ) 1"), ("F$", "f( a, b, ) g() 1")], "f( a, b, ) g( ) 1", ""),
     "blank lines within": ("1", [("A", "1 a1 a2"), ("F$", "1 a1 _ a2")], "1 a1 _ a2", ""),
+    "a formatted pop": ("1 2", [("A", "1 a=1"), ("B$", "1 2"), ("C$", "1 a~=~1")], "1 a~=~1", ""),
+    "a new file's formatted pop": (None, [("A", "a=1"), ("B$", None), ("C$", "a~=~1")], "a~=~1", ""),
     "an edit of a formatted line": ("x=1 2", [("F$", "x~=~1 2"), ("A", "a 2")], "a 2", ""),
     "a program's real change": ("1", [("A", "1 f"), ("F$", "1 f()")], "1", "F"),
     "a deliberate indent": ("1", [("A", "1 a"), ("B", "1 ~a")], "1", "B"),
@@ -133,6 +135,12 @@ def test_the_first_to_take_a_line_away_after_its_commit_has_removed_it(committed
     for by in "BCD":
         left = reverse(weave, lambda origin, by=by: origin.by == by, Commit(base, committed_by)).lines
         assert joined(left) == text("1 a 2" if by == remover else "1 2")
+
+
+def test_a_committed_file_stays_removed_by_the_first_who_did_so():
+    weave = woven(None, ("A", "a"), ("B$", None), ("C$", "a"), ("D$", None))
+    (part,) = separate(weave, state(text("a")), None, 1).parts
+    assert [origin.by for origin in part.origins] == ["B"]
 
 
 def test_an_undo_gives_the_index_the_line_that_was_replaced():

@@ -25,8 +25,12 @@ _MAX_UNIT_LINES = 2000
 
 def is_formatting(old: bytes, new: bytes) -> bool:
     """Whether every stretch in which two texts differ was only formatted."""
-    a, b = (lines.split(text.removesuffix(b"\n") + b"\n") for text in (old, new))
-    return all(formats for _, formats in units(a, b, fewest_changes(a, b), whole=True))
+    return only_formats(*(lines.split(text.removesuffix(b"\n") + b"\n") for text in (old, new)))
+
+
+def only_formats(old: list[bytes], new: list[bytes]) -> bool:
+    """As `is_formatting`, for lines."""
+    return all(formats for _, formats in units(old, new, fewest_changes(old, new), whole=True))
 
 
 def units(old: list[bytes], new: list[bytes], blocks: Sequence[Block], *, whole: bool) -> Iterator[tuple[Block, bool]]:

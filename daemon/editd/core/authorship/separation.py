@@ -71,11 +71,11 @@ def separate(weave: Weave, base: State | None, now: State | None, base_made_by: 
     Changes with a greater id than `base_made_by` are later than the base.
     """
     texts, living = content.lines_in(base), content.lines_in(now)
+    known = _located(weave, base, texts, living)
+    weave = weave.given_commit(known, base_made_by)
     if texts and not living:  # Whatever others did to its lines before, the whole file went with one change.
         part = Part({weave.deletion().origin}, line=1, removed=sum(map(content.is_text, texts)))
         return Difference([Row(text, Line(text), True, part) for text in texts], [part])
-    known = _located(weave, base, texts, living)
-    weave = weave.given_commit(known, base_made_by)
     found = weave.find(texts, living, known)
     _keep_braces_apart(weave, found, known)
     rows, in_base = list(_rows(weave, texts, living, found, known)), set(known)

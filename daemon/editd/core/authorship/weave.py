@@ -20,7 +20,7 @@ Nobody tells the weave that a change was a stash or a pop. Unless it was a delib
 
 1. The file has had this very version. Each line gets the fate that it had then.
 2. The version is the file with one recent change of a program taken back, whatever else has happened since, such as a
-   rebase. The lines of that change get the fates from before it.
+   rebase. The lines of that change get the fates from before it. A formatter may have run since, in the same command.
 3. The version is new, and is compared with the last one. Its new lines are looked for among the dead ones. They return
    only together with those that they left with, since a brace or a blank line alone may as well be new.
 
@@ -179,9 +179,8 @@ class Weave:
 
     def lines_of(self, state: State | None) -> list[Line] | None:
         """The lines of a version, if the file has had it."""
-        if (then := self._fates_at(content.key_of(state))) is None:
-            return None
-        return [line for line in self.lines if then.get(line, self.fate(line)).remover is None]
+        then = self._fates_at(content.key_of(state))
+        return None if then is None else self._alive_with(then)
 
     def find(self, texts: list[bytes], living: list[bytes], expected: list[Line] | None = None) -> list[Line | None]:
         """Which line each of another version's `texts` is. `living` are the living lines' texts in that version's form.
@@ -206,10 +205,12 @@ class Weave:
         texts, earlier = content.lines_in(state), None
         if self._may_go_back(state, origin):
             earlier = self._known_version(key) or self._without_a_recent_change(texts)
+            earlier = earlier or self._formatted_after_a_pop(texts, origin)
         self._steps.append(_Step(origin, {}))
         if earlier:
             self._go_back(earlier.fates_before, origin, taken_back=earlier.origin)
-        else:
+            self._texts = [line.text for line in self.live]
+        if self._texts != texts:
             self._take_new_version(texts, origin)
         self.key, self._texts, self._steps_at[key] = key, texts, len(self._steps)
 
@@ -246,15 +247,32 @@ class Weave:
     def _without_a_recent_change(self, texts: list[bytes]) -> _Step | None:
         """The step that gives the texts if it alone is taken back. Sizes are compared first, which is quicker."""
         growth = sum(map(len, texts)) - sum(map(len, self._texts))
-        for origin, fates in reversed(self._steps[-_RECENT_STEPS:]):
-            if origin.manner is Manner.EDIT:
-                continue
-            then = {line: fate for line, fate in fates.items() if fate.remover or not self.is_alive(line)}
-            if growth == sum(len(line.text) * ((not then[line].remover) - self.is_alive(line)) for line in then):
-                lines = (line for line in self.lines if then.get(line, self.fate(line)).remover is None)
-                if [line.text for line in lines] == texts:
-                    return _Step(origin, then)
+        for step in self._recent_steps():
+            then = step.fates_before
+            its_growth = sum(len(line.text) * ((not then[line].remover) - self.is_alive(line)) for line in then)
+            if growth == its_growth and [line.text for line in self._alive_with(then)] == texts:
+                return step
         return None
+
+    def _formatted_after_a_pop(self, texts: list[bytes], origin: Origin) -> _Step | None:
+        """The latest step that has withdrawn text, if the texts are a formatted form of the file without that step."""
+        for step in self._recent_steps() if origin.manner is Manner.PROGRAM else ():
+            away = (line for line, fate in step.fates_before.items() if not fate.remover and self.fate(line).withdrawn)
+            if any(content.is_telling(line.text) for line in away):
+                popped = [line.text for line in self._alive_with(step.fates_before)]
+                return step if formatting.only_formats(popped, texts) else None
+        return None
+
+    def _recent_steps(self) -> Iterator[_Step]:
+        """Latest first, without deliberate edits, and without the lines that were alive before and are so now."""
+        for origin, fates in reversed(self._steps[-_RECENT_STEPS:]):
+            if origin.manner is not Manner.EDIT:
+                yield _Step(
+                    origin, {line: fate for line, fate in fates.items() if fate.remover or not self.is_alive(line)}
+                )
+
+    def _alive_with(self, fates: dict[Line, Fate]) -> list[Line]:
+        return [line for line in self.lines if fates.get(line, self.fate(line)).remover is None]
 
     def _go_back(self, then: dict[Line, Fate], origin: Origin, taken_back: Origin) -> None:
         """Makes each line alive or dead as it was `then`. Each run of lines that come or go is one stroke."""
