@@ -17,7 +17,7 @@ from editd.core.authorship.weave import Manner, Origin, Weave
 from editd.core.text.version import State, Version
 
 SEEDS = int(os.environ.get("EDITD_TEST_SEEDS", 70))
-HARD_SEEDS = 637, 671, 796, 1301, 1347
+HARD_SEEDS = 637, 671, 796, 1301, 1347, 1357, 1537, 1813, 1890
 
 
 def state(data):
@@ -313,9 +313,10 @@ def check(day, seed):
         base,
     )
     changed = sum(bool(row.part) and content.is_telling(row.text) for row in difference.rows if b'"x",' not in row.text)
-    # A shortest diff may keep two braces at the price of one statement.
-    is_shortest = sum(bool(row.part) for row in difference.rows) == Indel.distance(base.split(b"\n"), now.split(b"\n"))
-    assert is_shortest or changed == Indel.distance(*(re.findall(rb"\w\d+.*", data) for data in (base, now))), seed
+    # A diff may show a statement as moved, if that keeps more braces. Those lines count on both of its sides.
+    sides = ({row.text for row in difference.rows if row.part and row.is_in_base == side} for side in (False, True))
+    moved = sum(bool(re.match(rb"\w\d", line)) for line in set.intersection(*sides)) if day.repeats else 0
+    assert changed - 2 * moved == Indel.distance(*(re.findall(rb"\w\d+.*", data) for data in (base, now))), seed
     blamed = {n: run.origin.by for run in blame(day.weave, lambda: state(base)) for n in range(run.start, run.end + 1)}
     for number, line in enumerate(now.decode().splitlines(), 1):
         if (word := re.match(r"\w\d+", line)) and word[0] not in day.base:

@@ -81,8 +81,8 @@ class _Run:
             return True
         if any(line.text == content.EXISTS or self._is_anothers(line) for line in back):
             return False
-        adders = {line.added for line in back} - {None}
-        if any(fate(line).removed in adders for line in stroke.old):
+        removers = filter(None, (fate(line).remover for line in stroke.old))
+        if any(remover.origin.change_id < stroke.origin.change_id for remover in removers):
             return False  # It has made an earlier replacement again. Without it, the file would have neither side.
         # To bring back only what a program removed is most likely the repair of an accident.
         removals = {(fate(line).removed or UNKNOWN).origin.manner for line in back}

@@ -11,7 +11,7 @@ lines are in the middle of the other's, or in a file that the other created.
 """
 
 import math
-from collections.abc import Callable, Collection, Container, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count, groupby, takewhile
 from typing import NamedTuple
@@ -156,7 +156,7 @@ def blame(weave: Weave, committed: Callable[[], State | None], *, only_uncommitt
     strokes = [line.added for line in lines]
     if only_uncommitted or any((line.added and line.added.formats) or weave.fate(line).returned for line in lines):
         in_base = {row.line for row in placed(weave, committed())}
-        removers = {weave.fate(line).remover for line in in_base}
+        removers = _removers(weave, in_base)
         for at, line in enumerate(lines):
             is_new = line not in in_base and _is_new_work(line, weave.fate(line), removers)
             strokes[at] = weave.fate(line).returned if is_new else writer(line, in_base)
@@ -226,8 +226,7 @@ def _rows(
 def _strokes(weave: Weave, rows: list[Row]) -> list[Stroke | None]:
     """The stroke of each row that differs. Lines of unknown origin have one for each run of changed lines."""
     alive = set(weave.live)
-    removers = {weave.fate(row.line).remover for row in rows if row.is_in_base and row.line not in alive}
-    removers.discard(None)
+    removers = _removers(weave, (row.line for row in rows if row.is_in_base))
     found: list[Stroke | None] = []
     unknown = Stroke(Origin())
     for _, line, is_in_base, _ in rows:
@@ -241,7 +240,12 @@ def _strokes(weave: Weave, rows: list[Row]) -> list[Stroke | None]:
     return found
 
 
-def _is_new_work(line: Line, fate: Fate, removers: Container[Stroke | None]) -> bool:
+def _removers(weave: Weave, in_base: Iterable[Line]) -> set[Stroke]:
+    """The strokes that have taken away more of the base than braces and blank lines."""
+    return {stroke for line in in_base if (stroke := weave.fate(line).remover) and content.is_telling(line.text)}
+
+
+def _is_new_work(line: Line, fate: Fate, removers: Container[Stroke]) -> bool:
     """Whether it was work to bring the line back: in place of the base's lines, or from before the record."""
     return fate.returned is not None and (fate.returned in removers or (fate.is_put_back and line.added is None))
 

@@ -340,40 +340,48 @@ class Weave:
         blocks, returning = list[Block](), dict[int, Line]()
         for whole in matching.doubtful(self._texts, texts):
             matched = self._match(whole, self._texts, texts, places, aim, may_return)
-            old_numbers = dict(zip(self.live[whole.old_start : whole.old_end], count(whole.old_start)))
-            kept = [(old_numbers[line], number) for number, line in matched.items() if line in old_numbers]
-            for block in matching.blocks_around(kept, whole):
+            changed = self._changed_blocks(whole, matched)
+            if origin.manner is not Manner.UNDO:
+                real = {
+                    line for block, dead in changed.items() for line in self._without_coincidences(block, dead.values())
+                }
+                if len(real) < sum(map(len, changed.values())):  # A living line may have given way to one of the rest.
+                    matched = self._match(whole, self._texts, texts, places, aim, real.__contains__)
+                    changed = self._changed_blocks(whole, matched)
+            for block, dead in changed.items():
                 blocks.append(block)
-                numbers = range(block.new_start, block.new_end)
-                dead = {number: matched[number] for number in numbers if number in matched}
-                if origin.manner is not Manner.UNDO:
-                    dead = self._without_coincidences(dead, fill_block=len(dead) == len(numbers))
                 returning |= dead
         return blocks, returning
 
-    def _without_coincidences(self, dead: dict[int, Line], fill_block: bool) -> dict[int, Line]:
+    def _changed_blocks(self, whole: Block, matched: dict[int, Line]) -> dict[Block, dict[int, Line]]:
+        """What lies between the living lines that were matched, each block with its matches among the dead."""
+        old_numbers = dict(zip(self.live[whole.old_start : whole.old_end], count(whole.old_start)))
+        kept = [(old_numbers[line], number) for number, line in matched.items() if line in old_numbers]
+        return {
+            block: {number: matched[number] for number in range(block.new_start, block.new_end) if number in matched}
+            for block in matching.blocks_around(kept, whole)
+        }
+
+    def _without_coincidences(self, block: Block, dead: Collection[Line]) -> list[Line]:
         """Those of a block's matches with dead lines that really are those lines.
 
         A *group* is the lines that one stroke added and one stroke took away. What a stroke took away has surely come
         back if two telling lines of a group match, or one and the whole group. Braces and blank lines alone return only
         as a whole group, in a block with nothing new.
         """
-        groups: dict[tuple[Stroke, Stroke | None], dict[int, Line]] = {}
-        for number, line in dead.items():
-            groups.setdefault((self.fate(line).remover or UNKNOWN, line.added), {})[number] = line
+        groups: dict[tuple[Stroke, Stroke | None], list[Line]] = {}
+        for line in dead:
+            groups.setdefault((self.fate(line).remover or UNKNOWN, line.added), []).append(line)
         sizes = {remover: Counter(line.added for line in remover.old) for remover in {key[0] for key in groups}}
-        sure_removers, found = set[Stroke](), dict[int, Line]()
+        sure_removers, found = set[Stroke](), list[Line]()
         for (remover, adder), lines in groups.items():
             is_whole = len(lines) >= sizes[remover][adder]
-            telling = sum(content.is_telling(line.text) for line in lines.values())
+            telling = sum(content.is_telling(line.text) for line in lines)
             if telling >= (1 if is_whole else 2) or remover.origin.by is None:
                 sure_removers.add(remover)
-            elif is_whole and fill_block:
-                found |= lines
-        for (remover, _), lines in groups.items():
-            if remover in sure_removers:
-                found |= lines
-        return found
+            elif is_whole and len(dead) == block.new_end - block.new_start:
+                found += lines
+        return found + [line for line in dead if (self.fate(line).remover or UNKNOWN) in sure_removers]
 
     def _with_formatting(
         self, blocks: list[Block], texts: list[bytes], returning: Container[int], origin: Origin
