@@ -369,6 +369,16 @@ def test_what_an_agent_has_made_stays_its_own_through_a_restart_and_a_rename(pro
     agent.write(".env.mine", "A=1\n")
     agent.shell("echo 1 > data/try.csv")
     agent.shell("mv data/try.csv data/mine.csv && mv data/ledger.csv data/old.csv")
+    agent.relay().call("apply", ops=[{"op": "move", "path": ".env.mine", "to": ".env.moved"}])
     own_daemon.stop(), own_daemon.start()
-    agent.shell("rm .env.mine data/mine.csv")
+    agent.shell("rm .env.moved data/mine.csv")
     assert "old.csv" in denial(agent.shell, "rm data/old.csv")
+
+
+def test_an_agent_that_has_been_silent_since_a_restart_hears_of_its_loss(project, own_daemon, start):
+    own_daemon.start()
+    owner, other = (start(Claude, daemon=own_daemon) for _ in range(2))
+    owner.edit("a.txt", "line 0003", "first")
+    own_daemon.stop(), own_daemon.start()
+    other.insist("git checkout -q a.txt")
+    assert "removed your changes to a.txt" in owner.read("b.txt")

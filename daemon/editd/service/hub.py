@@ -207,6 +207,7 @@ class Hub:
         self.clients.on_label.append(self.history.note_author)
         self.clients.on_join.append(lambda client: self.workspaces.use(client, client.root))
         self.clients.on_join.append(self.backups.on_join)
+        self.clients.on_join.append(self.guard.losses.on_join)
         self.backups.roots.on_rename.append(self.fences.follow)
         self.workspaces.raw_listeners += self.backups.intake.on_watch_event, self._statuses.on_watch_event
         self.clients.on_leave += (

@@ -46,6 +46,11 @@ class Losses:
         self._history, self._backups, self._workspaces, self._answer = history, backups, workspaces, answer
         self._followers: Bounded[str, _Follower] = Bounded(_MAX_AGENTS)
 
+    def on_join(self, client: Client) -> None:
+        """After a restart, an agent is back before its next hook, and may lose work in between."""
+        if client.kind == "hook":
+            self.follow(client)
+
     def follow(self, client: Client) -> None:
         if self._followers.use(client.name) is None:
             self._followers[client.name] = follower = _Follower()

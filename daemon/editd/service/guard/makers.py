@@ -19,6 +19,7 @@ from itertools import islice
 import msgspec
 
 from editd.core.bounded import Bounded
+from editd.core.edit.draft import Draft
 from editd.core.shell.reading import Effect, Reading, Target
 from editd.service.files.events import ChangeEvent, Source
 from editd.service.history.history import History
@@ -86,10 +87,12 @@ class Makers:
         while len(self._ended) > _MAX_CALLS:
             self._history.save_mark(self._ended.popleft().key, None)
 
-    def begin_saves(self, name: str, reals: Iterable[str]) -> None:
+    def begin_saves(self, name: str, drafts: Iterable[Draft]) -> None:
         """An edit tool is about to change these files. Each call ends with the event that names its author."""
-        for real in islice(reals, _MAX_SAVING):
-            self._saving[name, real] = self.begin(name, Reading(targets=(Target(real, effect=Effect.REPLACE),)))
+        for draft in islice(drafts, _MAX_SAVING):
+            targets = [Target(draft.real, effect=Effect.REPLACE)]
+            targets += [Target(draft.moved_from.real, effect=Effect.MOVE_AWAY)] if draft.moved_from else []
+            self._saving[name, draft.real] = self.begin(name, Reading(targets=tuple(targets)))
 
     def on_change(self, event: ChangeEvent) -> None:
         if event.source in (Source.SAVE, Source.AUTHOR) and (writing := self._saving.pop((event.by, event.real), None)):

@@ -8,7 +8,7 @@ import asyncio
 import dataclasses
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from editd.core.edit import erasing, slips
@@ -64,7 +64,7 @@ class WriteGuard:
             words = " ".join(objection.words for objection in found)
             raise Refusal(found[0].kind, words, path=client.name_of(found[0].real))
         if not dry_run:
-            self.expect(client, [draft.real for draft in drafts if draft.state])
+            self.expect(client, [draft for draft in drafts if draft.state])
 
     async def objections(
         self,
@@ -101,9 +101,9 @@ class WriteGuard:
             found[_MAX_TOLD:] = [found[_MAX_TOLD]._replace(words=rest, shows=False)]
         return found
 
-    def expect(self, client: Client, reals: Sequence[str]) -> None:
+    def expect(self, client: Client, drafts: Iterable[Draft]) -> None:
         """The agent's call is going ahead."""
-        self._makers.begin_saves(client.name, filter(self._backups.precious.may_be, reals))
+        self._makers.begin_saves(client.name, (draft for draft in drafts if self._backups.precious.may_be(draft.real)))
 
     async def _precious(self, client: Client, reals: Sequence[str]) -> set[str]:
         self._backups.open_around(client, set(map(os.path.dirname, reals)))

@@ -83,7 +83,7 @@ class Edits:
             client.sights[real] = sight
         if reasons:
             return "\n".join(reasons)
-        self._guard.expect(client, list(drafts))
+        self._guard.expect(client, drafts.values())
         states = {real: [draft.found] for real, draft in drafts.items()}
         self._calls[_key(caller, event, change)] = _Call(client, change, steps, states)
         return None
