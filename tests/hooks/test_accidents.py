@@ -139,6 +139,14 @@ def test_the_owner_hears_when_a_command_writes_over_its_lines(two, command):
     assert re.search(r"A command of codex-\w+ has removed your changes to a\.txt", claude.read("b.txt"))
 
 
+def test_the_owner_hears_of_another_agents_undo_and_not_of_its_edit(two):
+    claude, codex = two
+    codex.edit("a.txt", "line 0020 says a.txt", "second")
+    assert claude.read("b.txt") == ""
+    codex.editd("undo --client claude")
+    assert re.search(r"A command of codex-\w+ has removed your changes to a\.txt", claude.read("b.txt"))
+
+
 def test_neither_a_rewording_nor_a_rename_removes_work(two):
     claude, codex = two
     codex.shell("sed -i s/says/tells/ a.txt")

@@ -1,8 +1,8 @@
 """Tells an agent that somebody's command has removed its work.
 
-When another program changes a file that an agent has changed, the file becomes a *suspect* for that agent. Nothing more
-is done until its next hook, which compares whose changes the file had before with whose it has now. So a command
-that is still running counts, a stash that has been popped does not, and a hook with no suspects costs nothing.
+When another program or agent changes a file that an agent has changed, the file becomes a *suspect* for that agent.
+Nothing more is done until its next hook, which compares whose changes the file had before with whose it has now. So a
+command that is still running counts, a stash that has been popped does not, and a hook with no suspects costs nothing.
 """
 
 import asyncio
@@ -27,6 +27,11 @@ from editd.system.history.records import GIT, has_copy
 
 _MAX_AGENTS, _MAX_FILES, _MAX_CHANGES, _MAX_NOTICES = 1000, 100_000, 20, 5
 _OF_PROGRAMS = (Source.OUTSIDE, Source.UNREAD, Source.DROPPED)
+
+
+def is_command(change: Recorded) -> bool:
+    """Whether it may have removed text without a look at it, as an edit cannot."""
+    return change.is_outside or change.author.method in ("undo", "restore")
 
 
 @dataclass
@@ -60,14 +65,16 @@ class Losses:
         self._followers.pop(name, None)
 
     def on_change(self, event: ChangeEvent) -> None:
-        if author := self._followers.get(event.by):
-            author.suspects.discard(event.real)
-            if len(author.changed) < _MAX_FILES:
-                author.changed.add(event.real)
-        elif event.source in _OF_PROGRAMS and event.by == DISK:
+        author = self._followers.get(event.by)
+        may_be_undo = author is not None and event.source is Source.SAVE
+        if may_be_undo or (event.source in _OF_PROGRAMS and event.by == DISK):
             for follower in self._followers.values():
                 if event.real in follower.changed:
                     follower.suspects.add(event.real)
+        if author:
+            author.suspects.discard(event.real)
+            if len(author.changed) < _MAX_FILES:
+                author.changed.add(event.real)
 
     async def take(
         self, client: Client, sub_agent: str | None, busy: Callable[[], Collection[str]], deadline: float
@@ -114,11 +121,11 @@ class Losses:
     async def _culprits(self, name: str, real: str, follower: _Follower) -> frozenset[str]:
         """A person who edits a part of the work is no command. So `disk` counts only if nothing is left of it."""
 
-        def is_by_other_program(change: Recorded) -> bool:
-            return change.is_outside and change.author.name != name and change.author.maybe != (name,)
+        def is_by_others_command(change: Recorded) -> bool:
+            return is_command(change) and change.author.name != name and change.author.maybe != (name,)
 
         latest = await self._history.find(Query([real], only_files_under=True, limit=_MAX_CHANGES))
-        if not (changes := list(takewhile(is_by_other_program, latest))):
+        if not (changes := list(takewhile(is_by_others_command, latest))):
             return frozenset()
         refs = changes[-1].files[0].before, changes[0].files[0].after
         if not all(map(has_copy, refs)):

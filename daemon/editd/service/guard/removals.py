@@ -22,6 +22,7 @@ from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.tool_made import is_tool_made
 from editd.service.clients.client import Client
+from editd.service.guard import losses
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
 from editd.service.tasks.coalesced import CoalescedTask
@@ -184,7 +185,7 @@ def _losers(
     change: Recorded, file: RecordedFile, gone: Collection[Origin], after: Collection[Origin], is_same_head: bool
 ) -> frozenset[str]:
     """The owners of what is `gone` from the file, as far as that counts as removed work."""
-    by, is_command = change.author.name, change.is_outside or change.author.method in ("undo", "restore")
+    by, is_command = change.author.name, losses.is_command(change)
     is_by_agent = by != DISK.name or bool(change.author.maybe)
 
     def is_work(origin: Origin) -> bool:
