@@ -339,6 +339,12 @@ def test_both_names_of_a_cached_file_whose_folder_is_renamed_are_in_one_change(c
     assert changed(client.history()["entries"][1]).items() >= {("pkg/code", "deleted"), ("lib/code", "created")}
 
 
+def test_a_file_that_is_renamed_and_soon_written_is_moved_back(client, work):
+    before = tree(work)
+    shell(work, "mv a b; sleep 0.25; echo more >> b; sleep 0.8")
+    assert (skipped(client.undo(anyone=True, since="start")), tree(work)) == ([], before)
+
+
 @pytest.mark.parametrize(("point", "files"), [("start", ["pkg/code"]), ("away", ["back"])])
 def test_a_file_that_turns_up_later_under_another_name_is_removed_only_for_a_point_before_it_left(
     client, work, point, files

@@ -112,6 +112,8 @@ def end_burst(store: Store, root: str, ids: Sequence[int], earlier: Sequence[int
         if gits or merged:
             store.write(attribution.give, change.id, gits | merged, change.author._replace(method=GIT.method), slot)
             store.write(manifest.mark_in_git, gits)
+    if len(found) > 1:  # The two names of a moved file may have come to rest at different times.
+        store.write(changes.pair_moves, last)
 
 
 def end_command(store: Store, command: Command, has_run: bool) -> list[RecordedFile]:

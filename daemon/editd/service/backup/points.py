@@ -160,9 +160,11 @@ def _unwound(store: Store, point: Point, under: Sequence[str]) -> dict[str, Past
     # A file's record has the time of its last write, and it may have been made before that.
     moment = store.clock.time_of_day(point.id)
     older = [real for real in new if point.is_time and (birth.of(real) or moment) < moment]
-    sources = {new for _, _, new in store.read(queries.moves_after, point.id)} if older else ()
+    moves = store.read(queries.moves_after, point.id) if older else ()
+    # The moment may lie after a file's move, and before its last write in the same burst.
+    moved = {to for _, old, to in moves if old in found or not any(paths.is_within(old, top) for top in under)}
     ignored = ignored_by(store, {real: past.then for real, past in found.items()}, new)
-    for real in ignored.union(set(older).difference(sources)):
+    for real in ignored.union(set(older).difference(moved)):
         found[real] = found[real]._replace(has_arrived=True)
     return {real: past for real, past in found.items() if past.unsaved or past.then != past.now or not past.kept}
 
