@@ -339,9 +339,17 @@ def test_both_names_of_a_cached_file_whose_folder_is_renamed_are_in_one_change(c
     assert changed(client.history()["entries"][1]).items() >= {("pkg/code", "deleted"), ("lib/code", "created")}
 
 
-def test_a_file_that_is_renamed_and_soon_written_is_moved_back(client, work):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv a b; sleep 0.25; echo more >> b; sleep 0.8",
+        "mv a b; echo new > a; sleep 0.25; echo more >> b; sleep 0.8",
+        "mv a b; for n in 1 2 3 4; do sleep 0.25; echo $n >> a; done; echo more >> b",
+    ],
+)
+def test_a_rename_is_taken_back_whichever_of_its_names_comes_to_rest_first(client, work, command):
     before = tree(work)
-    shell(work, "mv a b; sleep 0.25; echo more >> b; sleep 0.8")
+    shell(work, command)
     assert (skipped(client.undo(anyone=True, since="start")), tree(work)) == ([], before)
 
 

@@ -182,6 +182,8 @@ class Scan:
                 secrets.remember(file.real)
             if file.entry and file.entry.hash and not (file.stamp and file.entry.has_stamp(file.stamp)):
                 self._by_inode[file.entry.inode] = file
+                if not (file.stamp and file.stamp.inode == file.entry.inode):
+                    self._departures[file.entry.inode] = Departure(file.real, file.entry.ref)
         files.sort(key=lambda file: (file.stamp.size if file.stamp else 0, file.real))
         self._copier, findings = Copier(self._store, self._root), list[_Finding]()
         for self.done, file in enumerate(files):
@@ -319,8 +321,6 @@ class Scan:
             came = RecordedFile(real, None, ref_of(pending.first), time=pending.first_id)
             went = RecordedFile(real, came.after, None, time=pending.last_id)
             return _Finding(file, None, went, None, pending.first.version, came)
-        if old.hash:
-            self._departures[old.inode] = Departure(real, old.ref)
         cached = self._cached(file)
         record = RecordedFile(real, ref_of(cached) or old.ref, None, time=pending.last_id if pending else 0)
         return _Finding(file, None, record if self._counts(old) else None, None, cached and cached.version)
@@ -371,19 +371,35 @@ class Scan:
         return birth.is_since(real, since)
 
     def _new_name(self, real: str, new: Entry) -> RecordedFile:
-        """A file that the manifest lacks was created, was moved here from one with a copy, or has only arrived."""
+        """A file that the manifest lacks was created, was moved here from one with a copy, or has only arrived.
+
+        The old name of a moved file may be in this batch, in a later one, or in an earlier one.
+        """
         if self._is_created(real):
             return RecordedFile(real, None, new.ref)
         if source := self._by_inode.get(new.inode):
             return RecordedFile(real, None, new.ref, source.real if source.stamp is None and new.size else None)
+        if (name := self._copied_by_inode.get(new.inode)) and not self._has_inode(name, new.inode):
+            return RecordedFile(real, None, new.ref)
         return RecordedFile(real, None, new.ref, self._earlier_name(real, new.inode), Note.ARRIVED)
+
+    @cached_property
+    def _copied_by_inode(self) -> dict[int, str]:
+        return self._store.read(manifest.copied_by_inode, self._root)
+
+    def _has_inode(self, real: str, inode: int) -> bool:
+        """In doubt, it has."""
+        try:
+            return (stamp := self._stamp(real)) is not None and stamp.inode == inode
+        except OSError:
+            return True
 
     def _earlier_name(self, real: str, inode: int) -> str | None:
         """The name that the file left in an earlier batch, if nothing has been recorded under that name since."""
         left = self._departures.get(inode)
         if left is None or left.real == real or not (latest := self._store.read(queries.latest, left.real)):
             return None
-        return left.real if (latest[1].before, latest[1].after) == (left.ref, None) else None
+        return left.real if latest[1].before == left.ref else None
 
     def _time_of(self, file: _File, record: RecordedFile) -> int:
         """That of its latest event. If nobody was watching, that of its last write, unless it may only have moved."""

@@ -77,11 +77,12 @@ def record(db: sqlite3.Connection, change: Change, prepacked: Prepacked) -> None
 def pair_moves(db: sqlite3.Connection, slot: int) -> None:
     """A new name with the very text that another file lost in the same slot is that file: moved, if that is gone.
 
-    So is one that has arrived from a name that went in this slot.
+    So is one that has arrived from a name that it left in this slot.
     """
+    names = "SELECT path FROM files WHERE change BETWEEN ?1 AND ?2"
     sql = f"""
-        UPDATE files SET note = {Note.NONE} WHERE change BETWEEN ?1 AND ?2 AND note = {Note.ARRIVED}
-        AND moved_from IN (SELECT path FROM files WHERE change BETWEEN ?1 AND ?2 AND NOT after_mode)"""
+        UPDATE files SET note = 0, moved_from = CASE WHEN moved_from IN ({names} AND NOT after_mode) THEN moved_from END
+        WHERE change BETWEEN ?1 AND ?2 AND note = {Note.ARRIVED} AND moved_from IN ({names})"""
     db.execute(sql, (slot, slot + ID_STEP - 1))
     sql = """
         SELECT change, path, before, before_mode, after, after_mode, moved_from FROM files

@@ -203,6 +203,12 @@ def to_copy(db: sqlite3.Connection, root: str, most_bytes: int) -> dict[str, Ent
     return {os.fsdecode(path): Entry(*rest) for path, *rest in db.execute(sql, (backup_id(root), most_bytes))}
 
 
+def copied_by_inode(db: sqlite3.Connection, root: str) -> dict[int, str]:
+    """The files with a copy. One that has just been saved is left out, since its entry has the inode from before."""
+    sql = "SELECT inode, path FROM manifest WHERE backup = ? AND hash NOT NULL AND stamp NOT NULL AND NOT unlisted"
+    return {inode: os.fsdecode(path) for inode, path in db.execute(sql, (backup_id(root),))}
+
+
 def unlisted(db: sqlite3.Connection, folder: str) -> dict[str, Entry]:
     return _select(db, folder, "unlisted")
 
