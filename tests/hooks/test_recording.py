@@ -367,6 +367,14 @@ def test_a_command_that_does_not_end_holds_back_no_batch_for_good(claude, work, 
     assert _authors(client.pushed("files/changed")) == {"a.txt": ("modified", "disk")}
 
 
+def test_an_agents_command_does_not_hide_an_earlier_change_to_its_file(claude, work):
+    work.put("a.txt", "one\ntwo\n"), work.put("b.txt", "b\n")
+    claude.read("a.txt"), claude.read("b.txt")
+    work.put("a.txt", "THEIR\ntwo\n")
+    claude.shell("sed -i s/two/TWO/ a.txt")
+    assert "+THEIR" in claude.edit("b.txt", "b", "B")
+
+
 def test_an_agent_is_not_told_of_what_its_own_command_changed(claude, work):
     claude.read("a.txt")
     claude.shell("sed -i s/one/ONE/ a.txt")

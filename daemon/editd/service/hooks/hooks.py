@@ -69,6 +69,8 @@ class Hooks:
         deadline = asyncio.get_running_loop().time() + _MAX_S
         try:
             verdict = await self._apply_rules(caller, client, event, pid, deadline)
+            if event.moment == "before":
+                self._news.before_call(client)
             if "denial" in verdict or event.takes_context:
                 verdict = _adding(
                     verdict, await self._guard.losses.take(client, caller.sub_agent, self.edits.files, deadline)

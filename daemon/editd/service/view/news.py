@@ -86,7 +86,7 @@ class News:
             if (change := self._log.get(event.real)) and change.by == DISK:
                 self._log[event.real] = change._replace(by=event.by)
                 for reader in self._readers.values():
-                    if reader.waiting.get(event.real) == DISK:
+                    if reader.number >= change.number and reader.waiting.get(event.real) == DISK:
                         reader.waiting[event.real] = event.by
             return
         last = self._log.pop(event.real, None) or _Change(0, DISK, None)
@@ -104,6 +104,10 @@ class News:
         reader.told.pop(real, None)  # It has been given a hash since then.
         if client.sights[real].known is None:
             reader.claimed[real] = known_hash.removeprefix(PARTIAL)
+
+    def before_call(self, client: Client) -> None:
+        """What other programs have changed until now stays news, though the call may change the same file."""
+        self._reader(client)
 
     def may_have_some(self, client: Client) -> bool:
         return bool(self._reader(client).waiting)
