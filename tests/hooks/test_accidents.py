@@ -364,7 +364,7 @@ def test_neither_news_nor_a_miss_shows_a_secret(project, work, claude):
     told = [
         claude.edit("a.txt", "line 0003", "agent"),
         relay.call("edit", path=".env", old_string="PAY_KEY=made-up-9", new_string=""),
-        json.loads(claude.editd("patch --json < mend.diff")[1]),
+        json.loads(claude.editd("apply --json < mend.diff")[1]),
         relay.call("edit", path=".env", old_string="MAIL", new_string="POST", known_hash=claim),
     ]
     assert ".env was changed" in told[0] and not re.search("made-up-[23]", str(told))
