@@ -131,6 +131,11 @@ def test_a_file_without_a_server_keeps_the_others_errors(client):
     assert places(client.check(paths=["*.py"]))
 
 
+def test_a_list_of_unchecked_files_that_is_cut_says_so(client):
+    ops = [{"op": "write", "path": f"{number}.cob", "content": "x\n"} for number in range(25)]
+    assert client.apply(ops=ops, check=True)["check"]["hint"].endswith("Only 20 of the 25 unchecked files are listed.")
+
+
 def test_paths_choose_errors_in_those_files_and_from_them(client):
     client.edit(**BREAK)
     client.write(path="own.py", content="x: int = ''\n")

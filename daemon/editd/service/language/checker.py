@@ -199,8 +199,10 @@ def _reply(client: Client, verdict: _Verdict) -> replies.Check:
         ],
         "total": len(errors),
     }
-    if verdict.unchecked:
-        reply["unchecked"] = [client.name_of(real) for real in sorted(set(verdict.unchecked))[:_MAX_UNCHECKED]]
+    if unchecked := sorted(set(verdict.unchecked)):
+        reply["unchecked"] = [client.name_of(real) for real in unchecked[:_MAX_UNCHECKED]]
+    if len(unchecked) > _MAX_UNCHECKED:
+        verdict.hints.append(f"Only {_MAX_UNCHECKED} of the {len(unchecked)} unchecked files are listed.")
     if verdict.hints:
         reply["hint"] = " ".join(verdict.hints)
     return reply
