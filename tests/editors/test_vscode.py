@@ -83,13 +83,7 @@ def test_nothing_is_lost_under_continuous_typing(show, client, work):
     window.press("Backspace")
     typed(window, client, " ")
     until(lambda: client.read(path="a.txt").get("source") == "buffer")
-
-    def end_line():
-        """A window that has no time left between keys hears nothing from extensions, so this typist breathes."""
-        window.press("Enter")
-        window.page.wait_for_timeout(700)
-
-    expected = race.race(window, client, work, end_line)
+    expected = race.race(window, client, work, lambda: window.press("Enter"))
     assert work.text("a.txt") == race.START
     window.save()
     assert work.text("a.txt") == expected
@@ -143,7 +137,18 @@ def test_after_a_stop_the_daemon_is_started_and_agents_and_warnings_are_back(sho
     window.status.click()
     expect(window.listed("Write the notes")).to_be_visible()
 
+    assert daemon.cli("stop", cwd=work.root).returncode == 0  # The extension has started this one.
+    expect(window.status).to_contain_text("off")
+    window.status.click()
+    expect(window.notice("editd is off")).to_be_visible()
+    daemon.start()
+    expect(window.status).to_contain_text("claude")
+    window.page.locator(".statusbar-item [class*=codicon-bell]").click()
+    expect(window.page.locator(".notifications-center")).to_be_visible()
+    expect(window.notice("editd is off")).to_have_count(0)
+
     daemon.stop()
+    expect(window.status).to_contain_text("off")
     work.put("a.txt", "first\ntwo\nthree\nfour\nfive\n")
     window.reload()
     expect(window.notice("a.txt is behind the disk")).to_be_visible()

@@ -48,11 +48,12 @@ def test_an_edit_goes_to_the_buffer_and_without_the_typing_to_the_disk(plugin, c
 
 def test_an_edit_that_meets_typing_is_planned_again(plugin, client, file):
     number = client.send("edit", EDIT)
-    request = plugin.asked("editd/edit")
-    plugin.type(file, "top\n", (0, 0), modified=True)
-    plugin.post(id=request["id"], result={"applied": False})
-    assert plugin.take_edit(file, "top\n" + TYPED) == "top\none typed\ntwo\n3\n"
-    assert client.result(number)["line_numbers"] == [4]
+    for _ in range(10):
+        request = plugin.asked("editd/edit")
+        plugin.type(file, "top\n", (0, 0), modified=True)
+        plugin.post(id=request["id"], result={"applied": False})
+    assert plugin.take_edit(file, "top\n" * 10 + TYPED) == "top\n" * 10 + "one typed\ntwo\n3\n"
+    assert client.result(number)["line_numbers"] == [13]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ export function activate(context) {
   const savedTexts = new SavedTexts(context.workspaceState);
   const markings = new Markings();
   const unsaved = new Unsaved(notices);
-  const status = new Status(connection);
+  const status = new Status(connection, notices);
   const history = new History(connection, refresh);
   const diffs = new Diffs(connection);
   const view = agentsView(connection, diffs);

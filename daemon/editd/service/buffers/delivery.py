@@ -30,7 +30,7 @@ from editd.system.disk import identity
 # The editor's share of the time-out. The rest is for its answer, so that an edit made in time is known to be made.
 _IN_TIME = 2 / 3
 _MAX_RELOAD_EDITS = _MAX_FOOTING_LINES = 1000
-_MAX_WAITS = 5  # For the answer of an editor that is slow, but still reports typing.
+_MAX_WAITS = 5  # For the answer of an editor that is slow, but has reported typing since it was asked.
 _EARLIER = -1  # As a version: one that the buffer is past.
 _RETRY_PAUSE_S = 0.1
 _MERGED_BYTES_A_SECOND = 2e6  # While a conflict lasts, so that each keystroke does not cost a merge.
@@ -103,13 +103,13 @@ class Delivery:
         """The time-out is for silence. The deadline stays, so an answer that comes later says that nothing was done."""
         deadline = time.time() + self._timeout_s * _IN_TIME
         answer = asyncio.ensure_future(self._link.edit(self._file.uri, edits, deadline))
+        heard = self._buffer.version
         try:
             for _ in range(_MAX_WAITS):
-                heard = self._buffer.version
                 await asyncio.wait([answer], timeout=self._timeout_s)
                 if answer.done():
                     return answer.result()
-                if self._buffer.version == heard:
+                if self._buffer.version == heard or self._file.editor.silence.is_given_up:
                     break
             raise TimeoutError
         finally:

@@ -1,5 +1,6 @@
 """Runs a change from its turn to its report."""
 
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
@@ -27,6 +28,9 @@ __all__ = ["Committed", "Committer", "collect_commits", "commits_so_far"]
 T = TypeVar("T")
 
 _ATTEMPTS = 6
+# VS Code takes an edit only in a pause between keys that is longer than the way to its window. So a change waits for
+# one, for less long than a host waits for a tool.
+_ATTEMPTS_WHILE_TYPING, _MAX_TYPING_S = 24, 40.0
 _CONTENDED_AFTER = 2
 _MAX_INLINE_FILES = 1000  # Looking at more files than this would hold up the event loop.
 _observed: ContextVar[list[Draft] | None] = ContextVar("observed", default=None)
@@ -66,7 +70,8 @@ class Committer:
 
     async def _commit_alone(self, wanted: Wanted[T]) -> Committed[T]:
         disturbed: list[str] = []  # For each attempt that failed, the file that someone else got to first.
-        while len(disturbed) < _ATTEMPTS:
+        began, may_retry = time.monotonic(), True
+        while may_retry:
             planned = await self._planner.plan(wanted)
             plan, request = planned.plan, planned.request
             if request.dry_run or not (plan.changed or request.undoes):
@@ -77,7 +82,10 @@ class Committer:
                 landed = await self._lander.land(plan, request, contended, meanwhile=planned.report.make)
             except Interference as interference:
                 disturbed.append(interference.real or request.targets[0].real)
-                by = "the user's typing" if isinstance(interference, Typing) else "another program"
+                by, may_retry = "another program", len(disturbed) < _ATTEMPTS
+                if isinstance(interference, Typing):
+                    by = "the user's typing"
+                    may_retry = len(disturbed) < _ATTEMPTS_WHILE_TYPING and time.monotonic() - began < _MAX_TYPING_S
             else:
                 return await self._planner.conclude(planned, landed)
         name = wanted.client.name_of(disturbed[-1])
