@@ -47,7 +47,6 @@ def test_both_conversions_are_gits(work, each_git, setting):
     assert in_index(top) == data_of(old)
     work.git("checkout-index", "-a")
     on_disk = {real: work.data(real) for real in reals}
-    assert data_of(forms.to_checkout(top, old)) == on_disk
     assert {real: version.data for real, version in forms.checked_out(top, entries.in_index(top).blobs)} == on_disk
     entries.write(top, old)  # So that git trusts no file's time.
     ours = data_of(forms.to_git(top, new))
@@ -73,8 +72,9 @@ def test_an_encoding_is_converted_and_a_filter_or_a_symlink_is_not(work, each_gi
     stored = forms.to_git(top, states)
     assert data_of(stored) == {wide: in_index(top)[wide], link: b"a\r\n\n"}
     checkout = work.git("cat-file", "--filters", ":wide")  # Its byte order is that of git's iconv.
-    assert data_of(forms.to_checkout(top, stored)) == {wide: checkout, link: b"a\r\n\n"}
-    assert forms.filtered(top, states) == {lfs}
+    entries.write(top, {link: stored[link]})
+    checked_out = {real: version.data for real, version in forms.checked_out(top, entries.in_index(top).blobs)}
+    assert checked_out == {wide: checkout, link: b"a\r\n\n"}
     with pytest.raises(GitError, match="BOM"):
         forms.to_git(top, {wide: plain(b"no mark!")})
 

@@ -131,9 +131,9 @@ def _show_taken_out(job: Job, reply: replies.Staged) -> None:
 def _show_staged(job: Job, reply: replies.Staged) -> None:
     if reply["files"]:
         verb = "Staged" if reply["status"] == "staged" else "Would stage"
-        out(f"{verb} the work of {reply['client']}:\n{diffstat(job, _counted(reply['files']))}")
+        out(f"{verb} the work of {job.who(reply['client'])}:\n{diffstat(job, _counted(reply['files']))}")
     else:
-        say(f"{reply['client']} has no work that is not staged or committed already.")
+        say(f"There is no work by {job.who(reply['client'])} that is not staged or committed already.")
     show_maybe(job, reply.get("maybe", []))
     show_skipped(job, reply["skipped"])
     if "warning" in reply:

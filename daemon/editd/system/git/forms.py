@@ -68,10 +68,6 @@ def of(top: str, reals: Collection[str]) -> dict[str, Form]:
     return {real: forms[row] for real, row in zip(reals, rows, strict=True)}
 
 
-def filtered(top: str, reals: Collection[str]) -> set[str]:
-    return {real for real, form in of(top, reals).items() if form.has_filter}
-
-
 def to_git(top: str, states: Mapping[str, State]) -> dict[str, State]:
     """Each file as `git add` would store it. Those with a filter are left out."""
     forms = _unfiltered(top, {real: state.mode for real, state in states.items()})
@@ -82,12 +78,6 @@ def to_git(top: str, states: Mapping[str, State]) -> dict[str, State]:
         real: _with_data(states[real], form.to_git(states[real].version.data, indexed.get(real, b"")))
         for real, form in forms.items()
     }
-
-
-def to_checkout(top: str, states: Mapping[str, State]) -> dict[str, State]:
-    """Each file as a checkout would write it. Those with a filter are left out."""
-    forms = _unfiltered(top, {real: state.mode for real, state in states.items()})
-    return {real: _with_data(states[real], form.to_checkout(states[real].version.data)) for real, form in forms.items()}
 
 
 def read(top: str, blobs: Mapping[str, Blob], most: int | None = None) -> Iterator[tuple[str, bytes]]:
