@@ -12,6 +12,7 @@ import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -92,8 +93,7 @@ class _Run:
             for offset in range(hunk["new"].count("\n"))
         }
         tangled = {agent for agent, diff in enumerate(diffs) if any(one["path"] == name for one in diff["entangled"])}
-        blamed = git(self._truth, "blame", "--line-porcelain", *["-w"] * (not self._formatter.other_style), name).stdout
-        for number, commit in enumerate(map(int, re.findall(rb"^summary (\d+)$", blamed, re.M)), 1):
+        for number, commit in enumerate(self._true_commits(name, lines), 1):
             agent = (commit - 1) % 3 if commit else None
             if re.search(r"\w", lines[number - 1]) and (agent is not None or number in said):
                 if number in said:
@@ -103,6 +103,18 @@ class _Run:
                 if outcome in (WRONG, MISSED) and lines.count(lines[number - 1]) > 1:
                     outcome = TWIN
                 yield outcome, f"{self._id}:{name}:{number}: {agent}, not {said.get(number)}: {lines[number - 1]}"
+
+    def _true_commits(self, name: str, lines: list[str]) -> list[int]:
+        """Which commit wrote each line. In Go, white space is gofmt's work, except inside a raw string."""
+
+        def blame(*options: str) -> list[int]:
+            blamed = git(self._truth, "blame", "--line-porcelain", *options, name).stdout
+            return list(map(int, re.findall(rb"^summary (\d+)$", blamed, re.M)))
+
+        if self._formatter.other_style:
+            return blame()
+        both = zip(blame(), blame("-w"), _in_raw_string(lines), strict=False)
+        return [exact if is_raw else loose for exact, loose, is_raw in both]
 
     def _make(self, number: int) -> None:
         before, after = self._versions[number - 1 : number + 1]
@@ -119,11 +131,13 @@ class _Run:
         if self._formatter.other_style or after is None:
             return after
         old, new = (text.splitlines(keepends=True) for text in (before or "", after))
-        written = [line.lstrip("\t") if "`" not in after else line for line in new]  # A raw string would stay so.
+        written = [line.lstrip("\t") for line in new]
         a, b = (["".join(line.split()) for line in side] for side in (old, new))
         for i, k, size in SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks():
             written[k : k + size] = old[i : i + size]
-        return "".join(written)
+        # gofmt would not mend a raw string, and the next agent to write the file would get this one's change.
+        lines = zip(new, written, _in_raw_string(new), strict=False)
+        return "".join(exact if is_raw else loose for exact, loose, is_raw in lines)
 
     def _hook(self, event: str, number: int) -> None:
         call = {"tool_name": "Bash", "tool_input": {"command": "./generate"}, "tool_use_id": str(number)}
@@ -138,6 +152,11 @@ class _Run:
         subprocess.run([*self._formatter.own_style, "."], cwd=scratch, capture_output=True)
         for number, files in enumerate(self._versions):
             files.update({name: (scratch / str(number) / name).read_text() for name, text in files.items() if text})
+
+
+def _in_raw_string(lines: list[str]) -> Iterator[bool]:
+    """For each line of Go, whether it starts between backquotes."""
+    return (quotes % 2 == 1 for quotes in accumulate((line.count("`") for line in lines), initial=0))
 
 
 def _put(folder: Path, files: dict[str, str | None]) -> None:
