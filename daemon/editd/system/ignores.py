@@ -150,7 +150,7 @@ def steps_down(top: str, real: str) -> list[tuple[str, str]]:
     """Each folder from `top` on, with its entry on the way to `real`."""
     steps = []
     for name in filter(None, paths.relative(real, top).split("/")):
-        steps.append((top, top := os.path.join(top, name)))
+        steps.append((top, top := f"{top.rstrip('/')}/{name}"))
     return steps
 
 

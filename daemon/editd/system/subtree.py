@@ -10,7 +10,7 @@ def and_above(real: str) -> Iterator[str]:
     """A path and each of its parents, short of `/`."""
     while real != "/":
         yield real
-        real = os.path.dirname(real)
+        real = real.rpartition("/")[0] or "/"
 
 
 def moved(real: str, source: str, target: str) -> str:

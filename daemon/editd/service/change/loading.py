@@ -30,6 +30,7 @@ class Loader:
     def __init__(self, client: Client, view: View, state_folder: str, count: int, may_be_folders: set[str]) -> None:
         self._client, self._view, self._state_folder = client, view, state_folder
         self._may_spool = count > _FEW_FILES
+        self._is_vast = count * _BYTES_A_FILE > _MAX_HELD_BYTES
         self._held_bytes = 0
         self._spool: Spool | None = None
         self._read_ahead: dict[str, State | None] = {}
@@ -39,7 +40,7 @@ class Loader:
 
     @property
     def is_large(self) -> bool:
-        return self._spool is not None
+        return self._is_vast or self._spool is not None
 
     def assume(self, real: str, state: State) -> None:
         """The file is taken to hold that, whatever is on disk."""

@@ -48,7 +48,7 @@ def connect(path: str, max_bytes: int) -> sqlite3.Connection:
 def connect_reader(path: str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
     try:
-        db.execute("PRAGMA cache_size = -512")
+        db.execute("PRAGMA cache_size = -2048")
     except BaseException:
         db.close()
         raise

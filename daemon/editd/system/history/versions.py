@@ -3,7 +3,6 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import zstandard
@@ -93,9 +92,9 @@ def add(
 
 def load(db: sqlite3.Connection, hash: str) -> Version | None:
     """None if it is not stored, or is damaged."""
-    steps = _chain(db, hash)
-    first = next(steps, None)
-    return first and unpack(b"", chain([first], steps), hash)
+    if not (row := db.execute("SELECT base, data FROM versions WHERE hash = ?", (hash,)).fetchone()):
+        return None
+    return unpack(b"", _chain(db, hash) if row[0] else [(row[1], 0, 0)], hash)
 
 
 def small_differences(db: sqlite3.Connection, hashes: Sequence[str]) -> dict[tuple[str, str], Packed]:
