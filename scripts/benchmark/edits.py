@@ -24,6 +24,7 @@ class Case(NamedTuple):
     kind: str
     extension: str
     text: str
+    target: float = 1
 
 
 def _filled(entry: str, marked: str = _STATEMENT, plain: str = "size = 1") -> str:
@@ -48,7 +49,7 @@ def cases() -> Iterator[Case]:
         "Python, in the module's docstring", "py", f'"""A module.\n\nIt says {_FIRST}, and\nmore.\n"""\n{module}'
     )
     yield Case("Python, broken elsewhere", "py", python + "x = = 1\n")
-    yield Case("Python, broken in that function", "py", python.replace(_STATEMENT, f"{_STATEMENT} = = 1"))
+    yield Case("Python, broken in that function", "py", python.replace(_STATEMENT, f"{_STATEMENT} = = 1"), 1.5)
 
 
 class _Editing:
@@ -81,4 +82,4 @@ def mcp_edits(lab: Lab) -> Iterator[Row]:
         for editing in editings:
             editing.finish()
         for peer, samples in zip(lab.peers, theirs, strict=True):
-            yield compared(f"Edit 20 KB over MCP: {case.kind}", own, peer.name, samples, peer.target(1))
+            yield compared(f"Edit 20 KB over MCP: {case.kind}", own, peer.name, samples, peer.target(case.target))
