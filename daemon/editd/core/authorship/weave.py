@@ -121,6 +121,7 @@ class Weave:
         self.lines = self.live[:]
         self._live_places = list(range(len(self.live)))  # Where each of `live` is in `lines`.
         self._fates: dict[Line, Fate] = {}
+        self._ever_dead: set[bytes] = set()  # The texts of the lines that have left at some time.
         self._steps: list[_Step] = []
         self._steps_at = {self.key: 0}  # For each version, how many steps had been made when the file last had it.
 
@@ -128,7 +129,7 @@ class Weave:
         """One that can advance while this one stays."""
         other = copy.copy(self)
         other._fates, other._steps, other._steps_at = dict(self._fates), self._steps[:], dict(self._steps_at)
-        other.lines = self.lines[:]
+        other.lines, other._ever_dead = self.lines[:], set(self._ever_dead)
         return other
 
     def given_commit(self, committed: Iterable[Line], committed_by: float) -> "Weave":
@@ -217,6 +218,8 @@ class Weave:
     def _set(self, line: Line, fate: Fate, was: Fate | None = None) -> None:
         self._steps[-1].fates_before.setdefault(line, was or self.fate(line))
         self._fates[line] = fate
+        if fate.remover:
+            self._ever_dead.add(line.text)
 
     def _places(self) -> dict[Line, int]:
         """Where the living lines are in `lines`. `_match` adds the few dead ones that it considers."""
@@ -523,7 +526,11 @@ class Weave:
         if living is not self._texts:  # The texts are in git's form, which may have LF for the file's CRLF.
             wanted = {text[:-1] + b"\r\n": text for text in wanted if content.is_text(text)} | wanted
         alive, candidates = dict(zip(self.live[old], living[old], strict=True)), dict[Line, Candidate]()
-        for place, line in enumerate(self.lines[start:end], start):
+        # A line that is changed again and again leaves many dead ones in one place.
+        are_new = self._ever_dead.isdisjoint(wanted)
+        for place, line in (
+            ((places[one], one) for one in alive) if are_new else enumerate(self.lines[start:end], start)
+        ):
             if line in alive:
                 preference = 0 if self.fate(line).returned else 0.5 if line.added else 1
                 candidates[line] = Candidate(alive[line], True, 0, line.added, preference)
