@@ -184,11 +184,13 @@ class Plan:
             client.sights[real],
             is_secret=client.is_agent and self._view.is_secret(real),
         )
+        self._indexes[real] = target.op
+        if draft.found is None:
+            return  # There is nothing to compare an earlier text with.
         if draft.caller_is_behind and draft.sight.known != MISSING:
             draft.known = await self._view.version(real, draft.sight.known)
         elif draft.numbers_are_old and draft.sight.known is None and draft.sight.listed_numbers:
             draft.known = await self._view.version(real, draft.sight.listed_numbers)
-        self._indexes[real] = target.op
 
 
 def _is_renewed(draft: Draft) -> bool:
