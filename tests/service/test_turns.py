@@ -2,10 +2,8 @@
 
 import asyncio
 
-from editd.service.tasks.cancellation import cancel_unless_protected, protect_from_cancel
-from editd.service.tasks.coalesced import CoalescedTask
-from editd.service.tasks.eager import start_eagerly
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import CoalescedTask, spawn, start_eagerly
+from editd.service.tasks.requests import cancel_unless_protected, protect_from_cancel
 from editd.service.tasks.turns import Turns
 
 

@@ -15,8 +15,7 @@ from editd.protocol import VERSION, locations, settings
 from editd.server.endpoint import Endpoint, SocketUnusable
 from editd.server.listener import Listener
 from editd.service.hub import Hub
-from editd.service.tasks.failures import log_failure
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import log_failure, spawn
 from editd.service.watch.refresher import POLL_S
 from editd.system.linux import processes
 from editd.system.linux.systemd import Supervisor

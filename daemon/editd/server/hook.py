@@ -9,7 +9,7 @@ from editd.server.connection import Connection, TooLong
 from editd.server.jsonrpc import BadMessage
 from editd.service.hooks.events import HookEvent, Verdict
 from editd.service.hub import Hub
-from editd.service.tasks.failures import log_failure
+from editd.service.tasks.background import log_failure
 
 
 async def serve(hub: Hub, connection: Connection) -> None:

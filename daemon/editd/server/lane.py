@@ -13,10 +13,8 @@ from editd.protocol.methods import READ
 from editd.server.connection import Connection
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
-from editd.service.tasks.cancellation import cancel_unless_protected
-from editd.service.tasks.eager import start_eagerly
-from editd.service.tasks.ordering import on_unblock
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import spawn, start_eagerly
+from editd.service.tasks.requests import cancel_unless_protected, on_unblock
 from editd.system.disk import identity
 
 _MAX_RUNNING = 16

@@ -15,7 +15,8 @@ from editd.protocol.errors import Refusal
 from editd.server import hook, jsonrpc, mcp, native
 from editd.server.connection import Connection
 from editd.service.hub import Hub
-from editd.service.tasks.threads import in_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import in_thread
 from editd.system.linux.sockets import Hangups
 
 Dialect = Callable[[Hub, Connection], Awaitable[None]]

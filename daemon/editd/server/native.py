@@ -13,7 +13,7 @@ from editd.server.lane import Job, Lane
 from editd.service.hub import Hub
 from editd.service.methods import call
 from editd.service.methods.status import status
-from editd.service.tasks.eager import start_eagerly
+from editd.service.tasks.background import start_eagerly
 
 
 async def serve(hub: Hub, connection: Connection) -> None:

@@ -25,8 +25,7 @@ from editd.server.jsonrpc import BadMessage, Request
 from editd.server.lsp.framing import frame
 from editd.server.lsp.wording import sentence
 from editd.service.buffers.editor_link import EditorDeclined
-from editd.service.tasks.failures import log_failure
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import log_failure, spawn
 
 _pygls_log = logging.getLogger("pygls")  # It quotes messages, and with them people's text.
 _pygls_log.propagate = False

@@ -12,7 +12,7 @@ from editd.server.mcp.trimming import Json
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import run
-from editd.service.tasks.failures import log_failure
+from editd.service.tasks.background import log_failure
 from editd.service.tasks.threads import in_thread
 from editd.service.view import showing
 

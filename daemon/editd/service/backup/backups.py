@@ -19,7 +19,7 @@ from editd.service.backup.trackers import Trackers
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeStream
 from editd.service.history.history import History
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import spawn
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
 from editd.system.history import RecordedFile, checkpoints

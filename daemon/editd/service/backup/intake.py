@@ -11,7 +11,7 @@ from editd.service.backup.tracker import Tracker
 from editd.service.backup.trackers import Trackers
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.history.history import History, Place
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import spawn
 from editd.service.watch.workspace import Workspace
 from editd.system.history import DISK, Author, FileChange, attribution, changes, queries
 from editd.system.linux.watcher import WatchEvent, WatchKind

@@ -13,7 +13,8 @@ from editd.service.backup.batch import Batch, Listing
 from editd.service.backup.filling import Filling
 from editd.service.backup.scan import Departure, Outcome, Scan
 from editd.service.history.history import History
-from editd.service.tasks.threads import in_scan_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import in_scan_thread
 from editd.service.watch.workspace import Workspace
 from editd.system.git import head
 from editd.system.history import DISK, Unavailable, manifest

@@ -22,7 +22,7 @@ from editd.protocol.errors import Refusal
 from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import BufferEdits, EditorDeclined, Footing
 from editd.service.buffers.notices import BufferNotices
-from editd.service.tasks.coalesced import CoalescedTask
+from editd.service.tasks.background import CoalescedTask
 from editd.service.tasks.threads import in_thread, offload
 from editd.service.tasks.turns import Turns
 from editd.system.disk import identity

@@ -19,7 +19,7 @@ from editd.service.buffers.review_signal import ReviewSignal
 from editd.service.buffers.silence import Silence
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
-from editd.service.tasks.coalesced import CoalescedTask
+from editd.service.tasks.background import CoalescedTask
 from editd.service.tasks.threads import in_thread
 from editd.service.watch.refresher import POLL_S, Refresher
 from editd.service.watch.workspaces import Workspaces

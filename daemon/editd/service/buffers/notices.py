@@ -13,7 +13,7 @@ from editd.protocol.authors import for_person
 from editd.service.buffers.document import Document
 from editd.service.buffers.editor_link import Notices
 from editd.service.clients.reservations import Reservations
-from editd.service.tasks.coalesced import CoalescedTask
+from editd.service.tasks.background import CoalescedTask
 from editd.service.tasks.threads import in_thread, offload
 
 _LIFETIME_S = 300.0  # Of a warning, and of a mark over plain LSP, where it is a diagnostic.

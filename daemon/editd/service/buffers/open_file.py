@@ -20,8 +20,8 @@ from editd.service.clients.reservations import Reservations
 from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
 from editd.service.files.files import Files
 from editd.service.history.history import change_id
-from editd.service.tasks.coalesced import CoalescedTask
-from editd.service.tasks.threads import SMALL, in_thread, offload, spawn
+from editd.service.tasks.background import CoalescedTask, spawn
+from editd.service.tasks.threads import SMALL, in_thread, offload
 from editd.service.tasks.turns import Turns
 
 # How long before an editor reports a save the file may have been seen to change.

@@ -15,7 +15,7 @@ from editd.service.change.plan import Plan
 from editd.service.change.planner import Committed, Planner, Wanted
 from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
-from editd.service.tasks.cancellation import protect_from_cancel
+from editd.service.tasks.requests import protect_from_cancel
 from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
 from editd.service.view.current import View

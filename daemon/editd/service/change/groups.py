@@ -21,8 +21,8 @@ from editd.protocol.errors import Refusal
 from editd.service.change.landing import Lander
 from editd.service.change.planner import Committed, PlannedChange, Planner, Wanted
 from editd.service.change.request import ChangeRequest
-from editd.service.tasks.cancellation import protect_from_cancel
-from editd.service.tasks.eager import start_eagerly
+from editd.service.tasks.background import start_eagerly
+from editd.service.tasks.requests import protect_from_cancel
 from editd.service.tasks.turns import Turn, Turns
 from editd.system.saving import Interference
 

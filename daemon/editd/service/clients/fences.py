@@ -11,8 +11,9 @@ from editd.protocol.authors import PERSON
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
 from editd.service.clients.scopes import Scope, ScopeIndex, scope_of
-from editd.service.tasks.cancellation import protect_from_cancel
-from editd.service.tasks.threads import in_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.requests import protect_from_cancel
+from editd.service.tasks.threads import in_thread
 from editd.system import fence_file, paths, subtree, trust
 from editd.system.fence_file import Protection, StoredFences
 

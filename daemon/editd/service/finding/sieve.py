@@ -24,7 +24,8 @@ from editd.core.find.pattern import Pattern
 from editd.core.text.version import Version
 from editd.protocol.errors import Refusal
 from editd.service.finding.selection import Selection, workspace_of
-from editd.service.tasks.threads import in_scan_thread, in_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import in_scan_thread, in_thread
 from editd.service.view.snapshots import Snapshot
 from editd.system import plain_files, ripgrep
 from editd.system.ripgrep import Ripgrep

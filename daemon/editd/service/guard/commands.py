@@ -16,7 +16,8 @@ from editd.service.guard.denials import Place
 from editd.service.guard.makers import Makers
 from editd.service.guard.owners import Owners
 from editd.service.guard.repeats import Repeats
-from editd.service.tasks.threads import offload, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import offload
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
 

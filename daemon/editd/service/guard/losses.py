@@ -20,7 +20,7 @@ from editd.service.files.events import DISK, ChangeEvent, Source
 from editd.service.guard import denials
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import spawn
 from editd.service.watch.workspaces import Workspaces
 from editd.system.history import Query, Recorded, lineage, queries
 from editd.system.history.records import GIT, has_copy

@@ -25,7 +25,7 @@ from editd.service.clients.client import Client
 from editd.service.guard import losses
 from editd.service.history.history import History
 from editd.service.review.authorship import Authorship
-from editd.service.tasks.coalesced import CoalescedTask
+from editd.service.tasks.background import CoalescedTask
 from editd.service.tasks.threads import in_thread
 from editd.system import paths
 from editd.system.git import head

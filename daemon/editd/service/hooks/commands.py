@@ -22,7 +22,8 @@ from editd.service.hooks import shells
 from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import HookEvent, Shell
 from editd.service.hooks.reads import Planned, Reads
-from editd.service.tasks.threads import in_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import in_thread
 from editd.system import paths
 from editd.system.history import RecordedFile
 from editd.system.linux import processes

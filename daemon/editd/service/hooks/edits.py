@@ -25,7 +25,8 @@ from editd.service.hooks.callers import Caller
 from editd.service.hooks.events import METHODS, Cell, Change, HookEvent
 from editd.service.hooks.outcomes import Made
 from editd.service.hooks.steps import Result, ToolStep, steps_of
-from editd.service.tasks.threads import SMALL, offload, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import SMALL, offload
 from editd.service.view import showing
 from editd.service.view.current import View
 from editd.system import disk

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from editd.core.bounded import Bounded
-from editd.service.tasks.coalesced import CoalescedTask
+from editd.service.tasks.background import CoalescedTask
 from editd.service.tasks.threads import in_thread
 from editd.system import paths
 from editd.system.linux.processes import Process

@@ -23,8 +23,8 @@ from editd.service.language.documents import document_of
 from editd.service.language.server import NoAnswer
 from editd.service.language.servers import Servers
 from editd.service.language.turn import ChangeStart
-from editd.service.tasks.failures import log_failure
-from editd.service.tasks.ordering import stop_blocking
+from editd.service.tasks.background import log_failure
+from editd.service.tasks.requests import stop_blocking
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.service.view.snapshots import Snapshots

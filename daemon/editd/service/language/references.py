@@ -7,7 +7,7 @@ from editd.service.language.documents import listing
 from editd.service.language.lookup import Lookup, Symbol, looking_up
 from editd.service.language.server import still_loading
 from editd.service.language.servers import Servers
-from editd.service.tasks.ordering import stop_blocking
+from editd.service.tasks.requests import stop_blocking
 from editd.service.tasks.threads import in_thread
 from editd.service.view.showing import Shown, show
 from editd.service.view.snapshots import Snapshots

@@ -12,7 +12,8 @@ from editd.service.clients.client import Client
 from editd.service.clients.fences import Fences
 from editd.service.files.events import ChangeEvent, Source
 from editd.service.language.turn import Memory, ServerTurn
-from editd.service.tasks.threads import in_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.system import paths
 from editd.system.language.catalog import Catalog, Language, find_launch, packages_stamp

@@ -17,7 +17,7 @@ from editd.service.hub import Hub
 from editd.service.language.checker import wants_check
 from editd.service.methods import changing, control, finding, history, language, status, text  # noqa: F401
 from editd.service.methods.registry import HANDLERS
-from editd.service.tasks.failures import log_failure
+from editd.service.tasks.background import log_failure
 from editd.service.view import showing
 from editd.system import disk
 

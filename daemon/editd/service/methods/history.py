@@ -13,7 +13,7 @@ from editd.service.history.history import History, change_id, number_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import forward, handles
 from editd.service.review.scope import authors_named, meanings
-from editd.service.tasks.cancellation import protect_from_cancel
+from editd.service.tasks.requests import protect_from_cancel
 from editd.system import disk, paths
 from editd.system.history import Query, Recorded, RecordedFile, checkpoints, manifest
 from editd.system.history.records import Note

@@ -13,7 +13,7 @@ from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id, number_of
 from editd.service.review.authorship import Authorship, Comparison, origins_in
 from editd.service.review.scope import Chooser, authors_named, chooser
-from editd.service.tasks.cancellation import protect_from_cancel
+from editd.service.tasks.requests import protect_from_cancel
 from editd.system.history import DISK, Author, Query, Recorded, attribution, lineage
 from editd.system.history.changes import SAVE
 from editd.system.history.records import ASSIGNED, GIT

@@ -15,7 +15,7 @@ from editd.service.review.authorship import Authorship, Comparison
 from editd.service.review.bases import GitBase
 from editd.service.review.changed_file import Whose, described
 from editd.service.review.scope import authors_named
-from editd.service.tasks.cancellation import protect_from_cancel
+from editd.service.tasks.requests import protect_from_cancel
 from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
 from editd.system import git

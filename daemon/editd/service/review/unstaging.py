@@ -18,7 +18,7 @@ from editd.service.review.authorship import Authorship, Owners, Uncommitted
 from editd.service.review.changed_file import Whose, Work, described
 from editd.service.review.scope import authors_named, chooser
 from editd.service.review.statuses import Statuses
-from editd.service.tasks.cancellation import protect_from_cancel
+from editd.service.tasks.requests import protect_from_cancel
 from editd.service.tasks.threads import in_thread
 from editd.service.tasks.turns import Turns
 from editd.system import git, paths

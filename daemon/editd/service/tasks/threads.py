@@ -3,12 +3,10 @@
 import asyncio
 import contextlib
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any, NamedTuple, ParamSpec, TypeVar
-
-from editd.service.tasks.failures import log_failure
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,7 +67,6 @@ class _SavePool:
 
 # Saves and scans have threads of their own, so that no number of searches can hold up a read or a change.
 _saves, _scans, _heavy = _SavePool(), ThreadPoolExecutor(64, "scan"), ThreadPoolExecutor(64, "heavy")
-_tasks: set[asyncio.Task[Any]] = set()
 
 
 async def in_thread(job: Callable[..., T], *arguments: Any) -> T:
@@ -93,22 +90,8 @@ async def offload(size: int, job: Callable[P, T], *arguments: P.args, **named: P
     return await in_thread(lambda: job(*arguments, **named))
 
 
-def spawn(work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-    """Starts a task that nobody need await: it is kept alive, and its failure is logged."""
-    task = asyncio.get_running_loop().create_task(work)
-    _tasks.add(task)
-    task.add_done_callback(_finished)
-    return task
-
-
 def _submit(pool: ThreadPoolExecutor, job: Callable[..., T], arguments: tuple[Any, ...]) -> asyncio.Future[T]:
     try:
         return asyncio.get_running_loop().run_in_executor(pool, job, *arguments)
     except RuntimeError:  # No further thread can be started.
         raise MemoryError from None
-
-
-def _finished(task: asyncio.Task[Any]) -> None:
-    _tasks.discard(task)
-    if not task.cancelled() and (error := task.exception()):
-        log_failure("A background task", error)

@@ -10,7 +10,7 @@ from editd.service.clients.claims import Claims
 from editd.service.clients.client import Client
 from editd.service.files.events import ChangeEvent, Source
 from editd.service.files.files import Files
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import spawn
 from editd.service.tasks.turns import Turns
 from editd.system.disk import identity
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container
 from editd.service.clients.claims import Claims
 from editd.service.files.events import DISK
 from editd.service.files.files import Files
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import spawn
 from editd.system import paths
 
 POLL_S = 0.5

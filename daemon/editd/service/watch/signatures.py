@@ -11,7 +11,8 @@ from editd.core.find import clues, trigrams
 from editd.core.find.clues import Choices
 from editd.core.find.grep import is_surely_binary
 from editd.core.find.trigrams import Signature
-from editd.service.tasks.threads import in_scan_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import in_scan_thread
 from editd.system import disk, plain_files
 from editd.system.linux import watcher
 

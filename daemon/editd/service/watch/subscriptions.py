@@ -9,7 +9,7 @@ from editd.core.find.globs import Glob
 from editd.protocol import replies
 from editd.service.clients.client import Client
 from editd.service.files.events import DISK
-from editd.service.tasks.threads import spawn
+from editd.service.tasks.background import spawn
 from editd.service.watch.feed import Changes, FeedEntry
 from editd.service.watch.workspace import Workspace
 from editd.system.tree import Tree

@@ -11,7 +11,8 @@ from itertools import chain
 from typing import TypeAlias
 
 from editd.service.files.events import DISK, ChangeEvent, ChangeStream, Source
-from editd.service.tasks.threads import in_thread, spawn
+from editd.service.tasks.background import spawn
+from editd.service.tasks.threads import in_thread
 from editd.service.watch.feed import Feed, FeedEntry
 from editd.service.watch.refresher import Refresher
 from editd.service.watch.signatures import Signatures
