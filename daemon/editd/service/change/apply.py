@@ -19,8 +19,7 @@ from editd.service.change.commit import Committed, Committer
 from editd.service.change.failures import Failures
 from editd.service.change.folder_ops import FolderOps, holds_folder
 from editd.service.change.loading import SLICE
-from editd.service.change.plan import Plan, Target
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan, Target
 from editd.service.clients.client import Client
 from editd.service.tasks.threads import offload
 from editd.system.paths import STORES

@@ -11,9 +11,8 @@ from editd.protocol.errors import Refusal
 from editd.service.change.buffer_edits import Typing
 from editd.service.change.groups import Groups, may_share
 from editd.service.change.landing import Lander
-from editd.service.change.plan import Plan
+from editd.service.change.plan import ChangeRequest, Plan
 from editd.service.change.planner import Committed, Planner, Wanted
-from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.tasks.requests import protect_from_cancel
 from editd.service.tasks.threads import in_thread

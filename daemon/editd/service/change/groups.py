@@ -19,8 +19,8 @@ from typing import Any, NamedTuple, TypeVar
 from editd.core.text.version import State, size_of
 from editd.protocol.errors import Refusal
 from editd.service.change.landing import Lander
+from editd.service.change.plan import ChangeRequest
 from editd.service.change.planner import Committed, PlannedChange, Planner, Wanted
-from editd.service.change.request import ChangeRequest
 from editd.service.tasks.background import start_eagerly
 from editd.service.tasks.requests import protect_from_cancel
 from editd.service.tasks.turns import Turn, Turns

@@ -15,8 +15,7 @@ from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.change.buffer_edits import BufferEdits
 from editd.service.change.loading import SLICE
-from editd.service.change.plan import Plan
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan
 from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.history.history import History, Place
 from editd.service.tasks.threads import in_save_thread, in_thread

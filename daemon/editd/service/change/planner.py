@@ -18,9 +18,8 @@ from editd.service.change.failures import Failures
 from editd.service.change.landing import Landed
 from editd.service.change.loading import SLICE, Loader
 from editd.service.change.permissions import Permissions
-from editd.service.change.plan import Plan
+from editd.service.change.plan import ChangeRequest, Plan
 from editd.service.change.report import Report
-from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.clients.fences import Fences
 from editd.service.counters import Counters

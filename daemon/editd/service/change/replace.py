@@ -18,8 +18,7 @@ from editd.core.text.version import hash_in
 from editd.protocol import advice, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.change.commit import Committed, Committer
-from editd.service.change.plan import Plan, Target
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan, Target
 from editd.service.clients.client import Client
 from editd.service.finding import misses
 from editd.service.finding.matches import Matches

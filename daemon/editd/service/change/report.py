@@ -5,8 +5,7 @@ from editd.core.edit.draft import Draft
 from editd.core.edit.sight import Learned
 from editd.core.text.version import is_folder
 from editd.protocol.replies import Changed
-from editd.service.change.plan import Plan
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan
 
 _MAX_DIFF_BYTES = 8 << 20
 

@@ -19,8 +19,7 @@ from editd.core.text.version import hash_in
 from editd.protocol import params, replies
 from editd.protocol.errors import Refusal
 from editd.service.change.commit import Committer
-from editd.service.change.plan import Plan, Target
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan, Target
 from editd.service.clients.client import Client
 from editd.service.language import leftovers
 from editd.service.language.checker import Checker

@@ -8,9 +8,8 @@ from editd.core.text import encodings
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
 from editd.service.change.commit import Committed
-from editd.service.change.plan import Target
+from editd.service.change.plan import ChangeRequest, Target
 from editd.service.change.replace import replace
-from editd.service.change.request import ChangeRequest
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods.registry import forward, handles

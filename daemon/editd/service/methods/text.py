@@ -7,8 +7,7 @@ from editd.core.edit import editing
 from editd.core.edit.draft import binary
 from editd.protocol import methods, params, replies
 from editd.protocol.errors import Refusal
-from editd.service.change.plan import Target
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Target
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import changing

@@ -12,8 +12,7 @@ from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.points import Points
 from editd.service.change.commit import Committer
-from editd.service.change.plan import Plan, Target
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan, Target
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
 from editd.service.history.history import History, change_id

@@ -15,8 +15,7 @@ from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.points import Point, Points
 from editd.service.change.commit import Committer
-from editd.service.change.plan import Plan
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan
 from editd.service.clients.client import Client
 from editd.service.history.history import History
 from editd.service.review.scope import Chooser, chooser, meanings

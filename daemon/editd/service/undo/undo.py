@@ -13,8 +13,7 @@ from editd.protocol.settings import Settings
 from editd.service.backup.backups import Backups
 from editd.service.backup.points import Point
 from editd.service.change.commit import Committed, Committer
-from editd.service.change.plan import Plan
-from editd.service.change.request import ChangeRequest
+from editd.service.change.plan import ChangeRequest, Plan
 from editd.service.clients.client import Client
 from editd.service.history.history import History, change_id
 from editd.service.review.authorship import Authorship
