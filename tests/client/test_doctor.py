@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from editd_client.install.checks import filesystem_type
+from editd_client.install.doctor import filesystem_type
 
 
 @pytest.fixture
