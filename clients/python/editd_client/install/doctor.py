@@ -19,11 +19,12 @@ from editd_client.cli.job import print_json
 from editd_client.cli.streams import out
 from editd_client.cli.tables import duration, size
 from editd_client.errors import EditdError
-from editd_client.install import entry, files, hooks, systemd, units
+from editd_client.install import entry, files, hooks, systemd
 from editd_client.install.config import Config, reason
 from editd_client.install.hosts import Host, found_names, hosts
 from editd_client.install.program import program
 from editd_client.install.setup import TRUST_IN_CODEX, TRUST_IN_GEMINI
+from editd_client.install.systemd import SERVICE, SOCKET
 from editd_client.link import dial
 from editd_client.plugins import neovim
 from editd_client.root import find_root
@@ -86,7 +87,7 @@ def _daemon(root: Path) -> Iterator[Finding]:
     except EditdError:
         found = None
     if found is None:
-        fix = "systemctl --user restart editd" if (units.folder() / units.SOCKET).exists() else f"kill -9 {listener}"
+        fix = "systemctl --user restart editd" if (systemd.unit_folder() / SOCKET).exists() else f"kill -9 {listener}"
         yield Finding("problem", f"It does not answer. If that lasts, run: {fix}")
         return
     if is_older(found["version"], VERSION):
@@ -168,17 +169,17 @@ def _state(root: Path) -> Iterator[Finding]:
 
 
 def _service(root: Path) -> Iterator[Finding]:
-    written = {name: files.load(units.folder() / name) for name in (units.SOCKET, units.SERVICE)}
+    written = {name: files.load(systemd.unit_folder() / name) for name in (SOCKET, SERVICE)}
     if not any(written.values()):
         yield Finding("ok", "no systemd units; clients start the daemon themselves")
-    elif written != {name: os.fsencode(text) for name, text in units.texts().items()}:
+    elif written != {name: os.fsencode(text) for name, text in systemd.unit_texts().items()}:
         yield Finding("problem", "The systemd units do not fit this installation. Run: editd service install")
     elif not systemd.is_available():
         yield Finding("note", "The units are written, but systemd is not running; clients start the daemon themselves.")
-    elif systemd.state(units.SERVICE)[1] == "failed":
+    elif systemd.state(SERVICE)[1] == "failed":
         yield Finding("problem", "It failed. See `journalctl --user -u editd`, and then run: editd service install")
-    elif (found := systemd.state(units.SOCKET)) != ("enabled", "active"):
-        yield Finding("problem", f"{units.SOCKET} is {' and '.join(found)}. Run: editd service install")
+    elif (found := systemd.state(SOCKET)) != ("enabled", "active"):
+        yield Finding("problem", f"{SOCKET} is {' and '.join(found)}. Run: editd service install")
     else:
         yield Finding("ok", "enabled and listening")
 

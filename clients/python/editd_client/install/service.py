@@ -7,9 +7,8 @@ from editd_client import lifecycle
 from editd_client.cli.grammar import Values
 from editd_client.cli.streams import out, say
 from editd_client.errors import EditdError
-from editd_client.install import files, systemd, units
-from editd_client.install.systemd import systemctl
-from editd_client.install.units import SERVICE, SOCKET
+from editd_client.install import files, systemd
+from editd_client.install.systemd import SERVICE, SOCKET, systemctl
 
 WITHOUT_SYSTEMD = "No systemd user session is running here. None is needed: clients start the daemon themselves."
 
@@ -28,8 +27,8 @@ def _install(enable: bool) -> int:
         raise EditdError(f"{WITHOUT_SYSTEMD} --no-enable writes the unit files all the same.")
     if enable:
         _check_settings()
-    for name, text in units.texts().items():
-        path = units.folder() / name
+    for name, text in systemd.unit_texts().items():
+        path = systemd.unit_folder() / name
         if (old := files.load(path)) != os.fsencode(text):
             files.save(path, os.fsencode(text), old)
         out(f"wrote {path}\n")
@@ -57,7 +56,7 @@ def _take_over(address: str) -> None:
 
 
 def _uninstall() -> int:
-    installed = [name for name in (SOCKET, SERVICE) if os.path.lexists(units.folder() / name)]
+    installed = [name for name in (SOCKET, SERVICE) if os.path.lexists(systemd.unit_folder() / name)]
     if not installed:
         say("The service is not installed.")
         return 0
@@ -65,7 +64,7 @@ def _uninstall() -> int:
     if has_systemd:
         systemctl("disable", "--now", *installed)
     for name in installed:
-        for path in (*units.folder().glob(f"*.wants/{name}"), units.folder() / name):
+        for path in (*systemd.unit_folder().glob(f"*.wants/{name}"), systemd.unit_folder() / name):
             path.unlink(missing_ok=True)
             out(f"removed {path}\n")
     if has_systemd:
@@ -78,7 +77,7 @@ def _status() -> int:
     has_systemd = systemd.is_available()
     states = {}
     for name in (SOCKET, SERVICE):
-        path = units.folder() / name
+        path = systemd.unit_folder() / name
         if not path.exists():
             out(f"{name}: not installed\n")
             continue
