@@ -92,7 +92,8 @@ def _daemon(root: Path) -> Iterator[Finding]:
         return
     if is_older(found["version"], VERSION):
         yield Finding("problem", f"It is {found['version']}, and this command is {VERSION}. Run: editd stop")
-    elif found["version"] != VERSION:
+        return
+    if found["version"] != VERSION:
         yield Finding("note", f"It is {found['version']}, and this command is {VERSION}. Upgrade this installation.")
     else:
         yield Finding("ok", f"version {VERSION}, pid {found['pid']}")
@@ -115,9 +116,9 @@ def _silent(editor: replies.SilentEditor) -> Finding:
 
 
 def _not_backed_up(workspace: replies.WorkspaceStatus) -> str | None:
-    root, backup = workspace["root"], workspace.get("backup")
-    if not backup or "off" in backup:
-        return backup and f"In {root}, other programs' changes may be beyond undo. {backup['off']}"
+    root, backup = workspace["root"], workspace["backup"]
+    if "off" in backup:
+        return f"In {root}, other programs' changes may be beyond undo. {backup['off']}"
     if not backup["ready"]:
         return f"The backup of {root} is not ready. `editd checkpoint` there waits for it, or says what is wrong."
     if backup["skipped"]:
