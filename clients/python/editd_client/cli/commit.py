@@ -25,7 +25,7 @@ from typing import Any, NamedTuple
 
 from editd.protocol import replies, worktrees
 from editd_client.cli.colors import YELLOW
-from editd_client.cli.diffstat import Counted, diffstat
+from editd_client.cli.diffstat import diffstat
 from editd_client.cli.git import Entries, Entry, Git
 from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import Job, print_json
@@ -317,7 +317,7 @@ def _show(job: Job, plan: replies.CommitPlan, made: dict[str, Any]) -> None:
     if job.as_json:
         shown = ("client", "files", "maybe", "skipped", "incomplete")
         return print_json(made | {name: value for name, value in plan.items() if name in shown})
-    stat = diffstat(job, [Counted(file["path"], file["added"], file["removed"]) for file in plan["files"]])
+    stat = diffstat(job, plan["files"])
     if "commit" in made:
         where = f"{job.paint(YELLOW, made['commit'][:12])} on {made['branch'] or 'a detached HEAD'}"
         out(f"Committed the work of {job.who(plan['client'])} as {where}:\n{stat}")

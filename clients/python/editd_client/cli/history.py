@@ -11,7 +11,7 @@ from editd.protocol import replies
 from editd_client.cli.changing import show_files, wants_diff
 from editd_client.cli.choosing import undo_hunks
 from editd_client.cli.colors import RED, YELLOW
-from editd_client.cli.diffstat import Counted, diffstat
+from editd_client.cli.diffstat import diffstat
 from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import Job
 from editd_client.cli.pager import printer
@@ -116,13 +116,18 @@ def _entry(job: Job, entry: replies.Entry, form: _Form) -> str:
     author += f" (maybe {' or '.join(entry['maybe'])})" if "maybe" in entry else ""
     files = "".join(f"    {file['status']} {job.paths.shown(file['path'])}{_remark(file)}\n" for file in entry["files"])
     if form.has_stat:
-        files = diffstat(job, [Counted.in_diff(file["path"], file.get("diff", "")) for file in entry["files"]])
+        files = diffstat(job, list(map(_line_counts, entry["files"])))
     diffs = job.paint.diff("".join(file.get("diff", "") for file in entry["files"])) if form.has_diffs else ""
     if form.is_oneline:
         line = f"{job.paint(YELLOW, entry['change_id'])} {_short_date(entry['time'])} {author} {_summary(job, entry)}"
         return f"{line}{undone}\n{files if form.has_stat else ''}{diffs}"
     fields = f"Author: {author}\nDate:   {_date(entry['time'])}\nMethod: {entry['method']}\n"
     return f"{head}\n{fields}\n{files}" + (diffs and "\n" + diffs)
+
+
+def _line_counts(file: replies.RecordedFile) -> replies.DiffFile:
+    marks = [line[:1] for line in file.get("diff", "").partition("\n@@")[2].split("\n")]
+    return {"path": file["path"], "status": file["status"], "added": marks.count("+"), "removed": marks.count("-")}
 
 
 def _summary(job: Job, entry: replies.Entry) -> str:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from editd.protocol import replies
 from editd_client.cli.colors import DIM, YELLOW
-from editd_client.cli.diffstat import Counted, diffstat
+from editd_client.cli.diffstat import diffstat
 from editd_client.cli.grammar import Usage, Values, require_filled
 from editd_client.cli.job import NO_LIMIT, Job
 from editd_client.cli.pager import printer
@@ -27,7 +27,7 @@ def diff(values: Values) -> int | None:
     is_stat = values.pop("stat", False)
 
     def show_diff(job: Job, reply: replies.Diff) -> int:
-        show(diffstat(job, _counted(reply["files"])) if is_stat else job.paint.diff(reply["diff"]))
+        show(diffstat(job, reply["files"]) if is_stat else job.paint.diff(reply["diff"]))
         show_left_out(job, reply)
         if not reply["files"]:
             say_if_missing(values.get("paths", ()))
@@ -98,10 +98,6 @@ def show_left_out(job: Job, reply: replies.Diff) -> None:
         say(note)
 
 
-def _counted(listed: list[replies.DiffFile]) -> list[Counted]:
-    return [Counted(file["path"], file["added"], file["removed"]) for file in listed]
-
-
 def _annotated(job: Job, content: str, eol: str | None, runs: list[replies.BlamedLines]) -> str:
     texts = re.split("\r" if eol == "cr" else "\r?\n", content)
     texts = texts if texts[-1] else texts[:-1]
@@ -122,7 +118,7 @@ def _annotated(job: Job, content: str, eol: str | None, runs: list[replies.Blame
 def _show_taken_out(job: Job, reply: replies.Staged) -> None:
     if reply["files"]:
         verb = "Unstaged" if reply["status"] == "unstaged" else "Would unstage"
-        out(f"{verb} the work of {job.who(reply['client'])}:\n{diffstat(job, _counted(reply['files']))}")
+        out(f"{verb} the work of {job.who(reply['client'])}:\n{diffstat(job, reply['files'])}")
     elif not reply["skipped"]:
         say(f"No work by {job.who(reply['client'])} is staged.")
     show_skipped(job, reply["skipped"])
@@ -131,7 +127,7 @@ def _show_taken_out(job: Job, reply: replies.Staged) -> None:
 def _show_staged(job: Job, reply: replies.Staged) -> None:
     if reply["files"]:
         verb = "Staged" if reply["status"] == "staged" else "Would stage"
-        out(f"{verb} the work of {job.who(reply['client'])}:\n{diffstat(job, _counted(reply['files']))}")
+        out(f"{verb} the work of {job.who(reply['client'])}:\n{diffstat(job, reply['files'])}")
     else:
         say(f"There is no work by {job.who(reply['client'])} that is not staged or committed already.")
     show_maybe(job, reply.get("maybe", []))
