@@ -38,7 +38,8 @@ def bring_up_to_date(
             for name in new.keys() | with_work.keys():
                 is_as_planned = name in staged and name in staged_now and staged[name] == staged_now[name]
                 if name not in new:  # The work goes to a file's new name too, if that rename is staged.
-                    wanted |= {name: with_work[name]} if is_as_planned and name not in work else {}
+                    if is_as_planned and name not in work:
+                        wanted[name] = with_work[name]
                 elif name not in staged_now or (is_as_planned and name in own):
                     wanted[name] = new[name]
                 else:
@@ -46,9 +47,9 @@ def bring_up_to_date(
                     if is_as_planned and name in with_work:
                         ways.append((work.get(name, old[name]), with_work[name]))
                     wanted[name], is_whole = _combined(git, scratch, ways, new[name])
-                    replaced += (
-                        [] if is_whole else [f"{name} (git show {(staged_now[name] or Entry('', '')).blob[:12]})"]
-                    )
+                    if not is_whole:
+                        lost = staged_now[name]
+                        replaced.append(f"{name} (git show {lost.blob[:12]})" if lost else name)
             copy.put(wanted)
             copy.run("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh", ok=(0, 1))
             os.replace(path, f"{git.worktree.own}/index")
