@@ -74,8 +74,7 @@ class Diagnosis:
 
     async def _judge_other_builds(self, question: Question) -> None:
         """gopls checks a file for another system, such as a_windows.go, only while it is open."""
-        others = await self._documents(sorted(self._turn.passed_over - self._edits.keys()))
-        bodies = {real: document.body for real, document in others.items()}
+        bodies = await self._bodies(sorted(self._turn.passed_over - self._edits.keys()))
         users: set[str] = set()
         for real, edit in self._edits.items():
             before, after = (document.body if document else b"" for document in edit)
@@ -159,11 +158,11 @@ class Diagnosis:
             self.unseen = components & (near | far)
             return near - components, far - components
         if self._language.imports == "include":
-            bodies = {real: document.body for real, document in (await self._documents(served.reals)).items()}
+            bodies = await self._bodies(served.reals)
             return set(self._edits), await in_thread(imports.includers, self._edits, bodies) - self._edits.keys()
         reals = set(served.reals)
         if self._language.imports == "python":
-            bodies = {real: document.body for real, document in (await self._documents(served.reals)).items()}
+            bodies = await self._bodies(served.reals)
             reals = await in_thread(imports.python_importers, self._edits, bodies)
         folders = set(map(os.path.dirname, self._edits))
         near = {*self._edits, *(real for real in reals if os.path.dirname(real) in folders)}
@@ -175,6 +174,9 @@ class Diagnosis:
         chosen = selection.Selection(self._server.root, reals)
         scan = Scan(self._snapshot, chosen, each(lambda real, version: (real, as_document(real, version))))
         return {real: document for real, document in await scan.all("check") if document}
+
+    async def _bodies(self, reals: list[str]) -> dict[str, bytes]:
+        return {real: document.body for real, document in (await self._documents(reals)).items()}
 
     def _served(self, reals: list[str]) -> list[str]:
         return [real for real in reals if self._server.serves(real) and not os.path.islink(real)]

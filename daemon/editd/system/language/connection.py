@@ -83,7 +83,7 @@ class ServerConnection(asyncio.SubprocessProtocol):
         self._send(method=method, params=params)
 
     async def request(self, method: str, params: object, shape: Any) -> Any:
-        """The result, as `shape`. It raises Declined or ServerFailure, and has no time limit of its own."""
+        """The result, as `shape`. It raises ServerDeclined or ServerFailure, and has no time limit of its own."""
         await self._started.wait()
         while (reply := await self._exchange(method, params)).error:
             if reply.error.code not in _TRY_AGAIN:

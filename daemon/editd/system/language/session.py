@@ -66,7 +66,7 @@ class ServerSession:
     """Makes requests, and keeps track of which text of which file the server has open.
 
     For an open file the server uses the text that it was shown, and for any other it reads the disk. Each request
-    raises Declined or ServerFailure, and waits for as long as its caller does.
+    raises ServerDeclined or ServerFailure, and waits for as long as its caller does.
 
     A question waits for the server to finish loading, but only until `patience`. After that it is asked all the same,
     and `was_loading` says that the answer may lack anything.
@@ -138,22 +138,18 @@ class ServerSession:
     async def problems_in(self, real: str) -> list[Problem] | None:
         """None for a file that is in no build."""
         try:
-            if self.language.only_pushes:
-                found = await self._pushed_for(real)
-            else:
-                found = (await self._ask("textDocument/diagnostic", _about(real), messages.DiagnosticReport)).items
+            found = await (self._pushed_for(real) if self.language.only_pushes else self._pulled_for(real))
         except ServerDeclined as declined:
             if self.is_about_build(declined):
                 return None
             raise
-        is_unlinked = self.language.not_in_project and any(self.language.not_in_project == d.code for d in found or ())
+        is_unlinked = self.language.not_in_project and any(self.language.not_in_project == d.code for d in found)
         return None if is_unlinked else _problems(found)
 
     async def inactive_lines(self, real: str) -> set[int]:
         """The lines of an open file, from 1, that are under a condition which is off. Empty ones may be missing."""
         if self.language.inactive == "diagnostics":
-            found = (await self._ask("textDocument/diagnostic", _about(real), messages.DiagnosticReport)).items
-            ranges = (one.range for one in found or () if one.code == "inactive-code")
+            ranges = (one.range for one in await self._pulled_for(real) if one.code == "inactive-code")
             return {line + 1 for one in ranges for line in range(one.start.line, one.end.line + 1)}
         if "comment" not in self._token_types:  # clangd gives this type to such lines, and not to comments.
             return set()
@@ -229,6 +225,9 @@ class ServerSession:
                 self._has_loaded.set()
                 return answer
             earlier = answer
+
+    async def _pulled_for(self, real: str) -> list[messages.Diagnostic]:
+        return (await self._ask("textDocument/diagnostic", _about(real), messages.DiagnosticReport)).items or []
 
     async def _pushed_for(self, real: str) -> list[messages.Diagnostic]:
         """Opens the file anew. After a mere change, the first push may rest on headers as they were before."""
