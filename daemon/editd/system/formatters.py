@@ -8,7 +8,6 @@ import asyncio
 import contextlib
 import os
 import re
-import signal
 import tomllib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import lru_cache, partial
@@ -202,7 +201,7 @@ async def _run(command: Command, body: bytes, folder: str, env: Mapping[str, str
         stdin.write_eof()
         async with asyncio.timeout(seconds):
             await output.ended.wait()
-            _kill_group(transport)  # A child left behind would hold the pipes open.
+            programs.kill_group(transport.get_pid())  # A child left behind would hold the pipes open.
             await output.closed.wait()
     except TimeoutError:
         raise FormatError(f"{name} timed out after {seconds:g} s. Raise timeout_s under [format] if need be.") from None
@@ -226,15 +225,10 @@ async def _start(command: Command, folder: str, env: Mapping[str, str], output: 
     return transport
 
 
-def _kill_group(transport: asyncio.SubprocessTransport) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(transport.get_pid(), signal.SIGKILL)
-
-
 async def _end(transport: asyncio.SubprocessTransport, output: _Output) -> None:
     try:
         if not output.ended.is_set():
-            _kill_group(transport)
+            programs.kill_group(transport.get_pid())
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(output.exited.wait(), 1)
     finally:

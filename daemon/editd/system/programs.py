@@ -1,6 +1,8 @@
 """Finds a project's tools, such as formatters and language servers: in its own environment first, then on PATH."""
 
+import contextlib
 import os
+import signal
 from collections.abc import Iterator, Sequence
 
 from editd.protocol import worktrees
@@ -61,3 +63,9 @@ def environment(path: str) -> dict[str, str]:
     """The daemon's own, with the given PATH."""
     env = {name: value for name, value in os.environ.items() if not name.startswith(_NOT_INHERITED)}
     return {**env, **_SET, "PATH": path}
+
+
+def kill_group(leader: int) -> None:
+    """Kills a program that leads a process group, with all that it has started."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)

@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
-from editd.system import code_loading, paths, programs
+from editd.system import code_loading, paths, programs, subtree
 from editd.system.git import GitError, entries
 from editd.system.programs import Command
 
@@ -107,7 +107,7 @@ def objection(command: Command, folders: list[str], caller: Caller) -> str | Non
             what = f"{shown}, which {'lies in the workspace' if caller.is_agent else 'git tracks'}"
             return what if inside[0] == command[0] else f"{name} by way of {what}"
     if caller.is_barred_from(root):
-        above = list(filter(caller.distrusts, _upwards(folders[0])))
+        above = list(filter(caller.distrusts, [*subtree.and_above(folders[0]), "/"]))
         for file in files:
             if loaded := code_loading.loaded_by(file, command[1:], above):
                 return f"{name}, which would run {loaded.removeprefix(f'{root}/')}"
@@ -170,12 +170,6 @@ def _way_to(path: str) -> Iterator[str]:
         yield step
         here, ahead, links = "/" if target.startswith("/") else here, target.split("/") + ahead, links + 1
     yield here
-
-
-def _upwards(folder: str) -> Iterator[str]:
-    yield folder
-    while folder != "/":
-        yield (folder := os.path.dirname(folder))
 
 
 def _may_be_tracked(real: str) -> bool:

@@ -7,11 +7,11 @@ process, and `tsc` is a Node.js script that starts the real server.
 
 import asyncio
 import contextlib
-import os
-import signal
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import NamedTuple
+
+from editd.system import programs
 
 _GUARD = ("/bin/sh", "-c", "read -r line; kill -s KILL 0")
 
@@ -33,7 +33,7 @@ async def guarded(launch: Launch, protocol: asyncio.SubprocessProtocol) -> Async
     )
     with contextlib.ExitStack() as ending:
         ending.callback(guard.close)
-        ending.callback(_kill_group, guard)
+        ending.callback(programs.kill_group, guard.get_pid())
         # A server's stderr quotes users' files, so it must not reach the log.
         server, _ = await loop.subprocess_exec(
             lambda: protocol,
@@ -45,8 +45,3 @@ async def guarded(launch: Launch, protocol: asyncio.SubprocessProtocol) -> Async
         )
         ending.callback(server.close)
         yield
-
-
-def _kill_group(guard: asyncio.SubprocessTransport) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(guard.get_pid(), signal.SIGKILL)

@@ -18,9 +18,8 @@ from editd.system.saving.swap import Swap
 log = logging.getLogger(__name__)
 
 _File = Swap | Rewrite
-_MAX_SYNCED_SINGLY = (
-    2000  # For more files, one sync of their whole filesystem is quicker, though others' writes are in it.
-)
+# For more files, one sync of their whole filesystem is quicker, though others' writes are in it.
+_MAX_SYNCED_SINGLY = 2000
 
 
 class Attempt:
