@@ -251,8 +251,8 @@ def _tools(config: Config, host: Host) -> Iterator[Finding]:
 def _hooks(config: Config, host: Host) -> Iterator[Finding]:
     if not (programs := hooks.programs(config, host)):
         return
-    for program in sorted(programs):
-        yield _program(config, host, "hooks", program)
+    for command in sorted(programs):
+        yield _program(config, host, "hooks", command)
     if missing := hooks.missing_events(config, host):
         yield Finding("problem", f"{config.path} has no hook for {', '.join(missing)}. Run: {host.setup_command}")
     if host.name == "claude" and config.get(("disableAllHooks",)):
@@ -267,10 +267,10 @@ def _hooks(config: Config, host: Host) -> Iterator[Finding]:
             yield Finding("note", TRUST_IN_CODEX)
 
 
-def _program(config: Config, host: Host, part: str, program: str) -> Finding:
-    if "${" in program or shutil.which(program):
+def _program(config: Config, host: Host, part: str, command: str) -> Finding:
+    if "${" in command or shutil.which(command):
         return Finding("ok", f"{host.name}'s {part}: {config.path}")
-    return Finding("problem", f"{config.path} runs {program}, which is not there. Run: {host.setup_command}")
+    return Finding("problem", f"{config.path} runs {command}, which is not there. Run: {host.setup_command}")
 
 
 _CHECKS = {
