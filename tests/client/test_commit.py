@@ -211,6 +211,15 @@ def test_a_branch_and_a_first_commit_work_in_each_git(git_daemon, work, is_first
     assert git(work, "status", "--porcelain") == "A  staged.txt\n"
 
 
+def test_a_split_index_works_with_a_branch_and_without(two, editd, work):
+    work.git("config", "core.splitIndex", "true")
+    work.git("update-index", "--split-index")
+    succeeds(editd("commit", "--client", "alpha", "-m", "Work", "--branch", "topic"))
+    succeeds(editd("commit", "--client", "alpha", "-m", "Work"))
+    assert git(work, "show", "topic:a.txt") == git(work, "show", "main:a.txt") == TEXT.replace("line 0002", "alpha")
+    assert git(work, "status", "--porcelain") == " M a.txt\n M b.txt\nM  c.txt\n"
+
+
 def test_a_commit_is_signed(two, editd, work, needs, tmp_path):
     subprocess.run([needs("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
     (tmp_path / "signers").write_text("owner@example.com " + (tmp_path / "key.pub").read_text())

@@ -181,7 +181,7 @@ class _Attempt:
         private.run("read-tree", "--reset", "-i", "--no-sparse-checkout", self._base)
         private.put(work)
         with self._signals_passed_on(), self._private_head(private) as committing:
-            made = self._make(committing, private.ask("write-tree"))
+            made = self._make(committing, committing.ask("write-tree"))
             result = {
                 "status": "committed",
                 "commit": made,
@@ -278,6 +278,7 @@ class _Attempt:
         for name, text in (("commondir", git.worktree.shared), ("HEAD", "ref: refs/heads/.invalid")):
             with open(f"{folder}/{name}", "wb") as file:
                 file.write(os.fsencode(text) + b"\n")
+        private.run("update-index", "--no-split-index")  # The rest of a split one is in the real git folder.
         linked = private.using(GIT_DIR=folder, GIT_WORK_TREE=git.worktree.top).configured_like(git)
         linked.run("symbolic-ref", "HEAD", self._ref)
         if self._head:
