@@ -233,6 +233,12 @@ def test_the_commands_read_like_gits(client, other, work, editd, two):
     assert (first.split()[-3:], stat) == ([other.name, "edit", "b"], " b | 2 +-")
 
 
+def test_the_logs_stat_gives_no_count_for_a_file_without_a_copy(client, work, editd):
+    client.apply(ops=[{"op": "write", "path": path, "content": "A=1\n"} for path in (".env", "new")])
+    lines = editd("log", "--oneline", "--stat", "--client", client.name).stdout.decode().splitlines()
+    assert lines[1:] == [" new | 1 +", " 1 file changed, 1 insertion(+)", "    created .env (no copy)"]
+
+
 def test_completions_offer_clients_changes_and_checkpoints_as_plain_text(daemon, client, work, two):
     daemon.client(work.root, "$(touch hacked)").write(path="x", content="")
     env = {**daemon.env, "PATH": f"{os.path.dirname(EDITD)}:{os.environ['PATH']}"}

@@ -114,9 +114,10 @@ def _entry(job: Job, entry: replies.Entry, form: _Form) -> str:
     head = job.paint(YELLOW, f"change {entry['change_id']}") + undone
     author = job.who(entry["by"]) + " (inferred)" * entry.get("inferred", False)
     author += f" (maybe {' or '.join(entry['maybe'])})" if "maybe" in entry else ""
-    files = "".join(f"    {file['status']} {job.paths.shown(file['path'])}{_remark(file)}\n" for file in entry["files"])
-    if form.has_stat:
-        files = diffstat(job, list(map(_line_counts, entry["files"])))
+    files = diffstat(job, [_line_counts(file) for file in entry["files"] if "diff" in file]) if form.has_stat else ""
+    for file in entry["files"]:
+        if not (form.has_stat and "diff" in file):  # Without a diff, the counts are not known.
+            files += f"    {file['status']} {job.paths.shown(file['path'])}{_remark(file)}\n"
     diffs = job.paint.diff("".join(file.get("diff", "") for file in entry["files"])) if form.has_diffs else ""
     if form.is_oneline:
         line = f"{job.paint(YELLOW, entry['change_id'])} {_short_date(entry['time'])} {author} {_summary(job, entry)}"
@@ -126,7 +127,7 @@ def _entry(job: Job, entry: replies.Entry, form: _Form) -> str:
 
 
 def _line_counts(file: replies.RecordedFile) -> replies.DiffFile:
-    marks = [line[:1] for line in file.get("diff", "").partition("\n@@")[2].split("\n")]
+    marks = [line[:1] for line in file["diff"].partition("\n@@")[2].split("\n")]
     return {"path": file["path"], "status": file["status"], "added": marks.count("+"), "removed": marks.count("-")}
 
 
