@@ -46,6 +46,13 @@ def test_each_problem_comes_with_its_fix(problems, alone, own_daemon):
     assert all(fix in found[check] for check, fix in fixes.items())
 
 
+def test_protections_that_cannot_be_read_are_a_problem(problems, own_daemon):
+    own_daemon.state.mkdir(mode=0o700)
+    (own_daemon.state / "fences.json").write_text('{"protected": 1}')
+    own_daemon.start()
+    assert "nothing is protected" in problems()["daemon"]
+
+
 def test_an_older_daemon_is_reported_and_left_running(problems, own_daemon, as_version):
     own_daemon.start(as_version("0.0.1"))
     assert "editd stop" in problems()["daemon"]

@@ -97,7 +97,7 @@ def _daemon(root: Path) -> Iterator[Finding]:
         yield Finding("note", f"It is {found['version']}, and this command is {VERSION}. Upgrade this installation.")
     else:
         yield Finding("ok", f"version {VERSION}, pid {found['pid']}")
-    if problem := found.get("history_problem"):
+    for problem in filter(None, (found.get("history_problem"), found.get("fence_problem"))):
         yield Finding("problem", problem)
     yield from map(_silent, found.get("silent_editors", ()))
     for workspace in found["workspaces"]:
