@@ -36,6 +36,13 @@ def test_a_project_without_errors_is_answered(daemon, work):
     assert places(agent(daemon, work, "ty").write(path="a.py", content="x = 2\n", check=True)["check"]) == []
 
 
+def test_a_file_that_is_no_longer_text_is_not_blamed_on_a_missing_server(client, work):
+    client.checkpoint(name="before")
+    work.put("app.py", APP + "\0")
+    check = client.check(since="before")
+    assert check["unchecked"] == ["app.py"] and check["hint"].startswith("app.py is not text")
+
+
 def test_of_two_errors_alike_the_new_one_is_named(client):
     twin = 'broken: int = "already"\n'
     assert places(client.write(path="lib.py", content=twin + LIB, check=True)["check"]) == [("lib.py", 1)]

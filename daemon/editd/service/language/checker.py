@@ -124,11 +124,16 @@ class Checker:
         unserved = groups.pop(None, {})
         wanted = [edits for edits in groups.values() if any(map(question.is_about, edits))]
         if code := [real for real in unserved if question.is_about(real) and is_code_file(real)]:
-            verdict.leave_out(code, self._servers.catalog.why_none(client.name_of(min(code))))
+            verdict.leave_out(code, self._why_unserved(client, min(code)))
         elif not wanted and any(map(question.is_about, unserved)):
             verdict.hints.append("Only prose, data or configuration is concerned, so no server was asked.")
         await asyncio.gather(*(self._try(client, edits, question, verdict) for edits in wanted))
         return _reply(client, verdict)
+
+    def _why_unserved(self, client: Client, real: str) -> str:
+        if self._servers.language_of(client, real):
+            return f"{client.name_of(real)} is not text, is too large or cannot be read, so no server was shown it."
+        return self._servers.catalog.why_none(client.name_of(real))
 
     async def _by_server(self, client: Client, changes: Mapping[str, Transition]) -> dict[object, dict[str, FileEdit]]:
         """The edits that go to one server together. Under None are those that none can take."""
