@@ -126,8 +126,8 @@ def test_a_new_repository_is_not_the_one_around_it(scratch):
 
 def test_a_worktree_is_added_entered_and_removed(scratch):
     tree = str(scratch.base / "tree")
-    add, commit = scratch.read("git worktree add -b x ../tree && cd ../tree && git commit -am x").git
-    assert (add.new_worktree, commit.folder, commit.top) == (tree, tree, tree)
+    _, commit = scratch.read("git worktree add -b x ../tree && cd ../tree && git commit -am x").git
+    assert (commit.folder, commit.top) == (tree, tree)
     scratch.run("git worktree add ../tree")
     for flag, kinds in (("", Uncommitted.IGNORED), ("-f", ~Uncommitted(0))):
         (call,) = scratch.read(f"git worktree remove {flag} ../tree").git

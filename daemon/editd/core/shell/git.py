@@ -78,7 +78,6 @@ class _Git:
         return (Area(self.top, is_tree=True),)
 
     def areas(self, pathspecs: Sequence[str], default: str = ":/") -> tuple[Area, ...]:
-        self.result = replace(self.result, pathspecs=tuple(pathspecs))
         parsed = [self._pathspec(pathspec) for pathspec in pathspecs or [default]]
         excluded = [area for area, excludes in parsed if excludes]
         included = [area for area, excludes in parsed if not excludes] or [self._pathspec(".")[0]]
@@ -395,7 +394,6 @@ def _worktree(git: _Git) -> None:
         git.call.may_write_anything()
         for word in git.options("q|quiet f|force b= B= d|detach checkout no-checkout lock track no-track").operands[:1]:
             real = git.call.path(word)
-            git.result = replace(git.result, new_worktree=real)
             git.call.add(Area(real, is_tree=True), Effect.GIT_VERSION, is_named=False)
             git.call.forecast.expect_worktree(real)
     elif action == "remove":

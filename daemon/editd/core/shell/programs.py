@@ -19,7 +19,7 @@ _STEERING = re.compile(
 # After one of these, it is no longer known which file a word means.
 _DISPLACING = re.compile(r"IFS|CDPATH|GLOBIGNORE|PWD|GIT_(DIR|WORK_TREE|INDEX_FILE|\w+_PATHSPECS)|(?i:npm_config_\w+)")
 _EDITD_WRITES_ITSELF = {"commit", "setup", "service", "serve"}
-_ONLY_INFORMS = {"node", "npm", "python", "python3", "ruff", "cargo", "rustc", "uv", "prettier", "git", "gcc", "make"}
+_ONLY_INFORMS = {"node", "npm", "python", "ruff", "cargo", "rustc", "uv", "prettier", "git", "gcc", "make"}
 
 
 def run(call: Call) -> None:

@@ -135,7 +135,6 @@ class GitCall:
     subcommand: str
     options: Mapping[str, str] = field(default_factory=dict)
     operands: tuple[str, ...] = ()
-    pathspecs: tuple[str, ...] = ()
     changes_state: bool = True
     discards: Reach | None = None
     takes_away: Reach | None = None
@@ -144,7 +143,6 @@ class GitCall:
     unstages: Reach | None = None
     commits: Reach | None = None
     is_fallback: bool = False
-    new_worktree: str | None = None
 
 
 @dataclass(frozen=True)
