@@ -111,6 +111,10 @@ class Call:
         if words:
             self.run(replace(self, program=words[0], arguments=words[1:]))
 
+    def subcommand(self) -> tuple[str, "Call"]:
+        """The first argument, or "" if there is none, and the same call with the rest."""
+        return "".join(self.arguments[:1]), replace(self, arguments=self.arguments[1:])
+
     def within(self, folder: str | None) -> "Call":
         """The same call, after it has moved to that folder, if there is one."""
         if folder is None:

@@ -98,7 +98,7 @@ def _python(call: Call) -> None:
 
 
 def _manager(call: Call) -> None:
-    subcommand, rest = "".join(call.arguments[:1]), replace(call, arguments=call.arguments[1:])
+    subcommand, rest = call.subcommand()
     if (call.program, subcommand) in (("uv", "run"), ("poetry", "run")):
         options = rest.options("q|quiet no-sync frozen locked offline all-extras with= extra= group=", stops=True)
         if call.program == "uv" and not options.has("no-sync"):  # It first builds and installs the project.

@@ -2,8 +2,6 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
 from editd.core.find.globs import Glob, is_glob, split_glob
 from editd.core.shell.call import Call, Found, Program
@@ -88,12 +86,8 @@ def _keeps_cache(call: Call, name: str) -> None:
     call.add(area, Effect.POSSIBLE)
 
 
-def _subcommand(call: Call) -> tuple[str, Call]:
-    return (call.arguments[0] if call.arguments else ""), replace(call, arguments=call.arguments[1:])
-
-
 def _ruff(call: Call) -> None:
-    subcommand, call = _subcommand(call)
+    subcommand, call = call.subcommand()
     if subcommand == "format":
         options = call.options(_RUFF + "check")
         if not options.has("check", "diff"):
@@ -139,15 +133,11 @@ def _prettier(call: Call) -> None:
     for word in words:
         if is_glob(word) and call.forecast.entry(call.path(word)) is Entry.MISSING:
             folder, pattern = split_glob(word)
-            call.add(Area(call.path(folder or "."), True, partial(_fits, Glob(pattern))), Effect.FORMAT, is_named=False)
+            call.add(Area(call.path(folder or "."), True, Glob(pattern).lists), Effect.FORMAT, is_named=False)
             continue
         _formats(call, [word], _PRETTIER)
         if is_known(word) and call.is_folder(word):  # It knows hundreds of rarer names, and plugins add more.
             call.add(Area(call.path(word), True, _may_be_prettiers), Effect.POSSIBLE)
-
-
-def _fits(glob: Glob, path: str) -> bool:
-    return glob.lists(path)
 
 
 def _may_be_prettiers(path: str) -> bool:
@@ -174,7 +164,7 @@ def _clang_format(call: Call) -> None:
 
 
 def _go(call: Call) -> None:
-    subcommand, call = _subcommand(call)
+    subcommand, call = call.subcommand()
     words = call.options("u").operands
     if subcommand == "fmt":
         for word in words or ["."]:
@@ -193,7 +183,7 @@ def manages_packages(call: Call) -> None:
     """Packages bring scripts, which may write anything."""
     manifest, lock, changing, locking = _MANAGERS[call.program]
     call.may_write_anything()
-    subcommand, call = _subcommand(call)
+    subcommand, call = call.subcommand()
     if (call.program, subcommand) == ("cargo", "fmt"):
         if not call.options("all check").has("check"):
             _formats(call, [_nearest(call, manifest)], (".rs",))
