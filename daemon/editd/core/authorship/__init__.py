@@ -8,7 +8,3 @@ Two modules ask the weave. `separation` divides the real difference between a ba
 `shares` makes one author's patch of that. `reversal` gives the file without one author's changes, and git's index
 without them.
 """
-
-from editd.core.authorship.formatting import is_formatting
-
-__all__ = ["is_formatting"]

@@ -47,9 +47,7 @@ class Manner(enum.Enum):
     """How a version came about."""
 
     EDIT = enum.auto()  # Somebody wrote this text on purpose, with an edit tool.
-    PROGRAM = (
-        enum.auto()
-    )  # A command or an editor's save left it. That may have written, formatted or only carried text.
+    PROGRAM = enum.auto()  # A command or an editor's save, which may have written, formatted or only carried text.
     UNDO = enum.auto()  # An undo or a restore, which only carries text.
 
 

@@ -59,16 +59,11 @@ class Buffer:
         self.disk: Version | None = None
         self.display: Display | None = None
         self.missed: list[MissedChange] = []
-        self._has_disk_version = False
+        self.has_disk_version = False  # Whether `set_initial_disk_version` has been called.
         self._origin = origin
         self._first = mirror
         self._opened = self._reloaded = None if origin else mirror  # Texts that are known to hold nothing unsaved.
         self._unsaved: tuple[Mirror, Version | None, Unsaved] | None = None
-
-    @property
-    def has_disk_version(self) -> bool:
-        """Whether `disk` has been set."""
-        return self._has_disk_version
 
     @property
     def may_be_modified(self) -> bool:
@@ -106,7 +101,7 @@ class Buffer:
         `was_read` says whether the editor read this version of the file, if that is known. `saved` is the text that
         the buffer had when it was last unmodified, if that is known.
         """
-        self.disk, self._has_disk_version = disk, True
+        self.disk, self.has_disk_version = disk, True
         if disk is None or self._continues_on(disk):
             return
         self.display = display.display_of(self._first.fingerprint, disk)

@@ -111,7 +111,7 @@ def plain(text: bytes) -> bytes:
     """`text` without the differences that editors make by themselves."""
     text = text.removeprefix(_BOM)
     if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        text = lines.with_lf(text)
     # Looking for one byte is many times quicker than looking for three.
     return _REPLACEMENTS.sub(_REPLACEMENT, text) if _REPLACEMENT[0] in text else text
 

@@ -42,6 +42,10 @@ class Outline(NamedTuple):
             return None
         return f"Definitions may be missing or cut from line {self.unread_line} on: the parser could not follow it."
 
+    def with_docs(self, body: bytes) -> "Outline":
+        """The same outline, with each definition beginning at its doc comment."""
+        return self._replace(definitions=[each.with_doc(body) for each in self.definitions])
+
 
 class Span(NamedTuple):
     """A definition whose lines are yet to be counted."""

@@ -10,6 +10,7 @@ from functools import partial
 from editd.core.code import grammars, syntax_data, syntax_notebook, syntax_python, syntax_trees
 from editd.core.code.lookalikes import lookalike
 from editd.core.code.verdicts import Fault, TextChange
+from editd.core.text import lines
 from editd.protocol.replies import SyntaxProblem
 
 MAX_BYTES = 1 << 20
@@ -46,7 +47,7 @@ def broken_by(name: str, before: bytes | None, after: bytes) -> SyntaxProblem | 
         return None
     if fault is None or _is_another_language(name, after):
         return None
-    last_line = after.count(b"\n") + (not after.endswith(b"\n"))  # Parsers place an early end after it.
+    last_line = lines.total(after)  # Parsers place an early end after it.
     return {"line": max(1, min(fault.line, last_line)), "message": fault.message}
 
 

@@ -56,7 +56,7 @@ def as_ranges(draft: Draft, basis: Basis, edit: Edit, seen: Text | None, text: T
 
 def _outline(draft: Draft, body: bytes, takes_doc: bool) -> Outline:
     listed = outline.outline(draft.name, body)
-    return listed._replace(definitions=[each.with_doc(body) for each in listed.definitions]) if takes_doc else listed
+    return listed.with_docs(body) if takes_doc else listed
 
 
 def _scope(edit: Edit, text: Text, found: Definition) -> Definition:

@@ -16,6 +16,7 @@ from editd.protocol import advice
 from editd.protocol.errors import Refusal
 
 MAX_MISSED_DIFF_BYTES = 20_000  # Bytes of what a caller missed that a reply carries.
+_FOR_A_SECRET = "Edit it by a text that is in it, append to it, or ask the user."
 
 
 class Basis(NamedTuple):
@@ -56,9 +57,7 @@ class Draft:
     caller_is_behind: bool = field(init=False)  # Someone else has made changes that the caller has not been shown.
     numbers_are_old: bool = field(init=False)  # The caller's line numbers come from another version.
     is_edited: bool = False  # The caller named places in the text, rather than all of it or its end.
-    is_discarded: bool = (
-        False  # What was found is replaced or deleted whole, with no proof that the caller has seen it.
-    )
+    is_discarded: bool = False  # What was found is replaced or deleted whole, and the caller may not have seen it.
     may_overwrite: bool = False  # The caller has said that others' changes may be lost in that.
     trail: list[Shifts] | None = field(default_factory=list)  # The splices so far. None once the text was replaced.
     slips: list[str] = field(default_factory=list)  # The caller's likely mistakes, each as a clause.
@@ -186,8 +185,7 @@ class Draft:
             message = f"{self.name} was deleted {since}. Read it to confirm that, before you create it again."
             return Refusal("stale", message, path=self.name, deleted=True)
         if self.is_secret:
-            way = "Edit it by a text that is in it, append to it, or ask the user."
-            return Refusal("stale", f"{self.name} has changed {since}. {way}", path=self.name)
+            return Refusal("stale", f"{self.name} has changed {since}. {_FOR_A_SECRET}", path=self.name)
         changes = self._changes_since(basis.claimed or self.known, self.found.version)
         is_too_large = any(len(text.encode(errors="replace")) > MAX_MISSED_DIFF_BYTES for text in changes.values())
         shown_here, way = {}, "Read it again, and retry."
@@ -204,8 +202,7 @@ class Draft:
         if not (self.is_secret and "closest" in miss.data):
             return miss
         data = {name: value for name, value in miss.data.items() if name != "closest"}
-        way = "Edit it by a text that is in it, append to it, or ask the user."
-        return Refusal(miss.kind, f"That text was not found in {self.name}, which is a secret. {way}", **data)
+        return Refusal(miss.kind, f"That text was not found in {self.name}, which is a secret. {_FOR_A_SECRET}", **data)
 
     def diff(self) -> str:
         return unified(self.name, self.found, self.state, self.text_of)

@@ -4,7 +4,7 @@ import stat
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from editd.core.authorship.content import has_lines
+from editd.core.authorship.content import has_lines, key_of
 from editd.core.diff import diff
 from editd.core.edit import draft
 from editd.core.text import encodings, lines, splice
@@ -27,7 +27,7 @@ def git_mode(state: State) -> str:
 
 def differ(old: State | None, new: State | None) -> bool:
     """As git sees it, to which only one bit of a mode matters."""
-    return (old and (old.version.hash, git_mode(old))) != (new and (new.version.hash, git_mode(new)))
+    return key_of(old) != key_of(new)
 
 
 def patch(name: str, old: State | None, new: State | None, text_of: Callable[[Version], Text]) -> str:

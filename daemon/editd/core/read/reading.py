@@ -73,8 +73,7 @@ def asks_for_range(asked: params.Read) -> bool:
 
 def _lines_of(name: str, text: Text, listed: Outline, symbol: str, asked: params.Read) -> tuple[int, int]:
     """The first line, and how many. `offset` is a line of that definition from which to go on."""
-    documented = listed._replace(definitions=[each.with_doc(text.body) for each in listed.definitions])
-    found = symbols.choose(name, documented, symbol, asked.offset or None)
+    found = symbols.choose(name, listed.with_docs(text.body), symbol, asked.offset or None)
     first = asked.offset or found.line
     return first, min(asked.limit or text.total_lines, found.end_line - first + 1)
 

@@ -19,7 +19,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from editd.core.authorship import is_formatting
+from editd.core.authorship.formatting import is_formatting
 from editd.core.shell.reading import Reading, Relation
 from editd.protocol import worktrees
 from editd.service.backup import gits_part, placeholders
