@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
+from rapidfuzz.distance import Indel, Levenshtein, Opcodes, Postfix, Prefix
 
 from editd.core.diff import alignment
 from editd.core.text import lines
@@ -117,16 +117,8 @@ def fewest_changes(a: Lines, b: Lines) -> list[Block]:
         return blocks_between(a, b)
     head, tail = lines.shared_ends(a, b)
     a, b = a[head : len(a) - tail], b[head : len(b) - tail]
-    if len(a) * len(b) > _MAX_COMPARISONS:
-        return [Block(*(at + head for at in block)) for block in blocks_between(a, b)]
-    blocks: list[Block] = []
-    for tag, *ends in Indel.opcodes(a, b).as_list():
-        i, j, k, m = (at + head for at in ends)
-        if tag != "equal" and blocks and (blocks[-1].old_end, blocks[-1].new_end) == (i, k):
-            blocks[-1] = blocks[-1]._replace(old_end=j, new_end=m)
-        elif tag != "equal":
-            blocks.append(Block(i, j, k, m))
-    return blocks
+    blocks = blocks_between(a, b) if len(a) * len(b) > _MAX_COMPARISONS else _as_blocks(Indel.opcodes(a, b))
+    return [Block(i + head, j + head, k + head, m + head) for i, j, k, m in blocks]
 
 
 def _blocks_between(a: list[bytes], b: list[bytes]) -> list[Block]:
@@ -135,8 +127,13 @@ def _blocks_between(a: list[bytes], b: list[bytes]) -> list[Block]:
         if Levenshtein.distance(a, b, score_cutoff=most, score_hint=64) > most:
             head, tail = lines.shared_ends(a, b)
             return [Block(head, len(a) - tail, head, len(b) - tail)]
+    return _as_blocks(Levenshtein.opcodes(a, b, score_hint=64))
+
+
+def _as_blocks(opcodes: Opcodes) -> list[Block]:
+    """Changes with no equal line between them are one block."""
     blocks: list[Block] = []
-    for tag, i, j, k, m in Levenshtein.opcodes(a, b, score_hint=64).as_list():
+    for tag, i, j, k, m in opcodes.as_list():
         if tag == "equal":
             continue
         if blocks and blocks[-1].old_end == i:
