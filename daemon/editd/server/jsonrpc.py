@@ -17,6 +17,7 @@ from editd.server.connection import Connection, TooLong
 from editd.server.lane import Lane
 
 Id: TypeAlias = int | float | str | None
+Json: TypeAlias = dict[str, Any]
 
 _MESSAGES_A_TURN = 8
 _LEADING_ID = re.compile(rb'\s*\{(?:\s*"\w+"\s*:\s*"[^"\\]*"\s*,)*?\s*"id"\s*:\s*(-?\d{1,18}|"[ !#-\[\]-~]*")\s*[,}]')
@@ -65,6 +66,10 @@ def decode(data: bytes, limits: Limits) -> Any:
     if openings > limits.nesting and _is_deeper(message, limits.nesting):
         raise _too_deep(data, limits)
     return message
+
+
+def is_response(message: object) -> bool:
+    return isinstance(message, dict) and "method" not in message and ("result" in message or "error" in message)
 
 
 def request(message: object) -> Request:

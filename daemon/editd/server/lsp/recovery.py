@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
 from editd.protocol.errors import Refusal
+from editd.server.jsonrpc import Json
 from editd.server.lsp import incoming, wording
 from editd.server.lsp.incoming import file_in, parse
 from editd.server.lsp.link import LspLink
@@ -22,8 +23,6 @@ from editd.system.history.records import is_folder_ref
 
 _MAX_IN_QUESTION = 10
 _VERBS = {"undo": "Undid changes in", "restore": "Restored", "save": "Saved"}
-
-_Json = dict[str, Any]
 
 
 class Recovery:
@@ -52,11 +51,11 @@ class Recovery:
             "editd/bringBack": self._bring_back,
         }
 
-    async def _history(self, params: object) -> _Json:
+    async def _history(self, params: object) -> Json:
         path = file_in(parse(incoming.Located, params))
         return await self._call(path, "history", path=path, show_diff=True, limit=50)
 
-    async def _timeline(self, params: object) -> _Json:
+    async def _timeline(self, params: object) -> Json:
         asked, history = parse(incoming.Timeline, params), self._hub.history
         with self._editor.reaching(path := file_in(asked)) as client, self._editor.review_signal.reviewing():
             await self._hub.backups.settle(client)
@@ -78,7 +77,7 @@ class Recovery:
             "notes": notes * self._hub.backups.is_failing(root),
         }
 
-    def _checkpoint(self, name: str) -> _Json:
+    def _checkpoint(self, name: str) -> Json:
         agent, _, number = name.rpartition("/")
         label = self._hub.history.labels.get(agent) or ""
         is_known = label or agent in self._hub.history.authors or any(one.name == agent for one in self._hub.clients)
@@ -88,7 +87,7 @@ class Recovery:
         summary = f"task: {label}" if label and number != "1" else label
         return {"point": name, "title": f"Prompt {number} to {agent}", "summary": summary}
 
-    async def _change(self, params: object) -> _Json:
+    async def _change(self, params: object) -> Json:
         asked = parse(incoming.AboutEntry, params)
         path = file_in(asked)
         if not asked.change_id:
@@ -101,7 +100,7 @@ class Recovery:
         if not (listing["entries"] and found):
             raise Refusal("not_found", "That change is no longer on record. Look at the history again.")
         diffs = {file["path"]: file.get("diff") for file in listing["entries"][0]["files"]}
-        reply: _Json = {"diff": "".join(_shown(client, found[0], diffs))}
+        reply: Json = {"diff": "".join(_shown(client, found[0], diffs))}
         if "hint" in listing:
             reply["diff"] += wording.sentence(listing["hint"]) + "\n"
         if len(reals := sorted(file.real for file in _files_of(found[0]) if not file.is_undone)) > 1:
@@ -111,7 +110,7 @@ class Recovery:
             reply["hasFile"] = paths.real(path) in reals
         return reply
 
-    async def _undo(self, params: object) -> _Json:
+    async def _undo(self, params: object) -> Json:
         asked = parse(incoming.Undo, params)
         if not asked.change_id:
             raise Refusal("invalid_params", "Name the change to undo.")
@@ -119,7 +118,7 @@ class Recovery:
         reply = await self._call(path, "undo", change_id=asked.change_id, paths=[path] if asked.only_file else None)
         return with_message(reply, f"Undid the change in {listed(wording.paths_in(reply['files'])) or 'no file'}.")
 
-    async def _restore(self, params: object) -> _Json:
+    async def _restore(self, params: object) -> Json:
         asked = parse(incoming.Restore, params)
         path = file_in(asked)
         with self._editor.reaching(path) as client:
@@ -136,13 +135,13 @@ class Recovery:
         )
         return with_message(reply, done) | {"question": f"Restore {counted(len(names))}?"}
 
-    async def _bring_back(self, params: object) -> _Json:
+    async def _bring_back(self, params: object) -> Json:
         removal, client = self.removals.find(number_of(parse(incoming.Removed, params).change_id)), self._editor.client
         if not (removal and client):
             raise Refusal("not_found", "That work is back already, or has changed since. Look at the history.")
         reals, most = removal.reals, self._hub.settings.limits.operations
         is_whole = len(reals) == len(removal.change.files)
-        reply: _Json = {"files": [], "conflicts": [], "skipped": []}
+        reply: Json = {"files": [], "conflicts": [], "skipped": []}
         for some in [None] if is_whole else [reals[at : at + most] for at in range(0, len(reals), most)]:
             wanted = {"change_id": change_id(removal.change.id), "paths": some, "skip_conflicts": True}
             done = await call(self._hub, client, "undo", wanted)
@@ -152,7 +151,7 @@ class Recovery:
             reply["hint"] = "To get that back too, restore to before the removal in the history."
         return with_message(reply, f"Brought back {listed(names) or 'nothing'}.")
 
-    async def _call(self, about: str, method: str, **given: object) -> _Json:
+    async def _call(self, about: str, method: str, **given: object) -> Json:
         with self._editor.reaching(about) as client:
             return await call(self._hub, client, method, given)
 
@@ -207,7 +206,7 @@ def _shown(client: Client, change: Recorded, diffs: dict[str, str | None]) -> It
             yield f"{_verb(file)} {name}." + " There is no copy of its text." * (not file.is_kept) + "\n"
 
 
-def _entry(root: str, change: Recorded) -> _Json:
+def _entry(root: str, change: Recorded) -> Json:
     files = _files_of(change)
     names = sorted(paths.relative(file.real, root) if paths.is_within(file.real, root) else file.real for file in files)
     if len(files) == 1 and (source := files[0].moved_from) and paths.is_within(source, root):

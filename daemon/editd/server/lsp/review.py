@@ -13,6 +13,7 @@ from editd.core.text.version import State
 from editd.protocol import replies, worktrees
 from editd.protocol.authors import PERSON
 from editd.protocol.errors import Refusal
+from editd.server.jsonrpc import Json
 from editd.server.lsp import incoming, wording
 from editd.server.lsp.incoming import file_in, parse
 from editd.server.lsp.wording import counted, listed, phrase, who, whose, with_message
@@ -33,8 +34,6 @@ from editd.system.paths import are_nested
 
 _MAX_FILES = 1000  # Of one owner.
 
-_Json = dict[str, Any]
-
 
 class Review:
     """Each request names a worktree by its `uri`, and is about the work there since the last commit."""
@@ -53,7 +52,7 @@ class Review:
             "editd/assign": self._assign,
         }
 
-    async def _review(self, params: object) -> _Json:
+    async def _review(self, params: object) -> Json:
         folder = file_in(parse(incoming.Located, params))
         with self._editor.rooted_at(folder) as client, self._editor.review_signal.reviewing():
             self._editor.reviewed.update(client.worktrees())
@@ -107,7 +106,7 @@ class Review:
         top: str,
         owner: Owner,
         rows: list[Row],
-    ) -> _Json:
+    ) -> Json:
         name = owner.name or DISK.name
         present = next((other for other in self._hub.clients if other.name == name), None)
         is_connected = name in running or (present is not None and not present.is_agent)
@@ -118,7 +117,7 @@ class Review:
             if name in one["agents"]
         }
         files = [_file(top, row, overlaps.get(row.real) or overlaps.get(row.source or "")) for row in rows[:_MAX_FILES]]
-        group: _Json = {
+        group: Json = {
             "name": name,
             "title": who(name),
             "label": (present and present.label) or self._hub.history.labels.get(name),
@@ -145,7 +144,7 @@ class Review:
         )
         return group
 
-    async def _before(self, params: object) -> _Json:
+    async def _before(self, params: object) -> Json:
         asked = parse(incoming.AboutWork, params)
         if not asked.paths or len(asked.paths) > 1:
             raise JsonRpcInvalidParams("Name one file in paths.")
@@ -162,7 +161,7 @@ class Review:
             raise Refusal("binary", f"{os.path.basename(real)} is not text, so there are no lines to compare.")
         return {"text": await in_thread(shown, text.body)}
 
-    async def _undo_hunks(self, params: object) -> _Json:
+    async def _undo_hunks(self, params: object) -> Json:
         asked = parse(incoming.AboutWork, params)
         reply = await self._act(
             "undo_hunks", asked, hunks=[id for one in asked.hunks for id in one.split(listing.JOINER)]
@@ -170,7 +169,7 @@ class Review:
         where = listed(wording.paths_in(reply["files"]))
         return with_message(reply, f"Undid {counted(len(asked.hunks), 'change')} by {who(asked.agent)} in {where}.")
 
-    async def _change_index(self, method: str, params: object) -> _Json:
+    async def _change_index(self, method: str, params: object) -> Json:
         asked = parse(incoming.AboutWork, params)
         reply = await self._act(method, asked)
         done = (
@@ -178,7 +177,7 @@ class Review:
         )
         return with_message(reply, done if reply["files"] else f"There was nothing to {method}.")
 
-    async def _plan_commit(self, params: object) -> _Json:
+    async def _plan_commit(self, params: object) -> Json:
         asked = parse(incoming.AboutWork, params)
         reply = await self._act("plan_commit", asked, dry_run=True)
         if not reply["files"]:
@@ -187,7 +186,7 @@ class Review:
             )
         return with_message(reply, f"Commits {whose(asked.agent)} work in {listed(wording.paths_in(reply['files']))}.")
 
-    async def _assign(self, params: object) -> _Json:
+    async def _assign(self, params: object) -> Json:
         """It gives only the changes that were listed."""
         asked, given = parse(incoming.Assign, params), set[str]()
         with self._editor.rooted_at(file_in(asked)) as client:
@@ -197,7 +196,7 @@ class Review:
         done = f"The changes to {listed(sorted(given))} are now {whose(asked.agent)} work."
         return {"assigned": sorted(given), "message": done if given else "Nothing was assigned. Look again."}
 
-    async def _act(self, method: str, asked: incoming.AboutWork, **more: object) -> _Json:
+    async def _act(self, method: str, asked: incoming.AboutWork, **more: object) -> Json:
         with self._editor.rooted_at(file_in(asked)) as client:
             return await call(self._hub, client, method, {"client": asked.agent, "paths": asked.paths, **more})
 
@@ -219,7 +218,7 @@ def _without(comparison: Comparison, real: str, name: str) -> list[State | None]
     return [work.now_without_work for some in works for work in some]
 
 
-def _file(top: str, row: Row, overlaps: list[str] | None) -> _Json:
+def _file(top: str, row: Row, overlaps: list[str] | None) -> Json:
     source = row.source and listing.name_in(top, row.source)
     size = " ".join(f"{sign}{count}" for sign, count in (("+", row.added), ("-", row.removed)) if count)
     summary = phrase(

@@ -64,7 +64,7 @@ class _Session:
 
     def _take(self, message: Any) -> bool:
         """Returns whether it calls for an answer."""
-        if isinstance(message, dict) and "method" not in message and message.keys() & {"result", "error"}:
+        if jsonrpc.is_response(message):
             self._note_alive()
             self._endpoint.take_response(message)
             return False

@@ -5,10 +5,10 @@ import contextlib
 from editd.protocol import arguments
 from editd.protocol.errors import Refusal
 from editd.protocol.methods import METHODS
+from editd.server.jsonrpc import Json
 from editd.server.mcp import fitting, results
 from editd.server.mcp.fitting import Sizes
 from editd.server.mcp.results import Form
-from editd.server.mcp.trimming import Json
 from editd.service.clients.client import Client
 from editd.service.hub import Hub
 from editd.service.methods import run

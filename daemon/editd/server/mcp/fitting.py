@@ -7,8 +7,9 @@ import re
 from bisect import bisect_right
 from typing import Any, NamedTuple
 
+from editd.server.jsonrpc import Json
 from editd.server.mcp.results import Form
-from editd.server.mcp.trimming import HASHES, Json, has_lost_text, hash_of, marked, trimmed
+from editd.server.mcp.trimming import HASHES, has_lost_text, hash_of, marked, trimmed
 
 MAX_LINE_NUMBERS = 1000
 DEFAULT = 100_000

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import NewsItem
 from editd.server import jsonrpc
-from editd.server.mcp.trimming import Json
+from editd.server.jsonrpc import Json
 
 # Fields that say nothing when they are empty or 0. Elsewhere, as in `errors`, an empty list is the answer.
 _USUALLY_EMPTY = ("failed", "failures", "skipped")

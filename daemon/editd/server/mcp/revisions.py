@@ -12,9 +12,8 @@ import msgspec
 
 from editd.protocol import VERSION, arguments
 from editd.protocol.errors import INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND
-from editd.server.jsonrpc import BadMessage, Request
+from editd.server.jsonrpc import BadMessage, Json, Request
 from editd.server.mcp import tools
-from editd.server.mcp.trimming import Json
 
 HANDSHAKE = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS = ("2026-07-28",)

@@ -65,7 +65,7 @@ class _Session:
         await jsonrpc.serve(self._connection, self._lane, self._hub.settings.limits, self._dispatch)
 
     def _dispatch(self, message: object, size: int) -> None:
-        if isinstance(message, dict) and "method" not in message and message.keys() & {"result", "error"}:
+        if jsonrpc.is_response(message):
             return
         try:
             request = jsonrpc.request(message)

@@ -5,12 +5,11 @@ entries, and a text its first lines. Each object that lost something says `trunc
 entries that each of its lists lost. An object whose text was cut loses the hash that would vouch for that text.
 """
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from editd.core.text.version import PARTIAL
 from editd.server import jsonrpc
-
-Json: TypeAlias = dict[str, Any]
+from editd.server.jsonrpc import Json
 
 HASHES = ("content_hash", "file_hash", "coverage_token")
 
