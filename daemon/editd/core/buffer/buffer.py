@@ -95,7 +95,7 @@ class Buffer:
     def shown(self, version: Version | None) -> bytes:
         return (self.display or display.likely_display(version)).shown(version)
 
-    def set_initial_disk_version(self, disk: Version | None, was_read: bool | None, saved: bytes | None = None) -> None:
+    def set_initial_disk_version(self, disk: Version | None, was_read: bool | None, saved: bytes | None) -> None:
         """Compares the text that was opened with the file, and notes whether the buffer is behind from the start.
 
         `was_read` says whether the editor read this version of the file, if that is known. `saved` is the text that

@@ -69,7 +69,7 @@ class Counting(NamedTuple):
 class Mirror:
     """One state of a buffer's text. `edited` gives the next state, and `edits_to` the edits that would make one."""
 
-    def __init__(self, counting: Counting, pieces: Sequence[bytes] = (b"",), breaks: Sequence[int] = (0,)) -> None:
+    def __init__(self, counting: Counting, pieces: Sequence[bytes], breaks: Sequence[int]) -> None:
         self.counting = counting
         self._pieces = pieces  # Each but the last ends in LF.
         self._breaks = breaks

@@ -196,7 +196,7 @@ def _is_macro_call(function: "Node", name: bytes) -> bool:
 def _variety(language: str, node: "Node", statement: "Node", body: bytes) -> Hashable:
     """What tells apart two definitions of one name that may stand side by side."""
     if language in _HAVE_OVERLOADS:
-        return node.type, tuple(_signature(language, statement, node, body))
+        return node.type, tuple(_signature(statement, node, body))
     if language in ("python", "go"):  # These have one table of names.
         return None
     words = {child.type for child in node.children} & {"get", "set", "static", "static get"}
@@ -205,7 +205,7 @@ def _variety(language: str, node: "Node", statement: "Node", body: bytes) -> Has
     return is_value or node.type, frozenset(words), owner and body[owner.start_byte : owner.end_byte]
 
 
-def _signature(language: str, statement: "Node", definition: "Node", body: bytes) -> Iterator[bytes]:
+def _signature(statement: "Node", definition: "Node", body: bytes) -> Iterator[bytes]:
     """The tokens before the body, without those that make no overload: modifiers, and the names of parameters."""
     pending = [statement]
     while pending:

@@ -77,7 +77,7 @@ class Sight(NamedTuple):
             return self
         return self.knowing(hash or MISSING, ()).with_numbers(hash or MISSING)
 
-    def after_listing(self, hash: str, *, gives_hash: bool = False) -> "Sight":
+    def after_listing(self, hash: str, *, gives_hash: bool) -> "Sight":
         """The client has line numbers of that version, but not its text."""
         return self._replace(listed_numbers=hash, blind=_without(self.blind, hash) if gives_hash else self.blind)
 
