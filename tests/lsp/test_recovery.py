@@ -108,6 +108,17 @@ def test_an_agents_rm_is_reported_and_brought_back_whole(plugin, ask, claude, cl
     assert removals(plugin) == []
 
 
+def test_bringing_back_says_when_a_part_is_not_on_record(plugin, ask, claude, client):
+    for name in ("src/kept.txt", "src/forgotten.txt"):
+        client.write(path=name, content=f"{name}\n")
+    claude.insist("rm -r src")
+    (removal,) = removals(plugin)
+    client.forget(path="src/forgotten.txt")
+    assert ask("bringBack", changeId=removal["changeId"])["message"] == (
+        "Brought back src/kept.txt. Some changes are not on record, so this may not be all."
+    )
+
+
 def test_a_command_that_writes_over_replaced_lines_is_reported(plugin, claude, client):
     claude.shell("echo other > b.txt")
     assert removals(plugin)[0]["message"].endswith(f" removed uncommitted work by {client.name} in b.txt.")

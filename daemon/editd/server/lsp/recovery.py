@@ -145,7 +145,10 @@ class Recovery:
         for some in [None] if is_whole else [reals[at : at + most] for at in range(0, len(reals), most)]:
             wanted = {"change_id": change_id(removal.change.id), "paths": some, "skip_conflicts": True}
             done = await call(self._hub, client, "undo", wanted)
-            reply = {name: [*found, *done.get(name, ())] for name, found in reply.items()}
+            for name in ("files", "conflicts", "skipped"):
+                reply[name] += done.get(name, ())
+            if done.get("incomplete"):
+                reply["incomplete"] = True
         names = wording.paths_in(file for file in reply["files"] if not file["path"].endswith("/"))
         if reply.get("conflicts"):
             reply["hint"] = "To get that back too, restore to before the removal in the history."
