@@ -37,3 +37,8 @@ def test_the_command_lines_advice_names_only_flags_that_exist():
             worded = advice.worded(declared, "shell")
             assert worded != declared and not A_NAME.search(worded)
             assert set(re.findall(r"(?<= )-[-\w]+", worded)) <= flags
+
+
+def test_messages_name_only_commands_that_exist():
+    texts = (text for file in Path(editd.__file__).parent.rglob("*.py") for text in sentences_in(file))
+    assert {name for text in texts for name in re.findall(r"`editd ([a-z]+)", text)} - set(COMMANDS) == set()

@@ -32,7 +32,7 @@ _HOW_TO_GET_THE_REST = {
     "glob": "For the rest, narrow the pattern, or list one directory at a time.",
     "search": "For the rest, search one directory at a time.",
     "changes": "For the rest, use glob or git status.",
-    "history": "For the rest, pass a change_id, path or client. `editd history` in a shell has no limit.",
+    "history": "For the rest, pass a change_id, path or client. `editd log` in a shell is not cut.",
     "check": "For the rest, pass paths.",
     "references": "For the rest, grep for the name in one folder at a time.",
 }
