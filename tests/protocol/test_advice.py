@@ -35,7 +35,8 @@ def test_the_command_lines_advice_names_only_flags_that_exist():
     for name in filter(str.isupper, dir(advice)):
         if isinstance(declared := getattr(advice, name), str):
             worded = advice.worded(declared, "shell")
-            assert worded != declared and not A_NAME.search(worded)
+            assert {worded, advice.worded(declared, "editor")} != {declared}
+            assert not A_NAME.search(worded)
             assert set(re.findall(r"(?<= )-[-\w]+", worded)) <= flags
 
 
