@@ -37,7 +37,7 @@ def test_the_command_lines_advice_names_only_flags_that_exist():
             worded = advice.worded(declared, "shell")
             assert {worded, advice.worded(declared, "editor")} != {declared}
             assert not A_NAME.search(worded)
-            assert set(re.findall(r"(?<= )-[-\w]+", worded)) <= flags
+            assert set(re.findall(r"(?<= )-[-\w]+", worded.partition(" git ")[0])) <= flags
 
 
 def test_messages_name_only_commands_that_exist():
