@@ -169,6 +169,16 @@ def test_only_a_running_agents_work_stops_a_commit_and_the_advice_works_in_that_
     assert "b.txt" in denial(claude.shell, "git stash && git stash drop")
 
 
+def test_a_branch_is_told_from_a_path_in_any_format_of_refs(git_daemon, work, request):
+    request.getfixturevalue("project")
+    claude, other = (request.getfixturevalue("start")(Claude, daemon=git_daemon) for _ in range(2))
+    work.git("branch", "fix.it"), work.git("branch", "topic/src")
+    other.edit("src/d.txt", "line 0003", "theirs")
+    claude.before_shell("git checkout main")
+    assert "discard" in denial(claude.before_shell, "git checkout src")
+    assert "along" in denial(claude.before_shell, "git checkout fix.it")
+
+
 def test_an_agent_may_commit_its_staged_lines_of_a_shared_file(two, client):
     claude, codex = two
     claude.edit("b.txt", "line 0020", "first")

@@ -7,11 +7,12 @@ import stat
 from editd.core.shell.disk import Entry, NotUnderstood
 from editd.protocol import worktrees
 from editd.system import paths
+from editd.system.git import program
 from editd.system.git.listing import Repository
 
 
 class ShellDisk:
-    """`tracked` blocks, so read a command that may run git in a thread."""
+    """What asks git blocks, so read a command that may run git in a thread."""
 
     def __init__(self) -> None:
         self._repository: Repository | None = None  # The latest that was asked about.
@@ -42,17 +43,11 @@ class ShellDisk:
         return worktrees.top_of(folder)
 
     def has_ref(self, top: str, name: str) -> bool:
-        if (worktree := worktrees.claimed_by(top)) is None:
-            return False
         refs = [f"refs/{kind}/{name}" for kind in ("heads", "tags", "remotes", "remotes/origin")]
-        if ".." not in name and any(os.path.isfile(os.path.join(worktree.shared, ref)) for ref in refs):
-            return True
-        packed = paths.read_small(os.path.join(worktree.shared, "packed-refs"))
-        return any(f" {ref}\n" in packed for ref in refs)
+        return not set(refs).isdisjoint(_lines_from_git(top, "for-each-ref", "--format=%(refname)", *refs))
 
     def is_on_branch(self, top: str, name: str) -> bool:
-        worktree = worktrees.claimed_by(top)
-        return worktree is not None and paths.read_small(f"{worktree.own}/HEAD") == f"ref: refs/heads/{name}\n"
+        return _lines_from_git(top, "symbolic-ref", "--quiet", "HEAD") == [f"refs/heads/{name}"]
 
     def tracked(self, top: str) -> Repository:
         known = self._repository
@@ -61,3 +56,11 @@ class ShellDisk:
         if known.problem:
             raise NotUnderstood
         return known
+
+
+def _lines_from_git(top: str, *words: str) -> list[str]:
+    """Empty if git fails, as it does in a repository that the same command is yet to make."""
+    try:
+        return os.fsdecode(program.run(top, *words)).splitlines()
+    except (program.GitError, ValueError):  # A name may hold a NUL.
+        return []

@@ -47,7 +47,7 @@ class Disk(Protocol):
     def is_on_branch(self, top: str, name: str) -> bool: ...
 
     def tracked(self, top: str) -> Tracked:
-        """This one may start git."""
+        """This one and the two above may start git."""
 
 
 class Forecast:

@@ -22,7 +22,7 @@ def who(name: str) -> str:
 
 
 def whose(name: str) -> str:
-    return "your" if who(name) == YOU else f"{name}'s"
+    return "your" if who(name) == YOU else f"{who(name)}'s"
 
 
 def author(of: Author) -> str:

@@ -20,12 +20,14 @@ _READING = {
     "check-attr",
     "config",
     "diff-tree",
+    "for-each-ref",
     "ls-files",
     "ls-tree",
     "merge-base",
     "merge-file",
     "rev-list",
     "rev-parse",
+    "symbolic-ref",
 }
 # These may read a file of the worktree through its filter. Writing the index does so for recently changed files.
 _FILTERING = {"apply", "diff-index", "hash-object", "read-tree", "update-index"}
