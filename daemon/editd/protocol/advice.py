@@ -6,7 +6,11 @@ method does not, since a person types flags and commands, or has neither. So it 
 the editors' dialect put in their own with `worded`, however the message has been wrapped or joined on its way.
 """
 
-from typing import Literal
+from __future__ import annotations
+
+TYPE_CHECKING = False  # The command line loads this module, and `typing` would slow its start.
+if TYPE_CHECKING:
+    from typing import Literal
 
 _WORDINGS: dict[str, dict[str, str]] = {"shell": {}, "editor": {}}
 
