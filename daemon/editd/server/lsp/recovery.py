@@ -150,9 +150,10 @@ class Recovery:
             if done.get("incomplete"):
                 reply["incomplete"] = True
         names = wording.paths_in(file for file in reply["files"] if not file["path"].endswith("/"))
-        if reply.get("conflicts"):
-            reply["hint"] = "To get that back too, restore to before the removal in the history."
-        return with_message(reply, f"Brought back {listed(names) or 'nothing'}.")
+        reply = with_message(reply, f"Brought back {listed(names) or 'nothing'}.")
+        if reply["conflicts"]:
+            reply["message"] += " To get that back too, restore to before the removal in the history."
+        return reply
 
     async def _call(self, about: str, method: str, **given: object) -> Json:
         with self._editor.reaching(about) as client:
