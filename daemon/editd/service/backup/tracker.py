@@ -228,11 +228,12 @@ class Tracker:
 
     def _on_timer(self) -> None:
         """Queues the files that have rested, and ends the burst at a pause."""
-        self.workspace.drain()  # On a busy machine, the pause may have been the daemon's.
-        now, self._timer = self._history.clock.now(), None
+        # Events are read last. On a busy machine the pause may have been the daemon's, and git may end at any moment.
+        now, is_git = self._history.clock.now(), self._burst is not None and head.is_at_work(self.root)
+        self.workspace.drain()
+        self._timer = None
         # A root that is gone may only have been renamed. That it was removed is recorded when someone asks.
         if len(self.recorder.queue) <= _MAX_QUEUED and os.path.isdir(self.root):
-            is_git = self._burst is not None and head.is_at_work(self.root)
             has_paused = now - self._active_at >= authors.PAUSE_US and not (is_git or self.workspace.is_listing)
             is_over = self._burst is not None and (has_paused or now - self._burst_began > _MAX_WAIT_US)
             due = [real for real, pending in self._pending.items() if self._is_due(real, pending, now, is_git)]
