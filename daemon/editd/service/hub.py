@@ -130,9 +130,8 @@ class Hub:
         self.renamer = Renamer(self.servers, self.snapshots, self.checker, self.committer)
         record = self.history, self.backups, self.points
         self.assigner = Assigner(*record, self.authorship, self.clients)
-        unstager = Unstager(self.history, self.backups, self.authorship, self._statuses, self.clients, self.turns)
-        self.unstager = unstager
-        self.reviewer = Reviewer(*record, self.view, self.clients, self.authorship, self.committer, unstager)
+        self.unstager = Unstager(self.history, self.backups, self.authorship, self._statuses, self.clients, self.turns)
+        self.reviewer = Reviewer(*record, self.view, self.clients, self.authorship, self.committer, self.unstager)
         self.stager = Stager(self.history, self.backups, self.authorship, self.clients, self.turns)
         choices = Choices(*record, self.clients)
         self.undoer = Undoer(
@@ -144,7 +143,7 @@ class Hub:
             self.turns,
             self.committer,
             self.authorship,
-            unstager,
+            self.unstager,
         )
         self.restorer = Restorer(*record, self.view, self.committer)
         for_files = FileServices(

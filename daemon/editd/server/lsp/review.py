@@ -20,6 +20,7 @@ from editd.server.lsp.wording import counted, listed, phrase, who, whose, with_m
 from editd.service.backup.points import COMMIT
 from editd.service.buffers.editor import Editor
 from editd.service.clients.client import Client
+from editd.service.files.files import text_of
 from editd.service.history.history import change_id
 from editd.service.hub import Hub
 from editd.service.methods import call
@@ -27,7 +28,6 @@ from editd.service.review import listing
 from editd.service.review.authorship import Comparison
 from editd.service.review.changed_file import ChangedFile, Whose
 from editd.service.review.listing import Owner, Row
-from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
 from editd.system.history import DISK, queries
 from editd.system.paths import are_nested

@@ -11,7 +11,6 @@ from itertools import islice, takewhile
 from editd.core.shell.reading import Area
 from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
-from editd.service.backup.recorder import quietly
 from editd.service.backup.tool_made import is_file_name, is_tool_made
 from editd.service.backup.tracker import Tracker
 from editd.service.backup.trackers import Trackers
@@ -69,7 +68,7 @@ class Precious:
                 *(within if area.is_tree else ()),
             }:
                 if tracker not in searches:
-                    await tracker.workspace.list_all(quietly)
+                    await tracker.workspace.list_all()
                     searches[tracker] = _Search(tracker.workspace.tree, spared)
                 listed = [] if only_ignored else await self._listed_without_copy(tracker, area)
                 searches[tracker].add(area, listed, with_stores=not only_ignored)

@@ -13,21 +13,15 @@ from editd.service.backup.batch import Batch, Listing
 from editd.service.backup.filling import Filling
 from editd.service.backup.scan import Departure, Outcome, Scan
 from editd.service.history.history import History
-from editd.service.tasks.background import spawn
+from editd.service.tasks.background import CoalescedTask, spawn
 from editd.service.tasks.threads import in_scan_thread
-from editd.service.watch.workspace import Workspace
+from editd.service.watch.workspace import Progress, Workspace, quietly
 from editd.system.git import head
 from editd.system.history import DISK, Unavailable, manifest
 from editd.system.history.manifest import Summary
 
-Progress = Callable[[str, int], None]
-
 _LISTING_WAIT_S = 0.2
 _MAX_DEPARTURES = 10_000
-
-
-def quietly(stage: str, done: int) -> None:
-    pass
 
 
 class Recorder:
@@ -49,7 +43,7 @@ class Recorder:
         self.is_in_step = False  # The manifest has all that came before the pending and queued files.
         self.is_waited_out = False  # A hook has waited in vain for the first backup, so later ones need not.
         self.is_store_full = self.is_stopped = False
-        self._worker: asyncio.Task[None] | None = None
+        self._worker = CoalescedTask(self._work)
         self._job: Scan | Filling | None = None
         self._filled = asyncio.Event()  # It is clear while some file may still get a copy.
         self._filled.set()
@@ -81,7 +75,7 @@ class Recorder:
             self._store_failures = self._store.failures
         if batch.files or batch.has_backup or batch.burst:
             self.queue.append(batch)
-            self._start_worker()
+            self._worker.wake()
 
     def stop(self) -> None:
         """What is left unrecorded is found when the workspace is next opened."""
@@ -110,17 +104,13 @@ class Recorder:
         """Copies the files that have no copy, if there is room by now."""
         if self.summary and self.summary.skipped:
             self._filled.clear()
-            self._start_worker()
+            self._worker.wake()
 
     def needs_new_start(self) -> bool:
         """After a failure of the store, the manifest may be behind, or gone."""
         if self._store_failures != self._store.failures:
             self.is_in_step = False
         return not self.is_in_step and not self.is_starting
-
-    def _start_worker(self) -> None:
-        if self._worker is None or self._worker.done():
-            self._worker = spawn(self._work())
 
     async def _work(self) -> None:
         """Batches come first. Copies that are still missing are made in between."""
@@ -163,7 +153,7 @@ class Recorder:
             self.is_in_step = False
             self.summary = await in_scan_thread(self._store.read, manifest.summary, self._root)
         # A few files need only the latest ignore rules, and not a large new folder's whole listing.
-        listing = spawn(self._workspace.list_all(quietly))
+        listing = spawn(self._workspace.list_all())
         await asyncio.wait([listing], timeout=None if is_whole else _LISTING_WAIT_S)
         if listing.done():
             listing.result()

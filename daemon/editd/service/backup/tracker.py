@@ -11,10 +11,10 @@ from editd.core.text.version import State, size_of
 from editd.service.backup import authors
 from editd.service.backup.authors import Command
 from editd.service.backup.batch import Batch, Pending
-from editd.service.backup.recorder import Progress, Recorder, quietly
+from editd.service.backup.recorder import Recorder
 from editd.service.backup.scan import Outcome
 from editd.service.history.history import History
-from editd.service.watch.workspace import Workspace
+from editd.service.watch.workspace import Progress, Workspace, quietly
 from editd.system import disk, paths, subtree
 from editd.system.git import head
 from editd.system.history import DISK, changes, manifest

@@ -67,7 +67,7 @@ class Editor:
         self.profile = EditorProfile(self._free_name(resume), link, link.has_plugin, link.follows_disk, self.silence)
         self.review_signal = ReviewSignal(link.outdate_review)
         self.files: dict[str, OpenFile] = {}
-        self._client: Client | None = None
+        self.client: Client | None = None
         self._agents: list[str] = []
         self._naming_agents = CoalescedTask(self._name_agents)
         self._pinging = CoalescedTask(self._ping)
@@ -82,10 +82,6 @@ class Editor:
         services.for_files.reservations.listeners.append(self._on_reservations)
         services.buffers.listeners.append(self._on_file_changed)
         self.work_in(folders)
-
-    @property
-    def client(self) -> Client | None:
-        return self._client
 
     def leave(self) -> None:
         self._timer.cancel()
@@ -104,14 +100,14 @@ class Editor:
 
     def work_in(self, folders: list[str]) -> None:
         """Watches `folders`. Files elsewhere are mirrored all the same, and polled."""
-        if self._client:
-            self._clients.leave(self._client)
-            self._client = None
+        if self.client:
+            self._clients.leave(self.client)
+            self.client = None
         if roots := [folder for folder in folders[:_MAX_FOLDERS] if _is_project(folder)]:
-            self._client = self._join(roots)
-            self.profile.name, self._client.pid = self._client.name, self._link.pid
-            for root in self._client.roots:
-                self._services.workspaces.use(self._client, root)
+            self.client = self._join(roots)
+            self.profile.name, self.client.pid = self.client.name, self._link.pid
+            for root in self.client.roots:
+                self._services.workspaces.use(self.client, root)
 
     def open(self, uri: str, path: str, mirror: Mirror, version: int, said: Opening) -> None:
         self.close(uri)
@@ -149,8 +145,8 @@ class Editor:
     def reaching(self, path: str) -> Iterator[Client]:
         """A client that reaches `path`, which may lie outside the editor's folders."""
         real = paths.real(path)
-        if self._client and self._client.root_of(real):
-            yield self._client
+        if self.client and self.client.root_of(real):
+            yield self.client
             return
         around = [client.root for client in self._clients if paths.is_within(real, client.root)]
         with self._visiting(min(around, key=len, default=os.path.dirname(real))) as visitor:
@@ -158,8 +154,8 @@ class Editor:
 
     def rooted_at(self, folder: str) -> contextlib.AbstractContextManager[Client]:
         """A client whose first root is `folder`, which is where a review looks."""
-        if self._client and self._client.root == paths.real(folder):
-            return contextlib.nullcontext(self._client)
+        if self.client and self.client.root == paths.real(folder):
+            return contextlib.nullcontext(self.client)
         if not _is_project(folder):
             raise Refusal("invalid_params", f"{folder} is not a project's folder. Open one, and try again.")
         return self._visiting(folder)
@@ -205,7 +201,7 @@ class Editor:
         await asyncio.sleep(_COMMITS_PAUSE_S)
 
     def _followed(self) -> list[str]:
-        return sorted(self.reviewed.union(self._client.roots if self._client else ()))
+        return sorted(self.reviewed.union(self.client.roots if self.client else ()))
 
     def _on_label(self, name: str, label: str) -> None:
         self.review_signal.note_change(by_client=False)
@@ -219,12 +215,12 @@ class Editor:
             file.on_silence_changed()
 
     def _on_file_changed(self, real: str, by_client: bool) -> None:
-        if self._client is None or any(paths.is_within(real, root) for root in self._followed()):
+        if self.client is None or any(paths.is_within(real, root) for root in self._followed()):
             self.review_signal.note_change(by_client=by_client)
 
     def _on_clients(self, client: Client) -> None:
         self._naming_agents.wake()
-        if client.is_agent and (self.is_near(client) or client.root in self.reviewed):
+        if client.is_agent and (self._is_near(client) or client.root in self.reviewed):
             self.review_signal.note_change(by_client=False)
 
     def _on_reservations(self) -> None:
@@ -236,13 +232,13 @@ class Editor:
             return
         await asyncio.sleep(_AGENTS_PAUSE_S)
         await self._link.drain()
-        agents = sorted(client.name for client in self._clients if client.kind != "editor" and self.is_near(client))
+        agents = sorted(client.name for client in self._clients if client.kind != "editor" and self._is_near(client))
         if agents != self._agents:
             self._agents = agents
             self._link.name_agents(agents)
 
-    def is_near(self, client: Client) -> bool:
-        folders = self._client.roots if self._client else []
+    def _is_near(self, client: Client) -> bool:
+        folders = self.client.roots if self.client else []
         if any(paths.is_within(client.root, folder) for folder in folders):
             return True
         mine = [*folders, *(file.real for file in self.files.values())]
@@ -258,4 +254,4 @@ def _index_time(root: str) -> int:
 
 def _is_project(folder: str) -> bool:
     """An editor is often started in the home folder, which is too large to watch for that reason alone."""
-    return os.path.isdir(folder) and not paths.is_within(paths.real(os.path.expanduser("~")), paths.real(folder))
+    return os.path.isdir(folder) and not paths.holds_home(paths.real(folder))

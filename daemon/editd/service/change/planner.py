@@ -121,7 +121,8 @@ class Planner:
         elif request.warns:
             await self._warn_of_overwrites(client, request, plan)
         report = Report(plan, request)
-        formatted = await self._format(client, report.drafts)
+        to_format = (draft for draft in report.drafts if draft.wants_format and draft.state)
+        formatted = {draft.real: await self._format(client, draft) for draft in to_format}
         if formatted:
             await plan.check()
         may_merge = any(draft.caller_is_behind and draft.known for draft in report.drafts)
@@ -139,9 +140,24 @@ class Planner:
         number = change_id(landed.number) if landed else None
         return Committed(outcome, list(files.values()), number, list(plan.drafts.values()), shown)
 
-    async def _format(self, client: Client, drafts: list[Draft]) -> dict[str, Changed]:
-        wanted = (draft for draft in drafts if draft.wants_format and draft.state)
-        return {draft.real: await format_draft(client, draft, self.fences, self.formatting) for draft in wanted}
+    async def _format(self, client: Client, draft: Draft) -> Changed:
+        """Returns what the reply says of it. Whatever goes wrong, the draft keeps its unformatted change."""
+        said: Changed = {"path": draft.name, "status": ""}
+        try:
+            text = draft.text()
+            if not encodings.is_utf8(text.body):
+                raise formatters.FormatError(f"A formatter would damage undecoded bytes. {text.how_to_name_encoding()}")
+            root = client.root_of(draft.real) or client.root
+            body = await formatters.format_text(
+                draft.real, root, text.body, self.fences.caller(client), self.formatting
+            )
+            body = text.with_own_breaks(body)
+            text.check_new(body)
+            draft.splice(text, await offload(len(body), diff.splices_between, text.body, body))
+            said["formatted"] = True
+        except (formatters.FormatError, Refusal) as error:
+            said["format_error"] = str(error)
+        return said
 
     async def _warn_of_overwrites(self, client: Client, request: ChangeRequest, plan: Plan) -> None:
         """For a script, which no guard keeps from replacing a file that it has never read."""
@@ -194,21 +210,3 @@ def _merged(files: dict[str, Changed], formatted: dict[str, Changed], landed: La
     for real, on_disk in landed.on_disk.items() if landed else ():
         files[real].update({"source": "buffer", "on_disk": on_disk})
     return files
-
-
-async def format_draft(client: Client, draft: Draft, fences: Fences, chosen: settings.Format) -> Changed:
-    """Returns what the reply says of it. Whatever goes wrong, the draft keeps its unformatted change."""
-    said: Changed = {"path": draft.name, "status": ""}
-    try:
-        text = draft.text()
-        if not encodings.is_utf8(text.body):
-            raise formatters.FormatError(f"A formatter would damage undecoded bytes. {text.how_to_name_encoding()}")
-        root = client.root_of(draft.real) or client.root
-        body = await formatters.format_text(draft.real, root, text.body, fences.caller(client), chosen)
-        body = text.with_own_breaks(body)
-        text.check_new(body)
-        draft.splice(text, await offload(len(body), diff.splices_between, text.body, body))
-        said["formatted"] = True
-    except (formatters.FormatError, Refusal) as error:
-        said["format_error"] = str(error)
-    return said

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -118,8 +119,7 @@ class Fences:
     def follow(self, old: str, new: str) -> None:
         """A workspace has been renamed. What restrains agents goes along at once. Trust has to be given anew."""
 
-        def moved(path: str) -> str:
-            return subtree.moved(path, old, new) if paths.is_within(path, old) else path
+        moved = partial(subtree.moved, source=old, target=new)
 
         def followed(one: Protection) -> Protection:
             glob = escape(moved(one.top)) + one.glob.removeprefix(escape(one.top))

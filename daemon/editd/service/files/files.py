@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
+from editd.core.text.text import Text
 from editd.core.text.version import State, Version, hash_in
 from editd.protocol.errors import Refusal
 from editd.protocol.settings import Limits
@@ -17,6 +19,11 @@ from editd.system.disk import Loaded, Stamp
 from editd.system.saving.spool import Spooled
 
 _LEASE_TRIES, _LEASE_PAUSE_S = 100, 0.005
+
+
+def text_of(real: str, version: Version, encoding: str | None = None) -> Text:
+    """A version of that file, decoded. The file's .editorconfig counts."""
+    return Text.of(version, encoding, partial(disk.configured_charset, real))
 
 
 class Files:

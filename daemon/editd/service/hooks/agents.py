@@ -4,7 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import msgspec
 
@@ -55,7 +55,6 @@ class Agent:
     label: str | None = None
     prompts: int = 0
     last_prompt: int | None = None  # A hash of the latest event, if that was a prompt with an id.
-    met_at: float = field(default_factory=time.monotonic)
     heard_at: float = 0.0
 
     def belongs_with(self, host: str, process: Process | None, root: str) -> bool:

@@ -5,7 +5,6 @@ import itertools
 import os
 import time
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -18,6 +17,7 @@ from editd.core.text.text import Text
 from editd.core.text.version import State, hash_in
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
+from editd.service.files.files import text_of
 from editd.service.hooks.events import Attached, Read
 from editd.service.hooks.receipts import Receipts
 from editd.service.hooks.steps import encoded, plain
@@ -115,13 +115,9 @@ class Reads:
         return (await self._view.current(client, real)).on_disk
 
 
-def _text_of(real: str, state: State) -> Text:
-    return Text.of(state.version, None, partial(disk.configured_charset, real))
-
-
 def _compare(real: str, state: State, read: Read) -> tuple[Text, Spans, bytes | None]:
     """The text, and the part that was read. If the host showed something else, also the body that the agent expects."""
-    text = _text_of(real, state)
+    text = text_of(real, state.version)
     body, start = text.body, lines.forward(text.body, 0, max(read.first_line - 1, 0))
     if read.text is None or not _is_plain(text):
         end = lines.forward(body, start, read.count) if read.count and not read.to_end else len(body)
@@ -146,7 +142,7 @@ def _comparable(text: bytes) -> list[bytes]:
 
 def _best_printed(real: str, states: Sequence[State], read: ShellRead, output: str | None) -> _Printed:
     """An output that holds both versions is that of the longer. In doubt it is the earlier, which keeps the guard."""
-    each = (_printed(_text_of(real, state), read, output) for state in states)
+    each = (_printed(text_of(real, state.version), read, output) for state in states)
     return max(each, key=lambda printed: (printed.is_complete, printed.size if printed.is_complete else 0))
 
 

@@ -4,17 +4,17 @@ import time
 from functools import partial
 
 from editd.core.edit import draft
-from editd.core.text.text import Text
 from editd.core.text.version import is_folder
 from editd.protocol import methods, params, replies
 from editd.service.backup import points
 from editd.service.clients.client import Client
+from editd.service.files.files import text_of
 from editd.service.history.history import History, change_id, number_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import forward, handles
 from editd.service.review.scope import authors_named, meanings
 from editd.service.tasks.requests import protect_from_cancel
-from editd.system import disk, paths
+from editd.system import paths
 from editd.system.history import Query, Recorded, RecordedFile, checkpoints, manifest
 from editd.system.history.records import Note
 
@@ -137,9 +137,7 @@ class _Listing:
         before, after = map(self._history.store.state, (file.before, file.after))
         if (file.before and not before) or (file.after and not after) or is_folder(before or after):
             return None
-        return draft.unified(
-            name, before, after, partial(Text.of, configured=partial(disk.configured_charset, file.real))
-        )
+        return draft.unified(name, before, after, partial(text_of, file.real))
 
 
 def _is_among(file: RecordedFile, folders: list[str]) -> bool:

@@ -9,11 +9,11 @@ from editd.service.clients.client import Client
 from editd.service.clients.scopes import scope_of
 from editd.service.hub import Hub
 from editd.service.methods.registry import handles
+from editd.service.reading.batch import BYTES_A_TOKEN
 from editd.service.review.line_counts import LineCounter
 from editd.service.watch import subscriptions
 from editd.system.linux import processes
 
-_BYTES_A_TOKEN = 4
 _FORMS = ("whole", "part", "unchanged", "diff", "outline", "binary")
 
 
@@ -79,7 +79,7 @@ async def stats(hub: Hub, client: Client, _: params.Nothing) -> replies.Stats:
     return {
         "reads": {form: counters.reads[form] for form in _FORMS},
         "bytes_saved": counters.bytes_saved,
-        "tokens_saved": counters.bytes_saved // _BYTES_A_TOKEN,
+        "tokens_saved": counters.bytes_saved // BYTES_A_TOKEN,
         "changes": counters.changes,
         "rebases": counters.rebases,
         "refusals": dict(counters.refusals),

@@ -17,7 +17,8 @@ from editd.core.edit import draft, reviewing
 from editd.core.edit.reviewing import Piece, differ
 from editd.core.text.version import State, Version
 from editd.protocol import replies
-from editd.service.review.weaves import Weaves, origin_of, text_of
+from editd.service.files.files import text_of
+from editd.service.review.weaves import Weaves, origin_of
 from editd.system.git.forms import Form
 from editd.system.history import DISK
 from editd.system.history.lineage import Lineage

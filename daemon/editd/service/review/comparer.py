@@ -18,6 +18,7 @@ from editd.service.review.weaves import Weaves
 from editd.system import disk, paths
 from editd.system.disk import Loaded
 from editd.system.history.lineage import Lineage
+from editd.system.history.records import ref_of
 
 _AT_ONCE = 100  # Files whose bases are fetched together.
 _MAX_KEPT_BYTES = 12 << 20  # Of the two sides. Their lines take a few times as much.
@@ -134,7 +135,7 @@ class Comparer:
             kept = self._kept.use(key)
         loaded = self.load(real, kept.loaded if kept else None) if is_in_real_folder else None
         now = unsaved.get(real) or (loaded and loaded.state)
-        if kept and kept.lineage is one.lineage and _is_same(kept.file.now, now):
+        if kept and kept.lineage is one.lineage and ref_of(kept.file.now) == ref_of(now):
             file = kept.file
         else:
             then = kept.file.base if kept else bases.state(one.in_base) if base_key else None
@@ -161,7 +162,3 @@ def _is_file(real: str) -> bool:
     with contextlib.suppress(OSError):
         return not stat.S_ISDIR(os.lstat(real).st_mode)
     return False
-
-
-def _is_same(one: State | None, other: State | None) -> bool:
-    return (one and (one.version.hash, one.mode)) == (other and (other.version.hash, other.mode))

@@ -12,9 +12,8 @@ from editd.core.text.version import State
 from editd.protocol import replies
 from editd.protocol.errors import Refusal
 from editd.service.clients.client import Client
-from editd.service.files.files import Files
+from editd.service.files.files import Files, text_of
 from editd.service.history.history import History
-from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
 from editd.system.history import Ref, manifest, queries
 

@@ -14,7 +14,7 @@ from editd.service.history.history import History
 from editd.service.review.authorship import Authorship, Comparison, Owners
 from editd.service.review.changed_file import Whose, described
 from editd.system import paths
-from editd.system.history import labels, queries
+from editd.system.history import queries
 
 
 class Overviewer:
@@ -50,10 +50,8 @@ class Overviewer:
                     notes += await self._add_work(there, [_get(agents, name, top, running) for name in names])
             except Refusal as refusal:
                 notes.append(f"The work in {top} is not listed. {refusal.message}")
-        if any(agent["label"] is None for agent in agents.values()) and self._history.is_recording:
-            stored = await self._history.read(labels.load)
-            for name, agent in agents.items():
-                agent["label"] = agent["label"] or stored.get(name)
+        for name, agent in agents.items():
+            agent["label"] = agent["label"] or self._history.labels.get(name)
         listed = sorted(agents.values(), key=lambda agent: (not agent["running"], agent["name"]))
         reply: replies.Overview = {"agents": listed, "unowned": unowned, "overlaps": await self._overlaps(client)}
         if notes:

@@ -15,12 +15,12 @@ from editd.service.change.commit import Committer
 from editd.service.change.plan import ChangeRequest, Plan, Target
 from editd.service.clients.client import Client
 from editd.service.clients.clients import Clients
+from editd.service.files.files import text_of
 from editd.service.history.history import History, change_id
 from editd.service.review.authorship import Authorship, Comparison
 from editd.service.review.changed_file import Whose, Work, described, pieces_of
 from editd.service.review.scope import authors_named
 from editd.service.review.unstaging import Unstager
-from editd.service.review.weaves import text_of
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.system.history import queries

@@ -45,7 +45,7 @@ class Statuses:
         """The status, which includes the files `also`, and when HEAD last moved."""
         workspace = next((one for one in self._workspaces if one.tree.has_folder(folder)), None)
         if workspace:
-            await workspace.catch_up(lambda stage, done: None)
+            await workspace.catch_up()
         followed = self._followed.use(folder)
         if not (followed and workspace and followed.workspace is workspace and workspace.is_watched):
             followed = self._followed[folder] = _Followed(workspace)

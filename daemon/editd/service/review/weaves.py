@@ -9,15 +9,13 @@ the latest outside changes is kept too. A weave that has been handed out is neve
 import stat
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 from editd.core.authorship import content
 from editd.core.authorship.weave import Manner, Origin, Weave
 from editd.core.bounded import Bounded
-from editd.core.text.text import Text
 from editd.core.text.version import State, Version
-from editd.system import disk
+from editd.service.files.files import text_of
 from editd.system.history import DISK, Ref, Store, lineage, versions
 from editd.system.history.changes import SAVE
 from editd.system.history.lineage import Lineage, Revision
@@ -45,10 +43,6 @@ class _Kept(NamedTuple):
     lineage: Lineage
     steps: list[_Step]
     replays: tuple[_Replay, ...]  # The longest is last.
-
-
-def text_of(real: str, version: Version) -> Text:
-    return Text.of(version, configured=partial(disk.configured_charset, real))
 
 
 def has_other_lines(real: str, state: State) -> bool:

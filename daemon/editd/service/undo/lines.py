@@ -35,7 +35,7 @@ from editd.system import git, paths
 from editd.system.git import entries, forms, head
 from editd.system.history import Recorded, lineage
 from editd.system.history.lineage import Lineage, Revision
-from editd.system.history.records import is_folder_ref
+from editd.system.history.records import is_folder_ref, ref_of
 
 _AWAY = "another program has taken the work out of it, as a stash does. If it comes back, undo again"
 
@@ -92,7 +92,7 @@ class LinesBack:
             if result.away:
                 self.skipped[file.real] = _AWAY
             taken = _parts(own, result)
-            if result.blocked or _key(self._state(file, own, now, result)) != _key(now):
+            if result.blocked or ref_of(self._state(file, own, now, result)) != ref_of(now):
                 change = Recorded(own[-1].id, own[-1].author, (), False, False, [])
                 own_steps.append(step := Step(change, file.real, None, None, taken))
                 step.by_lines = partial(self._make, file, own, step)
@@ -273,7 +273,3 @@ def _parts(own: list[Revision], result: Reversal) -> list[tuple[int, str]]:
         for one in own
         if (one.id in undone or _has_same_text(one)) and one.id not in staying and not one.file.moved_from
     ]
-
-
-def _key(state: State | None) -> tuple[str, int] | None:
-    return (state.version.hash, state.mode) if state else None

@@ -8,8 +8,8 @@ from editd.core.edit.draft import Draft
 from editd.core.text.version import is_folder
 from editd.service.change import naming
 from editd.service.change.plan import Plan, Target
-from editd.system import subtree
-from editd.system.subtree import and_above
+from editd.system.history.records import ref_of
+from editd.system.subtree import and_above, walk
 
 NO_COPY_NOW = "there is no copy of it as it is now, so it stays"
 NO_COPY_THEN = "there is no copy of it as it was"
@@ -44,7 +44,7 @@ def _withdraw_links(plan: Plan) -> dict[str, str]:
         by_file.setdefault(first.real, [first]).append(draft)
     obstructed = {}
     for drafts in by_file.values():
-        are_alike = len({(draft.state.version.hash, draft.state.mode) for draft in drafts if draft.state}) == 1
+        are_alike = len({ref_of(draft.state) for draft in drafts if draft.state}) == 1
         for draft in drafts[1:] if are_alike else drafts:
             withdraw(draft)
             if not are_alike:
@@ -61,8 +61,8 @@ def _obstacle(plan: Plan, draft: Draft, moving: set[str]) -> str | None:
     for folder in and_above(os.path.dirname(draft.real)):
         if (above := plan.drafts.get(folder)) and above.state and not is_folder(above.state):
             return f"{above.name} is no longer a folder"
-    if is_folder(draft.found) and not is_folder(draft.state) and moving.isdisjoint(subtree.and_above(draft.real)):
-        for real, is_subfolder in subtree.walk(draft.real, moving):
+    if is_folder(draft.found) and not is_folder(draft.state) and moving.isdisjoint(and_above(draft.real)):
+        for real, is_subfolder in walk(draft.real, moving):
             if not is_subfolder and (real not in plan.drafts or plan.drafts[real].state):
                 return f"it is a folder now, and {plan.client.name_of(real)} stays in it"
     return None

@@ -103,7 +103,7 @@ class Restorer:
         now = (await self._view.current(client, real, as_entry=True)).on_disk
         if point.is_commit and not self._history.is_private(real):
             return now if self._view.workspaces.use(client, client.root).tree.lists(real) else None
-        is_known = await self._history.read(lambda db: _is_followed(db, real))
+        is_known = await self._history.read(_is_followed, real)
         if (past and past.has_arrived) or (now and not is_known):
             message = f"The record does not show what {name} was then: it was ignored, a secret, or not backed up."
             raise Refusal("not_found", f"{message} Read it to see what it is now.", path=name)

@@ -9,7 +9,6 @@ import contextlib
 import json
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import islice, takewhile
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -17,16 +16,15 @@ from weakref import WeakKeyDictionary
 from editd.core.bounded import Bounded
 from editd.core.diff import diff
 from editd.core.edit.sight import MISSING, NO_VERSION, is_expected
-from editd.core.text.text import Text
 from editd.core.text.version import PARTIAL, Version, hash_in
 from editd.protocol.errors import Refusal
 from editd.protocol.replies import NewsItem
 from editd.service.clients.client import Client
 from editd.service.clients.sights import MAX_FILES_PER_CLIENT, Sights
 from editd.service.files.events import DISK, ChangeEvent, Source
+from editd.service.files.files import text_of
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
-from editd.system import disk
 
 MAX_DIFF_BYTES = 2000
 MAX_FILES = 100  # At one time. The others wait for the next.
@@ -195,7 +193,7 @@ class News:
 
 
 def _diff(name: str, real: str, old: Version, new: Version) -> str:
-    before, after = (Text.of(version, None, partial(disk.configured_charset, real)) for version in (old, new))
+    before, after = text_of(real, old), text_of(real, new)
     if before.is_binary or after.is_binary:
         return ""
     return diff.unified(name, old.data if is_expected(old) else before.body, after.body)

@@ -21,10 +21,10 @@ from editd.core.text.text import Text
 from editd.core.text.version import Version
 from editd.protocol.replies import Hashed
 from editd.service.clients.client import Client
+from editd.service.files.files import text_of
 from editd.service.tasks.threads import in_thread
 from editd.service.view.current import View
 from editd.service.view.invalidator import Invalidator
-from editd.system import disk
 
 _FILES_A_TURN = 200
 
@@ -104,6 +104,4 @@ def keep(view: View, client: Client, real: str, learned: rules.Learned) -> None:
 
 
 def _body(real: str, known: Version, like: Text) -> bytes:
-    if rules.is_expected(known):
-        return known.data
-    return Text.of(known, like.encoding, lambda: disk.configured_charset(real)).body
+    return known.data if rules.is_expected(known) else text_of(real, known, like.encoding).body

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container
 from editd.service.clients.claims import Claims
 from editd.service.files.events import DISK
 from editd.service.files.files import Files
-from editd.service.tasks.background import spawn
+from editd.service.tasks.background import CoalescedTask, spawn
 from editd.system import paths
 
 POLL_S = 0.5
@@ -28,7 +28,7 @@ class Refresher:
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._due: dict[str, None] = {}
         self._running: dict[asyncio.Task[None], str] = {}
-        self._worker: asyncio.Task[None] | None = None
+        self._worker = CoalescedTask(lambda: self._work(list(self._due)))
         self._sweep: deque[str] = deque()
 
     def is_held(self, real: str) -> bool:
@@ -90,12 +90,7 @@ class Refresher:
         if timer := self._timers.pop(real, None):
             timer.cancel()
         self._due[real] = None
-        if self._worker is None or self._worker.done():
-            self._worker = spawn(self._work_until_done())
-
-    async def _work_until_done(self) -> None:
-        while self._due:
-            await self._work(list(self._due))
+        self._worker.wake()
 
     async def _work(self, reals: list[str]) -> None:
         """Starts one refresh for each turn of the event loop, so that requests get theirs in between."""

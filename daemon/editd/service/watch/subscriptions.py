@@ -82,7 +82,7 @@ class Subscriptions:
                     changed.clear()
                     await asyncio.sleep(_QUIET_S)
                 await client.drain()  # A client that does not read costs one clock, not a queue.
-                await workspace.catch_up(lambda stage, done: None)
+                await workspace.catch_up()
                 changed.clear()
                 batch = changes(client, workspace, clock, globs)
                 clock = batch["clock"]

@@ -30,6 +30,11 @@ _MAX_PAUSE_S = 0.01
 _MAX_READS = 1000  # Enough to empty a full kernel queue, and an end if events never stop.
 
 RawListener: TypeAlias = Callable[["Workspace", WatchEvent], None]
+Progress: TypeAlias = Callable[[str, int], None]  # It gets a stage, and how much of that is done.
+
+
+def quietly(stage: str, done: int) -> None:
+    pass
 
 
 class Workspace:
@@ -121,7 +126,7 @@ class Workspace:
             if not self.read_events():
                 return
 
-    async def list_all(self, progress: Callable[[str, int], None]) -> None:
+    async def list_all(self, progress: Progress = quietly) -> None:
         """Returns once the tree shows every change that was complete before the call."""
         self.check_root()
         self.drain()
@@ -140,7 +145,7 @@ class Workspace:
         if self._scanner:
             await asyncio.wait([self._scanner], timeout=0.1)
 
-    async def catch_up(self, progress: Callable[[str, int], None]) -> None:
+    async def catch_up(self, progress: Progress = quietly) -> None:
         """Returns once the feed, too, has every such change."""
         await self.list_all(progress)
         await self._refresher.catch_up([self.root])
@@ -260,7 +265,7 @@ class Workspace:
         if not self._scanner and (self.tree.needs_scan or self._outdated or self._relisted):
             self._scanner = spawn(self._run_scans())
 
-    async def _await_scanner(self, progress: Callable[[str, int], None]) -> None:
+    async def _await_scanner(self, progress: Progress) -> None:
         while scanner := self._scanner:
             if not (await asyncio.wait([scanner], timeout=0.1))[0]:
                 progress("scan", self.tree.size)
