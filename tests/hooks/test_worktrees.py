@@ -66,6 +66,13 @@ def test_making_and_removing_an_inner_worktree_changes_nothing_in_the_root(clien
     assert (client.history()["entries"], client.restore(to="start")["skipped"]) == ([], [])
 
 
+@pytest.mark.parametrize("place", [".claude/worktrees/coverage", "../.cache/job"], ids=["inner", "beside"])
+def test_the_name_of_a_worktree_does_not_make_its_files_those_of_a_tool(client, job):
+    job.put("src/.env", "KEY=1")
+    assert "src/.env" in client.refused("protected", "delete", path=str(job.root / "src"), recursive=True).message
+    assert job.text("src/.env") == "KEY=1"
+
+
 def test_the_root_of_a_sub_agent_follows_it_and_its_parents_stays(agent, work, job):
     relay, helper = agent.relay(), in_folder(agent.sub_agent(), job)
     for caller, text in ((helper, "job"), (agent, "main"), (in_folder(agent, job), "entered"), (agent, "left")):

@@ -85,10 +85,12 @@ class FolderOps:
             return []
         listed: set[str] = set()
         ignored: set[str] = set()  # Folders.
+        roots: set[str] = set()
         for op in self._ops:
             origin = self._origins(op.source, op.number)[-1]
             listed.update(await self._view.workspaces.files_under(self._client, origin))
             tree = self._view.workspaces.use(self._client, self._client.root_of(origin) or self._client.root).tree
+            roots.add(tree.root)
             ignored.update(precious.ignored_folders(tree, origin))
             for folder in filter(None, (origin, op.target)):
                 self._drafted.update(dict.fromkeys(self._view.buffers.modified_under(folder), op.number))
@@ -96,7 +98,7 @@ class FolderOps:
             self._drafted.update(dict.fromkeys(self._origins(target.real, target.op), target.op))
         await in_thread(self._sort_contents, listed)
         if self._reasons and self._history.is_recording and not all(op.target for op in self._ops):
-            await in_thread(self._find_spare, ignored)
+            await in_thread(self._find_spare, roots, ignored)
         await in_thread(self._follow_moves)
         others = self._drafted.keys() - {target.real for target in named}
         return [Target(real, as_entry=True, op=self._drafted[real]) for real in sorted(others)]
@@ -151,10 +153,14 @@ class FolderOps:
             except OSError as error:
                 raise disk.refusal_for(error, self._client.name_of(error.filename)).adding(index=op.number) from None
 
-    def _find_spare(self, ignored: set[str]) -> None:
-        """Marks the carried files that would be no loss."""
-        for real in self._reasons.keys() - precious.among(self._client.root, self._reasons, ignored):
-            self._reasons[real] = self._reasons[real]._replace(is_precious=False)
+    def _find_spare(self, roots: set[str], ignored: set[str]) -> None:
+        """Marks the carried files that would be no loss. Each is judged in its own workspace, the innermost one."""
+        left = set(self._reasons)
+        for root in sorted(roots, key=len, reverse=True):
+            inside = {real for real in left if paths.is_within(real, root)}
+            left -= inside
+            for real in inside.difference(precious.among(root, inside, ignored)):
+                self._reasons[real] = self._reasons[real]._replace(is_precious=False)
 
     def _follow_moves(self) -> None:
         """Gives a draft to each later name of what has one, and notes what each op carries."""
