@@ -278,7 +278,7 @@ def test_a_time_means_the_same_for_changes_that_nobody_watched(own_daemon, work)
     assert (work.names(), work.text("a"), skipped(reply)) == (["a", "b", "both", "early"], "good\n", ["both"])
 
 
-def test_an_age_means_the_same_after_the_clock_has_been_set_back(own_daemon, work):
+def after_the_clock_has_been_set_back(own_daemon, work):
     client = own_daemon.start().client(work.root)
     client.checkpoint()
     client.write(path="a", content="good")
@@ -286,12 +286,33 @@ def test_an_age_means_the_same_after_the_clock_has_been_set_back(own_daemon, wor
     with store(own_daemon) as db:  # As if all of that had happened while the clock was an hour ahead.
         for table, column in (("changes", "id"), ("files", "change"), ("manifest", "change"), ("checkpoints", "id")):
             db.execute(f"UPDATE {table} SET {column} = {column} + 3600000000")
-    client = own_daemon.start().client(work.root)
+    return own_daemon.start().client(work.root)
+
+
+def test_an_age_means_the_same_after_the_clock_has_been_set_back(own_daemon, work):
+    client = after_the_clock_has_been_set_back(own_daemon, work)
     began = time.monotonic()
     shell(work, "sleep 0.3; echo bad > a")
     client.restore(to=f"{time.monotonic() - began - 0.1:.3f}s")
     assert work.text("a") == "good"
     assert client.history()["entries"][0]["time"] < time.strftime("%FT%T", time.gmtime(time.time() + 60))
+
+
+def test_work_counts_as_committed_after_the_clock_has_been_set_back(own_daemon, work):
+    repository(work, {"b": TEXT})
+    client = after_the_clock_has_been_set_back(own_daemon, work)
+    client.edit(path="b", old_string="0001", new_string="mine")
+    shell(work, "sleep 0.02")  # The clock that stamps files is coarse.
+    work.git("commit", "-qam", "mine")
+    assert client.undo(client="me").get("committed") == ["b"]
+
+
+def test_a_subscription_counts_from_its_start_after_the_clock_has_been_set_back(own_daemon, work):
+    client = after_the_clock_has_been_set_back(own_daemon, work)
+    client.write(path="b", content="1\n")
+    client.subscribe(counts=True)
+    client.write(path="b", content="1\n2\n")
+    assert [change.get("added") for change in client.pushed("files/changed")["changes"]] == [1]
 
 
 @pytest.mark.parametrize("is_watched", [False, True])

@@ -90,7 +90,7 @@ class Hub:
         self.points = Points(self.history, self.backups, self.workspaces)
         self.clients = Clients(self.history.authors, self.history.backed_up)
         self.view = View(self.files, self.buffers, self.history, self.workspaces)
-        self._statuses, weaves = Statuses(self.workspaces), Weaves(self.history.store)
+        self._statuses, weaves = Statuses(self.workspaces, self.history.clock), Weaves(self.history.store)
         self.authorship = Authorship(
             self.history, self.points, self.view, weaves, self._statuses, settings.limits.file_bytes
         )

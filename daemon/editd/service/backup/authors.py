@@ -23,6 +23,7 @@ from editd.core.authorship.formatting import is_formatting
 from editd.core.shell.reading import Reading, Relation
 from editd.protocol import worktrees
 from editd.service.backup import gits_part, placeholders
+from editd.service.history.history import head_moved_at
 from editd.system.git import GitError, entries, forms, head
 from editd.system.history import (
     DISK,
@@ -213,7 +214,7 @@ def _rewrites(store: Store, root: str, began: int | None) -> head.Rewrites:
     summary, top = store.read(manifest.summary, root), worktrees.top_of(root)
     if summary is None or top is None or (position := head.position(top)) in ("", summary.head):
         return head.Rewrites("")
-    is_recent = began is None or (began and store.clock.id_at(head.moved_at(top) or 0) + _MOVE_TIME_ERROR_US > began)
+    is_recent = began is None or (began and head_moved_at(store.clock, top) + _MOVE_TIME_ERROR_US > began)
     rewrites = head.rewrites_since(top, summary.head) if is_recent else head.Rewrites(position)
     store.write(manifest.mark_head, root, rewrites.position)
     return rewrites

@@ -14,11 +14,10 @@ from editd.protocol.errors import Refusal
 from editd.service.backup.backups import Backups
 from editd.service.backup.commit_point import differences_from_head
 from editd.service.clients.client import Client
-from editd.service.history.history import History, number_of
+from editd.service.history.history import History, head_moved_at, number_of
 from editd.service.tasks.threads import in_thread
 from editd.service.watch.workspaces import Workspaces
 from editd.system import paths
-from editd.system.git import head
 from editd.system.history import Query, Recorded, Ref, Store, checkpoints, manifest, queries
 from editd.system.history.changes import slot_of
 from editd.system.history.clock import Clock
@@ -68,8 +67,7 @@ class Points:
         is_time = False
         if word == COMMIT:
             if worktrees.top_of(root) is not None:
-                moved_at = await in_thread(head.moved_at, root)
-                return Point(moved_at or 0, is_commit=True)
+                return Point(await in_thread(head_moved_at, history.clock, root), is_commit=True)
             id: int | None = start
         elif id := await history.read(checkpoints.find, root, word):
             return Point(id, is_covered=backed_up_from is not None)

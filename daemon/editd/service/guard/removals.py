@@ -23,12 +23,11 @@ from editd.service.backup.backups import Backups
 from editd.service.backup.tool_made import is_tool_made
 from editd.service.clients.client import Client
 from editd.service.guard import losses
-from editd.service.history.history import History
+from editd.service.history.history import History, head_moved_at
 from editd.service.review.authorship import Authorship
 from editd.service.tasks.background import CoalescedTask
 from editd.service.tasks.threads import in_thread
 from editd.system import paths
-from editd.system.git import head
 from editd.system.history import DISK, Query, Recorded, RecordedFile, Ref, queries
 from editd.system.history.changes import SAVE
 from editd.system.history.records import GIT, is_folder_ref
@@ -144,12 +143,12 @@ class Removals:
         if not versions:
             return []
         origins = await self._authorship.uncommitted_in_each(client.root, {r: list(v) for r, v in versions.items()})
-        moved_at = await in_thread(lambda: max(head.moved_at(root) or 0 for root in client.roots))
+        moved_at = await in_thread(lambda: max(head_moved_at(self._history.clock, root) for root in client.roots))
         owners: dict[int, dict[str, frozenset[str]]] = {}
         for (change, file), since in zip(suspects, later, strict=True):
             if file.real in origins and file.before not in since:
                 of = dict(zip(versions[file.real], origins[file.real], strict=True))
-                is_same_head = self._history.clock.id_at(moved_at) < (file.time or change.id) - _LATE_US
+                is_same_head = moved_at < (file.time or change.id) - _LATE_US
                 gone = of[file.before].difference(of[file.after], *(of[ref] for ref in since))
                 if lost := _losers(change, file, gone, of[file.after], is_same_head):
                     owners.setdefault(change.id, {})[file.real] = lost

@@ -20,6 +20,7 @@ from editd.service.history.labels import Labels
 from editd.service.history.secrets import Secrets
 from editd.service.tasks.threads import in_thread
 from editd.system import paths, subtree
+from editd.system.git import head
 from editd.system.history import (
     Author,
     Change,
@@ -33,6 +34,7 @@ from editd.system.history import (
     marks,
     queries,
 )
+from editd.system.history.clock import Clock
 from editd.system.history.records import Missed
 
 P = ParamSpec("P")
@@ -54,6 +56,11 @@ def change_id(number: int) -> str:
 def number_of(change_id: str) -> int:
     """0, which no change has, if it is malformed."""
     return int(change_id, 36) if 0 < len(change_id) <= 12 and set(change_id) <= set(_DIGITS) else 0
+
+
+def head_moved_at(clock: Clock, folder: str) -> int:
+    """Blocks. When git's HEAD last moved, as a place in the log, or 0 if that is not known."""
+    return clock.id_at(moment) if (moment := head.moved_at(folder)) else 0
 
 
 class Place(NamedTuple):

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sqlite3
-import time
 from functools import partial
 
 from editd.core.bounded import Bounded
@@ -28,7 +27,7 @@ class LineCounter:
 
     def __init__(self, history: History, files: Files, client: Client) -> None:
         self._history, self._files, self._client = history, files, client
-        self._began = time.time_ns() // 1000
+        self._began = history.clock.now()
         self._last: Bounded[str, State | None] = Bounded(_MAX_FILES)
         self._has_forgotten = False
 

@@ -11,12 +11,14 @@ from editd.core.bounded import Bounded
 from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
 from editd.service.files.events import ChangeEvent, Source
+from editd.service.history.history import head_moved_at
 from editd.service.tasks.threads import in_thread
 from editd.service.watch.workspace import Workspace
 from editd.service.watch.workspaces import Workspaces
 from editd.system import git, paths
-from editd.system.git import head, status
+from editd.system.git import status
 from editd.system.git.status import Status
+from editd.system.history.clock import Clock
 from editd.system.linux.watcher import WatchEvent, WatchKind
 
 _MAX_FOLDERS, _MAX_SUSPECTS = 16, 1000
@@ -37,8 +39,8 @@ class _Followed:
 class Statuses:
     """Listens to every change, at the cost of one comparison for each folder that it follows."""
 
-    def __init__(self, workspaces: Workspaces) -> None:
-        self._workspaces = workspaces
+    def __init__(self, workspaces: Workspaces, clock: Clock) -> None:
+        self._workspaces, self._clock = workspaces, clock
         self._followed = Bounded[str, _Followed](_MAX_FOLDERS)
 
     async def of(self, folder: str, also: list[str]) -> tuple[Status, int]:
@@ -51,7 +53,7 @@ class Statuses:
             followed = self._followed[folder] = _Followed(workspace)
         followed.suspects.update(also)
         try:
-            return await in_thread(_updated, followed, folder)
+            return await in_thread(_updated, followed, folder, self._clock)
         except git.GitError as error:
             raise Refusal("io", f"git cannot say what has changed: {error} Try again, or use another point.") from None
 
@@ -75,7 +77,7 @@ class Statuses:
                 followed.is_lost = len(followed.suspects) > _MAX_SUSPECTS
 
 
-def _updated(followed: _Followed, folder: str) -> tuple[Status, int]:
+def _updated(followed: _Followed, folder: str, clock: Clock) -> tuple[Status, int]:
     with followed.lock:
         known, followed.status = followed.status, None  # So that a failure leaves nothing half done.
         if (worktree := worktrees.around(folder)) is None:
@@ -86,4 +88,4 @@ def _updated(followed: _Followed, folder: str) -> tuple[Status, int]:
         else:
             known = known.renewed(worktree)
         followed.status = known.including([followed.suspects.pop() for _ in range(len(followed.suspects))])
-        return followed.status, head.moved_at(known.top) or 0
+        return followed.status, head_moved_at(clock, known.top)

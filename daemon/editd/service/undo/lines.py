@@ -25,15 +25,16 @@ from editd.core.text.version import State, hash_in
 from editd.protocol import worktrees
 from editd.protocol.errors import Refusal
 from editd.service.backup.points import Point
-from editd.service.history.history import History
+from editd.service.history.history import History, head_moved_at
 from editd.service.review.authorship import Authorship
 from editd.service.review.changed_file import Whose, moves_in
 from editd.service.review.scope import Chooser
 from editd.service.review.weaves import has_other_lines, origin_of
 from editd.service.undo.steps import Blocked, Step, Steps, VersionLost
 from editd.system import git, paths
-from editd.system.git import entries, forms, head
+from editd.system.git import entries, forms
 from editd.system.history import Recorded, lineage
+from editd.system.history.clock import Clock
 from editd.system.history.lineage import Lineage, Revision
 from editd.system.history.records import is_folder_ref, ref_of
 
@@ -74,7 +75,7 @@ class LinesBack:
         covered: dict[tuple[int, str], bool] = {}  # For each part, whether it is a move that is still to be taken back.
         own_steps, moves_back = list[Step](), list[Step]()
         planned = {step.parts[0] for step in steps.steps} | steps.carried
-        for file in _with_commits(files):
+        for file in _with_commits(files, self._history.clock):
             own = [one for one in file.revisions if self._whose.owns(origin_of(one))]
             is_skipped = any((one.id, one.file.real) in steps.skipped for one in own)
             if is_skipped or not (found := self._reversal(file, own)):
@@ -222,7 +223,7 @@ class LinesBack:
             self.committed.add(file.real)
 
 
-def _with_commits(files: list[_File]) -> Iterator[_File]:
+def _with_commits(files: list[_File], clock: Clock) -> Iterator[_File]:
     """HEAD can have a client's work only if it has moved since. Few of its files are in memory at a time."""
     top_of, by_top = cache(worktrees.top_of), dict[str | None, list[_File]]()
     for file in files:
@@ -230,7 +231,7 @@ def _with_commits(files: list[_File]) -> Iterator[_File]:
     yield from by_top.pop(None, ())
     for top, some in by_top.items():
         assert top is not None
-        moved_at = head.moved_at(top) or 0
+        moved_at = head_moved_at(clock, top)
         for start in range(0, len(some), _AT_ONCE):
             batch = some[start : start + _AT_ONCE]
             with contextlib.suppress(git.GitError):
