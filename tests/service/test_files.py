@@ -3,7 +3,7 @@
 import pytest
 
 from editd.protocol.settings import Limits
-from editd.service.files.events import ChangeStream, Source
+from editd.service.files.events import ChangeEvent, ChangeStream, Source
 from editd.service.files.files import Files
 
 SIZE = 10_000
@@ -50,6 +50,13 @@ async def test_a_file_that_grows_too_large_is_dropped_with_an_event(files, event
     work.put("a", "x" * 3 * SIZE)
     assert await files.refresh(real)
     assert (events[-1].source, real in files.cache) == (Source.DROPPED, False)
+
+
+async def test_an_author_who_is_learnt_late_is_kept(files, work):
+    real = await load(files, work, "a")
+    files.on_change(ChangeEvent(real, Source.AUTHOR, "agent"))
+    await files.load(real)
+    assert files.cache.entry(real).by == "agent"
 
 
 def test_listeners_hear_in_the_order_in_which_they_were_connected():

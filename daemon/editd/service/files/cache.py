@@ -73,7 +73,7 @@ class Cache:
 
     def put(self, real: str, loaded: Loaded | None, by: str) -> None:
         entry = self._latest.get(real)
-        if entry and entry.loaded == loaded:
+        if entry and entry.loaded == loaded and entry.by == by:
             self._latest.move_to_end(real)
             return
         self.retire(real, loaded.state.version if loaded else None)
