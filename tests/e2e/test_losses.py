@@ -307,6 +307,14 @@ def test_work_counts_as_committed_after_the_clock_has_been_set_back(own_daemon, 
     assert client.undo(client="me").get("committed") == ["b"]
 
 
+def test_work_is_later_than_a_commit_from_before_the_clock_was_set_back(own_daemon, work):
+    repository(work, {".env": "A=1\n"})
+    os.utime(work.root / ".git/refs/heads/main", (time.time() + 3590,) * 2)
+    client = after_the_clock_has_been_set_back(own_daemon, work)
+    client.edit(path=".env", old_string="1", new_string="2")
+    assert skipped(client.diff(client="me")) == [".env"]
+
+
 def test_a_subscription_counts_from_its_start_after_the_clock_has_been_set_back(own_daemon, work):
     client = after_the_clock_has_been_set_back(own_daemon, work)
     client.write(path="b", content="1\n")

@@ -60,7 +60,9 @@ def number_of(change_id: str) -> int:
 
 def head_moved_at(clock: Clock, folder: str) -> int:
     """Blocks. When git's HEAD last moved, as a place in the log, or 0 if that is not known."""
-    return clock.id_at(moment) if (moment := head.moved_at(folder)) else 0
+    moment = head.moved_at(folder) or 0
+    # A moment in the future is from before the clock was set back, when ids were still times of day.
+    return clock.id_at(moment) if 0 < moment <= clock.time_of_day(clock.now()) else moment
 
 
 class Place(NamedTuple):
