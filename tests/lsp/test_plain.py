@@ -207,6 +207,23 @@ def test_a_save_that_takes_back_a_change_is_noticed_and_can_be_undone(editor, cl
     assert work.text("a.txt").startswith("1\n")
 
 
+def test_the_warning_of_a_loss_outlasts_the_late_report_of_its_save(editor, client, work):
+    editor.open(file := work.put("a.txt", TEXT), TEXT)
+    client.edit(path="a.txt", old_string="one", new_string="1")
+    editor.type(file, TEXT + "typed\n")
+    editor.settle()
+    work.put("a.txt", TEXT + "typed\n")
+    editor.diagnostics(lambda found: "took back" in str(found))
+    editor.did("Save", file)
+    editor.settle()
+    client.reserve(paths=["a.txt"])
+    assert "took back" in str(editor.diagnostics(lambda found: "reserved" in str(found)))
+    editor.type(file, "1" + TEXT[3:])
+    work.put("a.txt", "1" + TEXT[3:])
+    editor.did("Save", file)
+    editor.diagnostics(lambda found: "took back" not in str(found))
+
+
 def test_a_save_that_has_the_change_brings_no_warning(editor, client, work):
     editor.open(file := work.put("a.txt", TEXT), TEXT)
     client.edit(path="a.txt", old_string="one", new_string="1")

@@ -57,6 +57,7 @@ class OpenFile:
         self._received: list[Received] = []
         self._review = CoalescedTask(self._review_now)
         self._overwrite: tuple[Overwrite, float] | None = None  # Found on disk, and not yet reported as a save.
+        self._losing: Version | None = None  # What the latest save that took changes back has written.
         self._review.wake()
 
     @property
@@ -100,7 +101,9 @@ class OpenFile:
     def save(self) -> None:
         self.buffer.note_save()
         self.notices.unsaved_authors.clear()
-        self.notices.withdraw_loss()
+        if not (self._losing and self.buffer.shows(self._losing)):  # Or else this may be the report of that very save.
+            self._losing = None
+            self.notices.withdraw_loss()
         self._document.saved_text = None
         self._document.saved, self.delivery.delivered_for = self.buffer.mirror, None
         if self._overwrite and time.monotonic() - self._overwrite[1] < _SAVE_REPORTED_WITHIN_S:
@@ -224,6 +227,7 @@ class OpenFile:
         self._received = [change for change in self._received if not any(change is told for told in changes)]
         name = os.path.basename(self.real)
         self.editor.link.warn(f"Saving {name} took back changes by {', '.join(authors)}. {advice}")
+        self._losing = overwrite.version
         self.notices.report_loss(authors)
 
     async def _review_now(self) -> None:
