@@ -51,7 +51,8 @@ async def history(hub: Hub, client: Client, asked: params.History) -> replies.Hi
     if listing.diff_bytes > _MAX_DIFF_BYTES:
         reply["hint"] = "There were too many diffs, so the later files have none. Ask for one path or one change."
     if hub.backups.is_failing(client.root):
-        reply["hint"] = "The backup is failing, so other programs' changes may be missing here. Run editd doctor."
+        failing = "The backup is failing, so other programs' changes may be missing here. Run editd doctor."
+        reply["hint"] = f"{failing} {reply.get('hint', '')}".strip()
     if asked.checkpoints:
         since = found[-1].id if len(found) == asked.limit else after
         named = await hub.history.read(checkpoints.newest, client.root, since, asked.limit)
