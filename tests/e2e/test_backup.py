@@ -323,6 +323,20 @@ def test_a_git_command_that_pauses_is_still_one_change(daemon, work):
     assert [changed(entry) for entry in entries(client)] == [{"a": "updated", "b": "updated"}]
 
 
+def test_a_checkout_is_gits_though_an_earlier_burst_is_still_being_recorded(daemon, work):
+    repository(work, {"a": "1", **{f"many/{n}": "old" for n in range(1500)}})
+    work.put("a", "2"), work.git("commit", "-qam", "second")
+    client = daemon.client(work.root)
+    client.checkpoint()
+    for n in range(1500):
+        work.put(f"many/{n}", "new")
+    recorded = client.send("history", {"limit": 1})
+    daemon.client(work.root).read(path="a")
+    work.git("checkout", "-q", "HEAD~")
+    client.result(recorded)
+    assert [entry["method"] for entry in entries(client, path="a")] == ["git"]
+
+
 def test_an_empty_git_folder_is_no_move_of_head(client, work):
     work.put("a", "1")
     client.checkpoint()

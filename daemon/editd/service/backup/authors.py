@@ -92,14 +92,14 @@ def of_outside_change(commands: Sequence[Command], file: RecordedFile) -> Author
     return DISK._replace(maybe=tuple(sorted(names)))
 
 
-def end_burst(store: Store, root: str, ids: Sequence[int], earlier: Sequence[int], is_start: bool) -> None:
-    """Marks the files that git has rewritten, and makes one change of a burst's batches.
+def end_burst(store: Store, root: str, ids: Sequence[int], earlier: Sequence[int], is_start: bool) -> str:
+    """Marks the files that git has rewritten, and makes one change of a burst's batches. Gives HEAD's position, if new.
 
     `earlier` are batches that git may have written too, though their burst is over.
     """
     rewrites = _rewrites(store, root, None if is_start else min((*ids, *earlier), default=0))
     if not rewrites.paths and len(ids) < 2:
-        return
+        return rewrites.position
     found = [
         change for id in sorted({*ids, *earlier}) for change in _by_disk(store, after=id - 1, before=id + ID_STEP - 1)
     ]
@@ -115,6 +115,7 @@ def end_burst(store: Store, root: str, ids: Sequence[int], earlier: Sequence[int
             store.write(manifest.mark_in_git, gits)
     if len(found) > 1:  # The two names of a moved file may have come to rest at different times.
         store.write(changes.pair_moves, last)
+    return rewrites.position
 
 
 def end_command(store: Store, command: Command, has_run: bool) -> list[RecordedFile]:
@@ -215,9 +216,7 @@ def _rewrites(store: Store, root: str, began: int | None) -> head.Rewrites:
     if summary is None or top is None or (position := head.position(top)) in ("", summary.head):
         return head.Rewrites("")
     is_recent = began is None or (began and head_moved_at(store.clock, top) + _MOVE_TIME_ERROR_US > began)
-    rewrites = head.rewrites_since(top, summary.head) if is_recent else head.Rewrites(position)
-    store.write(manifest.mark_head, root, rewrites.position)
-    return rewrites
+    return head.rewrites_since(top, summary.head) if is_recent else head.Rewrites(position)
 
 
 def _is_rewritten(store: Store, rewrites: head.Rewrites, file: RecordedFile) -> bool:

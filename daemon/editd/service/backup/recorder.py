@@ -4,12 +4,13 @@ import asyncio
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import chain
 
 from editd.core.bounded import Bounded
 from editd.protocol import worktrees
 from editd.service.backup import authors, scan
-from editd.service.backup.batch import Batch, Listing
+from editd.service.backup.batch import Batch, Listing, Pending
 from editd.service.backup.filling import Filling
 from editd.service.backup.scan import Departure, Outcome, Scan
 from editd.service.history.history import History
@@ -25,18 +26,19 @@ _MAX_DEPARTURES = 10_000
 
 
 class Recorder:
-    """`inner_roots` gives the workspaces within this one that have backups of their own."""
+    """`pending` is the tracker's table. `inner_roots` gives the workspaces within this one with their own backups."""
 
     def __init__(
         self,
         workspace: Workspace,
         history: History,
+        pending: Mapping[str, Pending],
         inner_roots: Callable[[str], list[str]],
         on_scanned: Callable[[Batch, Outcome], None],
     ) -> None:
         self._workspace, self._root = workspace, workspace.root
         self._history, self._store = history, history.store
-        self._inner_roots, self._on_scanned = inner_roots, on_scanned
+        self._pending, self._inner_roots, self._on_scanned = pending, inner_roots, on_scanned
         self.queue: deque[Batch] = deque()  # The first is being scanned.
         self.summary: Summary | None = None  # As of the last scan.
         self.forgotten: set[str] = set()
@@ -141,11 +143,18 @@ class Recorder:
         elif batch.files:
             await self._scan(batch)
         if batch.burst is not None:
-            is_early = head.is_at_work(self._root)
-            earlier, self._unlabelled = self._unlabelled, batch.burst if is_early else []
-            await in_scan_thread(authors.end_burst, self._store, self._root, batch.burst, earlier, batch.is_start)
+            await self._end_burst(batch.burst, batch.is_start)
         if (batch.outrun_at or batch.is_start) and not any(later.outrun_at for later in list(self.queue)[1:]):
             self._history.write_later(manifest.mark_outrun, self._root, False)
+
+    async def _end_burst(self, ids: list[int], is_start: bool) -> None:
+        """HEAD may have moved since the burst ended. The move's files are then in the next, which must see it too."""
+        earlier, self._unlabelled = self._unlabelled, ids if head.is_at_work(self._root) else []
+        if position := await in_scan_thread(authors.end_burst, self._store, self._root, ids, earlier, is_start):
+            self._workspace.drain()
+            later = chain(self._pending.values(), *(batch.files.values() for batch in list(self.queue)[1:]))
+            if is_start or all(pending.is_restless for pending in later):
+                await in_scan_thread(self._store.write, manifest.mark_head, self._root, position)
 
     async def _scan(self, batch: Batch) -> None:
         is_whole, before = self._root in batch.files, self.summary

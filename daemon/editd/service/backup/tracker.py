@@ -35,12 +35,12 @@ class Tracker:
 
     def __init__(self, workspace: Workspace, history: History, inner_roots: Callable[[str], list[str]]) -> None:
         self.workspace, self.root, self._history = workspace, workspace.root, history
-        self.recorder = Recorder(workspace, history, inner_roots, self._follow_up)
+        self._pending: dict[str, Pending] = {}
+        self.recorder = Recorder(workspace, history, self._pending, inner_roots, self._follow_up)
         self.backup_id, self.opened_at = manifest.backup_id(self.root), history.clock.now()
         self.has_backup = False
         self.commands: tuple[Command, ...] = ()  # Those that are running here.
         self._being_written: set[str] = set()  # Files that have not been closed since they were last written.
-        self._pending: dict[str, Pending] = {}
         self._cached_bytes = 0
         # A file that is older than this, and is not yet pending, has not just been created.
         self._seen_until = self._polled_at = birth.now()
