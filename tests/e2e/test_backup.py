@@ -337,6 +337,15 @@ def test_a_checkout_is_gits_though_an_earlier_burst_is_still_being_recorded(daem
     assert [entry["method"] for entry in entries(client, path="a")] == ["git"]
 
 
+def test_a_checkout_during_the_first_backup_is_gits(daemon, work):
+    repository(work, {"a": "1", **{f"many/{n}": "old" for n in range(3000)}})
+    work.put("a", "2"), work.git("commit", "-qam", "second")
+    client = daemon.client(work.root)
+    client.read(path="a")
+    work.git("checkout", "-q", "HEAD~")
+    assert [entry["method"] for entry in entries(client, path="a")] == ["git"]
+
+
 def test_an_empty_git_folder_is_no_move_of_head(client, work):
     work.put("a", "1")
     client.checkpoint()

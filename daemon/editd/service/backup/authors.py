@@ -216,7 +216,10 @@ def _rewrites(store: Store, root: str, began: int | None) -> head.Rewrites:
     if summary is None or top is None or (position := head.position(top)) in ("", summary.head):
         return head.Rewrites("")
     is_recent = began is None or (began and head_moved_at(store.clock, top) + _MOVE_TIME_ERROR_US > began)
-    return head.rewrites_since(top, summary.head) if is_recent else head.Rewrites(position)
+    if not is_recent:
+        return head.Rewrites(position)
+    # HEAD may move while a first backup is made.
+    return head.rewrites_since(top, summary.head or head.position_before(top, store.clock.time_of_day(summary.started)))
 
 
 def _is_rewritten(store: Store, rewrites: head.Rewrites, file: RecordedFile) -> bool:

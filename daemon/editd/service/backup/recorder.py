@@ -153,7 +153,7 @@ class Recorder:
         if position := await in_scan_thread(authors.end_burst, self._store, self._root, ids, earlier, is_start):
             self._workspace.drain()
             later = chain(self._pending.values(), *(batch.files.values() for batch in list(self.queue)[1:]))
-            if is_start or all(pending.is_restless for pending in later):
+            if all(pending.is_restless for pending in later):
                 await in_scan_thread(self._store.write, manifest.mark_head, self._root, position)
 
     async def _scan(self, batch: Batch) -> None:

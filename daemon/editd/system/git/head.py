@@ -17,6 +17,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import takewhile
 from stat import S_ISLNK
 from typing import NamedTuple
 
@@ -115,6 +116,17 @@ class Rewrites:
 def position(top: str) -> str:
     """A mark that may be stored. It starts no process while git's files stay as they are."""
     return _look(top).position
+
+
+def position_before(top: str, moment: int) -> str:
+    """The position as the second of that moment began, from the reflog. `moment` is in microseconds."""
+    try:
+        log, second = _ask(top)[1], moment // 10**6
+    except GitError:
+        return ""
+    if earlier := list(takewhile(lambda move: move.second < second, log)):
+        return _position_in(earlier, earlier[-1].commit, "")
+    return f":{second - 1}::0" if log else ""
 
 
 def moved_at(top: str) -> int | None:
