@@ -1,6 +1,8 @@
 """An editor with plain LSP."""
 
 import codecs
+import os
+import signal
 
 import pytest
 
@@ -84,6 +86,19 @@ def test_a_lone_cr_ends_a_line_as_the_editor_has_it(daemon, client, work, name, 
     editor.open(file := work.put("a.txt", "a\rb\nc\n"), "a\rb\nc\n")
     editor.type(file, "!", (1, 0))
     assert client.read(path="a.txt")["content"] == typed
+
+
+def test_a_request_sees_typing_that_arrives_in_the_same_turn(editor, daemon, client, work):
+    editor.open(file := work.put("a.txt", "\n"), "\n")
+    pid = daemon.pid()
+    for count in range(1, 6):
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            editor.type(file, "x", (0, 0), settle=False)
+            asked = client.send("read", {"path": "a.txt"})
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        assert client.result(asked)["content"] == "x" * count + "\n"
 
 
 def test_a_request_sees_the_typing_that_was_sent_before_it(editor, client, work):

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import cast
 
-from editd.system.linux.sockets import Hangups, peer_of
+from editd.system.linux.sockets import Hangups, is_readable, peer_of
 
 _MAX_UNREAD_BYTES = 4 << 20
 _MAX_UNSENT_BYTES = 1 << 20
@@ -43,7 +43,7 @@ class Connection(asyncio.BufferedProtocol):
         self._loop = asyncio.get_running_loop()
         self._buffer = bytearray()
         self._is_ended = self._is_skipping = self._is_paused = False
-        self._more: asyncio.Future[None] | None = None
+        self._more: asyncio.Future[None] | None = None  # Set while the reader waits.
         self._writable = asyncio.Event()
         self._writable.set()
         self.closed = asyncio.Event()
@@ -51,6 +51,11 @@ class Connection(asyncio.BufferedProtocol):
     @property
     def is_behind(self) -> bool:
         return not self._writable.is_set()
+
+    @property
+    def has_new_input(self) -> bool:
+        """Whether the client has sent bytes that the reader will get within two turns of the event loop."""
+        return self._more is not None and (self._more.done() or is_readable(self._descriptor))
 
     async def peek(self, size: int) -> bytes:
         """The next `size` bytes, or fewer if a line ends first. They stay to be read."""
@@ -164,7 +169,10 @@ class Connection(asyncio.BufferedProtocol):
             self._is_paused = False
             self._transport.resume_reading()
         self._more = self._loop.create_future()
-        await self._more
+        try:
+            await self._more
+        finally:
+            self._more = None
 
     def _wake(self) -> None:
         if self._more and not self._more.done():

@@ -72,8 +72,8 @@ class LspLink:
 
     async def catch_up(self) -> None:
         until = time.monotonic() + _MAX_CATCH_UP_S
-        while self.has_backlog and time.monotonic() < until:  # noqa: ASYNC110 (it is set for one turn of the loop)
-            await asyncio.sleep(0)
+        while (self.has_backlog or self._connection.has_new_input) and time.monotonic() < until:  # noqa: ASYNC110
+            await asyncio.sleep(0)  # Each lasts only a turn or two of the loop.
 
     async def _ask(self, method: str, params: dict[str, Any]) -> bool:
         await self.drain()

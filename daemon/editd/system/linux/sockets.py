@@ -19,6 +19,12 @@ def peer_of(connected: socket.socket) -> Peer:
     return Peer(pid, uid)
 
 
+def is_readable(descriptor: int) -> bool:
+    poll = select.poll()
+    poll.register(descriptor, select.POLLIN)
+    return bool(poll.poll(0))
+
+
 class Hangups:
     """Reports peers that have closed their socket altogether.
 
