@@ -171,15 +171,10 @@ def test_the_placeholders_of_claude_codes_sandbox_are_not_on_record(set_up, sand
     settings = json.loads((sandbox.home / ".claude/settings.json").read_text())
     settings["sandbox"] = {"enabled": True, "enableWeakerNestedSandbox": True}
     sandbox.configure(".claude/settings.json", settings)
-    placeholder, command = work.root / ".bashrc", "until [ -e .git/go ]; do sleep 0.1; done; env sh -c : > b.txt"
-    while True:
-        call = host.start().conversation.begin("Bash", {"command": command})
-        until(lambda: placeholder.exists() or not host.conversation.requests.empty())
-        if placeholder.exists():
-            break
-        # Claude Code gives its sandbox only a moment to start, which a busy machine can miss. Then it needs a restart.
-        assert "Failed to create bridge sockets" in host.conversation.result(call)
-        host.finish()
+    sandbox.env["TMPDIR"] = "/run/custom"  # It makes sockets there, and the test's own folder is too long a path.
+    host.start().conversation.request()
+    call = host.conversation.begin("Bash", {"command": "until [ -e .git/go ]; do sleep 0.1; done; env sh -c : > b.txt"})
+    until((work.root / ".bashrc").exists)
     sandbox.editd("checkpoint")
     work.put(".git/go", "")
     host.conversation.result(call)
