@@ -367,6 +367,14 @@ def test_a_command_that_does_not_end_holds_back_no_batch_for_good(claude, work, 
     assert _authors(client.pushed("files/changed")) == {"a.txt": ("modified", "disk")}
 
 
+def test_a_change_of_a_moment_ago_is_news(claude, work):
+    work.put("a.txt", "one\n"), work.put("b.txt", "b\n")
+    claude.read("a.txt"), claude.read("b.txt")
+    call = claude.before_write("a.txt", "mine\n")
+    work.put("a.txt", "mine\n"), work.put("b.txt", "NEWS\n")
+    assert "+NEWS" in claude.after(call)
+
+
 def test_an_agents_command_does_not_hide_an_earlier_change_to_its_file(claude, work):
     work.put("a.txt", "one\ntwo\n"), work.put("b.txt", "b\n")
     claude.read("a.txt"), claude.read("b.txt")

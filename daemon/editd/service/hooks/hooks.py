@@ -1,6 +1,7 @@
 """Answers the events of agent hosts."""
 
 import asyncio
+import contextlib
 import os
 from collections.abc import Callable
 from itertools import chain
@@ -106,7 +107,7 @@ class Hooks:
                 changed = await self.commands.after(caller, client, event, shell)
                 return _telling(await self._worktrees.after_change(client, changed))
             case change if isinstance(change, Change):
-                return await self._around_change(caller, client, event, change)
+                return await self._around_change(caller, client, event, change, deadline)
         return {}
 
     async def _between_turns(self, caller: Caller, client: Client, event: HookEvent) -> None:
@@ -127,7 +128,9 @@ class Hooks:
     def _end_turn(self, has_ended: Callable[[Caller], bool]) -> list[asyncio.Task[object]]:
         return [*self.edits.end_turn(has_ended), *self.commands.end_turn(has_ended)]
 
-    async def _around_change(self, caller: Caller, client: Client, event: HookEvent, change: Change) -> Verdict:
+    async def _around_change(
+        self, caller: Caller, client: Client, event: HookEvent, change: Change, deadline: float
+    ) -> Verdict:
         if event.moment == "before":
             denial = await self.edits.before(caller, client, event, change)
             return {"denial": f"editd stopped this call, and nothing was changed. {denial}"} if denial else {}
@@ -137,6 +140,9 @@ class Hooks:
         made = await self.edits.after(caller, client, event, change)
         notes = [note for file in made for note in file.notes]
         notes += await self._worktrees.after_change(client, [file.real for file in made])
+        with contextlib.suppress(TimeoutError, OSError):  # A file that changed a moment ago is news too.
+            async with asyncio.timeout_at(deadline):
+                await self._view.workspaces.notice_changes(client)
         return _telling([*notes, *map(_in_words, await self._news.take(client, _MAX_NEWS_BYTES))])
 
 
